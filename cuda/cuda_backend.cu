@@ -73,14 +73,10 @@ Tensor CudaBackend::empty(const Dims& shape, DType dtype) {
   return {data, dtype, shape, Tensor::contiguous_strides(shape), device(), {data, release}};
 }
 
-void CudaBackend::upload(void* target, const void* host, std::size_t bytes) {
-  if (bytes == 0) return;
+void CudaBackend::upload_and_wait(void* target, const void* host, std::size_t bytes) {
   const DeviceGuard guard(device_);
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, host), "an upload");
   check(cudaMemcpyAsync(target, host, bytes, cudaMemcpyHostToDevice, stream_), "an upload");
-  // Pageable memory has been staged by now, but pinned memory is still to be read.
-  if (attributes.type != cudaMemoryTypeUnregistered) wait();
+  wait();
 }
 
 void CudaBackend::download(void* host, const void* source, std::size_t bytes) {

@@ -33,6 +33,7 @@ class CudaBackend final : public Backend {
   void upload_filled(void* target, std::size_t bytes, const Filler& fill) override;
   void write(std::uint64_t* target, std::span<const std::uint64_t> words) override;
   void download(void* host, const void* source, std::size_t bytes) override;
+  std::vector<Tensor> peek(std::span<const Tensor> tensors) override;
   bool is_capturing() const override;
 
   void gather(std::span<const GatherJob> jobs) override;
@@ -54,6 +55,9 @@ class CudaBackend final : public Backend {
   void roi_backward(const RoiJob& job) override;
 
   cudaStream_t stream() const { return stream_; }
+
+  /// CUDA does not promise to have read even pageable memory when a copy has been queued.
+  void upload_and_wait(void* target, const void* host, std::size_t bytes);
 
   /// The size of a launch.
   struct Shape {

@@ -1,48 +1,58 @@
 #include "job_table.cuh"
+#include "lanes.cuh"
 #include "voxaug/kernels/pack.h"
 
 namespace voxaug::detail {
 namespace {
 
-constexpr int kWarp = 32;
 /// A warp reads this many runs of 32 voxels before it votes on any, to keep the reads in flight.
-constexpr int kRounds = 8;
-constexpr int kWarpVoxels = kWarp * kRounds;
+constexpr int kRounds = PackJob::kBlockVoxels / kBlockThreads;
 
 using PackTable = JobTable<PackJob, 32>;
 
 __global__ void __launch_bounds__(kBlockThreads)
     pack_kernel(const __grid_constant__ PackTable table) {
+  __shared__ int set;
   const auto share = table.share();
   const PackJob& job = share.job;
-  const int lane = static_cast<int>(threadIdx.x % kWarp);
-  const std::int64_t first =
-      (((std::int64_t{share.block} * kBlockThreads) + threadIdx.x) / kWarp) * kWarpVoxels;
+  const int lane = static_cast<int>(threadIdx.x % kWarpLanes);
+  const std::int64_t first = (std::int64_t{share.block} * PackJob::kBlockVoxels) +
+                             (threadIdx.x / kWarpLanes * kWarpLanes * kRounds);
+  const auto own_voxels =
+      static_cast<int>(min(job.voxels - first - lane, std::int64_t{PackJob::kBlockVoxels}));
+  if (threadIdx.x == 0) set = 0;
+  __syncthreads();
 
-  bool passed[kRounds] = {};
+  unsigned bits = 0;
   visit_dtype(job.dtype, [&]<class T>(T) {
     job.test.visit<T>([&](auto passes) {
       for (int channel = 0; channel < job.channels; ++channel) {
-        const T* voxels = static_cast<const T*>(job.source) + (channel * job.channel_stride);
+        const T* voxels =
+            static_cast<const T*>(job.source) + (channel * job.channel_stride) + first + lane;
+        T values[kRounds];
+#pragma unroll
+        for (int round = 0; round < kRounds; ++round)
+          values[round] = round * kWarpLanes < own_voxels ? voxels[round * kWarpLanes] : T{};
 #pragma unroll
         for (int round = 0; round < kRounds; ++round) {
-          const std::int64_t voxel = first + (round * kWarp) + lane;
-          const bool exists = voxel < job.voxels;
-          passed[round] |= passes(exists ? voxels[voxel] : T{}) && exists;
+          const unsigned votes =
+              __ballot_sync(kAllLanes, passes(values[round]) && round * kWarpLanes < own_voxels);
+          if (lane == round) bits |= votes;
         }
       }
     });
   });
 
-  unsigned bits = 0;
-#pragma unroll
-  for (int round = 0; round < kRounds; ++round) {
-    const unsigned votes = __ballot_sync(~0U, passed[round]);
-    if (lane == round) bits = votes;
-  }
-  const std::int64_t half_word = (first / kWarp) + lane;
-  if (lane < kRounds && (half_word / 2) * 2 * kWarp < job.voxels)
+  const std::int64_t half_word = (first / kWarpLanes) + lane;
+  if (lane < kRounds && (half_word / 2) * 2 * kWarpLanes < job.voxels) {
+    if (job.excluded != nullptr)
+      bits &= ~reinterpret_cast<const unsigned*>(job.excluded)[half_word];
     reinterpret_cast<unsigned*>(job.words)[half_word] = bits;
+    atomicAdd(&set, __popc(bits));
+  }
+  __syncthreads();
+  if (threadIdx.x == 0 && job.counts != nullptr)
+    job.counts[share.block] = static_cast<std::uint16_t>(set);
 }
 
 }  // namespace
@@ -50,7 +60,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 void CudaBackend::pack(std::span<const PackJob> jobs) {
   launch_jobs(*this, "pack", pack_kernel, jobs, [](const PackJob& job, PackJob& slot) {
     slot = job;
-    return (job.voxels + kWarpVoxels - 1) / kWarpVoxels * kWarp;
+    return job.blocks() * kBlockThreads;
   });
 }
 

@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstring>
 #include <list>
 #include <mutex>
 
@@ -18,10 +19,12 @@ struct PinnedBuffer {
 
 namespace {
 
-constexpr std::size_t kSmallestBuffer = std::size_t{1} << 20U;
+constexpr std::size_t kSmallestBuffer = std::size_t{64} << 10U;
 constexpr std::size_t kMostPinnedBytes = std::size_t{256} << 20U;
 /// One whole volume must not take the pool from all the patches that come after it.
 constexpr std::size_t kLargestBuffer = kMostPinnedBytes / 4;
+/// Up to here an upload is copied once more, which spares it the wait.
+constexpr std::size_t kLargestStagedUpload = std::size_t{1} << 20U;
 
 /// Pinned buffers, which are slow to make and so are kept. For any number of threads.
 class PinnedBuffers {
@@ -38,8 +41,10 @@ class PinnedBuffers {
   /// must be current.
   std::shared_ptr<Buffer> borrow(int device, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
-    Buffer* buffer = find_idle(device, bytes);
-    if (buffer == nullptr) buffer = add(device, std::bit_ceil(std::max(bytes, kSmallestBuffer)));
+    bytes = std::bit_ceil(std::max(bytes, kSmallestBuffer));
+    Buffer* buffer = find_idle(device, bytes, 4 * bytes);
+    if (buffer == nullptr) buffer = add(device, bytes);
+    if (buffer == nullptr) buffer = find_idle(device, bytes, kLargestBuffer);
     if (buffer == nullptr) return nullptr;
     buffer->lent = true;
     return {buffer, [this](Buffer* returned) {
@@ -49,9 +54,10 @@ class PinnedBuffers {
   }
 
  private:
-  Buffer* find_idle(int device, std::size_t bytes) {
+  Buffer* find_idle(int device, std::size_t least, std::size_t most) {
     for (Buffer& buffer : buffers_) {
-      if (buffer.lent || buffer.device != device || buffer.bytes < bytes) continue;
+      if (buffer.lent || buffer.device != device || buffer.bytes < least || buffer.bytes > most)
+        continue;
       const cudaError_t status = cudaEventQuery(buffer.copied);
       if (status == cudaSuccess) return &buffer;
       if (status != cudaErrorNotReady) check(status, "an upload");
@@ -77,6 +83,12 @@ class PinnedBuffers {
   std::size_t pinned_bytes_ = 0;
 };
 
+/// A replay would read the host's memory long after it has gone.
+void refuse_capture(const CudaBackend& backend) {
+  require(!backend.is_capturing(), "the voxels must be on ", backend.device(),
+          " while a CUDA graph is being captured");
+}
+
 }  // namespace
 
 Staging::Staging(CudaBackend& backend, std::size_t bytes) : backend_(&backend), bytes_(bytes) {
@@ -89,7 +101,7 @@ void* Staging::data() const { return pinned_ ? pinned_->data : pageable_.get(); 
 
 void Staging::send(void* target) {
   if (pinned_ == nullptr) {
-    backend_->upload(target, data(), bytes_);
+    backend_->upload_and_wait(target, data(), bytes_);
     return;
   }
   const DeviceGuard guard(backend_->device().index);
@@ -98,13 +110,34 @@ void Staging::send(void* target) {
   check(cudaEventRecord(pinned_->copied, backend_->stream()), "an upload");
 }
 
+void CudaBackend::upload(void* target, const void* host, std::size_t bytes) {
+  if (bytes <= kLargestStagedUpload)
+    return upload_filled(target, bytes, [&](void* staged) { std::memcpy(staged, host, bytes); });
+  refuse_capture(*this);
+  upload_and_wait(target, host, bytes);
+}
+
 void CudaBackend::upload_filled(void* target, std::size_t bytes, const Filler& fill) {
   if (bytes == 0) return;
-  require(!is_capturing(), "the voxels must be on ", device(),
-          " while a CUDA graph is being captured");
+  refuse_capture(*this);
   Staging staging(*this, bytes);
   fill(staging.data());
   staging.send(target);
+}
+
+std::vector<Tensor> CudaBackend::peek(std::span<const Tensor> tensors) {
+  const DeviceGuard guard(device_);
+  std::vector<Tensor> copies;
+  for (const Tensor& tensor : tensors) {
+    const Staging staging(*this, tensor.bytes());
+    check(cudaMemcpyAsync(staging.data(), tensor.data(), tensor.bytes(), cudaMemcpyDeviceToHost,
+                          stream_),
+          "a download");
+    copies.emplace_back(staging.data(), tensor.dtype(), tensor.shape(), tensor.strides(),
+                        Device::cpu(), staging.owner());
+  }
+  wait();
+  return copies;
 }
 
 }  // namespace voxaug::detail

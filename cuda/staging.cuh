@@ -8,14 +8,16 @@ namespace voxaug::detail {
 
 struct PinnedBuffer;
 
-/// Host memory to be filled and then uploaded. The driver copies pageable memory through one
+/// Host memory on its way to or from a GPU. The driver copies pageable memory through one
 /// thread, at a fraction of the bus's speed, so this is pinned for as long as the pool has room.
 class Staging {
  public:
   Staging(CudaBackend& backend, std::size_t bytes);
 
   void* data() const;
-  /// Queues the copy, and does not wait for it.
+  /// Keeps the memory.
+  std::shared_ptr<void> owner() const { return pinned_ ? pinned_ : pageable_; }
+  /// Waits for the copy only if the memory is not pinned.
   void send(void* target);
 
  private:

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "voxaug/core/tensor.h"
 
@@ -73,6 +74,9 @@ class Backend {
   virtual void write(std::uint64_t* target, std::span<const std::uint64_t> words) = 0;
   /// Waits for the bytes, and so for all earlier work.
   virtual void download(void* host, const void* source, std::size_t bytes) = 0;
+  /// Contiguous tensors as the host can read them, after one wait. Do not keep the results: their
+  /// memory may be pinned, which is scarce, and which a forked process lacks.
+  virtual std::vector<Tensor> peek(std::span<const Tensor> tensors) = 0;
   /// Whether work is being recorded into a CUDA graph instead of run.
   virtual bool is_capturing() const = 0;
 

@@ -26,6 +26,7 @@ class ShapesOnlyBackend final : public Backend {
   void upload_filled(void*, std::size_t, const Filler&) override {}
   void write(std::uint64_t*, std::span<const std::uint64_t>) override {}
   void download(void*, const void*, std::size_t) override { refuse(); }
+  std::vector<Tensor> peek(std::span<const Tensor>) override { refuse(); }
   bool is_capturing() const override { return false; }
 
   void gather(std::span<const GatherJob>) override { refuse(); }

@@ -68,10 +68,6 @@ BitMask BitMask::shifted(std::int64_t distance) const {
   return {std::move(moved), size_};
 }
 
-BitMask BitMask::operator~() const {
-  return combine(*this, *this, [](std::uint64_t word, std::uint64_t) { return ~word; });
-}
-
 BitMask BitMask::operator&(const BitMask& other) const {
   return combine(*this, other, std::bit_and{});
 }

@@ -37,7 +37,6 @@ class BitMask {
   /// Bit i moves to `i + distance`. Those that leave the row are lost.
   BitMask shifted(std::int64_t distance) const;
 
-  BitMask operator~() const;
   BitMask operator&(const BitMask& other) const;
   BitMask operator|(const BitMask& other) const;
   /// The bits of this that `other` lacks.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace voxaug::detail {
 namespace {
 
-constexpr std::size_t kBlockWords = 64;
+constexpr std::size_t kBlockWords = RankedBits::kBlockBits / BitMask::kWordBits;
 
 VOXAUG_VECTORISED void rank_blocks(std::span<const std::uint64_t> words, std::int64_t* ranks) {
   std::int64_t count = 0;
@@ -33,6 +35,12 @@ VOXAUG_VECTORISED std::int64_t select_from(const std::uint64_t* words, std::int6
 RankedBits::RankedBits(BitMask mask)
     : mask_(std::move(mask)), ranks_(((mask_.words().size() + kBlockWords - 1) / kBlockWords) + 1) {
   rank_blocks(mask_.words(), ranks_.data());
+}
+
+RankedBits::RankedBits(BitMask mask, std::span<const std::uint16_t> counts)
+    : mask_(std::move(mask)), ranks_(counts.size() + 1) {
+  std::inclusive_scan(counts.begin(), counts.end(), ranks_.begin() + 1, std::plus{},
+                      std::int64_t{0});
 }
 
 std::int64_t RankedBits::select(std::int64_t k) const {

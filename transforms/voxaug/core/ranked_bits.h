@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "voxaug/core/bit_mask.h"
@@ -10,7 +11,11 @@ namespace voxaug::detail {
 /// A set of positions as a bit mask, with a rank table that finds the k-th of them quickly.
 class RankedBits {
  public:
+  static constexpr int kBlockBits = 4096;
+
   explicit RankedBits(BitMask mask);
+  /// `counts` says how many bits are set in each block, which saves reading them.
+  RankedBits(BitMask mask, std::span<const std::uint16_t> counts);
 
   const BitMask& mask() const { return mask_; }
   std::int64_t count() const { return ranks_.back(); }

@@ -5,8 +5,6 @@
 #include <utility>
 #include <variant>
 
-#include "voxaug/core/ranked_bits.h"
-
 namespace voxaug {
 
 using detail::RankedBits;
@@ -58,10 +56,13 @@ VoxelIndex decode_voxels(const Header& header, std::string_view payload) {
 
 }  // namespace
 
-VoxelIndex::VoxelIndex(const Grid& grid, BitMask mask) {
-  require(mask.size() == grid.shape.product(), "a mask of ", mask.size(),
+VoxelIndex::VoxelIndex(const Grid& grid, BitMask mask)
+    : VoxelIndex(grid, RankedBits(std::move(mask))) {}
+
+VoxelIndex::VoxelIndex(const Grid& grid, RankedBits bits) {
+  require(bits.mask().size() == grid.shape.product(), "a mask of ", bits.mask().size(),
           " bits does not fit the grid ", grid.shape);
-  data_ = std::make_shared<Data>(Data{.grid = grid, .voxels = RankedBits(std::move(mask))});
+  data_ = std::make_shared<Data>(Data{.grid = grid, .voxels = std::move(bits)});
 }
 
 VoxelIndex::VoxelIndex(const Grid& grid, RunList runs) {

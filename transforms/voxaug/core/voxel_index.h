@@ -7,6 +7,7 @@
 
 #include "voxaug/core/bit_mask.h"
 #include "voxaug/core/geometry.h"
+#include "voxaug/core/ranked_bits.h"
 #include "voxaug/core/run_list.h"
 
 namespace voxaug {
@@ -16,6 +17,7 @@ namespace voxaug {
 class VoxelIndex {
  public:
   VoxelIndex(const Grid& grid, BitMask mask);
+  VoxelIndex(const Grid& grid, detail::RankedBits bits);
   /// Stays a list of runs unless a mask would be smaller.
   VoxelIndex(const Grid& grid, detail::RunList runs);
 

@@ -42,8 +42,8 @@ Dims RandCropByPosNegLabel::moved_off_centre(Dims centre, const Dims& size) cons
 
 std::vector<detail::Region> RandCropByPosNegLabel::draw_patches(Guide& guide, Run& run) const {
   if (guide.indices.empty()) {
-    auto [foreground, background] =
-        detail::index_foreground(guide.required_label(), guide.image, image_threshold_, run);
+    auto [foreground, background] = detail::index_foreground(
+        guide.required_label(), guide.image, image_threshold_, detail::Lifetime::kBrief, run);
     guide.indices = {std::move(foreground), std::move(background)};
   }
   const Candidates foreground(std::move(guide.indices[0]), guide.grid);

@@ -9,6 +9,7 @@ namespace voxaug::detail {
 /// A yes-or-no question about a voxel.
 struct VoxelTest {
   enum class Kind : std::uint8_t {
+    kAny,
     kNonZero,
     kAbove,
     /// Bit `bit` of the class number plus one. A value that is no class below `operand` has none.
@@ -28,6 +29,7 @@ struct VoxelTest {
     const auto limit = convert<Real>(convert<Threshold>(operand));
     const auto classes = static_cast<Real>(operand);
     switch (kind) {
+      case Kind::kAny: return visitor([](T) { return true; });
       case Kind::kNonZero: return visitor([](T value) { return convert<bool>(value); });
       case Kind::kAbove: return visitor([limit](T value) { return convert<Real>(value) > limit; });
       case Kind::kClassBit:
@@ -44,13 +46,21 @@ struct VoxelTest {
 /// Sets bit i of `words` where voxel i passes the test in any channel. Each channel is contiguous.
 /// The bits past the last voxel are cleared.
 struct PackJob {
+  static constexpr int kBlockVoxels = 4096;
+
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   int channels = 1;
   std::int64_t channel_stride = 0;
   std::int64_t voxels = 0;
   VoxelTest test;
+  /// If given, the voxels that are set here fail.
+  const std::uint64_t* excluded = nullptr;
   std::uint64_t* words = nullptr;
+  /// If given, gets the number of bits that are set in each block.
+  std::uint16_t* counts = nullptr;
+
+  VOXAUG_HD std::int64_t blocks() const { return (voxels + kBlockVoxels - 1) / kBlockVoxels; }
 };
 
 }  // namespace voxaug::detail

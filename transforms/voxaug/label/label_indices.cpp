@@ -3,8 +3,6 @@
 #include <bit>
 #include <cmath>
 
-#include "voxaug/label/voxel_masks.h"
-
 namespace voxaug::detail {
 namespace {
 
@@ -50,16 +48,16 @@ VoxelIndex thin_out(const VoxelIndex& index, std::int64_t count) {
 }  // namespace
 
 std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
-                                                   double image_threshold, Queue& queue) {
+                                                   double image_threshold, Lifetime lifetime,
+                                                   Queue& queue) {
   const std::int64_t skipped = label.channels() > 1 ? 1 : 0;
-  std::vector<MaskRequest> requests{
-      {.image = &label, .first_channel = skipped, .channels = label.channels() - skipped}};
-  if (image != nullptr) requests.push_back(above(*image, image_threshold));
-  const std::vector<BitMask> masks = pack_masks(requests, queue);
-  // A copy, or the foreground would keep the memory of both masks alive.
-  const BitMask foreground = image != nullptr ? masks[0].shifted(0) : masks[0];
-  return {VoxelIndex(label.grid(), foreground),
-          VoxelIndex(label.grid(), image != nullptr ? masks[1] - foreground : ~foreground)};
+  auto [foreground, background] = split_voxels(
+      {.image = &label, .first_channel = skipped, .channels = label.channels() - skipped},
+      image != nullptr ? above(*image, image_threshold)
+                       : MaskRequest{.image = &label, .test = {.kind = VoxelTest::Kind::kAny}},
+      lifetime, queue);
+  return {VoxelIndex(label.grid(), std::move(foreground)),
+          VoxelIndex(label.grid(), std::move(background))};
 }
 
 std::vector<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule,

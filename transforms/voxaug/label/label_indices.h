@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "voxaug/core/voxel_index.h"
-#include "voxaug/pipeline/image.h"
+#include "voxaug/label/voxel_masks.h"
 
 namespace voxaug::detail {
 
 /// The voxels where the label is not zero, and the others. A label of several channels is one-hot,
 /// with the background first. With an image, background needs a channel above `image_threshold`.
 std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
-                                                   double image_threshold, Queue& queue);
+                                                   double image_threshold, Lifetime lifetime,
+                                                   Queue& queue);
 
 struct ClassRule {
   /// Needed for a label of one channel. Otherwise each channel is a class.

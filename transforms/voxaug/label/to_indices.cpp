@@ -32,8 +32,9 @@ Image* image_under(Sample& sample, const std::optional<std::string>& key) {
 void FgBgToIndices::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int k) {
     Image& label = as_image(item);
-    const auto [foreground, background] = detail::index_foreground(
-        label, image_under(sample, options_.image_key), options_.image_threshold, run);
+    const auto [foreground, background] =
+        detail::index_foreground(label, image_under(sample, options_.image_key),
+                                 options_.image_threshold, detail::Lifetime::kLasting, run);
     // Both are made before either is added, which may move the label.
     std::array items{as_item(foreground, options_.output_shape, label),
                      as_item(background, options_.output_shape, label)};

@@ -9,6 +9,29 @@
 namespace voxaug::detail {
 namespace {
 
+void make_readable(const std::vector<MaskRequest>& requests, Queue& queue) {
+  for (const MaskRequest& request : requests) {
+    const Dims first = requests.front().image->spatial_shape();
+    require(request.image->spatial_shape() == first, "the label has the spatial shape ", first,
+            " and the image ", request.image->spatial_shape());
+    request.image->plan.make_contiguous(queue);
+  }
+  ++queue.tally().reads;
+}
+
+/// A job that has nowhere to write yet.
+PackJob job_for(const MaskRequest& request, Queue& queue) {
+  const std::int64_t voxels = request.image->spatial_shape().product();
+  const Tensor source =
+      request.image->plan.resolve(queue).narrow(0, request.first_channel, request.channels);
+  return {.source = source.data(),
+          .dtype = source.dtype(),
+          .channels = static_cast<int>(request.channels),
+          .channel_stride = voxels,
+          .voxels = voxels,
+          .test = request.test};
+}
+
 /// Fills the entries of `masks` whose images are on `device`.
 void pack_on(Device device, const std::vector<MaskRequest>& requests, Queue& queue,
              std::vector<BitMask>& masks) {
@@ -22,15 +45,9 @@ void pack_on(Device device, const std::vector<MaskRequest>& requests, Queue& que
   std::vector<PackJob> jobs;
   for (const MaskRequest& request : requests) {
     if (!is_here(request)) continue;
-    const Tensor source =
-        request.image->plan.resolve(queue).narrow(0, request.first_channel, request.channels);
-    jobs.push_back({.source = source.data(),
-                    .dtype = source.dtype(),
-                    .channels = static_cast<int>(request.channels),
-                    .channel_stride = voxels,
-                    .voxels = voxels,
-                    .test = request.test,
-                    .words = words.select(0, std::ssize(jobs)).data<std::uint64_t>()});
+    PackJob job = job_for(request, queue);
+    job.words = words.select(0, std::ssize(jobs)).data<std::uint64_t>();
+    jobs.push_back(job);
   }
   backend.pack(jobs);
   const Tensor on_host = queue.context().transfer(words, Device::cpu());
@@ -40,22 +57,56 @@ void pack_on(Device device, const std::vector<MaskRequest>& requests, Queue& que
   }
 }
 
+/// Gives the mask's words, and behind them the counts of its blocks.
+Tensor pack_and_count(const MaskRequest& request, const Tensor* excluded, Queue& queue) {
+  PackJob job = job_for(request, queue);
+  Backend& backend = queue.context().backend(request.image->plan.device());
+  const std::int64_t words = BitMask::words_for(job.voxels);
+  const auto count_bytes = static_cast<std::int64_t>(job.blocks() * sizeof(*job.counts));
+  Tensor packed = backend.empty({(words * 8) + count_bytes}, DType::kUInt8);
+  job.words = static_cast<std::uint64_t*>(packed.data());
+  job.counts = reinterpret_cast<std::uint16_t*>(job.words + words);
+  const Tensor near = excluded ? queue.context().transfer(*excluded, backend.device()) : Tensor();
+  job.excluded = static_cast<const std::uint64_t*>(near.data());
+  backend.pack({&job, 1});
+  return packed;
+}
+
+RankedBits unpack(const Tensor& packed, std::int64_t voxels) {
+  static_assert(PackJob::kBlockVoxels == RankedBits::kBlockBits);
+  const Dims words{BitMask::words_for(voxels)};
+  const auto* counts = static_cast<const std::uint16_t*>(packed.data());
+  return {
+      BitMask({packed.data(), DType::kUInt64, words, {1}, packed.device(), packed.owner()}, voxels),
+      {counts + (4 * words[0]), counts + (packed.size() / 2)}};
+}
+
 }  // namespace
 
 std::vector<BitMask> pack_masks(const std::vector<MaskRequest>& requests, Queue& queue) {
+  make_readable(requests, queue);
   std::vector<Device> devices;
   for (const MaskRequest& request : requests) {
-    const Dims first = requests.front().image->spatial_shape();
-    require(request.image->spatial_shape() == first, "the label has the spatial shape ", first,
-            " and the image ", request.image->spatial_shape());
-    request.image->plan.make_contiguous(queue);
     if (std::ranges::count(devices, request.image->plan.device()) == 0)
       devices.push_back(request.image->plan.device());
   }
-  ++queue.tally().reads;
   std::vector<BitMask> masks(requests.size());
   for (const Device device : devices) pack_on(device, requests, queue, masks);
   return masks;
+}
+
+std::pair<RankedBits, RankedBits> split_voxels(const MaskRequest& first, const MaskRequest& second,
+                                               Lifetime lifetime, Queue& queue) {
+  make_readable({first, second}, queue);
+  const Tensor passed = pack_and_count(first, nullptr, queue);
+  std::vector<Tensor> both{passed, pack_and_count(second, &passed, queue)};
+  if (lifetime == Lifetime::kBrief && both[0].device() == both[1].device()) {
+    both = queue.context().backend(passed.device()).peek(both);
+  } else {
+    for (Tensor& packed : both) packed = queue.context().transfer(packed, Device::cpu());
+  }
+  const std::int64_t voxels = first.image->spatial_shape().product();
+  return {unpack(both[0], voxels), unpack(both[1], voxels)};
 }
 
 MaskRequest above(Image& image, double threshold) {

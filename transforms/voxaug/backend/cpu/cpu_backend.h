@@ -26,6 +26,9 @@ class CpuBackend final : public Backend {
   void download(void* host, const void* source, std::size_t bytes) override {
     std::memcpy(host, source, bytes);
   }
+  std::vector<Tensor> peek(std::span<const Tensor> tensors) override {
+    return {tensors.begin(), tensors.end()};
+  }
   bool is_capturing() const override { return false; }
 
   void gather(std::span<const GatherJob> jobs) override;

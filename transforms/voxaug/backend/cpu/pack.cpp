@@ -1,6 +1,7 @@
 #include "voxaug/kernels/pack.h"
 
 #include <array>
+#include <bit>
 
 #include "voxaug/backend/cpu/cpu_backend.h"
 #include "voxaug/core/bit_mask.h"
@@ -8,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-constexpr int kBlockVoxels = 4096;
+constexpr int kBlockVoxels = PackJob::kBlockVoxels;
 
 /// Eight bytes of 0 or 1 to one byte: the product shifts each to its own bit of the top byte.
 std::uint8_t pack_eight(const std::uint8_t* flags) {
@@ -30,16 +31,26 @@ VOXAUG_VECTORISED void pack_block(const PackJob& job, std::int64_t block) {
       }
     });
   });
-  auto* bytes = reinterpret_cast<std::uint8_t*>(job.words) + (first / 8);
-  for (std::int64_t i = 0; i < 8 * BitMask::words_for(count); ++i)
-    bytes[i] = pack_eight(&flags[8 * i]);
+  const std::int64_t first_word = first / BitMask::kWordBits;
+  const std::span words(job.words + first_word, BitMask::words_for(count));
+  auto* bytes = reinterpret_cast<std::uint8_t*>(words.data());
+  for (std::size_t i = 0; i < words.size_bytes(); ++i) bytes[i] = pack_eight(&flags[8 * i]);
+  if (job.excluded != nullptr) {
+    const std::uint64_t* excluded = job.excluded + first_word;
+    for (std::uint64_t& word : words) word &= ~*excluded++;
+  }
+  if (job.counts != nullptr) {
+    int set = 0;
+    for (const std::uint64_t word : words) set += std::popcount(word);
+    job.counts[block] = static_cast<std::uint16_t>(set);
+  }
 }
 
 }  // namespace
 
 void CpuBackend::pack(std::span<const PackJob> jobs) {
   const auto divide = [](const PackJob& job) {
-    return Units{.count = (job.voxels + kBlockVoxels - 1) / kBlockVoxels, .voxels = kBlockVoxels};
+    return Units{.count = job.blocks(), .voxels = kBlockVoxels};
   };
   launch(jobs, divide, [](const PackJob& job, std::int64_t first, std::int64_t end) {
     for (std::int64_t block = first; block < end; ++block) pack_block(job, block);
