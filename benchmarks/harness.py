@@ -81,25 +81,33 @@ def times_ms(
     return [1e3 * average(taken) for taken in seconds]
 
 
+def moving(read_and_written: int, settings: Settings) -> Call:
+    """The floor of work that must move so many bytes: a plain copy that moves as many."""
+    shape = (2, (read_and_written + 31) // 32 * 16)
+    source, target = torch.randint(255, shape, dtype=torch.uint8, device=settings.device)
+    return lambda: target.copy_(source)
+
+
 def compare(
     row: str,
     ours: Call,
+    floor: Call,
     peers: Mapping[str, Call],
     settings: Settings,
     average: Average = statistics.median,
 ) -> None:
-    """Print one row: our time, then each peer's with its ratio to ours."""
-    our_ms, *times = times_ms([ours, *peers.values()], settings, average)
+    """Print one row: our time, the floor's and each peer's."""
+    our_ms, floor_ms, *times = times_ms([ours, floor, *peers.values()], settings, average)
     others = "; ".join(
         f"{name} {rounded(ms)} ({rounded(ms / our_ms)}x)"
         for name, ms in zip(peers, times, strict=True)
     )
-    print_row([row, rounded(our_ms), others])
+    print_row([row, rounded(our_ms), f"{rounded(floor_ms)} ({our_ms / floor_ms:.1f}x)", others])
 
 
 def print_header(title: str) -> None:
-    print_row([title, "voxaug, ms", "peers, ms (ratio to voxaug)"])
-    print_row(["---"] * 3)
+    print_row([title, "voxaug, ms", "floor (voxaug over it)", "peers (over voxaug)"])
+    print_row(["---"] * 4)
 
 
 def print_row(cells: Iterable[str]) -> None:

@@ -95,6 +95,7 @@ def benchmark(settings: harness.Settings) -> None:
     harness.compare(
         "luna16, 4 patches",
         lambda: ours.batch([next(our_cases)]),
+        harness.moving(2 * ours.batch(cases[:1])["image"].nbytes, settings),
         {"MONAI": lambda: theirs(next(their_cases))},
         settings,
         statistics.mean,

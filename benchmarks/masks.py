@@ -40,8 +40,11 @@ def main() -> None:
             continue
         ours = partial(bitmasks_to_tensor, given, SIZE, torch.float32, settings.device)
         peer = partial(in_torch, stacks, settings.device)
-        assert torch.equal(torch.as_tensor(ours()), peer())
-        harness.compare(row, ours, {"torch": peer}, settings)
+        expected = peer()
+        assert torch.equal(torch.as_tensor(ours()), expected)
+        harness.compare(
+            row, ours, harness.moving(expected.nbytes, settings), {"torch": peer}, settings
+        )
 
 
 if __name__ == "__main__":

@@ -50,6 +50,11 @@ def make(layout: Layout, count: int, axes: int, device: str) -> list[Tensor]:
     return [array.to(device) for array in layout(count, axes)]
 
 
+def reading(arrays: list[Tensor], settings: harness.Settings) -> harness.Call:
+    """On a GPU, little more than one launch and a wait."""
+    return harness.moving(sum(array.nbytes for array in arrays), settings)
+
+
 def plain_nms_3d(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
     """For checking only."""
     low, high = boxes.split(3, 1)
@@ -87,7 +92,7 @@ def time_2d(layout: Layout, count: int, settings: harness.Settings) -> None:
     ours = partial(ops.nms, *arrays, THRESHOLD)
     theirs = partial(torchvision.ops.nms, *arrays, THRESHOLD)
     assert torch.equal(ours(), theirs()), row
-    harness.compare(row, ours, {"torchvision": theirs}, settings)
+    harness.compare(row, ours, reading(arrays, settings), {"torchvision": theirs}, settings)
 
 
 def time_3d(count: int, threshold: float, settings: harness.Settings) -> None:
@@ -104,7 +109,7 @@ def time_3d(count: int, threshold: float, settings: harness.Settings) -> None:
     expected = best[plain_nms_3d(*(array[best] for array in arrays), threshold)]
     kept = ours()
     assert torch.equal(kept[torch.isin(kept, best)], expected), row
-    harness.compare(row, ours, peers, settings)
+    harness.compare(row, ours, reading(arrays, settings), peers, settings)
 
 
 def time_soft(count: int, classes: int, settings: harness.Settings) -> None:
@@ -124,7 +129,8 @@ def time_soft(count: int, classes: int, settings: harness.Settings) -> None:
     assert (indices[first_class] // classes).tolist() == kept, row
     torch.testing.assert_close(decayed[first_class], expected)
     torch.testing.assert_close(ours()[1][:200], decayed[:200].float())
-    harness.compare(row, ours, {"torch loop": loop} if classes == 1 else {}, settings)
+    peers = {"torch loop": loop} if classes == 1 else {}
+    harness.compare(row, ours, reading([boxes, scores], settings), peers, settings)
 
 
 def print_memory(count: int, device: str) -> None:

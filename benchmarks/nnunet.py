@@ -15,7 +15,8 @@ from monai.data import set_track_meta
 import harness
 import nnunet_peer
 import voxaug.transforms as T
-from patches import KEYS, case_files, prepare
+from patch_chains import KEYS, prepare
+from patches import case_files
 from voxaug.recipes import nnunet
 
 SIZE = (128,) * 3
@@ -61,8 +62,14 @@ def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
     }
     if settings.device != "cpu":
         peers = {}
+    floor = harness.moving(2 * sum(array.nbytes for array in ours.values()), settings)
     harness.compare(
-        "nnunet, 2 patches", lambda: recipe.batch(next(sets)), peers, settings, statistics.mean
+        "nnunet, 2 patches",
+        lambda: recipe.batch(next(sets)),
+        floor,
+        peers,
+        settings,
+        statistics.mean,
     )
 
 

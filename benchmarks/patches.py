@@ -10,89 +10,33 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import monai
-import numpy as np
 import torch
 from monai.data import list_data_collate, set_track_meta
-from scipy.spatial.transform import Rotation
-from torch.nn import functional
 
 import harness
+import patch_peers
 import voxaug
-import voxaug.transforms
+from patch_chains import (
+    KEYS,
+    MONAI,
+    OURS,
+    SIZE,
+    Steps,
+    affine,
+    btcv,
+    crop,
+    crop_without_indices,
+    elastic,
+    full,
+    prepare,
+)
 from voxaug._phantom import make_phantom
 
-KEYS = ["image", "label"]
-SIZE = 96
-ROTATION, SCALE = 0.52, 0.2
-MODES = ("bilinear", "nearest")
-OURS, MONAI = voxaug.transforms, monai.transforms
-
-Steps = Callable[..., list[Any]]
-Shape = tuple[int, ...]
-CUBE = (SIZE,) * 3
-
-
-def prepare(T: Any, device: str) -> Any:
-    return T.Compose(
-        [
-            T.LoadImaged(KEYS, ensure_channel_first=True),
-            T.ToDeviced(KEYS, device),
-            T.Orientationd(KEYS, "RAS"),
-            T.Spacingd(KEYS, (1.5, 1.5, 2.0), mode=("bilinear", "nearest")),
-            T.ScaleIntensityRanged("image", -175, 250, 0.0, 1.0, clip=True),
-            T.CropForegroundd(KEYS, "image"),
-            T.FgBgToIndicesd("label", "_fg", "_bg", image_key="image"),
-        ]
-    )
-
-
-def crop(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
-    indices = {"fg_indices_key": "label_fg", "bg_indices_key": "label_bg"}
-    return [T.RandCropByPosNegLabeld(KEYS, "label", size, num_samples=count, **indices)]
-
-
-def crop_without_indices(T: Any) -> list[Any]:
-    return [T.RandCropByPosNegLabeld(KEYS, "label", SIZE, num_samples=4, image_key="image")]
-
-
-def btcv(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
-    # A quarter turn would give patches of two shapes unless its axes are of one length.
-    turns = [T.RandRotate90d(KEYS, 0.1)] if size[0] == size[1] else []
-    return [
-        *crop(T, size, count),
-        *(T.RandFlipd(KEYS, 0.1, axis) for axis in range(len(size))),
-        *turns,
-        T.RandShiftIntensityd("image", 0.1, prob=0.5),
-    ]
-
-
-def affine(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
-    angles = 3 if len(size) == 3 else 1
-    ranges = {"rotate_range": (ROTATION,) * angles, "scale_range": (SCALE,) * len(size)}
-    return [
-        *crop(T, size, count),
-        T.RandAffined(KEYS, size, 1, mode=MODES, padding_mode="zeros", cache_grid=True, **ranges),
-        *(T.RandFlipd(KEYS, 0.5, axis) for axis in range(len(size))),
-        T.RandScaleIntensityd("image", 0.1, prob=1),
-        T.RandShiftIntensityd("image", 0.1, prob=1),
-    ]
-
-
-def full(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
-    return [
-        *affine(T, size, count),
-        T.RandGaussianNoised("image", prob=1, std=0.1),
-        T.RandGaussianSmoothd("image", prob=1),
-        T.RandAdjustContrastd("image", prob=1),
-    ]
-
-
-def elastic(T: Any) -> list[Any]:
-    return [*crop(T), T.Rand3DElasticd(KEYS, (5, 8), (100, 200), prob=1, mode=MODES)]
+BATCH_BYTES = 16 * SIZE**3 * (4 + 1)
 
 
 def cached_batches(
@@ -120,57 +64,6 @@ def require_same(ours: dict[str, Any], theirs: dict[str, Any], *, turned: bool =
     )
     torch.testing.assert_close(our_image, their_image, rtol=0, atol=1e-4)
     assert (our_label != their_label).double().mean() <= (1e-5 if turned else 0)
-
-
-def by_hand(batches: Callable[[], list[Any]]) -> Callable[[], dict[str, Any]]:
-    """Slices at random places and `torch.stack`, with no look at the label."""
-    rng = np.random.default_rng(0)
-
-    def call() -> dict[str, Any]:
-        cases = batches()
-        starts = rng.integers(
-            0, np.subtract(cases[0]["image"].shape[1:], SIZE - 1), (4, 4, 3)
-        ).tolist()
-        return {
-            key: torch.stack(
-                [
-                    case[key][:, x : x + SIZE, y : y + SIZE, z : z + SIZE]
-                    for case, row in zip(cases, starts, strict=True)
-                    for x, y, z in row
-                ]
-            )
-            for key in KEYS
-        }
-
-    return call
-
-
-def turned_by_hand(batches: Callable[[], list[Any]]) -> harness.Call:
-    """`by_hand`, and one batched `affine_grid` and `grid_sample` a key, flips included."""
-    cut = by_hand(batches)
-    rng = np.random.default_rng(0)
-
-    def call() -> object:
-        image, label = cut().values()
-        turns = Rotation.from_euler("XYZ", rng.uniform(-ROTATION, ROTATION, (16, 3))).as_matrix()
-        scales = rng.uniform(1 - SCALE, 1 + SCALE, (16, 1, 3)) * rng.choice([-1, 1], (16, 1, 3))
-        theta = image.new_tensor(np.pad(turns * scales, [(0, 0), (0, 0), (0, 1)]))
-        gain, shift = image.new_tensor(rng.uniform(-0.1, 0.1, (2, 16, 1, 1, 1, 1)))
-        grid = functional.affine_grid(theta, image.shape, align_corners=False)
-        return (
-            torch.addcmul(
-                shift, functional.grid_sample(image, grid, align_corners=False), 1 + gain
-            ),
-            functional.grid_sample(label.float(), grid, "nearest", align_corners=False).byte(),
-        )
-
-    return call
-
-
-def copy_of_a_batch(device: str) -> harness.Call:
-    """The floor: one copy of as many bytes as a batch has."""
-    source, target = torch.randint(255, (2, 16 * 5 * SIZE**3), dtype=torch.uint8, device=device)
-    return lambda: target.copy_(source)
 
 
 def time_patches(
@@ -216,12 +109,14 @@ def time_patches(
     voxaug.set_exact_fields(False)
     peers: dict[str, harness.Call] = {"MONAI": run_theirs}
     if row == "crop":
-        peers["torch by hand"] = by_hand(our_batches)
+        peers["torch by hand"] = patch_peers.cropped_by_hand(our_batches)
     if row == "affine":
-        peers["torch by hand"] = turned_by_hand(our_batches)
-    if row in ("crop", "btcv"):
-        peers["a plain copy"] = copy_of_a_batch(settings.device)
-    harness.compare(row, run_ours, peers, settings)
+        peers["torch by hand"] = patch_peers.turned_by_hand(our_batches)
+    if row in ("affine", "full") and settings.device != "cpu":
+        peers["TorchIO"] = patch_peers.in_torchio(our_batches, full=row == "full")
+    searched = 0 if indices else sum(case[key].nbytes for case in our_batches() for key in KEYS)
+    floor = harness.moving(2 * BATCH_BYTES + searched, settings)
+    harness.compare(row, run_ours, floor, peers, settings)
 
 
 def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
@@ -248,7 +143,10 @@ def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
     if settings.wants("prepare"):
         set_track_meta(True)
         peer = {"MONAI": lambda: preparations[MONAI](files)}
-        harness.compare("prepare, a case", lambda: preparations[OURS](files), peer, settings)
+        reading = partial(OURS.LoadImaged(KEYS), files)
+        harness.compare(
+            "prepare, a case", partial(preparations[OURS], files), reading, peer, settings
+        )
 
     voxels = reference["label"].numel()
     our_bytes, their_bytes = (
@@ -283,7 +181,7 @@ def case_files(
 def main() -> None:
     warnings.filterwarnings("ignore", module="monai")
     with case_files(harness.parser(__doc__)) as (options, files):
-        benchmark(files, harness.start(options, "monai"))
+        benchmark(files, harness.start(options, "monai", "torchio"))
 
 
 if __name__ == "__main__":

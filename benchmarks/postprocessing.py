@@ -14,7 +14,8 @@ from torch.nn import functional
 
 import harness
 import voxaug.transforms
-from patches import KEYS, case_files
+from patch_chains import KEYS
+from patches import case_files
 
 CLASSES = 14
 
@@ -38,7 +39,8 @@ def scores_for(label: torch.Tensor) -> torch.Tensor:
     return noise + 5 * functional.one_hot(classes[0], CLASSES).movedim(-1, 0).contiguous()
 
 
-def postprocessing(T: Any, files: dict[str, Path], device: str) -> harness.Call:
+def postprocessing(T: Any, files: dict[str, Path], device: str) -> tuple[harness.Call, int]:
+    """The call, and the bytes of the scores."""
     forward = preprocessing(T)
     case = forward(files)
     scores = monai.data.MetaTensor(scores_for(case["label"].as_tensor()).to(device))
@@ -50,21 +52,22 @@ def postprocessing(T: Any, files: dict[str, Path], device: str) -> harness.Call:
             T.KeepLargestConnectedComponentd("pred"),
         ]
     )
-    return lambda: chain({"image": case["image"], "pred": scores})["pred"]
+    return lambda: chain({"image": case["image"], "pred": scores})["pred"], scores.nbytes
 
 
 def main() -> None:
     warnings.filterwarnings("ignore", module="monai")
     with case_files(harness.parser(__doc__)) as (options, files):
         settings = harness.start(options, "monai", "scikit-image")
-        ours, theirs = (
+        (ours, read), (theirs, _) = (
             postprocessing(T, files, settings.device) for T in (voxaug.transforms, monai.transforms)
         )
     mask: Any = ours()
     # Two scores within rounding of each other may change places.
     assert (mask != theirs()).double().mean() <= 1e-5
     harness.print_header(f"scores of {CLASSES} classes, to {tuple(mask.shape[1:])}")
-    harness.compare("post-processing, a case", ours, {"MONAI": theirs}, settings)
+    floor = harness.moving(read + mask.nbytes, settings)
+    harness.compare("post-processing, a case", ours, floor, {"MONAI": theirs}, settings)
 
 
 if __name__ == "__main__":

@@ -65,9 +65,10 @@ def both_directions(
         "forward": (partial(ours, tracked), partial(peer, tracked)),
         "backward": (our_backward, peer_backward),
     }
+    floor = harness.moving(features.nbytes + grad.nbytes, settings)
     for way, (our_call, peer_call) in calls.items():
         if settings.wants(f"{row}, {way}"):
-            harness.compare(f"{row}, {way}", our_call, {peer_name: peer_call}, settings)
+            harness.compare(f"{row}, {way}", our_call, floor, {peer_name: peer_call}, settings)
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ import torch
 from monai.data import set_track_meta
 
 import harness
-import patches
 import voxaug.transforms as T
+from patch_chains import KEYS, Steps, affine, btcv, crop, full
 
 
 @dataclass(frozen=True)
@@ -51,23 +51,21 @@ def make_cases(batch: Batch, device: str) -> list[dict[str, Any]]:
     label = (image[:1] > 0.9).byte()
     image = image if batch.dtype.is_floating_point else 1000 * image
     case = T.FgBgToIndicesd("label", "_fg", "_bg")({"image": image.to(batch.dtype), "label": label})
-    return [
-        case | {key: case[key].clone() for key in patches.KEYS} for _ in range(2 * batch.volumes)
-    ]
+    return [case | {key: case[key].clone() for key in KEYS} for _ in range(2 * batch.volumes)]
 
 
-def make_call(steps: patches.Steps, batch: Batch, cases: list[Any]) -> tuple[harness.Call, int]:
+def make_call(steps: Steps, batch: Batch, cases: list[Any]) -> tuple[harness.Call, int]:
     """What makes the next batch, and the bytes that it writes."""
     chain = T.Compose(steps(T, batch.patch, batch.patches_each)).set_random_state(0)
     sets = itertools.cycle([cases[: batch.volumes], cases[batch.volumes :]])
     result = chain.batch(next(sets))
     assert result["image"].shape == (batch.count, batch.channels, *batch.patch)
-    return lambda: chain.batch(next(sets)), sum(result[key].nbytes for key in patches.KEYS)
+    return lambda: chain.batch(next(sets)), sum(result[key].nbytes for key in KEYS)
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    chains = {f.__name__: f for f in (patches.crop, patches.btcv, patches.affine, patches.full)}
+    chains = {f.__name__: f for f in (crop, btcv, affine, full)}
     parser.add_argument("--chains", nargs="+", choices=chains, default=list(chains))
     options = parser.parse_args()
     settings = harness.start(options)

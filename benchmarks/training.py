@@ -18,7 +18,8 @@ from monai.data import CacheDataset, ThreadDataLoader, set_track_meta
 
 import harness
 import voxaug
-from patches import KEYS, MONAI, OURS, case_files, full, prepare
+from patch_chains import KEYS, MONAI, OURS, full, prepare
+from patches import case_files
 
 CASES = 64
 BATCH_SIZE = 4
