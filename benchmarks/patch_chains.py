@@ -1,4 +1,4 @@
-"""The chains that the benchmarks time. Each is built from `T`, which is voxaug's module or MONAI's."""
+"""The chains that the benchmarks time. Each is built from `T`: voxaug's module or MONAI's."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "job_table.cuh"
@@ -23,13 +24,29 @@ struct Pass {
   Divisor by_runs;
 };
 
+/// The passes along the last two axes in one. A block takes a few bands, of `kRun` whole rows each,
+/// and holds them in shared memory between the two.
+struct PlanePass {
+  /// Few enough voxels for several blocks to share a multiprocessor.
+  static constexpr int kHeld = 6144;
+
+  Pass down;
+  Kernel across;
+  int runs_in_row;
+  int bands;
+  Divisor by_runs_in_row;
+};
+
 std::int64_t runs_in(int length) { return (std::int64_t{length} + kRun - 1) / kRun; }
+
+using Run = std::array<float, kRun>;
 
 /// `read(i)` gives the value behind the i-th weight of the first sum.
 template <class Read>
-__device__ __forceinline__ void correlate(const Kernel& kernel, Read read, float (&sums)[kRun]) {
+__device__ __forceinline__ Run correlate(const Kernel& kernel, Read read) {
   const int taps = (2 * kernel.radius) + 1;
-  float window[kRun];
+  Run sums{};
+  Run window;
 #pragma unroll
   for (int i = 0; i + 1 < kRun; ++i) window[i] = read(i);
   // The window is a ring, which unrolling keeps in registers.
@@ -43,10 +60,37 @@ __device__ __forceinline__ void correlate(const Kernel& kernel, Read read, float
       for (int i = 0; i < kRun; ++i) sums[i] += weight * window[(tap + i) % kRun];
     }
   }
+  return sums;
+}
+
+/// The results from `first` on, along a line whose i-th value is `at(i)`.
+template <class At>
+__device__ __forceinline__ Run filter_run(const Kernel& kernel, Boundary boundary, int length,
+                                          int first, At at) {
+  const int lowest = first - kernel.radius;
+  if (boundary != Boundary::kConstant)
+    return correlate(kernel, [&](int i) { return at(fold(lowest + i, length, boundary)); });
+  return correlate(kernel, [&](int i) {
+    const bool inside = static_cast<unsigned>(lowest + i) < static_cast<unsigned>(length);
+    return inside ? at(lowest + i) : 0.0F;
+  });
+}
+
+__device__ __forceinline__ void store(const Run& run, int count, float* to, std::int64_t stride) {
+  if (stride == 1 && count >= kRun && reinterpret_cast<std::uintptr_t>(to) % sizeof(float4) == 0) {
+#pragma unroll
+    for (int i = 0; i < kRun; i += 4)
+      *reinterpret_cast<float4*>(to + i) = {run[i], run[i + 1], run[i + 2], run[i + 3]};
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < kRun; ++i) {
+    if (i < count) to[i * stride] = run[i];
+  }
 }
 
 __global__ void __launch_bounds__(kBlockThreads)
-    filter_kernel(const __grid_constant__ JobTable<Pass, 48> table) {
+    axis_kernel(const __grid_constant__ JobTable<Pass, 48> table) {
   const auto share = table.share();
   const Pass& pass = share.job;
   unsigned line = (share.block * kBlockThreads) + threadIdx.x;
@@ -54,38 +98,49 @@ __global__ void __launch_bounds__(kBlockThreads)
   const int first = kRun * pass.by_runs.split(line);
   if (line >= pass.lines) return;
 
-  const int length = pass.length;
   const std::int64_t stride = pass.stride;
-  const std::int64_t start = (line * stride * length) + across;
+  const std::int64_t start = (line * stride * pass.length) + across;
   const float* source = pass.source + start;
-  const int lowest = first - pass.kernel.radius;
-  float sums[kRun] = {};
-  if (pass.boundary == Boundary::kConstant) {
-    correlate(
-        pass.kernel,
-        [&](int i) {
-          const bool inside = static_cast<unsigned>(lowest + i) < static_cast<unsigned>(length);
-          return inside ? __ldg(source + ((lowest + i) * stride)) : 0.0F;
-        },
-        sums);
-  } else {
-    correlate(
-        pass.kernel,
-        [&](int i) { return __ldg(source + (fold(lowest + i, length, pass.boundary) * stride)); },
-        sums);
-  }
+  const Run run = filter_run(pass.kernel, pass.boundary, pass.length, first,
+                             [&](std::int64_t i) { return __ldg(source + (i * stride)); });
+  store(run, pass.length - first, pass.target + start + (first * stride), stride);
+}
 
-  float* target = pass.target + start + (first * stride);
-  if (stride == 1 && first + kRun <= length &&
-      reinterpret_cast<std::uintptr_t>(target) % sizeof(float4) == 0) {
+__global__ void __launch_bounds__(kBlockThreads)
+    plane_kernel(const __grid_constant__ JobTable<PlanePass, 32> table) {
+  // A gap after each run keeps the threads of a warp on different banks.
+  __shared__ float held[PlanePass::kHeld / kRun * (kRun + 1)];
+  const auto share = table.share();
+  const PlanePass& pass = share.job;
+  const Pass& down = pass.down;
+  const auto width = static_cast<int>(down.stride);
+  const auto cell = [&](unsigned row, unsigned column) -> float& {
+    return held[(row * pass.runs_in_row * (kRun + 1)) + column + (column / kRun)];
+  };
+
+  for (unsigned n = threadIdx.x; n < pass.bands * width; n += kBlockThreads) {
+    unsigned band = n;
+    const int column = down.by_stride.split(band);
+    unsigned plane = (share.block * pass.bands) + band;
+    const int top = kRun * down.by_runs.split(plane);
+    if (plane >= down.lines) break;
+    const float* source = down.source + (plane * down.stride * down.length) + column;
+    const Run run = filter_run(down.kernel, down.boundary, down.length, top,
+                               [&](std::int64_t i) { return __ldg(source + (i * width)); });
 #pragma unroll
-    for (int i = 0; i < kRun; i += 4)
-      *reinterpret_cast<float4*>(target + i) = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
-    return;
+    for (int i = 0; i < kRun; ++i) cell((band * kRun) + i, column) = run[i];
   }
-#pragma unroll
-  for (int i = 0; i < kRun; ++i) {
-    if (first + i < length) target[i * stride] = sums[i];
+  __syncthreads();
+  for (unsigned n = threadIdx.x; n < pass.bands * kRun * pass.runs_in_row; n += kBlockThreads) {
+    unsigned row = n;
+    const int left = kRun * pass.by_runs_in_row.split(row);
+    unsigned plane = (share.block * pass.bands) + (row / kRun);
+    const int y = (kRun * down.by_runs.split(plane)) + static_cast<int>(row % kRun);
+    if (plane >= down.lines || y >= down.length) continue;
+    const Run run =
+        filter_run(pass.across, down.boundary, width, left, [&](auto i) { return cell(row, i); });
+    store(run, width - left,
+          down.target + (((std::int64_t{plane} * down.length) + y) * width) + left, 1);
   }
 }
 
@@ -95,9 +150,20 @@ std::int64_t product(std::span<const int> sizes) {
   return result;
 }
 
+bool goes_by_planes(const FilterJob& job) {
+  return job.kernels[1].weights != nullptr && job.kernels[2].weights != nullptr &&
+         job.shape[3] <= PlanePass::kHeld / kRun;
+}
+
 int count_passes(const FilterJob& job) {
-  return static_cast<int>(std::ranges::count_if(
-      job.kernels, [](const Kernel& kernel) { return kernel.weights != nullptr; }));
+  const auto axes = std::ranges::count_if(
+      job.kernels, [](const Kernel& kernel) { return kernel.weights != nullptr; });
+  return static_cast<int>(axes) - (goes_by_planes(job) ? 1 : 0);
+}
+
+PlanePass by_planes(const Pass& down, const Kernel& across) {
+  const auto runs = static_cast<int>(runs_in(static_cast<int>(down.stride)));
+  return {down, across, runs, PlanePass::kHeld / (kRun * kRun * std::max(runs, 1)), Divisor(runs)};
 }
 
 std::int64_t scratch_for(const FilterJob& job) {
@@ -112,30 +178,41 @@ void CudaBackend::filter(std::span<const FilterJob> jobs) {
   const Tensor scratch = empty({scratch_size}, DType::kFloat32);
 
   std::array<std::vector<Pass>, 3> rounds;
+  std::vector<PlanePass> planes;
   auto* spare = scratch.data<float>();
   for (const FilterJob& job : jobs) {
     const float* source = job.source;
-    int passes_left = count_passes(job);
-    for (int axis = 0; axis < 3; ++axis) {
+    for (int axis = 0, passes_left = count_passes(job); passes_left > 0; ++axis) {
       if (job.kernels[axis].weights == nullptr) continue;
       // The passes take turns between the two arrays, and the last lands in the target.
       float* target = --passes_left % 2 == 0 ? job.target : spare;
       const std::span shape(job.shape);
       const int length = shape[axis + 1];
       const std::int64_t stride = product(shape.subspan(axis + 2));
-      rounds[axis].push_back({source, target, job.kernels[axis], job.boundary, length,
-                              product(shape.first(axis + 1)), stride, Divisor(stride),
-                              Divisor(runs_in(length))});
+      const Pass pass{source,       target,          job.kernels[axis],
+                      job.boundary, length,          product(shape.first(axis + 1)),
+                      stride,       Divisor(stride), Divisor(runs_in(length))};
+      if (axis == 1 && goes_by_planes(job)) {
+        planes.push_back(by_planes(pass, job.kernels[2]));
+      } else {
+        rounds[axis].push_back(pass);
+      }
       source = target;
     }
     spare += scratch_for(job);
   }
   for (const std::vector<Pass>& round : rounds) {
-    launch_jobs(*this, "filter", filter_kernel, std::span(round), [](const Pass& pass, Pass& slot) {
+    launch_jobs(*this, "filter", axis_kernel, std::span(round), [](const Pass& pass, Pass& slot) {
       slot = pass;
       return pass.lines * runs_in(pass.length) * pass.stride;
     });
   }
+  launch_jobs(*this, "filter", plane_kernel, std::span(std::as_const(planes)),
+              [](const PlanePass& pass, PlanePass& slot) {
+                slot = pass;
+                const std::int64_t bands = pass.down.lines * runs_in(pass.down.length);
+                return (bands + pass.bands - 1) / pass.bands * kBlockThreads;
+              });
 }
 
 }  // namespace voxaug::detail

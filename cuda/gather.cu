@@ -145,11 +145,7 @@ __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
 }  // namespace
 
 void CudaBackend::gather(std::span<const GatherJob> jobs) {
-  bool plain = true;
-  for (const GatherJob& job : jobs) {
-    for (const Instruction& step : job.output.program) plain &= step.is_plain();
-  }
-  launch_jobs(*this, "gather", plain ? gather_kernel<true> : gather_kernel<false>, jobs,
+  launch_jobs(*this, "gather", are_plain(jobs) ? gather_kernel<true> : gather_kernel<false>, jobs,
               [](const GatherJob& job, TiledGather& tiled) {
                 const auto& axes = job.output.axes;
                 const bool transposed = job.is_transposed();

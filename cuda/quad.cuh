@@ -11,6 +11,12 @@ inline constexpr int kQuad = 4;
 
 __host__ __device__ constexpr int quads_in(int length) { return (length + kQuad - 1) / kQuad; }
 
+template <class T>
+using Unsigned = std::conditional_t<
+    sizeof(T) == 1, std::uint8_t,
+    std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                       std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+
 /// Writes the first `count` of four values.
 template <class T, class Lane>
 __device__ __forceinline__ void store_quad(T* to, const Lane* values, int count) {

@@ -4,8 +4,7 @@
 namespace voxaug::detail {
 
 void CudaBackend::resample(std::span<const ResampleJob> jobs) {
-  launch_sampling<GeneralRow<ResampleJob>>(*this, "resample", jobs,
-                                           [](const ResampleJob&) { return true; });
+  launch_sampling(*this, "resample", jobs, [](const ResampleJob&) { return true; });
 }
 
 }  // namespace voxaug::detail

@@ -1,12 +1,12 @@
 // The kernel of every job that works out a sample for each voxel of its output.
 //
-// A job is read through a `Row`, which is made of the job and a position and has
-// `visit(visitor)`. That calls `visitor(sample, is_short)`, where `sample(k)` gives a float or the
-// bits of an element, and `is_short` says at compile time whether its code is worth repeating.
+// A job has `visit(channel, visitor)`. That calls `visitor(sample)`, where `sample(position)` gives
+// a float or the bits of an element.
 
 #pragma once
 
 #include "job_table.cuh"
+#include "quad.cuh"
 #include "voxaug/kernels/interpreter.h"
 #include "voxaug/kernels/output.h"
 
@@ -50,31 +50,6 @@ struct Bricked {
   }
 };
 
-/// Serves any job that samples by position.
-template <class AnyJob>
-struct GeneralRow {
-  using Job = AnyJob;
-  static constexpr bool kMayBePadded = true;
-
-  const Job& job;
-  int channel;
-  int i;
-  int j;
-
-  template <class Visitor>
-  __device__ __forceinline__ void visit(const Visitor& visitor) const {
-    job.visit(channel, [&](const auto& sample) {
-      visitor([&](int k) { return sample({i, j, k}); }, std::false_type{});
-    });
-  }
-};
-
-template <class T>
-using Unsigned = std::conditional_t<
-    sizeof(T) == 1, std::uint8_t,
-    std::conditional_t<sizeof(T) == 2, std::uint16_t,
-                       std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
-
 /// The voxels that a thread takes at one time.
 class Group {
  public:
@@ -88,30 +63,24 @@ class Group {
         first_(column),
         last_(output.axes[3].size - 1) {}
 
-  template <class Row>
-  __device__ __forceinline__ void take(const Row& row, bool row_in_pad) {
-    row.visit([&](const auto& sample, auto is_short) {
+  /// `i` and `j` place the row on the job's grid, unless it lies in a pad.
+  template <class Job>
+  __device__ __forceinline__ void take(const Job& job, int channel, int i, int j) {
+    job.visit(channel, [&](const auto& sample) {
       const auto bits_at = [&](int n) -> std::uint64_t {
-        int k = column(n);
-        if constexpr (Row::kMayBePadded) {
-          k = row_in_pad ? kOutside : output_.behind(3, k);
-          in_pad_ |= static_cast<unsigned>(k == kOutside) << n;
-          if (k == kOutside) return 0;
-        }
-        return std::bit_cast<Unsigned<decltype(sample(k))>>(sample(k));
+        const int k = i == kOutside || j == kOutside ? kOutside : output_.behind(3, column(n));
+        in_pad_ |= static_cast<unsigned>(k == kOutside) << n;
+        if (k == kOutside) return 0;
+        const auto value = sample({i, j, k});
+        return std::bit_cast<Unsigned<decltype(value)>>(value);
       };
-      if constexpr (is_short) {
-#pragma unroll
-        for (int n = 0; n < kCount; ++n) bits_[n] = bits_at(n);
-      } else {
-        // In a rolled loop, the results have to shift through the registers.
+      // A sample takes much code, so the loop stays rolled, and the results shift through
+      // registers.
 #pragma unroll 1
-        for (int n = 0; n < kCount; ++n) {
+      for (int n = 0; n < kCount; ++n) {
 #pragma unroll
-          for (int earlier = 0; earlier + 1 < kCount; ++earlier)
-            bits_[earlier] = bits_[earlier + 1];
-          bits_[kCount - 1] = bits_at(n);
-        }
+        for (int earlier = 0; earlier + 1 < kCount; ++earlier) bits_[earlier] = bits_[earlier + 1];
+        bits_[kCount - 1] = bits_at(n);
       }
     });
   }
@@ -157,25 +126,24 @@ class Group {
   unsigned in_pad_ = 0;
 };
 
-template <class Row>
+template <class Job>
 __global__ void __launch_bounds__(kBlockThreads, 3)
-    sample_kernel(const __grid_constant__ JobTable<Bricked<typename Row::Job>, 32> table) {
+    sample_kernel(const __grid_constant__ JobTable<Bricked<Job>, 32> table) {
   const auto share = table.share();
   const auto& job = share.job.job;
   const Output& output = job.output;
   const auto [channel, plane, line, first] = share.job.first_voxel(share.block);
   if (plane >= output.axes[1].size || line >= output.axes[2].size) return;
 
-  const int i = Row::kMayBePadded ? output.behind(1, plane) : plane;
-  const int j = Row::kMayBePadded ? output.behind(2, line) : line;
-  const Row row{job, channel, i, j};
+  const int i = output.behind(1, plane);
+  const int j = output.behind(2, line);
   const std::int64_t start = output.offset_of({channel, plane, line, 0});
   const std::int64_t number = output.number_of({channel, plane, line, 0});
   const int end = min(first + Brick::kLength, output.axes[3].size);
 #pragma unroll 1
   for (int column = first; column < end; column += Brick::kGroupLength) {
     Group group(output, start, number, column);
-    group.take(row, i == kOutside || j == kOutside);
+    group.take(job, channel, i, j);
     switch (output.lane) {
       case LaneKind::kBits: group.copy(); break;
       case LaneKind::kFloat: group.compute<float>(job.sample_type()); break;
@@ -185,10 +153,10 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 }
 
 /// Launches those of `jobs` that `takes`.
-template <class Row, class Job, class Takes>
+template <class Job, class Takes>
 void launch_sampling(CudaBackend& backend, const char* name, std::span<const Job> jobs,
                      Takes takes) {
-  launch_jobs(backend, name, sample_kernel<Row>, jobs,
+  launch_jobs(backend, name, sample_kernel<Job>, jobs,
               [&](const Job& job, Bricked<Job>& bricked) -> std::int64_t {
                 if (!takes(job)) return 0;
                 const Output& output = job.output;

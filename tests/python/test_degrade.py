@@ -117,7 +117,7 @@ def test_a_pickle_carries_on_between_two_normal_numbers(exact_fields):
     assert_same(twin(image), noise(image))
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, (2, 50), (1, 3, 200, 2)])
+@pytest.mark.parametrize("shape", [*SHAPES, (2, 50), (1, 3, 200, 2), (2, 19, 768), (1, 9, 769)])
 @pytest.mark.parametrize(
     "options",
     [

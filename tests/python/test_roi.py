@@ -107,6 +107,17 @@ def test_2d_agrees_with_torchvision(device, name, options, dtype, clustered, sha
 
 
 @every_setting
+def test_boxes_that_cover_a_large_map_many_times_agree_with_torchvision(device, name, options):
+    shape = (2, 19, 70, 99)
+    features = make_features(shape, torch.float32)
+    boxes = make_boxes(shape, 400).float()
+    expected = getattr(torchvision.ops, name)(features, boxes, (7, 5), **options)
+    for layout in (torch.clone, channels_last):
+        actual = OURS[name](layout(features.to(device)), boxes.to(device), (7, 5), **options)
+        assert_close(actual.cpu(), expected)
+
+
+@every_setting
 @pytest.mark.parametrize(
     ("shape", "dtype"), [((1, 2, 12, 20), torch.float64), ((1, 16, 48, 56), torch.float32)]
 )

@@ -32,6 +32,13 @@ std::uint32_t next_word(Random::State& state) {
   return word ^ (word >> Twister::tempering_l);
 }
 
+template <class NextWord>
+double real_from(NextWord next) {
+  const std::uint64_t high = next() >> 5U;
+  const std::uint64_t low = next() >> 6U;
+  return static_cast<double>((high << 26U) | low) * 0x1p-53;
+}
+
 }  // namespace
 
 Random::Random() : Random(std::random_device{}()) {}
@@ -97,9 +104,10 @@ std::uint32_t Random::word() {
 }
 
 double Random::real() {
-  const std::uint64_t high = word() >> 5U;
-  const std::uint64_t low = word() >> 6U;
-  return static_cast<double>((high << 26U) | low) * 0x1p-53;
+  // A lock costs more than a word, so the usual draw takes one for both.
+  if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_)
+    return real_from([this] { return next_word(state_); });
+  return real_from([this] { return word(); });
 }
 
 double Random::uniform(double low, double high) { return low + ((high - low) * real()); }

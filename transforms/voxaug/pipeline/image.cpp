@@ -49,7 +49,7 @@ Dims Image::spatial_shape() const {
   const Dims shape = plan.shape();
   require(shape.size() >= 2 && shape.size() <= 4,
           "expected channels and then one to three spatial axes, got the shape ", shape);
-  return shape.without(0);
+  return Dims(std::span(shape.begin() + 1, shape.end()));
 }
 
 std::int64_t Image::channels() const {
@@ -116,7 +116,7 @@ void Image::restart_merge() {
 
 void Image::flip(int axis) {
   const Dims shape = spatial_shape();
-  axis = spatial_axis(axis);
+  axis = spatial_axis_of(shape, axis);
   plan.flip(axis + 1);
   Dims origin = Dims::filled(shape.size(), 0);
   origin[axis] = shape[axis] - 1;

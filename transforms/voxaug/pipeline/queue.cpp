@@ -13,6 +13,10 @@
 namespace voxaug {
 namespace {
 
+/// An image and a label for each of 16 patches. A job is large, and so slow to move as a list
+/// grows.
+constexpr int kUsualJobs = 32;
+
 /// The jobs that wait for one operation of a backend.
 template <class Job>
 struct Waiting {
@@ -47,7 +51,9 @@ Queue::~Queue() = default;
 template <class Job>
 int Queue::push(int wave, Device device, const Job& job) {
   wave = std::max(wave, next_wave_);
-  std::get<Waiting<Job>>(launches(wave, device).waiting).jobs.push_back(job);
+  std::vector<Job>& jobs = std::get<Waiting<Job>>(launches(wave, device).waiting).jobs;
+  jobs.reserve(kUsualJobs);
+  jobs.push_back(job);
   return wave + 1;
 }
 
