@@ -230,7 +230,7 @@ def test_explain_names_flushes_and_foreign_steps_and_uses_no_draws():
         "halve: foreign",
         "RandCropByPosNegLabeld: reads values",
         "RandFlipd: fused",
-        "  -> written out; launches: 2, waits for the GPU: 0",
+        "  -> written out; launches: 3, waits for the GPU: 0",  # Two masks, and the patches.
     ]
     assert_same(chain(case()), make()(case()))
 
