@@ -66,7 +66,8 @@ Tensor pack_and_count(const MaskRequest& request, const Tensor* excluded, Queue&
   Tensor packed = backend.empty({(words * 8) + count_bytes}, DType::kUInt8);
   job.words = static_cast<std::uint64_t*>(packed.data());
   job.counts = reinterpret_cast<std::uint16_t*>(job.words + words);
-  const Tensor near = excluded ? queue.context().transfer(*excluded, backend.device()) : Tensor();
+  const Tensor near =
+      excluded != nullptr ? queue.context().transfer(*excluded, backend.device()) : Tensor();
   job.excluded = static_cast<const std::uint64_t*>(near.data());
   backend.pack({&job, 1});
   return packed;
