@@ -3,6 +3,7 @@
 // a time. So suppressed boxes are never compared again, a chain costs no more than any other
 // layout, and the table of overlaps has a fixed size.
 
+#include "filled_int.cuh"
 #include "nms_sort.cuh"
 
 namespace voxaug::detail {
@@ -19,7 +20,7 @@ constexpr int kGatherThreads = 256;
 template <class BoxT>
 struct alignas(16) Candidate {
   BoxT box;
-  int index;
+  FilledInt<sizeof(BoxT) + sizeof(std::uint64_t)> index;
   std::uint64_t class_key;
 };
 
@@ -62,7 +63,7 @@ __global__ void __launch_bounds__(kGatherThreads)
   if (is_candidate(position)) {
     const int index = sorted.indices[batch.start_of(image) + position];
     sweep.candidates[(std::int64_t{image} * sweep.stride) + position] = {
-        .box = rows.boxes.read<BoxT>(index), .index = index, .class_key = rows.class_key(index)};
+        .box = rows.boxes.read<BoxT>(index), .index = {index}, .class_key = rows.class_key(index)};
   } else if (position == 0 || is_candidate(position - 1)) {
     const bool is_valid = rows.boxes.count == 0 || keys[0] != kInvalidKey;
     sweep.ledgers[image].candidates = is_valid ? position : 0;

@@ -78,7 +78,7 @@ __device__ void settle(const ImageBatch& batch, const Contest<BoxT>& contest, in
     const auto box = rows.boxes.read<BoxT>(index);
     const ScoreKey key = batch.admission.key(box, rows.score(index));
     const bool takes_part = key != kInvalidKey && key != kExcludedKey;
-    boxes[seat] = {.box = box, .position = position};
+    boxes[seat] = {.box = box, .position = {position}};
     scores[seat] = takes_part ? static_cast<Real>(score_of(key)) : kGone;
     contest.results[start + index] = key == kInvalidKey ? kInvalidKey : kExcludedKey;
   }

@@ -8,6 +8,7 @@
 
 #include <cooperative_groups.h>
 
+#include "filled_int.cuh"
 #include "nms_sort.cuh"
 #include "voxaug/kernels/soft_nms.h"
 
@@ -99,7 +100,7 @@ struct Nominations {
 template <class BoxT>
 struct alignas(16) Finalist {
   BoxT box;
-  int position;
+  FilledInt<sizeof(BoxT)> position;
 };
 
 /// A block's shared memory. All its threads call each method.

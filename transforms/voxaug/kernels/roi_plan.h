@@ -35,6 +35,8 @@ struct alignas(16) CellBlock {
 
   std::array<Interval, kRoiAxes> cells;
   int image = kNoImage;
+  /// The GPU reads 16 bytes at a time, and unnamed padding would never have been written.
+  int filling = 0;
 
   VOXAUG_HD bool overlaps(const CellBlock& other) const {
     bool all = image == other.image;
