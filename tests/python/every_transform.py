@@ -15,7 +15,7 @@ BOXES = {"box_keys": "box", "box_ref_image_keys": "image"}
 MOVED_BOXES = BOXES | {"image_keys": "image"}
 MASKS = {"box_keys": "box", "box_mask_keys": "mask", "label_keys": "class", "min_fg_label": 0}
 SCORED = {"keys": ["box", "score"], "box_key": "box", "score_key": "score"}
-POOLED = {"output_size": 2, "box_key": "box", "check_boxes": True}
+POOLED = {"output_size": 2, "box_key": "box"}
 
 ARGUMENTS = {
     "Activationsd": {"softmax": True},

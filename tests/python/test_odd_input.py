@@ -21,6 +21,11 @@ THIN = [(1, 1, 1, 1), (2, 1, 6, 5), (2, 7, 1, 5), (2, 7, 6, 1), (1, 7, 6), (1, 1
 EMPTY = [(0, 7, 6, 5), (2, 0, 6, 5), (2, 7, 6, 0), (2, 0)]
 OTHER_RANKS = [(7,), (2, 3, 3, 3, 3), (1,) * 8]
 TYPES = [torch.bool, torch.int8, torch.int64, torch.float16, torch.bfloat16, torch.float64]
+# A GPU refuses a bad box only on request, and fuses multiply-adds, which exact products hide.
+ALIKE_ON_BOTH_BACKENDS = {
+    "RoIPoold": {"check_boxes": True},
+    "RoIAlignd": {"check_boxes": True, "output_size": 1, "sampling_ratio": 1},
+}
 
 
 def outcome(name, call):
@@ -67,9 +72,7 @@ def test_every_transform_is_tried():
 
 @each_transform
 def test_odd_arrays_give_one_outcome_in_any_layout(name, device):
-    # RoI align fuses its multiply-adds on the GPU alone. These make each product exact.
-    changes = {"output_size": 1, "sampling_ratio": 1} if name == "RoIAlignd" else {}
-    step = make(name, **changes)
+    step = make(name, **ALIKE_ON_BOTH_BACKENDS.get(name, {}))
     for data in odd_samples():
         expected = run(name, step, moved(data, "cpu"))
         given = {key: scattered(value) for key, value in moved(data, device).items()}
