@@ -1,0 +1,51 @@
+"""What each release stored gives the bits that it gave then. Its folder never changes."""
+
+import json
+import pickle
+from types import SimpleNamespace
+
+import pytest
+
+import voxaug
+from parity import moved
+from stored import FIXTURES, digest, loader, rest_of_two_epochs, two_calls, unpickled
+
+
+@pytest.fixture(scope="module", params=["0.1.0"])
+def release(request):
+    folder = FIXTURES / request.param
+    digests = json.loads((folder / "digests.json").read_text())
+    return SimpleNamespace(folder=folder, digests=digests, **unpickled(folder / "inputs.pickle.xz"))
+
+
+@pytest.mark.parametrize("name", ["btcv.json", "lazy.json", "choices.json"])
+def test_a_pipeline_file(release, name, device):
+    chain = voxaug.from_config(release.folder / name).set_random_state(7)
+    assert two_calls(chain, release.sample, device) == release.digests[name]
+
+
+def test_pickled_chains_go_on_with_their_draws(release, device):
+    chains = unpickled(release.folder / "chains.pickle.xz")
+    if device == "cuda":
+        del chains["RoIAlignd"]  # Its last bits depend on the backend.
+    assert len(chains) > 80
+    digests = {
+        name: two_calls(pickle.loads(stored), release.sample, device)
+        for name, stored in chains.items()
+    }
+    assert digests == {name: release.digests[name] for name in chains}
+
+
+def test_a_sample_is_inverted_by_its_records(release, device):
+    chain, transformed = unpickled(release.folder / "records.pickle.xz")
+    assert digest(chain.inverse(moved(transformed, device))) == release.digests["records"]
+
+
+def test_label_indices(release):
+    assert digest(unpickled(release.folder / "indices.pickle.xz")) == release.digests["indices"]
+
+
+def test_a_loader_resumes_within_an_epoch(release, device):
+    resumed = loader(release.cases, device)
+    resumed.load_state_dict(json.loads((release.folder / "loader_state.json").read_text()))
+    assert rest_of_two_epochs(resumed) == release.digests["loader"]
