@@ -7,6 +7,7 @@ set(VOXAUG_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,unde
 option(VOXAUG_PYTHON "Build the Python module" OFF)
 option(VOXAUG_TESTS "Build the C++ tests and benchmarks" OFF)
 option(VOXAUG_INSTALL "Let cmake --install give the C++ package" ${PROJECT_IS_TOP_LEVEL})
+option(VOXAUG_UNITY "Compile the sources of each folder as one unit" ON)
 option(VOXAUG_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

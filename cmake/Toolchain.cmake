@@ -10,6 +10,17 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
+# Most of a file's time goes on headers that its neighbours include too, so the sources of a folder
+# compile as one unit. Names in their anonymous namespaces must therefore differ.
+function(voxaug_unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXAUG_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 find_program(VOXAUG_CCACHE ccache)
 if(VOXAUG_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${VOXAUG_CCACHE})

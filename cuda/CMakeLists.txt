@@ -4,6 +4,12 @@ if(NOT VOXAUG_HAS_CUDA)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cu)
+if(VOXAUG_UNITY)  # Before 3.31, CMake's own unity builds leave CUDA out.
+  list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE includes)
+  string(JOIN "" includes ${includes})
+  set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cu)
+  file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
+endif()
 add_library(voxaug_cuda OBJECT ${sources})
 target_include_directories(voxaug_cuda PRIVATE ${PROJECT_SOURCE_DIR}/transforms)
 target_sources(voxaug PRIVATE $<TARGET_OBJECTS:voxaug_cuda>)

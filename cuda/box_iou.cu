@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kTileRows = 32;
 constexpr int kTileColumns = 128;
-constexpr std::int64_t kMostBlocks = 1 << 20;
+constexpr std::int64_t kMostIouBlocks = 1 << 20;
 
 /// How the output divides into tiles.
 struct Tiles {
@@ -57,7 +57,7 @@ void CudaBackend::box_iou(const BoxIouJob& job) {
   Tiles tiles{.across = (job.columns.count + kTileColumns - 1) / kTileColumns,
               .down = (job.rows.count + kTileRows - 1) / kTileRows};
   tiles.count = job.images * tiles.down * tiles.across;
-  const auto blocks = static_cast<unsigned>(std::min(tiles.count, kMostBlocks));
+  const auto blocks = static_cast<unsigned>(std::min(tiles.count, kMostIouBlocks));
   job.type.visit([&]<class BoxT>(BoxT) {
     launch("box_iou", box_iou_kernel<BoxT>, {blocks, kTileColumns}, job, tiles);
   });

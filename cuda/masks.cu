@@ -42,14 +42,14 @@ struct ExpandSlot {
 using ExpandTable = JobTable<ExpandSlot, 64>;
 
 /// A thread writes the same quad of this many rows, which spreads the cost of finding them.
-constexpr int kRows = 4;
+constexpr int kMaskRows = 4;
 
 template <class Lane>
 __device__ __forceinline__ void expand_quads(const ExpandMaskJob& job, int mask, int z, int top,
                                              int x) {
-  Lane values[kRows][kQuad] = {};
+  Lane values[kMaskRows][kQuad] = {};
 #pragma unroll
-  for (int row = 0; row < kRows; ++row) {
+  for (int row = 0; row < kMaskRows; ++row) {
     const int stored = job.stored_in_row(mask, z, top + row) - x;
     job.source.read_row<Lane>(mask, z, top + row, x, [&](auto value) {
 #pragma unroll
@@ -61,7 +61,7 @@ __device__ __forceinline__ void expand_quads(const ExpandMaskJob& job, int mask,
   const int count = job.size[3] - x;
   visit_dtype(job.dtype, [&]<class T>(T) {
 #pragma unroll
-    for (int row = 0; row < kRows; ++row) {
+    for (int row = 0; row < kMaskRows; ++row) {
       if (top + row >= job.size[2]) break;
       T* to = static_cast<T*>(job.output) + offset_of(job.strides, mask, z, top + row, x);
       if (job.strides[3] == 1) {
@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   const RowSplitter::Place place = share.job.split((share.block * kBlockThreads) + threadIdx.x);
   if (place.mask >= job.size[0]) return;
   job.source.visit_lane([&]<class Lane>(Lane) {
-    expand_quads<Lane>(job, static_cast<int>(place.mask), place.z, place.y * kRows,
+    expand_quads<Lane>(job, static_cast<int>(place.mask), place.z, place.y * kMaskRows,
                        place.piece * kQuad);
   });
 }
@@ -113,7 +113,7 @@ void CudaBackend::expand_masks(std::span<const ExpandMaskJob> jobs) {
   launch_jobs(*this, "expand_masks", expand_kernel, std::span<const ExpandMaskJob>(resident),
               [](const ExpandMaskJob& job, ExpandSlot& slot) {
                 MaskShape groups = job.size;
-                groups[2] = (groups[2] + kRows - 1) / kRows;
+                groups[2] = (groups[2] + kMaskRows - 1) / kMaskRows;
                 slot = {job, RowSplitter(groups, quads_in(job.size[3]))};
                 return threads_for(groups, quads_in(job.size[3]));
               });

@@ -6,7 +6,7 @@ namespace {
 
 using Search = PercentileJob::Search;
 
-constexpr int kChunk = 64 * kBlockThreads;
+constexpr int kVoxelsPerBlock = 64 * kBlockThreads;
 constexpr int kWanted = PercentileJob::kWanted;
 static_assert(PercentileJob::kDigits == kBlockThreads);
 
@@ -27,9 +27,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   __syncthreads();
 
   const auto prefix = search->prefix;
-  const std::int64_t first = std::int64_t{share.block} * kChunk;
+  const std::int64_t first = std::int64_t{share.block} * kVoxelsPerBlock;
   bool saw_nan = false;
-  for (std::int64_t i = first + threadIdx.x; i < min(first + kChunk, job.count);
+  for (std::int64_t i = first + threadIdx.x; i < min(first + kVoxelsPerBlock, job.count);
        i += kBlockThreads) {
     const float value = job.source[i];
     saw_nan |= isnan(value);
@@ -81,8 +81,9 @@ void CudaBackend::percentiles(std::span<const PercentileJob> jobs) {
                     return blocks_of(job) * kBlockThreads;
                   });
     };
-    launch_all(count_kernel,
-               [](const PercentileJob& job) { return (job.count + kChunk - 1) / kChunk; });
+    launch_all(count_kernel, [](const PercentileJob& job) {
+      return (job.count + kVoxelsPerBlock - 1) / kVoxelsPerBlock;
+    });
     launch_all(narrow_kernel, [](const PercentileJob&) { return std::int64_t{1}; });
   }
 }

@@ -8,7 +8,7 @@
 namespace voxaug::detail {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kTileThreads = 512;
 constexpr int kTileSide = 32;
 /// A tile is held with a margin at its far ends. The few bins that reach further read the map.
 constexpr int kHeldSide = kTileSide + 8;
@@ -23,8 +23,8 @@ struct alignas(16) Channels {
 
 struct Shared {
   Channels cells[kHeldSide * kHeldSide][kBinThreads];
-  /// Those of `kThreads` boxes that may have a bin in the tile, in any order.
-  int boxes[kThreads];
+  /// Those of `kTileThreads` boxes that may have a bin in the tile, in any order.
+  int boxes[kTileThreads];
 };
 
 /// NaN if either is.
@@ -39,7 +39,7 @@ __device__ float max_or_nan(float a, float b) {
 
 /// One thread's view of its block's tile.
 template <class T>
-struct Tile {
+struct MapTile {
   using Reduction = BinReduction<RoiKind::kPool, float, kOwnChannels>;
   using Taps = BinTaps<float>;
 
@@ -58,7 +58,7 @@ struct Tile {
     for (int c = 0; c < kOwnChannels; ++c)
       planes[c] = job.map.at<T>(image, min(channel + c, job.channels - 1));
     constexpr int kCells = kHeldSide * kHeldSide;
-    constexpr int kStep = kThreads / kBinThreads;
+    constexpr int kStep = kTileThreads / kBinThreads;
 #pragma unroll
     for (int first = 0; first < kCells; first += kStep) {
       const int cell = first + static_cast<int>(threadIdx.x / kBinThreads);
@@ -175,7 +175,7 @@ struct Tile {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kTileThreads, 2)
     tiles_kernel(const __grid_constant__ RoiJob job, const __grid_constant__ RoiPlan<float> plan,
                  const RoiIndex::Boxes* boxes_of_image, const Divisor across, const Divisor down) {
   extern __shared__ Channels memory[];
@@ -186,24 +186,24 @@ __global__ void __launch_bounds__(kThreads, 2)
   const int left = across.split(number) * kTileSide;
   const int top = down.split(number) * kTileSide;
   const int channel = first_channel(kTileChannels) + (thread % kBinThreads * kOwnChannels);
-  const Tile<T> tile{job, plan, shared, static_cast<int>(number), top, left, channel};
+  const MapTile<T> tile{job, plan, shared, static_cast<int>(number), top, left, channel};
 
   const RoiIndex::Boxes boxes = boxes_of_image[tile.image];
   tile.load();
-  for (int first = job.boxes - boxes.from_first_to_end; first < boxes.end; first += kThreads) {
+  for (int first = job.boxes - boxes.from_first_to_end; first < boxes.end; first += kTileThreads) {
     if (thread == 0) found = 0;
     __syncthreads();
     if (first + thread < boxes.end && tile.may_own_bins_of(first + thread))
       shared.boxes[atomicAdd(&found, 1)] = first + thread;
     __syncthreads();
-    for (int i = thread / kWarpLanes; i < found; i += kThreads / kWarpLanes)
+    for (int i = thread / kWarpLanes; i < found; i += kTileThreads / kWarpLanes)
       tile.write_own_bins(shared.boxes[i]);
     __syncthreads();
   }
 }
 
 template <class T>
-void forward(CudaBackend& backend, const RoiJob& job) {
+void pool_tiles(CudaBackend& backend, const RoiJob& job) {
   const DeviceRoiTables<float> tables(backend, job, true);
   const int down = (job.cells[1] + kTileSide - 1) / kTileSide;
   const int across = (job.cells[2] + kTileSide - 1) / kTileSide;
@@ -213,8 +213,8 @@ void forward(CudaBackend& backend, const RoiJob& job) {
   check(cudaFuncSetAttribute(tiles_kernel<T>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              sizeof(Shared)),
         "roi_pool");
-  backend.launch("roi_pool", tiles_kernel<T>, {grid, kThreads, sizeof(Shared)}, job, tables.plan,
-                 tables.index.boxes_of_image, Divisor(across), Divisor(down));
+  backend.launch("roi_pool", tiles_kernel<T>, {grid, kTileThreads, sizeof(Shared)}, job,
+                 tables.plan, tables.index.boxes_of_image, Divisor(across), Divisor(down));
 }
 
 }  // namespace
@@ -239,7 +239,7 @@ bool suits_tiles(const CudaBackend& backend, const RoiJob& job) {
 
 void pool_by_tiles(CudaBackend& backend, const RoiJob& job) {
   visit_elements(job, [&]<class T>(T) {
-    if constexpr (!std::is_same_v<T, double>) forward<T>(backend, job);
+    if constexpr (!std::is_same_v<T, double>) pool_tiles<T>(backend, job);
   });
 }
 

@@ -148,7 +148,8 @@ __global__ void __launch_bounds__(kRoundThreads)
 }
 
 __global__ void __launch_bounds__(kWriteThreads)
-    write_kernel(const __grid_constant__ ImageBatch batch, KeyedBoxes sorted, SoftNmsJob job) {
+    write_picks_kernel(const __grid_constant__ ImageBatch batch, KeyedBoxes sorted,
+                       SoftNmsJob job) {
   const int image = blockIdx.y;
   const int count = batch.images[image].boxes.count;
   const int position = (blockIdx.x * kWriteThreads) + threadIdx.x;
@@ -215,7 +216,7 @@ void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch
   const KeyedBoxes sorted = sorter.sort(
       backend, batch, SortKeys{.source = SortKeys::Source::kGiven, .given = contest.results});
   // The thread just past the boxes kept counts them.
-  backend.launch("soft_nms", write_kernel,
+  backend.launch("soft_nms", write_picks_kernel,
                  {dim3(pieces(batch.capacity + 1, kWriteThreads), batch.size), kWriteThreads},
                  batch, sorted, job);
 }

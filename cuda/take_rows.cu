@@ -6,14 +6,14 @@
 namespace voxaug::detail {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kCopyThreads = 256;
 constexpr std::int64_t kMostBlocks = 1 << 16;
 
 template <class Word>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kCopyThreads)
     take_rows_kernel(const TakeRowsJob job, const std::int64_t row_words) {
-  const std::int64_t step = std::int64_t{gridDim.x} * kThreads;
-  for (std::int64_t word = (blockIdx.x * kThreads) + threadIdx.x; word < job.rows * row_words;
+  const std::int64_t step = std::int64_t{gridDim.x} * kCopyThreads;
+  for (std::int64_t word = (blockIdx.x * kCopyThreads) + threadIdx.x; word < job.rows * row_words;
        word += step) {
     const std::int64_t from = (job.indices[word / row_words] * row_words) + (word % row_words);
     static_cast<Word*>(job.output)[word] = static_cast<const Word*>(job.source)[from];
@@ -23,8 +23,9 @@ __global__ void __launch_bounds__(kThreads)
 template <class Word>
 void take_in_words(CudaBackend& backend, const TakeRowsJob& job) {
   const std::int64_t row_words = job.row_bytes / std::int64_t{sizeof(Word)};
-  const std::int64_t blocks = std::min(((job.rows * row_words - 1) / kThreads) + 1, kMostBlocks);
-  backend.launch("take_rows", take_rows_kernel<Word>, {static_cast<unsigned>(blocks), kThreads},
+  const std::int64_t blocks =
+      std::min(((job.rows * row_words - 1) / kCopyThreads) + 1, kMostBlocks);
+  backend.launch("take_rows", take_rows_kernel<Word>, {static_cast<unsigned>(blocks), kCopyThreads},
                  job, row_words);
 }
 

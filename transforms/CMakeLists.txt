@@ -15,10 +15,13 @@ else()
 endif()
 
 # Only the kernels repay -O3. The rest plans, and builds faster with less.
-set(planning ${sources})
-list(FILTER planning EXCLUDE REGEX "/backend/cpu/|/core/(bit_mask|ranked_bits)")
-set_source_files_properties(${planning} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
+# CMake keeps a file with options of its own out of its folder's unit.
+set(kernels ${sources})
+list(FILTER kernels INCLUDE REGEX "/backend/cpu/|/core/(bit_mask|ranked_bits)")
+target_compile_options(voxaug PRIVATE "$<$<CONFIG:Release>:-O2>")
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 set_source_files_properties(voxaug/catalogue.cpp PROPERTIES COMPILE_OPTIONS -O0)
+voxaug_unite_by_folder(voxaug ${sources})
 
 # Eigen fuses multiply-adds by hand wherever AVX flags allow it. Under a name of its own, the linker
 # cannot swap its functions for those that a program compiled with other flags, or for ITK's.

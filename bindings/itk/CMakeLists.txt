@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS voxaug/*.cpp)
 add_library(voxaug_itk STATIC ${sources})
+voxaug_unite_by_folder(voxaug_itk ${sources})
 add_library(voxaug::itk ALIAS voxaug_itk)
 target_include_directories(voxaug_itk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 # The installed package looks for ITK again, wherever its user has it.

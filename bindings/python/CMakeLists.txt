@@ -3,6 +3,7 @@ find_package(pybind11 3 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
+voxaug_unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE voxaug::voxaug)
 target_compile_definitions(_core PRIVATE VOXAUG_VERSION="${PROJECT_VERSION}")
 target_compile_options(_core PRIVATE "$<$<CONFIG:Release>:-O2>")

@@ -13,14 +13,15 @@ namespace {
 
 std::int64_t count_differences(const Tensor& a, const Tensor& b) {
   return visit_dtype(a.dtype(), [&]<class T>(T) {
-    using Bytes = std::array<std::byte, sizeof(T)>;
+    using Element = std::array<std::byte, sizeof(T)>;
     const auto is_nan = [](T value) { return std::isnan(detail::convert<double>(value)); };
-    return std::transform_reduce(
-        a.data<T>(), a.data<T>() + a.size(), b.data<T>(), std::int64_t{0}, std::plus{},
-        [&](T x, T y) {
-          return std::bit_cast<Bytes>(x) == std::bit_cast<Bytes>(y) || (is_nan(x) && is_nan(y)) ? 0
-                                                                                                : 1;
-        });
+    return std::transform_reduce(a.data<T>(), a.data<T>() + a.size(), b.data<T>(), std::int64_t{0},
+                                 std::plus{}, [&](T x, T y) {
+                                   return std::bit_cast<Element>(x) == std::bit_cast<Element>(y) ||
+                                                  (is_nan(x) && is_nan(y))
+                                              ? 0
+                                              : 1;
+                                 });
   });
 }
 

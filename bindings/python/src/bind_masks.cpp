@@ -95,8 +95,8 @@ class MaskCall {
   std::optional<Array> leader_;
 };
 
-py::object to_tensor(py::handle masks, py::handle size, py::handle dtype, py::handle device,
-                     py::handle out, bool pad_stacks, py::handle packed_type) {
+py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py::handle device,
+                        py::handle out, bool pad_stacks, py::handle packed_type) {
   Caller caller;
   MaskCall call(caller);
   named("bitmasks_to_tensor", [&] {
@@ -140,7 +140,7 @@ py::object to_channels(py::handle volume, py::handle count, py::handle dtype, py
 }  // namespace
 
 void bind_masks(py::module_& module) {
-  module.def("bitmasks_to_tensor", to_tensor);
+  module.def("bitmasks_to_tensor", expand_masks);
   module.def("pack_masks", pack);
   module.def("segments_to_channels", to_channels);
 }

@@ -19,13 +19,13 @@ std::optional<DType> builtin_dtype(const py::dtype& dtype) {
   return std::nullopt;
 }
 
-DType dtype_from(const py::dtype& dtype) {
+DType dtype_from_numpy(const py::dtype& dtype) {
   const std::optional<DType> builtin = builtin_dtype(dtype);
   return builtin ? *builtin : parse_dtype(to_string(dtype.attr("name")));
 }
 
 bool is_addressable(const py::array& array) {
-  const py::ssize_t size = size_of(dtype_from(array.dtype()));
+  const py::ssize_t size = size_of(dtype_from_numpy(array.dtype()));
   bool addressable = array.dtype().byteorder() != '>' &&
                      reinterpret_cast<std::uintptr_t>(array.data()) % size == 0;
   for (py::ssize_t axis = 0; axis < array.ndim(); ++axis)
@@ -78,7 +78,7 @@ Tensor view_ndarray(py::handle array, std::shared_ptr<void> owner) {
   }
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): sources are only ever read.
   return {const_cast<void*>(source.data()),
-          dtype_from(source.dtype()),
+          dtype_from_numpy(source.dtype()),
           shape,
           strides,
           Device::cpu(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -34,16 +35,33 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+/// Refers to anything that a stream can print. With its type erased, one function writes every
+/// message, which would else be compiled anew at each of a thousand places.
+struct Printable {
+  template <class T>
+  explicit Printable(const T& part)
+      : address(&part),
+        print([](std::ostream& out, const void* value) { out << *static_cast<const T*>(value); }) {}
+  explicit Printable(const char* text)
+      : address(text), print([](std::ostream& out, const void* value) {
+          out << static_cast<const char*>(value);
+        }) {}
+
+  const void* address;
+  void (*print)(std::ostream& out, const void* value);
+};
+
+std::string print_all(std::initializer_list<Printable> parts);
+[[noreturn]] void throw_error(ErrorKind kind, std::initializer_list<Printable> parts);
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
+  return print_all({Printable(parts)...});
 }
 
 template <class... Parts>
 [[noreturn]] void fail(ErrorKind kind, const Parts&... parts) {
-  throw Error(kind, concat(parts...));
+  throw_error(kind, {Printable(parts)...});
 }
 
 /// Throws a `kValue` error made of `parts` unless `condition` holds.

@@ -142,7 +142,7 @@ Quaternion quaternion_of(const Affine& r) {
   return quaternion;
 }
 
-void check_storable(const Affine& affine) {
+void check_storable_affine(const Affine& affine) {
   using Limits = std::numeric_limits<float>;
   require(affine.is_finite(), "the affine must be finite, got ", affine);
   require(affine(3, 0) == 0 && affine(3, 1) == 0 && affine(3, 2) == 0 && affine(3, 3) == 1,
@@ -211,7 +211,7 @@ Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings
 }
 
 void write_affine(NiftiHeader& header, const Affine& affine) {
-  check_storable(affine);
+  check_storable_affine(affine);
   header.set("sform_code", kScannerCode);
   for (int row = 0; row < 3; ++row) {
     for (int column = 0; column < 4; ++column) {

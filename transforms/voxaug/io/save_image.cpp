@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 using detail::concat;
 using detail::require;
 
-constexpr int kSpatialAxes = 3;
+constexpr int kAxesBeforeChannels = 3;
 
 std::string lower_case(std::string text) {
   std::ranges::transform(text, text.begin(),
@@ -124,7 +124,7 @@ Image SaveImage::as_stored(Image image, const Value& facts, Run& run) const {
   }
   if (options_.output_dtype) plan.cast(run, *options_.output_dtype);
   // Files have three spatial axes before their channels.
-  while (plan.rank() <= kSpatialAxes) {
+  while (plan.rank() <= kAxesBeforeChannels) {
     plan.insert_first_axis(run);
     move_axis(plan, 0, plan.rank() - 1, run);
   }

@@ -10,11 +10,16 @@
 #include "voxaug/pipeline/metadata.h"
 
 /// Lists the members of an options struct in the order of the Python signature, so that they can
-/// be set by name. The first `required` of them have no default there.
-#define VOXAUG_ARGUMENTS(required, ...)                    \
-  static constexpr int kRequired = required;               \
-  static constexpr std::string_view kNames = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }
+/// be set by name. The first `required` of them have no default there. The functions are templates
+/// so that only the files that call them pay for compiling them.
+#define VOXAUG_ARGUMENTS(required, ...)                        \
+  static constexpr int kRequired = required;                   \
+  static constexpr std::string_view kNames = #__VA_ARGS__;     \
+  auto visit_fields(auto visit) { return visit(__VA_ARGS__); } \
+  template <class Tie = ::voxaug::detail::Tie>                 \
+  auto fields() {                                              \
+    return visit_fields(Tie{});                                \
+  }
 
 namespace voxaug {
 
@@ -23,6 +28,10 @@ template <class Enum>
 using Spelling = std::pair<std::string_view, Enum>;
 
 namespace detail {
+
+struct Tie {
+  auto operator()(auto&... fields) const { return std::tie(fields...); }
+};
 
 [[noreturn]] void wrong_value(std::string_view expected, const Value& got);
 

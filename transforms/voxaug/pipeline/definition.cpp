@@ -4,6 +4,7 @@
 #include <sstream>
 
 namespace voxaug::detail {
+namespace {
 
 std::vector<std::string> split_names(std::string_view names) {
   std::istringstream list{std::string(names)};
@@ -12,9 +13,10 @@ std::vector<std::string> split_names(std::string_view names) {
   return result;
 }
 
-void decode_arguments(std::string_view transform, std::string_view names,
-                      const Value::Dict& arguments,
-                      std::span<const std::function<void(const Value&)>> decoders) {
+}  // namespace
+
+void decode_fields(std::string_view transform, std::string_view names,
+                   const std::vector<Field>& fields, const Value::Dict& arguments) {
   const std::vector<std::string> known = split_names(names);
   const bool has_keys =
       std::ranges::any_of(arguments, [](const auto& entry) { return entry.first == "keys"; });
@@ -24,11 +26,22 @@ void decode_arguments(std::string_view transform, std::string_view names,
     if (found == known.end())
       fail(ErrorKind::kType, form, " has no argument '", name, "'; it takes ", names);
     try {
-      decoders[found - known.begin()](value);
+      const Field& field = fields[found - known.begin()];
+      field.write(value, field.address);
     } catch (const Error& error) {
       throw error.within(concat(form, ": ", name));
     }
   }
+}
+
+Value::Dict encode_fields(std::string_view names, const std::vector<Field>& fields) {
+  Value::Dict arguments;
+  auto field = fields.begin();
+  for (std::string& name : split_names(names)) {
+    arguments.emplace_back(std::move(name), field->read(field->address));
+    ++field;
+  }
+  return arguments;
 }
 
 }  // namespace voxaug::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <any>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,40 +21,44 @@ struct Definition {
   std::optional<Value::Dict> (*describe)(const std::any& options) = nullptr;
 };
 
-/// Splits "a, b, c".
-std::vector<std::string> split_names(std::string_view names);
+/// A member of an options struct. Its type is erased, so that the code for each type of argument is
+/// compiled once, and not once for each transform.
+struct Field {
+  template <class T>
+  explicit Field(T* member)
+      : address(member),
+        read([](const void* field) { return encode(*static_cast<const T*>(field)); }),
+        write([](const Value& value, void* field) { decode(value, *static_cast<T*>(field)); }) {}
 
-/// Calls `decoders[i]` with the value of the i-th name, for each of `arguments`.
-void decode_arguments(std::string_view transform, std::string_view names,
-                      const Value::Dict& arguments,
-                      std::span<const std::function<void(const Value&)>> decoders);
+  void* address;
+  Value (*read)(const void* field);
+  void (*write)(const Value& value, void* field);
+};
+
+inline constexpr auto kListFields = [](auto&... members) {
+  return std::vector<Field>{Field(&members)...};
+};
+
+/// In these two, `names` lists the fields as "a, b, c".
+void decode_fields(std::string_view transform, std::string_view names,
+                   const std::vector<Field>& fields, const Value::Dict& arguments);
+Value::Dict encode_fields(std::string_view names, const std::vector<Field>& fields);
 
 template <class T>
 T::Options decode_options(const Value::Dict& arguments) {
   typename T::Options options;
-  std::apply(
-      [&](auto&... fields) {
-        const std::array decoders{std::function<void(const Value&)>(
-            [&field = fields](const Value& value) { decode(value, field); })...};
-        decode_arguments(T::kName, T::Options::kNames, arguments, decoders);
-      },
-      options.fields());
+  decode_fields(T::kName, T::Options::kNames, options.visit_fields(kListFields), arguments);
   return options;
 }
 
 template <class T>
 std::shared_ptr<Transform> build(const Value::Dict& arguments) {
-  return std::make_shared<T>(decode_options<T>(arguments));
+  return std::unique_ptr<Transform>(new T(decode_options<T>(arguments)));
 }
 
 template <class Options>
 Value::Dict encode_options(Options options) {
-  Value::Dict arguments;
-  const std::vector<std::string> names = split_names(Options::kNames);
-  auto name = names.begin();
-  std::apply([&](const auto&... fields) { (arguments.emplace_back(*name++, encode(fields)), ...); },
-             options.fields());
-  return arguments;
+  return encode_fields(Options::kNames, options.visit_fields(kListFields));
 }
 
 template <class T>

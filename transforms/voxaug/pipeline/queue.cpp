@@ -17,6 +17,10 @@ namespace {
 /// grows.
 constexpr int kUsualJobs = 32;
 
+}  // namespace
+
+namespace detail {
+
 /// The jobs that wait for one operation of a backend.
 template <class Job>
 struct Waiting {
@@ -33,16 +37,16 @@ std::tuple<Waiting<Jobs>...> waiting_for(void (Backend::*... operations)(std::sp
   return {Waiting<Jobs>{.operation = operations}...};
 }
 
-auto nothing_waiting() {
+inline auto nothing_waiting() {
   return waiting_for(&Backend::gather, &Backend::resample, &Backend::warp, &Backend::filter,
                      &Backend::reduce, &Backend::percentiles, &Backend::across_channels);
 }
 
-}  // namespace
+}  // namespace detail
 
 struct Queue::Launches {
   Device device;
-  decltype(nothing_waiting()) waiting = nothing_waiting();
+  decltype(detail::nothing_waiting()) waiting = detail::nothing_waiting();
 };
 
 Queue::Queue(Context& context) : context_(&context) {}
@@ -51,7 +55,7 @@ Queue::~Queue() = default;
 template <class Job>
 int Queue::push(int wave, Device device, const Job& job) {
   wave = std::max(wave, next_wave_);
-  std::vector<Job>& jobs = std::get<Waiting<Job>>(launches(wave, device).waiting).jobs;
+  std::vector<Job>& jobs = std::get<detail::Waiting<Job>>(launches(wave, device).waiting).jobs;
   jobs.reserve(kUsualJobs);
   jobs.push_back(job);
   return wave + 1;

@@ -36,7 +36,7 @@ bool is_type(std::string_view type) {
 unsigned group_of(Tag tag) { return static_cast<std::uint32_t>(tag) >> 16U; }
 
 std::string name_of(Tag tag) {
-  return concat(std::hex, std::setfill('0'), std::setw(4), group_of(tag), '|', std::setw(4),
+  return concat(std::setbase(16), std::setfill('0'), std::setw(4), group_of(tag), '|', std::setw(4),
                 static_cast<std::uint32_t>(tag) & 0xFFFFU);
 }
 

@@ -13,7 +13,7 @@ namespace voxaug::detail::itk_io {
 namespace {
 
 // NOLINTNEXTLINE(performance-enum-size): as wide as in the file.
-enum class Tag : std::uint16_t {
+enum class TiffTag : std::uint16_t {
   kSubfileType = 254,
   kWidth = 256,
   kHeight = 257,
@@ -45,7 +45,7 @@ class Directory {
     static constexpr std::array<std::size_t, 19> kTypeSizes{0, 1, 1, 2, 4, 8, 1, 1, 2, 4,
                                                             8, 4, 8, 4, 0, 0, 8, 8, 8};
     for (std::uint64_t left = cursor.number(word == 4 ? 2 : 8); left > 0; --left) {
-      const auto tag = static_cast<Tag>(cursor.number(2));
+      const auto tag = static_cast<TiffTag>(cursor.number(2));
       const std::uint64_t type = cursor.number(2);
       const std::size_t size = type < kTypeSizes.size() ? kTypeSizes[type] : 0;
       const std::uint64_t length =
@@ -57,9 +57,9 @@ class Directory {
     }
   }
 
-  bool has(Tag tag) const { return entries_.contains(tag); }
+  bool has(TiffTag tag) const { return entries_.contains(tag); }
 
-  std::vector<std::uint64_t> numbers(Tag tag) const {
+  std::vector<std::uint64_t> numbers(TiffTag tag) const {
     std::vector<std::uint64_t> numbers;
     if (!has(tag)) return numbers;
     for (Entry entry = entries_.at(tag); !entry.values.at_end();)
@@ -67,11 +67,11 @@ class Directory {
     return numbers;
   }
 
-  std::uint64_t number(Tag tag, std::uint64_t usual) const {
+  std::uint64_t number(TiffTag tag, std::uint64_t usual) const {
     return has(tag) ? numbers(tag).front() : usual;
   }
 
-  std::string_view text(Tag tag) const {
+  std::string_view text(TiffTag tag) const {
     return has(tag) ? as_text(entries_.at(tag).values.rest()) : "";
   }
 
@@ -81,23 +81,24 @@ class Directory {
     std::size_t size;
   };
 
-  std::map<Tag, Entry> entries_;
+  std::map<TiffTag, Entry> entries_;
 };
 
 TiffPage page_of(const Directory& directory) {
   constexpr std::uint64_t kReducedOrMask = 0b101;
-  const std::uint64_t samples = directory.number(Tag::kSamples, 1);
-  return {.layout = {.width = directory.number(Tag::kWidth, 0),
-                     .height = directory.number(Tag::kHeight, 0),
-                     .bits = directory.number(Tag::kBits, 1),
-                     .samples = samples,
-                     .sample_format = directory.number(Tag::kSampleFormat, 1),
-                     .photometric = directory.number(Tag::kPhotometric, TiffLayout::kBlackIsZero),
-                     .orientation = directory.number(Tag::kOrientation, 1),
-                     .is_planar = samples > 1 && directory.number(Tag::kPlanar, 1) == 2,
-                     .is_tiled = directory.has(Tag::kTileWidth)},
-          .is_auxiliary = (directory.number(Tag::kSubfileType, 0) & kReducedOrMask) != 0,
-          .description = directory.text(Tag::kDescription)};
+  const std::uint64_t samples = directory.number(TiffTag::kSamples, 1);
+  return {
+      .layout = {.width = directory.number(TiffTag::kWidth, 0),
+                 .height = directory.number(TiffTag::kHeight, 0),
+                 .bits = directory.number(TiffTag::kBits, 1),
+                 .samples = samples,
+                 .sample_format = directory.number(TiffTag::kSampleFormat, 1),
+                 .photometric = directory.number(TiffTag::kPhotometric, TiffLayout::kBlackIsZero),
+                 .orientation = directory.number(TiffTag::kOrientation, 1),
+                 .is_planar = samples > 1 && directory.number(TiffTag::kPlanar, 1) == 2,
+                 .is_tiled = directory.has(TiffTag::kTileWidth)},
+      .is_auxiliary = (directory.number(TiffTag::kSubfileType, 0) & kReducedOrMask) != 0,
+      .description = directory.text(TiffTag::kDescription)};
 }
 
 /// Checks a strip or tile that should give `needed` bytes.
@@ -124,12 +125,12 @@ void check_pixels(const ByteReader& file, const Directory& directory, const Tiff
   const auto real = [](std::uint64_t number) { return static_cast<double>(number); };
   const bool tiled = layout.is_tiled;
   const std::vector<std::uint64_t> offsets =
-      directory.numbers(tiled ? Tag::kTileOffsets : Tag::kStripOffsets);
+      directory.numbers(tiled ? TiffTag::kTileOffsets : TiffTag::kStripOffsets);
   const std::vector<std::uint64_t> sizes =
-      directory.numbers(tiled ? Tag::kTileSizes : Tag::kStripSizes);
-  const double width = real(directory.number(Tag::kTileWidth, layout.width));
+      directory.numbers(tiled ? TiffTag::kTileSizes : TiffTag::kStripSizes);
+  const double width = real(directory.number(TiffTag::kTileWidth, layout.width));
   const double rows =
-      real(directory.number(tiled ? Tag::kTileHeight : Tag::kRowsPerStrip, layout.height));
+      real(directory.number(tiled ? TiffTag::kTileHeight : TiffTag::kRowsPerStrip, layout.height));
   const double planes = layout.is_planar ? real(layout.samples) : 1;
   const double down = std::ceil(real(layout.height) / rows);
   const double count = planes * down * std::ceil(real(layout.width) / width);
@@ -138,7 +139,7 @@ void check_pixels(const ByteReader& file, const Directory& directory, const Tiff
          " pixels does not match its ", sizes.size(), " strips or tiles");
   }
   const double row_size = std::ceil(width * real(layout.bits) * real(layout.samples) / planes / 8);
-  const std::uint64_t compression = directory.number(Tag::kCompression, kUncompressed);
+  const std::uint64_t compression = directory.number(TiffTag::kCompression, kUncompressed);
   for (std::size_t k = 0; k < offsets.size(); ++k) {
     const double rows_left = real(layout.height) - (std::fmod(real(k), down) * rows);
     check_chunk(file.ahead(offsets[k]).take(sizes[k]),

@@ -1,0 +1,15 @@
+#include "voxaug/core/error.h"
+
+namespace voxaug::detail {
+
+std::string print_all(std::initializer_list<Printable> parts) {
+  std::ostringstream text;
+  for (const Printable& part : parts) part.print(text, part.address);
+  return text.str();
+}
+
+void throw_error(ErrorKind kind, std::initializer_list<Printable> parts) {
+  throw Error(kind, print_all(parts));
+}
+
+}  // namespace voxaug::detail
