@@ -1,8 +1,12 @@
+#include <itkCyclicShiftImageFilter.h>
 #include <itkIndexRange.h>
 #include <itkRGBPixel.h>
 
 #include "itk_test.h"
 #include "voxaug/core/random.h"
+#include "voxaug/pipeline/compose.h"
+#include "voxaug/spatial/orientation.h"
+#include "voxaug/utility/conversions.h"
 
 namespace voxaug {
 namespace {
@@ -64,6 +68,34 @@ TEST(FromItk, KeepsTheBufferAlive) {
   image = nullptr;
   EXPECT_EQ(buffer->GetReferenceCount(), 1);
   EXPECT_EQ(view.tensor().at<float>({0, 4, 3, 2}), 59);
+}
+
+TEST(FromItk, KeepsTheVoxelsOfAFilterThatRunsAgain) {
+  // Like a reader, it reuses its buffer for an image that fits, and frees it for a larger one.
+  for (const itk::SizeValueType side : {3, 30}) {
+    const auto filter = itk::CyclicShiftImageFilter<Volume, Volume>::New();
+    const auto first = oblique_image<Volume>({5, 4, 3});
+    filter->SetInput(first);
+    filter->Update();
+    const Image kept = from_itk(filter->GetOutput());
+    filter->SetInput(oblique_image<Volume>({5, 4, side}));
+    filter->SetShift({{1, 0, 0}});
+    filter->UpdateLargestPossibleRegion();
+    expect_same_voxels_in_same_places(*first, kept, kScalar);
+
+    const Volume::Pointer output = filter->GetOutput();
+    output->DisconnectPipeline();
+    EXPECT_EQ(from_itk(output).tensor().data(), output->GetBufferPointer());
+  }
+}
+
+TEST(FromItk, ComesOutOfAStepWithNothingToDoInCOrder) {
+  const auto image = oblique_image<Volume>({5, 4, 3});
+  for (const Image& result : {Compose::of()(from_itk(image)), CastToType({})(from_itk(image)),
+                              Orientation({.axcodes = "LPS"})(from_itk(image))}) {
+    EXPECT_TRUE(result.tensor().is_contiguous());
+    expect_same_voxels_in_same_places(*image, result, kScalar);
+  }
 }
 
 TEST(FromItk, RefusesAnImageWithoutVoxels) {

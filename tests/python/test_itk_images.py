@@ -67,6 +67,16 @@ def test_a_view_of_a_region_that_does_not_start_at_zero():
     assert_same_voxels_in_same_places(theirs, ours, start=np.array([3, -2, 5]))
 
 
+def test_the_voxels_of_a_reader_are_kept_when_it_runs_again(tmp_path):
+    for value in (1, 7):
+        voxaug.save(tmp_path / f"{value}.nii", np.full((4, 3, 2), value, np.float32), np.eye(4))
+    reader = itk.ImageFileReader[itk.Image[itk.F, 3]].New(FileName=str(tmp_path / "1.nii"))
+    first = voxaug.from_itk(reader.GetOutput())
+    reader.SetFileName(str(tmp_path / "7.nii"))
+    second = voxaug.from_itk(reader.GetOutput())
+    assert (first.array.mean(), second.array.mean()) == (1, 7)
+
+
 @both_libraries
 def test_the_voxels_outlive_the_image_that_they_came_from(convert):
     # Large enough that freeing it would unmap it.

@@ -21,7 +21,8 @@ def from_itk(image: Any) -> Image:
     """An `itk.Image`, `itk.VectorImage` or `SimpleITK.Image` as an Image (C, X, Y[, Z]) in RAS.
 
     A pixel's components are the channels. The Image shares the buffered region of an ITK image,
-    and keeps it alive. SimpleITK's voxels are copied, because it moves them when they are written.
+    and keeps it alive. A filter's output is copied, because its next update reuses the buffer, and
+    so are SimpleITK's voxels, which move when they are written.
     """
     sitk = sys.modules.get("SimpleITK")
     if sitk is not None and isinstance(image, sitk.Image):
@@ -38,6 +39,8 @@ def from_itk(image: Any) -> Image:
             raise Error("from_itk: the image holds no voxels; call Allocate() first")
         # Without the memoryview, NumPy would drop the reference of ITK's array to its image.
         buffer = np.asarray(memoryview(itk.array_view_from_image(image, update=False)))
+        if image.GetSource() is not None:
+            buffer = buffer.copy()
         start = np.array(image.GetBufferedRegion().GetIndex())
         direction = itk.array_from_matrix(image.GetDirection())
     else:

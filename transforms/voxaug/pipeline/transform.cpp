@@ -26,6 +26,15 @@ void refuse_graph_capture(const Samples& samples, Run& run) {
   }
 }
 
+/// A step with nothing to do would otherwise pass on the strides of its input.
+void ask_for_c_order(Item& item) {
+  if (auto* list = std::get_if<std::vector<Item>>(&item))
+    std::ranges::for_each(*list, ask_for_c_order);
+  if (auto* image = std::get_if<Image>(&item);
+      image != nullptr && !image->plan.has_contiguous_source())
+    image->plan.detach();
+}
+
 std::string explain_step(const Queue::Tally& before, const Queue::Tally& after) {
   const int flushes = after.flushes - before.flushes;
   const std::string flushed =
@@ -43,6 +52,9 @@ Samples Transform::operator()(Sample sample, Context& context) const {
   Samples samples;
   samples.push_back(std::move(sample));
   plan(samples, run);
+  for (Sample& result : samples) {
+    for (auto& [key, item] : result) ask_for_c_order(item);
+  }
   run.finish(samples);
   run.print_warnings();
   return samples;

@@ -1,5 +1,9 @@
 #include "voxaug/itk/views.h"
 
+#include <itkProcessObject.h>
+
+#include <cstring>
+
 #include "voxaug/itk/geometry.h"
 #include "voxaug/pipeline/queue.h"
 
@@ -25,6 +29,17 @@ Image view_of_itk(const ::itk::DataObject* image, const ItkPixels& pixels) {
   Image view({buffer.get(), pixels.dtype, shape, itk_strides(shape), Device::cpu(), buffer},
              affine);
   view.meta.channel_dim = ChannelDim{0};
+  return view;
+}
+
+Image keep_itk(const ::itk::DataObject* image, const ItkPixels& pixels) {
+  Image view = view_of_itk(image, pixels);
+  if (image->GetSource() == nullptr) return view;
+  const Tensor shared = view.tensor();
+  const Tensor copy = Tensor::empty(shared.shape(), shared.dtype());
+  std::memcpy(copy.data(), shared.data(), shared.bytes());
+  view.plan = Plan(
+      {copy.data(), copy.dtype(), copy.shape(), shared.strides(), copy.device(), copy.owner()});
   return view;
 }
 

@@ -11,6 +11,8 @@ namespace voxaug {
 namespace detail {
 
 Image view_of_itk(const ::itk::DataObject* image, const ItkPixels& pixels);
+/// The view, or a copy in the same order if a filter may still write the buffer.
+Image keep_itk(const ::itk::DataObject* image, const ItkPixels& pixels);
 
 /// The strides of an ITK buffer of the shape (C, X, Y[, Z]): the channels fastest, then x.
 Dims itk_strides(const Dims& shape);
@@ -24,9 +26,11 @@ void fill_itk(const Image& image, ::itk::DataObject& target, const ItkPixels& pi
 }  // namespace detail
 
 /// A view (C, X, Y[, Z]) of the buffered region, with its RAS affine. It keeps the buffer alive.
+/// The output of a filter or reader is copied, since its next update would reuse or free the
+/// buffer. Call `DisconnectPipeline` first to share it.
 template <class ItkImage>
 Image from_itk(const ItkImage* image) {
-  return detail::view_of_itk(image, detail::itk_pixels<ItkImage>());
+  return detail::keep_itk(image, detail::itk_pixels<ItkImage>());
 }
 
 template <class ItkImage>
