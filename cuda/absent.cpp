@@ -1,6 +1,7 @@
 // Linked in place of the CUDA backend when the build has none.
 
 #include "voxaug/backend/backend.h"
+#include "voxaug/backend/cuda_driver.h"
 
 namespace voxaug {
 namespace {
@@ -16,6 +17,18 @@ namespace {
 int cuda_device_count() { return 0; }
 bool built_with_cuda() { return false; }
 int detail::current_cuda_device() { no_cuda(); }
+void detail::require_cuda_driver() { no_cuda(); }
+void detail::refuse_captured_stream(void* /*stream*/) { no_cuda(); }
+void detail::synchronize(int /*device*/) { no_cuda(); }
+
+detail::DeviceGuard::DeviceGuard(int /*device*/) { no_cuda(); }
+detail::DeviceGuard::~DeviceGuard() = default;
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): not in the real backend.
+detail::Event::Event(int device, void* /*stream*/) : device_(device) { no_cuda(); }
+void detail::Event::precede(void* /*stream*/) const { no_cuda(); }
+void detail::Event::wait() const { no_cuda(); }
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real backend keeps the resources.
 std::unique_ptr<Backend> detail::make_cuda_backend(int /*device*/, DeviceResources /*resources*/) {

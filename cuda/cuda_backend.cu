@@ -1,55 +1,32 @@
-#include <unistd.h>
-
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "cuda_backend.cuh"
 
-namespace voxaug {
-namespace detail {
+namespace voxaug::detail {
 namespace {
 
-[[noreturn]] void fail_in_forked_process() {
-  fail(ErrorKind::kDevice,
-       "CUDA cannot be used in a process forked from one that has used it. Start workers with "
-       "spawn (multiprocessing_context=\"spawn\"), or use threads (num_workers=0, "
-       "ThreadDataLoader)");
-}
-
-/// The runtime answers some calls from what it remembers, and so would miss a fork.
-void refuse_forked_process() {
-  static const pid_t first_user = getpid();
-  if (getpid() != first_user) fail_in_forked_process();
+/// CUDA's default pool gives its idle memory back at every wait, and is slow to get it again.
+/// Ours keeps it, until the driver needs it for another allocation of this process.
+cudaMemPool_t memory_pool(int device) {
+  static std::mutex mutex;
+  static std::map<int, cudaMemPool_t> pools;
+  const std::scoped_lock lock(mutex);
+  cudaMemPool_t& pool = pools[device];
+  if (pool != nullptr) return pool;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  check(cudaMemPoolCreate(&pool, &properties), "making a memory pool");
+  std::uint64_t kept = UINT64_MAX;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+        "making a memory pool");
+  return pool;
 }
 
 }  // namespace
-
-void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Clears the error, unless it has broken the context for good.
-  if (status == cudaErrorInitializationError) fail_in_forked_process();
-  if (status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver) {
-    fail(ErrorKind::kDevice, "no GPU can be used: ", cudaGetErrorString(status));
-  }
-  fail(status == cudaErrorMemoryAllocation ? ErrorKind::kMemory : ErrorKind::kDevice,
-       "CUDA failed in ", action, ": ", cudaGetErrorString(status));
-}
-
-int current_cuda_device() {
-  int device = 0;
-  check(cudaGetDevice(&device), "finding the current GPU");
-  refuse_forked_process();
-  return device;
-}
-
-DeviceGuard::DeviceGuard(int device) : previous_(device), switched_(false) {
-  check(cudaGetDevice(&previous_), "finding the current GPU");
-  switched_ = previous_ != device;
-  if (switched_) check(cudaSetDevice(device), "selecting a GPU");
-}
-
-DeviceGuard::~DeviceGuard() {
-  if (switched_) cudaSetDevice(previous_);
-}
 
 CudaBackend::CudaBackend(int device, DeviceResources resources)
     : device_(device),
@@ -61,14 +38,13 @@ Tensor CudaBackend::empty(const Dims& shape, DType dtype) {
   if (allocator_) return allocator_(shape, dtype);
   const DeviceGuard guard(device_);
   void* data = nullptr;
-  if (bytes > 0)
-    check(cudaMallocAsync(&data, bytes, stream_), concat("allocating ", bytes, " bytes").c_str());
-  const auto release = [device = device_, stream = stream_](void* memory) {
-    int current = 0;
-    if (memory == nullptr || cudaGetDevice(&current) != cudaSuccess) return;
-    cudaSetDevice(device);
-    cudaFreeAsync(memory, stream);
-    cudaSetDevice(current);
+  if (bytes > 0) {
+    check(cudaMallocFromPoolAsync(&data, bytes, memory_pool(device_), stream_),
+          concat("allocating ", bytes, " bytes").c_str());
+  }
+  // Each context has a default stream of its own.
+  const auto release = [context = guard.context(), stream = stream_](void* memory) {
+    if (memory != nullptr) release_in(context, [&] { return cudaFreeAsync(memory, stream); });
   };
   return {data, dtype, shape, Tensor::contiguous_strides(shape), device(), {data, release}};
 }
@@ -81,6 +57,7 @@ void CudaBackend::upload_and_wait(void* target, const void* host, std::size_t by
 
 void CudaBackend::download(void* host, const void* source, std::size_t bytes) {
   if (bytes == 0) return;
+  refuse_captured_download();
   const DeviceGuard guard(device_);
   check(cudaMemcpyAsync(host, source, bytes, cudaMemcpyDeviceToHost, stream_), "a download");
   wait();
@@ -88,9 +65,12 @@ void CudaBackend::download(void* host, const void* source, std::size_t bytes) {
 
 bool CudaBackend::is_capturing() const {
   const DeviceGuard guard(device_);
-  cudaStreamCaptureStatus status{};
-  check(cudaStreamIsCapturing(stream_, &status), "asking about graph capture");
-  return status != cudaStreamCaptureStatusNone;
+  return is_captured(stream_);
+}
+
+void CudaBackend::refuse_captured_download() const {
+  require(!is_capturing(), "cannot read an array on ", device(),
+          " from the host while a CUDA graph is being captured");
 }
 
 void CudaBackend::wait() {
@@ -102,18 +82,4 @@ std::unique_ptr<Backend> make_cuda_backend(int device, DeviceResources resources
   return std::make_unique<CudaBackend>(device, std::move(resources));
 }
 
-}  // namespace detail
-
-int cuda_device_count() {
-  int count = 0;
-  if (cudaGetDeviceCount(&count) != cudaSuccess) {
-    cudaGetLastError();
-    return 0;
-  }
-  detail::refuse_forked_process();
-  return count;
-}
-
-bool built_with_cuda() { return true; }
-
-}  // namespace voxaug
+}  // namespace voxaug::detail

@@ -1,26 +1,9 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
+#include "driver.cuh"
 #include "voxaug/backend/backend.h"
 
 namespace voxaug::detail {
-
-/// Throws an error that names `action` unless `status` is success.
-void check(cudaError_t status, const char* action);
-
-/// Makes a GPU current for a scope, and then restores the caller's.
-class DeviceGuard {
- public:
-  explicit DeviceGuard(int device);
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
-  ~DeviceGuard();
-
- private:
-  int previous_;
-  bool switched_;
-};
 
 /// Queues each operation on the caller's stream. One source file an operation.
 class CudaBackend final : public Backend {
@@ -77,6 +60,8 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  /// CUDA would refuse too, but would spoil the capture in doing so.
+  void refuse_captured_download() const;
   void wait();
 
   int device_;

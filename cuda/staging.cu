@@ -9,10 +9,11 @@
 namespace voxaug::detail {
 
 struct PinnedBuffer {
-  int device = 0;
+  /// The id of the CUDA context that the event belongs to.
+  std::uint64_t context = 0;
   std::size_t bytes = 0;
   void* data = nullptr;
-  /// Follows the last copy out of it.
+  /// Follows the last copy into or out of it.
   cudaEvent_t copied = nullptr;
   bool lent = false;
 };
@@ -37,14 +38,14 @@ class PinnedBuffers {
     return *buffers;
   }
 
-  /// A buffer that goes back when it is dropped, or null if that would pin too much. `device`
+  /// A buffer that goes back when it is dropped, or null if that would pin too much. `context`
   /// must be current.
-  std::shared_ptr<Buffer> borrow(int device, std::size_t bytes) {
+  std::shared_ptr<Buffer> borrow(std::uint64_t context, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     bytes = std::bit_ceil(std::max(bytes, kSmallestBuffer));
-    Buffer* buffer = find_idle(device, bytes, 4 * bytes);
-    if (buffer == nullptr) buffer = add(device, bytes);
-    if (buffer == nullptr) buffer = find_idle(device, bytes, kLargestBuffer);
+    Buffer* buffer = find_idle(context, bytes, 4 * bytes);
+    if (buffer == nullptr) buffer = add(context, bytes);
+    if (buffer == nullptr) buffer = find_idle(context, bytes, kLargestBuffer);
     if (buffer == nullptr) return nullptr;
     buffer->lent = true;
     return {buffer, [this](Buffer* returned) {
@@ -54,9 +55,9 @@ class PinnedBuffers {
   }
 
  private:
-  Buffer* find_idle(int device, std::size_t least, std::size_t most) {
+  Buffer* find_idle(std::uint64_t context, std::size_t least, std::size_t most) {
     for (Buffer& buffer : buffers_) {
-      if (buffer.lent || buffer.device != device || buffer.bytes < least || buffer.bytes > most)
+      if (buffer.lent || buffer.context != context || buffer.bytes < least || buffer.bytes > most)
         continue;
       const cudaError_t status = cudaEventQuery(buffer.copied);
       if (status == cudaSuccess) return &buffer;
@@ -65,9 +66,9 @@ class PinnedBuffers {
     return nullptr;
   }
 
-  Buffer* add(int device, std::size_t bytes) {
+  Buffer* add(std::uint64_t context, std::size_t bytes) {
     if (bytes > kLargestBuffer || pinned_bytes_ + bytes > kMostPinnedBytes) return nullptr;
-    Buffer buffer{.device = device, .bytes = bytes};
+    Buffer buffer{.context = context, .bytes = bytes};
     check(cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming), "an upload");
     if (cudaMallocHost(&buffer.data, bytes) != cudaSuccess) {
       cudaGetLastError();
@@ -93,7 +94,7 @@ void refuse_capture(const CudaBackend& backend) {
 
 Staging::Staging(CudaBackend& backend, std::size_t bytes) : backend_(&backend), bytes_(bytes) {
   const DeviceGuard guard(backend.device().index);
-  pinned_ = PinnedBuffers::instance().borrow(backend.device().index, bytes);
+  pinned_ = PinnedBuffers::instance().borrow(id_of(guard.context()), bytes);
   if (pinned_ == nullptr) pageable_ = allocate_host(bytes);
 }
 
@@ -108,6 +109,14 @@ void Staging::send(void* target) {
   check(cudaMemcpyAsync(target, data(), bytes_, cudaMemcpyHostToDevice, backend_->stream()),
         "an upload");
   check(cudaEventRecord(pinned_->copied, backend_->stream()), "an upload");
+}
+
+void Staging::receive(const void* source) {
+  const DeviceGuard guard(backend_->device().index);
+  check(cudaMemcpyAsync(data(), source, bytes_, cudaMemcpyDeviceToHost, backend_->stream()),
+        "a download");
+  // An error may give the buffer back before anyone has waited for the copy.
+  if (pinned_) check(cudaEventRecord(pinned_->copied, backend_->stream()), "a download");
 }
 
 void CudaBackend::upload(void* target, const void* host, std::size_t bytes) {
@@ -126,13 +135,12 @@ void CudaBackend::upload_filled(void* target, std::size_t bytes, const Filler& f
 }
 
 std::vector<Tensor> CudaBackend::peek(std::span<const Tensor> tensors) {
+  refuse_captured_download();
   const DeviceGuard guard(device_);
   std::vector<Tensor> copies;
   for (const Tensor& tensor : tensors) {
-    const Staging staging(*this, tensor.bytes());
-    check(cudaMemcpyAsync(staging.data(), tensor.data(), tensor.bytes(), cudaMemcpyDeviceToHost,
-                          stream_),
-          "a download");
+    Staging staging(*this, tensor.bytes());
+    staging.receive(tensor.data());
     copies.emplace_back(staging.data(), tensor.dtype(), tensor.shape(), tensor.strides(),
                         Device::cpu(), staging.owner());
   }

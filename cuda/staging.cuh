@@ -19,6 +19,8 @@ class Staging {
   std::shared_ptr<void> owner() const { return pinned_ ? pinned_ : pageable_; }
   /// Waits for the copy only if the memory is not pinned.
   void send(void* target);
+  /// The bytes are there once the stream has been waited for.
+  void receive(const void* source);
 
  private:
   CudaBackend* backend_;

@@ -11,8 +11,6 @@ Tensor host_view(const Tensor& tensor, Context& context) {
   if (tensor.device().is_host()) return tensor;
   if (tensor.size() == 0) return Tensor::empty(tensor.shape(), tensor.dtype());
   Backend& backend = context.backend(tensor.device());
-  require(!backend.is_capturing(), "cannot read an array on ", tensor.device(),
-          " from the host while a CUDA graph is being captured");
   const std::int64_t element = size_of(tensor.dtype());
   std::int64_t before = 0;
   std::int64_t bytes = element;

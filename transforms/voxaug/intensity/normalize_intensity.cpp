@@ -21,6 +21,13 @@ void flatten(const Value& value, const Dims& shape, std::vector<float>& values) 
   for (const Value& element : *list) flatten(element, shape.without(0), values);
 }
 
+/// A graph cannot capture a copy from the host, so there the values travel as a table.
+Tensor placed_on(const Tensor& values, Device device, Run& run) {
+  if (!run.is_capturing(device)) return run.context().transfer(values, device);
+  return Tensor::wrap(run.upload(device, std::span(values.data<float>(), values.size())),
+                      values.shape(), device);
+}
+
 }  // namespace
 
 Numbers::Numbers(double number) : values(Tensor::empty({}, DType::kFloat32)) {
@@ -85,7 +92,7 @@ std::vector<Term> NormalizeIntensity::terms_of(const Numbers& numbers, double sc
     }
     while (values.rank() < plan.rank()) values = values.unsqueeze(1);
   }
-  Plan field(run.context().transfer(values, plan.device()));
+  Plan field(placed_on(values, plan.device(), run));
   field.broadcast(run, plan.shape());
   return {scale * field.as_term(run)};
 }

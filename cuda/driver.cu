@@ -1,0 +1,154 @@
+// The driver, its contexts and its errors.
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "driver.cuh"
+#include "voxaug/backend/backend.h"
+
+namespace voxaug {
+namespace detail {
+namespace {
+
+/// Looked up and not linked, so that a program runs where there is no driver.
+void* driver_symbol(const char* name) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
+/// Calls a function of the driver. The runtime shares its error codes.
+#define VOXAUG_DRIVER(function, ...)                                                           \
+  [&] {                                                                                        \
+    static const auto found = reinterpret_cast<decltype(&function)>(driver_symbol(#function)); \
+    return found != nullptr ? static_cast<cudaError_t>(found(__VA_ARGS__))                     \
+                            : cudaErrorInsufficientDriver;                                     \
+  }()
+
+/// The newest CUDA that it supports, such as 12040 for 12.4. Zero if there is no driver.
+int driver_version() {
+  int version = 0;
+  return VOXAUG_DRIVER(cuDriverGetVersion, &version) == cudaSuccess ? version : 0;
+}
+
+[[noreturn]] void fail_with_old_driver(int needed) {
+  const auto dotted = [](int version) { return concat(version / 1000, '.', version % 1000 / 10); };
+  fail(ErrorKind::kDevice, "the GPU's driver is too old: it supports CUDA ",
+       dotted(driver_version()), ", and this build of voxaug needs ", dotted(needed),
+       ". Update the driver, or build voxaug with an older CUDA toolkit");
+}
+
+[[noreturn]] void fail_in_forked_process() {
+  fail(ErrorKind::kDevice,
+       "CUDA cannot be used in a process forked from one that has used it. Start workers with "
+       "spawn (multiprocessing_context=\"spawn\"), or use threads (num_workers=0, "
+       "ThreadDataLoader)");
+}
+
+/// The runtime answers some calls from what it remembers, and so would miss a fork.
+void refuse_forked_process() {
+  static const pid_t first_user = getpid();
+  if (getpid() != first_user) fail_in_forked_process();
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  check(VOXAUG_DRIVER(cuCtxGetCurrent, &context), "finding the current GPU");
+  return context;
+}
+
+/// cudaSetDevice cannot be undone on a thread that had no context, but by starting one on GPU 0.
+CUcontext context_on(int index) {
+  CUdevice device = 0;
+  check(VOXAUG_DRIVER(cuDeviceGet, &device, index), "selecting a GPU");
+  if (CUdevice current = 0;
+      VOXAUG_DRIVER(cuCtxGetDevice, &current) == cudaSuccess && current == device)
+    return current_context();
+  static std::mutex mutex;
+  static auto* const primaries = new std::map<CUdevice, CUcontext>;  // Outlives static arrays.
+  const std::scoped_lock lock(mutex);
+  CUcontext& primary = (*primaries)[device];
+  if (primary == nullptr)
+    check(VOXAUG_DRIVER(cuDevicePrimaryCtxRetain, &primary, device), "selecting a GPU");
+  return primary;
+}
+
+cudaError_t make_current(DeviceGuard::CudaContext context) {
+  return VOXAUG_DRIVER(cuCtxSetCurrent, static_cast<CUcontext>(context.handle));
+}
+
+int exchange_capture_mode(int wanted) {
+  auto mode = static_cast<CUstreamCaptureMode>(wanted);
+  VOXAUG_DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
+  return mode;
+}
+
+}  // namespace
+
+void require_cuda_driver() {
+  // A driver runs the builds of its major version. Large kernel parameters came with 12.1.
+  constexpr int kNeeded = std::max(CUDART_VERSION / 1000 * 1000, 12010);
+  const int version = driver_version();
+  if (version == 0) fail(ErrorKind::kDevice, "no GPU can be used: no NVIDIA driver is installed");
+  if (version < kNeeded) fail_with_old_driver(kNeeded);
+}
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  require_cuda_driver();
+  cudaGetLastError();  // Clears the error, unless it has broken the context for good.
+  if (status == cudaErrorInitializationError) fail_in_forked_process();
+  if (status == cudaErrorUnsupportedPtxVersion || status == cudaErrorCallRequiresNewerDriver)
+    fail_with_old_driver(CUDART_VERSION);
+  if (status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver) {
+    fail(ErrorKind::kDevice, "no GPU can be used: ", cudaGetErrorString(status));
+  }
+  fail(status == cudaErrorMemoryAllocation ? ErrorKind::kMemory : ErrorKind::kDevice,
+       "CUDA failed in ", action, ": ", cudaGetErrorString(status));
+}
+
+int current_cuda_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current GPU");
+  refuse_forked_process();
+  return device;
+}
+
+DeviceGuard::DeviceGuard(int device) : DeviceGuard(CudaContext{context_on(device)}) {}
+
+DeviceGuard::DeviceGuard(CudaContext context) : context_(context), previous_{current_context()} {
+  check(make_current(context_), "selecting a GPU");
+  previous_capture_mode_ = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+DeviceGuard::~DeviceGuard() {
+  exchange_capture_mode(previous_capture_mode_);
+  make_current(previous_);
+}
+
+std::uint64_t id_of(DeviceGuard::CudaContext context) {
+  unsigned long long id = 0;
+  check(VOXAUG_DRIVER(cuCtxGetId, static_cast<CUcontext>(context.handle), &id),
+        "finding the current GPU");
+  return id;
+}
+
+}  // namespace detail
+
+int cuda_device_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) {
+    cudaGetLastError();
+    return 0;
+  }
+  detail::refuse_forked_process();
+  return count;
+}
+
+bool built_with_cuda() { return true; }
+
+}  // namespace voxaug

@@ -1,0 +1,58 @@
+// What the bindings need of CUDA besides a backend. A stream is a `cudaStream_t`. In a build
+// without CUDA, each of these throws an error that says so.
+
+#pragma once
+
+#include <memory>
+
+namespace voxaug::detail {
+
+/// Throws unless a driver is installed that can run this build. Does not start CUDA, so the process
+/// may still fork.
+void require_cuda_driver();
+
+/// Makes a CUDA context current for a scope, and then restores the caller's, or its lack of one.
+/// Calls within the scope do not spoil a graph that is being captured on some other stream.
+class DeviceGuard {
+ public:
+  struct CudaContext {
+    void* handle = nullptr;
+  };
+
+  /// The caller's own context if that is on `device`, and else the GPU's primary one.
+  explicit DeviceGuard(int device);
+  explicit DeviceGuard(CudaContext context);
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard();  // NOLINT(performance-trivially-destructible): only without CUDA.
+
+  CudaContext context() const { return context_; }
+
+ private:
+  CudaContext context_;
+  CudaContext previous_;
+  int previous_capture_mode_ = 0;
+};
+
+/// For a stream that is about to be ordered with another: a graph cannot depend on work outside it,
+/// and CUDA's own refusal would spoil the capture. Needs a `DeviceGuard`.
+void refuse_captured_stream(void* stream);
+
+/// The end of the work that a stream held when this was made. Refuses captured streams.
+class Event {
+ public:
+  Event(int device, void* stream);
+
+  /// Makes later work on `stream` wait for it. The host does not.
+  void precede(void* stream) const;
+  void wait() const;
+
+ private:
+  int device_;
+  std::shared_ptr<void> handle_;
+};
+
+/// Waits for all the work on a GPU, whatever its stream.
+void synchronize(int device);
+
+}  // namespace voxaug::detail
