@@ -54,7 +54,7 @@ def test_threads_that_share_a_random_chain_neither_repeat_nor_lose_a_draw(device
 @pytest.mark.gpu
 def test_work_goes_on_after_the_gpu_runs_out_of_memory():
     case = moved(CASE, "cuda")
-    with pytest.raises((MemoryError, torch.OutOfMemoryError), match="memory"):
+    with pytest.raises(MemoryError, match="memory"):
         T.SpatialPadd("image", (4096,) * 3)(case)
     assert_same(fixed_chain()(case), fixed_chain()(CASE))
 

@@ -1,18 +1,8 @@
 """What works when MONAI, or torch too, is not installed. Each test has a process of its own."""
 
-import subprocess
-import sys
-import textwrap
-
 import pytest
 
-
-def run(code, *, without):
-    hidden = f"import sys; sys.modules.update(dict.fromkeys({without}))\n"
-    result = subprocess.run(
-        [sys.executable, "-c", hidden + textwrap.dedent(code)], capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
+from processes import run
 
 
 def test_importing_voxaug_loads_no_framework():
@@ -74,16 +64,16 @@ def test_without_monai_cupy_lends_its_stream_and_memory():
     run(
         """
         import cupy
+        import busy
         import voxaug.transforms as T
 
-        spin = "for (auto start = clock64(); clock64() - start < 1e9;);"
-        wait = cupy.RawKernel(f'extern "C" __global__ void wait() {{ {spin} }}', "wait")
         image = cupy.zeros((1, 256, 256), cupy.float32)
         T.Flip()(image)
         image.fill(0)
+        busy.in_cupy()
         cupy.cuda.Device().synchronize()
         with cupy.cuda.Stream(non_blocking=True):
-            wait((1,), (1,), ())
+            busy.in_cupy()
             image.fill(3)
             before = cupy.get_default_memory_pool().used_bytes()
             flipped = T.Flip()(image[:, ::-1])

@@ -1,10 +1,13 @@
 // The two array-like classes that Python sees: VoxelIndex and DeviceArray.
 
+#include <utility>
+
 #include "bindings.h"
 #include "caller.h"
 #include "dlpack.h"
 #include "numpy.h"
 #include "values.h"
+#include "voxaug/backend/cuda_driver.h"
 #include "voxaug/core/voxel_index.h"
 
 namespace voxaug::python {
@@ -70,7 +73,19 @@ It reads like the ascending list of their flat positions: ``len``, indexing and
   def_array(type, [](const VoxelIndex& self) { return self.positions(); });
 }
 
-py::object device_capsule(const DeviceArray& self, const py::object& stream,
+/// A consumer drops an array while its stream still reads it, and may destroy that stream first.
+Tensor freed_after_all_streams(const Tensor& tensor) {
+  const auto release = [tensor](void* /*data*/) {
+    try {
+      detail::synchronize(tensor.device().index);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA is gone, and so is the reader.
+    }
+  };
+  return {tensor.data(),    tensor.dtype(),  tensor.shape(),
+          tensor.strides(), tensor.device(), {tensor.data(), release}};
+}
+
+py::object device_capsule(DeviceArray& self, const py::object& stream,
                           const py::object& max_version, const py::object& dl_device,
                           const py::object& copy) {
   if (copy.ptr() == Py_True ||
@@ -78,11 +93,12 @@ py::object device_capsule(const DeviceArray& self, const py::object& stream,
         dl_device.equal(py::make_tuple(dl::kCuda, self.tensor.device().index)))) {
     throw py::buffer_error("a DeviceArray can only be shared, on its own device");
   }
-  // It was written on the default stream (1), which a consumer's own may not wait for.
-  if (!stream.is_none() && stream.cast<std::int64_t>() > 1 && self.tensor.size() > 0) {
-    std::byte first{};
-    Context().backend(self.tensor.device()).download(&first, self.tensor.data(), 1);
-  }
+  // To DLPack, 1 is the default stream. With -1 the consumer orders its own streams.
+  const std::int64_t consumer = stream.is_none() ? 1 : stream.cast<std::int64_t>();
+  if (consumer > 1)
+    detail::Event(self.tensor.device().index, nullptr).precede(PyLong_AsVoidPtr(stream.ptr()));
+  if (consumer != 1 && consumer != 0 && !std::exchange(self.is_shared, true))
+    self.tensor = freed_after_all_streams(self.tensor);
   return to_capsule(self.tensor,
                     !max_version.is_none() && max_version[py::int_(0)].cast<int>() >= 1);
 }
@@ -94,6 +110,8 @@ void bind_device_array(py::module_& module) {
                              [](const DeviceArray& self) { return to_tuple(self.tensor.shape()); })
       .def_property_readonly(
           "dtype", [](const DeviceArray& self) { return to_str(name_of(self.tensor.dtype())); })
+      .def("tolist",
+           [](const py::object& self) { return self.attr("__array__")().attr("tolist")(); })
       .def("__dlpack_device__",
            [](const DeviceArray& self) {
              return py::make_tuple(dl::kCuda, self.tensor.device().index);

@@ -14,6 +14,7 @@ void bind_files(py::module_& module);
 void bind_masks(py::module_& module);
 void bind_nms(py::module_& module);
 void bind_roi(py::module_& module);
+void bind_streams(py::module_& module);
 void bind_transforms(py::module_& module);
 
 }  // namespace voxaug::python

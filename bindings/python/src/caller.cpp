@@ -1,30 +1,18 @@
 #include "caller.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "dlpack.h"
 #include "numpy.h"
 #include "torch.h"
-#include "values.h"
+#include "voxaug/backend/cuda_driver.h"
+#include "voxaug/pipeline/plan.h"
+#include "voxaug/pipeline/queue.h"
 
 namespace voxaug::python {
 namespace {
-
-/// The deleter of a tensor's owner, which lets us find the Python object again.
-struct Keeper {
-  Framework framework;
-  /// All of the object. Its owner, if any, is a DLPack description.
-  Tensor whole;
-
-  void operator()(PyObject* object) const { release_reference(object); }
-};
-
-Tensor kept_by(py::handle object, Framework framework, const Tensor& whole) {
-  std::shared_ptr<PyObject> owner(object.inc_ref().ptr(),
-                                  Keeper{.framework = framework, .whole = whole});
-  return {whole.data(),    whole.dtype(),  whole.shape(),
-          whole.strides(), whole.device(), std::move(owner)};
-}
 
 bool is_same_view(const Tensor& a, const Tensor& b) {
   return a.data() == b.data() && a.dtype() == b.dtype() && a.shape() == b.shape() &&
@@ -37,30 +25,41 @@ bool is_cupy(py::handle object) {
          py::isinstance(object, py::handle(cupy).attr("ndarray"));
 }
 
-py::object cupy_helper(const char* name) { return from_package("voxaug._cupy", name); }
-
-Tensor allocate_with(Framework framework, const Dims& shape, DType dtype, Device device) {
-  const py::gil_scoped_acquire gil;
-  if (framework == Framework::kCupy) {
-    const py::object array =
-        cupy_helper("empty")(to_tuple(shape), to_str(name_of(dtype)), device.index);
-    void* data = PyLong_AsVoidPtr(array.attr("data").attr("ptr").ptr());
-    return kept_by(array, framework,
-                   {data, dtype, shape, Tensor::contiguous_strides(shape), device});
+py::object dlpack_capsule(py::handle object, const py::dict& arguments) {
+  try {
+    return object.attr("__dlpack__")(**arguments, py::arg("max_version") = py::make_tuple(1, 0));
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+    return object.attr("__dlpack__")(**arguments);
   }
-  const Torch& torch = Torch::get();
-  const py::object tensor = torch.empty(shape, dtype, device);
-  dl::View view{};
-  if (!torch.borrow(tensor, view)) view.data = PyLong_AsVoidPtr(tensor.attr("data_ptr")().ptr());
-  return kept_by(tensor, framework,
-                 {static_cast<std::byte*>(view.data) + view.byte_offset, dtype, shape,
-                  Tensor::contiguous_strides(shape), device});
+}
+
+/// Holds `tensors` until the work now on `stream` is done, without waiting for that.
+void keep_until_done(std::vector<Tensor> tensors, Device device, void* stream) {
+  const py::capsule held(new std::vector(std::move(tensors)),
+                         [](void* kept) { delete static_cast<std::vector<Tensor>*>(kept); });
+  from_package("voxaug._lifetime", "keep_until")(detail::Event(device.index, stream), held);
 }
 
 }  // namespace
 
 Caller::Caller(bool prefer_torch)
-    : prefer_torch_(prefer_torch), context_([this](Device device) { return lend(device); }) {}
+    : prefer_torch_(prefer_torch), context_([this](Device device) {
+        const py::gil_scoped_acquire gil;
+        return resources_of(serve_gpu(Framework::kNumpy), device);
+      }) {}
+
+// Here, because a call that fails may have queued work as well.
+Caller::~Caller() {
+  try {
+    give_back_inputs();
+  } catch (py::error_already_set& error) {
+    error.discard_as_unraisable("voxaug, giving back the inputs of a call");
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+    PyErr_WriteUnraisable(nullptr);
+  }
+}
 
 std::optional<Array> Caller::try_import(py::handle object) {
   if (std::optional<Array> tensor = import_torch(object)) return tensor;
@@ -69,9 +68,18 @@ std::optional<Array> Caller::try_import(py::handle object) {
     return Array{.tensor = kept_by(array, Framework::kNumpy, view_ndarray(array, nullptr)),
                  .read_only = !is_writeable(array)};
   }
-  if (py::hasattr(object, "__dlpack__"_name))
-    return import_dlpack(object, is_cupy(object) ? Framework::kCupy : Framework::kNumpy);
-  return std::nullopt;
+  if (!py::hasattr(object, "__dlpack__"_name)) return std::nullopt;
+  if (is_cupy(object)) return import_dlpack(object, Framework::kCupy);
+  if (py::isinstance<DeviceArray>(object)) {
+    return Array{.tensor = receive(
+                     kept_by(object, Framework::kNumpy, object.cast<const DeviceArray&>().tensor))};
+  }
+  if (py::isinstance(object, from_package("voxaug._image", "Wrapped"))) {
+    Array array = import(object.attr("array"_name), "what it wraps");
+    array.framework = Framework::kNumpy;
+    return array;
+  }
+  return import_dlpack(object, std::nullopt);
 }
 
 Array Caller::import(py::handle object, std::string_view what) {
@@ -87,89 +95,117 @@ std::optional<Array> Caller::import_torch(py::handle object) {
   py::object resolved;
   if (torch->is_negated(object)) object = resolved = torch->as_plain(object).attr("resolve_neg")();
   if (dl::View view{}; torch->borrow(object, view)) {
-    const Tensor tensor = to_tensor(view, nullptr);
-    if (tensor.device().is_host() || serve_gpu(Framework::kTorch) == Framework::kTorch) {
-      return Array{.tensor = kept_by(object, Framework::kTorch, tensor),
-                   .framework = Framework::kTorch};
-    }
+    return Array{.tensor = receive(kept_by(object, Framework::kTorch, to_tensor(view, nullptr))),
+                 .framework = Framework::kTorch};
   }
   return import_dlpack(torch->as_plain(object).attr("detach")(), Framework::kTorch);
 }
 
-Array Caller::import_dlpack(py::handle object, Framework framework) {
+Array Caller::import_dlpack(py::handle object, std::optional<Framework> framework) {
   const py::tuple place = object.attr("__dlpack_device__")();
   const auto device_type = place[0].cast<int>();
+  Array array{.framework = framework.value_or(Framework::kNumpy)};
   py::dict arguments;
+  std::optional<detail::DeviceGuard> guard;  // Producers go by the current GPU.
   if (device_type == dl::kCuda || device_type == dl::kManaged) {
-    serve_gpu(framework);
-    const auto stream = reinterpret_cast<std::uintptr_t>(current_stream(place[1].cast<int>()));
-    arguments["stream"] = stream == 0 ? 1 : stream;  // DLPack's name for the default stream is 1.
+    const Device device = Device::cuda(place[1].cast<int>());
+    const Framework server = serve_gpu(array.framework);
+    guard.emplace(device.index);
+    // To DLPack, -1 says that we order the streams ourselves, and 1 is the default stream.
+    arguments["stream"] = -1;
+    if (!framework) {
+      void* stream = current_stream(server, device);
+      detail::refuse_captured_stream(stream);
+      arguments["stream"] = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), 1);
+    }
   }
-  py::object capsule;
-  try {
-    capsule = object.attr("__dlpack__")(**arguments, py::arg("max_version") = py::make_tuple(1, 0));
-  } catch (const py::error_already_set& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-    capsule = object.attr("__dlpack__")(**arguments);
-  }
-  Array array{.framework = framework};
-  array.tensor = consume_capsule(capsule, array.read_only);
-  if (framework != Framework::kNumpy) array.tensor = kept_by(object, framework, array.tensor);
+  const Tensor tensor = consume_capsule(dlpack_capsule(object, arguments), array.read_only);
+  array.tensor = receive(kept_by(object, framework, tensor));
   return array;
+}
+
+Tensor Caller::receive(Tensor tensor) {
+  if (tensor.device().is_host()) return tensor;
+  if (const std::optional<Framework> framework = allocator_of(tensor))
+    order(*framework, serve_gpu(*framework), tensor.device());
+  return gpu_inputs_.emplace_back(std::move(tensor));
+}
+
+void Caller::give_back_inputs() const {
+  const Framework server = gpu_framework_.value_or(Framework::kNumpy);
+  std::map<int, std::vector<Tensor>> of_unknown_streams;
+  for (const Tensor& input : gpu_inputs_) {
+    const std::optional<Framework> framework = allocator_of(input);
+    if (framework) {
+      order(server, *framework, input.device());
+    } else {
+      of_unknown_streams[input.device().index].push_back(input);
+    }
+    // It may have been allocated on another stream than the current one.
+    if (framework == Framework::kTorch)
+      Torch::get().record_stream(object_of(input), input.device().index);
+  }
+  for (auto& [index, inputs] : of_unknown_streams) {
+    const Device device = Device::cuda(index);
+    keep_until_done(std::move(inputs), device, current_stream(server, device));
+  }
 }
 
 Framework Caller::serve_gpu(Framework candidate) {
   if (!gpu_framework_) {
     detail::current_cuda_device();  // In a forked worker, our error comes before the framework's.
-    if (candidate == Framework::kCupy && !prefer_torch_) {
-      gpu_framework_ = Framework::kCupy;
-    } else {
-      gpu_framework_ = Torch::if_installed() != nullptr ? Framework::kTorch : Framework::kNumpy;
-    }
+    const bool stays_cupy = candidate == Framework::kCupy && !prefer_torch_;
+    gpu_framework_ = !stays_cupy && Torch::has_gpu() ? Framework::kTorch : candidate;
   }
   return *gpu_framework_;
 }
 
-void* Caller::current_stream(int device) const {
-  if (gpu_framework_ == Framework::kTorch) return Torch::get().current_stream(device);
-  return gpu_framework_ == Framework::kCupy
-             ? PyLong_AsVoidPtr(cupy_helper("current_stream")(device).ptr())
-             : nullptr;
+Framework Caller::result_framework(Framework wanted) const {
+  if (wanted == Framework::kCupy) return wanted;
+  if (Torch::has_gpu()) return Framework::kTorch;
+  if (wanted == Framework::kNumpy) return wanted;
+  Torch::get();  // Throws if it is not even installed.
+  return gpu_framework_.value_or(Framework::kNumpy);
 }
 
-DeviceResources Caller::lend(Device device) {
-  const py::gil_scoped_acquire gil;
-  const bool had_gpu_input = gpu_framework_.has_value();
-  const Framework framework = serve_gpu(Framework::kNumpy);
-  if (framework == Framework::kNumpy) return {};
-  if (!had_gpu_input) py::module_::import("torch").attr("cuda").attr("init")();
-  return {.stream = current_stream(device.index),
-          .allocator = [framework, device](const Dims& shape, DType dtype) {
-            return allocate_with(framework, shape, dtype, device);
-          }};
+Tensor Caller::safe_for(Framework framework, const Tensor& tensor) const {
+  const Device device = tensor.device();
+  const std::optional<Framework> allocator = allocator_of(tensor);
+  if (allocator == framework) return tensor;
+  // One stream orders all, but for torch, whose record_stream ignores the memory of others.
+  if (allocator && framework != Framework::kTorch &&
+      current_stream(*allocator, device) == current_stream(framework, device))
+    return tensor;
+  const Framework server = gpu_framework_.value_or(allocator.value_or(framework));
+  Context context([framework](Device where) { return resources_of(framework, where); });
+  Queue queue(context);
+  Plan copy(tensor);
+  copy.detach();
+  order(server, framework, device);
+  Tensor own = copy.resolve(queue);
+  order(framework, server, device);
+  return own;
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the counterpart of import.
-py::object Caller::to_python(const Tensor& tensor, Framework framework) const {
-  const bool on_host = tensor.device().is_host();
-  if (on_host && framework == Framework::kCupy) framework = Framework::kNumpy;
-  if (!on_host && framework == Framework::kNumpy) {
-    if (Torch::if_installed() == nullptr) return py::cast(DeviceArray{tensor});
-    framework = Framework::kTorch;
-  }
+py::object Caller::to_python(const Tensor& result, Framework wanted) const {
+  const bool on_host = result.device().is_host();
+  const Framework on_host_as = wanted == Framework::kCupy ? Framework::kNumpy : wanted;
+  const Framework framework = on_host ? on_host_as : result_framework(wanted);
+  const Tensor tensor = on_host ? result : safe_for(framework, result);
   const auto* keeper = std::get_deleter<Keeper>(tensor.owner());
-  if (keeper != nullptr && is_same_view(keeper->whole, tensor)) {
-    const py::handle object(static_cast<PyObject*>(tensor.owner().get()));
-    if (keeper->framework == framework)
-      return framework == Framework::kTorch ? Torch::get().as_plain(object)
-                                            : py::reinterpret_borrow<py::object>(object);
-    // from_dlpack orders the two frameworks' streams.
-    if (!on_host)
-      return from_package(framework == Framework::kTorch ? "torch" : "cupy", "from_dlpack")(object);
+  const bool is_own = keeper != nullptr && keeper->framework == framework;
+  if (is_own && is_same_view(keeper->whole, tensor)) {
+    return framework == Framework::kTorch ? Torch::get().as_plain(object_of(tensor))
+                                          : py::reinterpret_borrow<py::object>(object_of(tensor));
   }
-  if (framework == Framework::kCupy)
-    return from_package("cupy", "from_dlpack")(DeviceArray{tensor});
-  return framework == Framework::kTorch ? Torch::get().adopt(tensor) : to_ndarray(tensor);
+  if (on_host)
+    return framework == Framework::kTorch ? Torch::get().adopt(tensor) : to_ndarray(tensor);
+  switch (framework) {
+    case Framework::kTorch: return Torch::get().part_of(object_of(tensor), tensor);
+    case Framework::kCupy: return from_package("cupy", "from_dlpack")(to_capsule(tensor, false));
+    case Framework::kNumpy: break;
+  }
+  return py::cast(DeviceArray{tensor});
 }
 
 }  // namespace voxaug::python

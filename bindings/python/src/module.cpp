@@ -1,5 +1,4 @@
 #include "bindings.h"
-#include "voxaug/backend/backend.h"
 #include "voxaug/backend/threads.h"
 #include "voxaug/pipeline/fields.h"
 
@@ -14,8 +13,8 @@ const char* python_name(ErrorKind kind) {
     case ErrorKind::kFile: return "FileError";
     case ErrorKind::kUnsupported: return "UnsupportedError";
     case ErrorKind::kMemory: return "OutOfMemoryError";
-    case ErrorKind::kValue:
-    case ErrorKind::kDevice: break;
+    case ErrorKind::kDevice: return "DeviceError";
+    case ErrorKind::kValue: break;
   }
   return "Error";
 }
@@ -38,8 +37,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("set_num_threads", set_num_threads);
   module.def("num_threads", num_threads);
   module.def("set_exact_fields", set_exact_fields);
-  module.def("cuda_device_count", cuda_device_count);
-  module.def("built_with_cuda", built_with_cuda);
   bind_arrays(module);
   bind_chain(module);
   bind_config(module);
@@ -47,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
   bind_masks(module);
   bind_nms(module);
   bind_roi(module);
+  bind_streams(module);
   bind_transforms(module);
   bind_compose(module);
 }

@@ -37,13 +37,27 @@ const Torch* Torch::if_imported() {
 }
 
 const Torch* Torch::if_installed() {
-  if (const Torch* torch = if_imported()) return torch;
+  static bool is_missing = false;  // Searching for it again would take longer than a small call.
+  if (const Torch* torch = if_imported(); torch != nullptr || is_missing) return torch;
   try {
     py::module_::import("torch");
   } catch (const py::error_already_set& error) {
     if (!error.matches(PyExc_ModuleNotFoundError)) throw;
+    is_missing = true;
   }
   return if_imported();
+}
+
+bool Torch::has_gpu() {
+  const Torch* torch = if_installed();
+  if (torch == nullptr) return false;
+  if (!torch->has_gpu_) {
+    const py::object cuda = torch->module_.attr("cuda");
+    const bool available = cuda.attr("is_available")().cast<bool>();
+    if (available) cuda.attr("init")();
+    torch->has_gpu_ = available;
+  }
+  return *torch->has_gpu_;
 }
 
 const Torch& Torch::get() {
@@ -100,7 +114,32 @@ py::object Torch::empty(const Dims& shape, DType dtype, Device device) const {
   const py::object size = to_tuple(shape);
   const std::array arguments = {size.ptr(), PyList_GET_ITEM(dtypes_.ptr(), static_cast<int>(dtype)),
                                 PyDict_GetItem(devices_.ptr(), index.ptr())};
-  return steal(PyObject_Vectorcall(empty_.ptr(), arguments.data(), 1, empty_keywords_.ptr()));
+  try {
+    return steal(PyObject_Vectorcall(empty_.ptr(), arguments.data(), 1, empty_keywords_.ptr()));
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(module_.attr("cuda").attr("OutOfMemoryError"))) throw;
+    py::set_error(from_package("voxaug._torch_errors", "OutOfMemoryError"), py::str(error.value()));
+    throw py::error_already_set();
+  }
+}
+
+void Torch::record_stream(py::handle tensor, int device) const {
+  const std::pair key(device, current_stream(device));
+  if (!streams_.contains(key))
+    streams_.emplace(key, module_.attr("cuda").attr("current_stream")(device));
+  ask(tensor, [stream = streams_.at(key).ptr()](PyObject* self) {
+    return PyObject_CallMethodOneArg(self, "record_stream"_name.ptr(), stream);
+  });
+}
+
+py::object Torch::part_of(py::handle whole, const Tensor& part) const {
+  if (part.size() == 0) return empty(part.shape(), part.dtype(), part.device());
+  const py::object storage = as_plain(whole).attr("untyped_storage")();
+  const auto* start = static_cast<std::byte*>(PyLong_AsVoidPtr(storage.attr("data_ptr")().ptr()));
+  const std::int64_t offset =
+      (static_cast<std::byte*>(part.data()) - start) / size_of(part.dtype());
+  return empty({0}, part.dtype(), part.device())
+      .attr("set_")(storage, offset, to_tuple(part.shape()), to_tuple(part.strides()));
 }
 
 py::object Torch::adopt(const Tensor& tensor) const {

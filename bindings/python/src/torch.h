@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <utility>
+
 #include "dlpack_abi.h"
 #include "objects.h"
 #include "voxaug/core/tensor.h"
@@ -13,6 +17,8 @@ class Torch {
   static const Torch* if_imported();
   /// Imports it, and is null if it is not installed.
   static const Torch* if_installed();
+  /// Imports it and starts its CUDA. False if it is not installed, or cannot use a GPU.
+  static bool has_gpu();
   /// Imports it, and throws if it is not installed.
   static const Torch& get();
 
@@ -32,6 +38,10 @@ class Torch {
 
   void* current_stream(int device) const;
   py::object empty(const Dims& shape, DType dtype, Device device) const;
+  /// Keeps the allocator from reusing a tensor's memory before the current stream is done with it.
+  void record_stream(py::handle tensor, int device) const;
+  /// A tensor over `part` of the memory of `whole`, which torch still knows for its own.
+  py::object part_of(py::handle whole, const Tensor& part) const;
   /// A tensor over memory that torch did not allocate.
   py::object adopt(const Tensor& tensor) const;
   /// The same tensor without its subclass.
@@ -51,6 +61,9 @@ class Torch {
   py::object without_overrides_;
   py::list dtypes_;
   py::dict devices_;
+  /// By device and address, since asking torch for one takes microseconds.
+  mutable std::map<std::pair<int, void*>, py::object> streams_;
+  mutable std::optional<bool> has_gpu_;
   const dl::Exchange* exchange_ = nullptr;
 };
 

@@ -31,3 +31,7 @@ class UnsupportedError(Error, NotImplementedError):
 
 class OutOfMemoryError(Error, MemoryError):
     """An allocation failed or would be absurdly large."""
+
+
+class DeviceError(Error):
+    """The GPU is absent or reported a fault."""

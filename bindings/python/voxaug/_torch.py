@@ -23,7 +23,8 @@ def register_with_torch() -> None:
     def keep_apart(batch: Any, **_: Any) -> Any:
         return list(batch)
 
-    torch.serialization.add_safe_globals([_core.VoxelIndex, Boxes, Points])
+    if hasattr(torch.serialization, "add_safe_globals"):  # From torch 2.4 on.
+        torch.serialization.add_safe_globals([_core.VoxelIndex, Boxes, Points])
     default_collate_fn_map[_core.VoxelIndex] = collate
     default_collate_fn_map[Boxes] = default_collate_fn_map[Points] = keep_apart
 

@@ -42,6 +42,9 @@ def meta_tensor(tensor: Any, fields: tuple[Any, ...]) -> Any:
     changes = Changes(*fields)
     meta = _updated_meta(changes)
     torch = _framework()[0]
+    if not isinstance(tensor, torch.Tensor):  # It is on a GPU, and this torch has no CUDA.
+        affine = meta.pop("affine")
+        return Image(tensor, _as_4x4(affine), meta | {"applied_operations": _history(changes)})
     affine = meta["affine"]
     meta["affine"] = (
         affine.clone() if isinstance(affine, torch.Tensor) else torch.from_numpy(affine)
@@ -54,6 +57,8 @@ def meta_tensor_batch(tensor: Any, members: list[tuple[Any, ...]]) -> Any:
     metas = [_updated_meta(member) for member in changes]
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
+    if not isinstance(tensor, _framework()[0].Tensor):
+        return Image(tensor, [_as_4x4(meta["affine"]) for meta in metas])
     common = set(metas[0]).intersection(*metas)
     collated = {
         key: _core.collate([meta[key] for meta in metas], True) for key in metas[0] if key in common
@@ -69,6 +74,13 @@ def _framework() -> tuple[Any, Any, Any]:
     from monai.data import MetaObj, MetaTensor
 
     return torch, MetaObj, MetaTensor
+
+
+def _as_4x4(affine: Any) -> NDArray[np.float64]:
+    """A MetaTensor's affine is smaller if the image has fewer than three axes."""
+    kept, whole = [*range(len(affine) - 1), 3], np.eye(4)
+    whole[np.ix_(kept, kept)] = np.asarray(affine)
+    return whole
 
 
 def _history(changes: Changes) -> list[Any]:

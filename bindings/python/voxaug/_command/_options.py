@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from voxaug import _core
-from voxaug._errors import UnsupportedError
+from voxaug._errors import Error, UnsupportedError
 
 
 def add_pipeline(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +55,10 @@ def positive(text: str) -> int:
 def require_device(device: str) -> None:
     if device == "cpu":
         return
-    if not _core.built_with_cuda():
-        raise UnsupportedError(f"--device {device}: this build of voxaug has no CUDA backend")
+    try:
+        _core.current_cuda_device()
+    except Error as error:
+        raise UnsupportedError(f"--device {device}: {error}") from None
     if int(device.partition(":")[2] or 0) >= (count := _core.cuda_device_count()):
         raise UnsupportedError(f"--device {device}: the number of GPUs here is {count}")
 

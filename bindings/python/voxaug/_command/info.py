@@ -31,8 +31,13 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _devices() -> str:
-    gpus = [f"cuda:{number}" for number in range(_core.cuda_device_count())]
-    return ", ".join([f"cpu ({counted(_core.num_threads(), 'thread')})", *gpus])
+    cpu = f"cpu ({counted(_core.num_threads(), 'thread')})"
+    if _core.built_with_cuda():
+        try:
+            _core.current_cuda_device()
+        except voxaug.Error as error:
+            return f"{cpu}; {error}"
+    return ", ".join([cpu, *(f"cuda:{number}" for number in range(_core.cuda_device_count()))])
 
 
 def _formats() -> dict[str, str]:

@@ -138,7 +138,9 @@ def _remove(folder: Path, owner: int) -> None:
 def _gpu_room(device: str) -> int:
     """Training needs most of the GPU. Without torch, how much is free is not known."""
     torch = sys.modules.get("torch")
-    return 0 if torch is None else int(_GPU_SHARE * torch.cuda.mem_get_info(device)[0])
+    if torch is None or not torch.cuda.is_available():
+        return 0
+    return int(_GPU_SHARE * torch.cuda.mem_get_info(device)[0])
 
 
 def _host_room() -> int:

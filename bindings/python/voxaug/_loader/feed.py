@@ -8,12 +8,12 @@ from typing import Any
 
 import voxaug.transforms as T
 from voxaug._collate import listed_keys
-from voxaug._errors import Error
+from voxaug._errors import DeviceError, Error, OutOfMemoryError
 from voxaug._loader.cache import Cache
 from voxaug._loader.order import seed_of
 from voxaug._loader.sources import paths_in
 from voxaug._loader.split import Split
-from voxaug._loader.streams import SameStream
+from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample
 from voxaug.transforms._native import DRAWS_KEY
 
@@ -22,7 +22,7 @@ INDEX_KEY = "case_index"
 
 class Feed:
     def __init__(
-        self, cases: Sequence[Sample], cache: Cache, split: Split, stream: SameStream
+        self, cases: Sequence[Sample], cache: Cache, split: Split, stream: Streams
     ) -> None:
         self._cases = cases
         self._cache = cache
@@ -87,6 +87,16 @@ def naming(index: int, case: Sample) -> Iterator[None]:
         yield
     except Exception as error:
         files = ", ".join(map(str, paths_in(case)))
-        kind = type(error) if isinstance(error, Error) else Error
         cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        raise kind(f"case {index}{f' ({files})' if files else ''}: {cause}") from error
+        raise _kind_of(error)(f"case {index}{f' ({files})' if files else ''}: {cause}") from error
+
+
+def _kind_of(error: BaseException) -> type[Error]:
+    """A foreign step's error comes wrapped in another, which must not hide a lack of memory."""
+    if isinstance(error, Error):
+        return type(error)
+    # torch's is no MemoryError.
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return OutOfMemoryError
+    kind = Error if error.__cause__ is None else _kind_of(error.__cause__)
+    return kind if issubclass(kind, OutOfMemoryError | DeviceError) else Error

@@ -15,14 +15,14 @@ from tqdm.auto import tqdm
 import voxaug.transforms as T
 from voxaug import _core
 from voxaug._datasets import read_dataset
-from voxaug._errors import Error, OutOfMemoryError, WrongTypeError
+from voxaug._errors import DeviceError, Error, WrongTypeError
 from voxaug._loader.ahead import ahead
 from voxaug._loader.cache import Cache, Prepared
 from voxaug._loader.disk import CacheError
 from voxaug._loader.feed import Feed, naming
 from voxaug._loader.order import Order, announced_rank, joined_rank
 from voxaug._loader.split import Split
-from voxaug._loader.streams import SameStream, stream_for
+from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample
 from voxaug.transforms._monai import tracking_as
 
@@ -34,7 +34,7 @@ _MOST_WORKERS = 8
 class _Ready(NamedTuple):
     order: Order
     cache: Cache
-    stream: SameStream
+    stream: Streams
     feed: Feed
 
     @property
@@ -226,7 +226,8 @@ class Loader:
         return self._prepared
 
     def _prepare(self, rank: int, world_size: int) -> _Ready:
-        stream = stream_for(self._device)
+        stream = Streams(self._device)
+        stream.wait_for(self._cases)
         cache = Cache(
             self._split.prepare, stream.device, *self._budgets, self._folder, self._fingerprint()
         )
@@ -259,14 +260,14 @@ class Loader:
             )
         return _Ready(order, cache, stream, Feed(self._cases, cache, self._split, stream))
 
-    def _fill(self, cache: Cache, stream: SameStream, indices: list[int], *, quiet: bool) -> None:
+    def _fill(self, cache: Cache, stream: Streams, indices: list[int], *, quiet: bool) -> None:
         def prepare(index: int) -> Prepared | Error:
             try:
                 with naming(index, self._cases[index]):
                     return stream.finish(lambda: cache.prepare(self._cases[index]))
             except Error as error:
-                # A full disk or memory is no fault of the case.
-                if not self._skips or _is_environmental(error):
+                # A full disk or memory, or a failing GPU, is no fault of the case.
+                if not self._skips or isinstance(error, MemoryError | CacheError | DeviceError):
                     raise
                 return error
 
@@ -307,12 +308,6 @@ class Loader:
         }
 
 
-def _is_environmental(error: Error) -> bool:
-    return isinstance(error, OutOfMemoryError | CacheError) or isinstance(
-        error.__cause__, MemoryError
-    )
-
-
 def _as_cases(data: Any) -> list[Sample]:
     if isinstance(data, str | os.PathLike):
         return read_dataset(data)
@@ -351,8 +346,10 @@ def _device_name(device: Any) -> str:
     name = f"cuda:{device}" if isinstance(device, int) else str(device or "cpu")
     if name.startswith("cpu"):
         return "cpu"
-    if not _core.cuda_device_count():
-        raise Error(f"Loader: the device is {name}, but no GPU can be used")
+    try:
+        _core.require_cuda_driver()  # Counting the GPUs would start CUDA, and so forbid a fork.
+    except Error as error:
+        raise type(error)(f"Loader: the device is {name}, but {error}") from None
     return name
 
 

@@ -1,81 +1,174 @@
 """Makes batches on a stream of their own, and hands them over to the consumer's."""
 
+import os
+import sys
+import weakref
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from voxaug import _core
 from voxaug._image import Wrapped
+from voxaug._lifetime import keep_until
 
 _Result = TypeVar("_Result")
 
 
-class SameStream:
-    """For the CPU, and for a GPU without torch, where all work is on the default stream."""
+class _Place(NamedTuple):
+    """Where arrays lie. Each thread has a current stream for each of these."""
+
+    framework: str
+    gpu: int
+
+    def stream(self) -> int:
+        if self.framework == "torch":
+            return int(sys.modules["torch"].cuda.current_stream(self.gpu).cuda_stream)
+        if self.framework == "cupy":
+            return int(sys.modules["cupy"].cuda.get_current_stream(self.gpu).ptr)
+        return 0
+
+
+class _Made(NamedTuple):
+    """The arrays of a batch in one place, the stream that writes them, and when it has."""
+
+    arrays: list[Any]
+    stream: int
+    ready: _core.Event
+
+
+class Streams:
+    """Goes by where arrays lie, since even a loader for the CPU may meet some on a GPU."""
 
     def __init__(self, device: str) -> None:
         self.device = device
+        self._gpu: int | None = None
+        self._cuda: Any = None
+        self._own: Any = None
+        self._latest: dict[_Place, _core.Event] = {}
+        if device == "cpu":
+            return
+        # Each thread has a current GPU of its own, and the caller's is the one that is meant.
+        current = _core.current_cuda_device()
+        cuda = import_module("torch").cuda if find_spec("torch") else None
+        if cuda is not None and cuda.is_available():
+            self._cuda, current = cuda, cuda.current_device()
+        self._gpu = int(device.partition(":")[2] or current)
+        self.device = f"cuda:{self._gpu}"
+        if self._cuda is not None:
+            # A batch takes little of the GPU, and should not wait for a whole training step.
+            self._own = self._cuda.Stream(self.device, priority=-1)
+
+    def wait_for(self, value: Any) -> None:
+        """Afterwards any stream may read the arrays in `value`, whichever stream wrote them."""
+        for gpu in {self._gpu, *(place.gpu for place in _by_place(value))}:
+            if gpu is not None:
+                _core.synchronize(gpu)
 
     def adopt(self, cached: Any) -> None:
-        """Take over arrays that were made on other streams."""
+        """Take over arrays that were made on other streams, until the last batch has read them."""
+        self.wait_for(cached)
+        weakref.finalize(self, _release, cached, self._latest, os.getpid()).atexit = False
 
     def finish(self, make: Callable[[], _Result]) -> _Result:
         """For another thread: the result, once any stream may read it."""
-        return make()
-
-    def run(self, make: Callable[[], Any]) -> tuple[Any, Any]:
-        return make(), None
-
-    def hand_over(self, batch: Any, ready: Any) -> Any:
-        return batch
-
-
-class OwnStream(SameStream):
-    def __init__(self, device: str) -> None:
-        import torch
-
-        self._cuda = torch.cuda
-        self._tensor = torch.Tensor
-        # Each thread has a current GPU of its own, and the caller's is the one that is meant.
-        self.device = f"cuda:{torch.cuda.current_device()}" if device == "cuda" else device
-        # A batch takes little of the GPU, and should not have to wait for a whole training step.
-        self._stream = torch.cuda.Stream(self.device, priority=-1)
-
-    def adopt(self, cached: Any) -> None:
-        self._cuda.synchronize(self.device)
-        for tensor in self._on_gpu(cached):
-            tensor.record_stream(self._stream)
-
-    def finish(self, make: Callable[[], _Result]) -> _Result:
-        with self._cuda.device(self.device):
-            result = make()
-            self._cuda.current_stream().synchronize()
+        result = self._on_device(make)
+        self.wait_for(result)
         return result
 
-    def run(self, make: Callable[[], Any]) -> tuple[Any, Any]:
-        with self._cuda.device(self.device), self._cuda.stream(self._stream):
-            return make(), self._stream.record_event()
+    def run(self, make: Callable[[], Any]) -> tuple[Any, dict[_Place, _Made]]:
+        """A batch, and what `hand_over` needs."""
 
-    def hand_over(self, batch: Any, ready: Any) -> Any:
-        consumer = self._cuda.current_stream(self.device)
-        consumer.wait_event(ready)
-        # Without this, the next batch could take the memory while the consumer still reads it.
-        for tensor in self._on_gpu(batch):
-            tensor.record_stream(consumer)
+        def marked() -> tuple[Any, dict[_Place, _Made]]:
+            # A foreign step may queue work on our stream, and then fail or hide its result.
+            places: dict[_Place, list[Any]] = {}
+            if self._own is not None:
+                places[_Place("torch", self._own.device_index)] = []
+            try:
+                batch = make()
+                places |= _by_place(batch)
+            finally:
+                made = {place: _made_now(place, arrays) for place, arrays in places.items()}
+                self._latest |= {place: part.ready for place, part in made.items()}
+            return batch, made
+
+        def on_own_stream() -> tuple[Any, dict[_Place, _Made]]:
+            with self._cuda.stream(self._own):
+                return marked()
+
+        return self._on_device(marked if self._own is None else on_own_stream)
+
+    def hand_over(self, batch: Any, made: dict[_Place, _Made]) -> Any:
+        """Afterwards the batch is as if the consumer's current streams had made it."""
+        for place, (arrays, producer, ready) in made.items():
+            if place.framework == "torch":
+                consumer = sys.modules["torch"].cuda.current_stream(place.gpu)
+                ready.precede(consumer.cuda_stream)
+                # Or the next batch could take the memory while the consumer still reads it.
+                for tensor in arrays:
+                    tensor.record_stream(consumer)
+            elif place.framework == "cupy" and (producer or place.stream()):
+                # CuPy has no record_stream, so the consumer gets memory of its own stream.
+                ready.precede(place.stream())
+                copies = {id(array): _core.call_on_gpu(place.gpu, array.copy) for array in arrays}
+                batch = _replaced(batch, copies)
+                keep_until(_core.Event(place.gpu, place.stream()), arrays)
         return batch
 
-    def _on_gpu(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, Wrapped):
-            value = value.array
-        if isinstance(value, Mapping):
-            value = list(value.values())
-        if isinstance(value, list | tuple):
-            for element in value:
-                yield from self._on_gpu(element)
-        elif isinstance(value, self._tensor):
-            plain = value.as_tensor() if hasattr(value, "as_tensor") else value
-            if plain.is_cuda:
-                yield plain
+    def _on_device(self, make: Callable[[], _Result]) -> _Result:
+        """Also keeps this thread's allocations from spoiling a graph that another one captures."""
+        if self._gpu is None:
+            return make()
+        with nullcontext() if self._cuda is None else self._cuda.device(self._gpu):
+            return _core.call_on_gpu(self._gpu, make)
 
 
-def stream_for(device: str) -> SameStream:
-    return OwnStream(device) if device != "cpu" and find_spec("torch") else SameStream(device)
+def _made_now(place: _Place, arrays: list[Any]) -> _Made:
+    stream = place.stream()
+    return _Made(arrays, stream, _core.Event(place.gpu, stream))
+
+
+def _release(cached: Any, latest: dict[_Place, _core.Event], owner: int) -> None:
+    """Holds `cached` until it returns."""
+    if os.getpid() == owner:
+        for event in latest.values():
+            event.wait()
+
+
+def _by_place(value: Any) -> dict[_Place, list[Any]]:
+    """A build without CUDA leaves arrays on a GPU to the foreign steps that use them."""
+    places: dict[_Place, list[Any]] = {}
+    for place, array in _on_gpus(value) if _core.built_with_cuda() else ():
+        places.setdefault(place, []).append(array)
+    return places
+
+
+def _on_gpus(value: Any) -> Iterator[tuple[_Place, Any]]:
+    if isinstance(value, Wrapped):
+        value = value.array
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for element in value:
+            yield from _on_gpus(element)
+    elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        plain = value.as_tensor() if hasattr(value, "as_tensor") else value
+        if plain.is_cuda:
+            yield _Place("torch", plain.get_device()), plain
+    elif (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
+        yield _Place("cupy", value.device.id), value
+    elif isinstance(value, _core.DeviceArray):
+        yield _Place("voxaug", value.__dlpack_device__()[1]), value
+
+
+def _replaced(value: Any, copies: dict[int, Any]) -> Any:
+    """`value` with each array whose id is in `copies` swapped for its copy."""
+    if isinstance(value, Wrapped):
+        value.array = _replaced(value.array, copies)
+    elif isinstance(value, dict):
+        value.update({key: _replaced(entry, copies) for key, entry in value.items()})
+    elif isinstance(value, list | tuple):
+        make = getattr(value, "_make", type(value))
+        return make(_replaced(element, copies) for element in value)
+    return copies.get(id(value), value)

@@ -1,0 +1,31 @@
+// The devices and streams that the package itself handles. A stream crosses as its address.
+
+#include "bindings.h"
+#include "voxaug/backend/backend.h"
+#include "voxaug/backend/cuda_driver.h"
+
+namespace voxaug::python {
+
+void bind_streams(py::module_& module) {
+  using detail::Event;
+  using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+  module.def("built_with_cuda", built_with_cuda);
+  module.def("require_cuda_driver", detail::require_cuda_driver);
+  module.def("cuda_device_count", cuda_device_count);
+  module.def("current_cuda_device", detail::current_cuda_device);
+  module.def("synchronize", detail::synchronize, WithoutGil());
+  module.def("call_on_gpu", [](int device, const py::function& function) {
+    const detail::DeviceGuard guard(device);
+    return function();
+  });
+  py::class_<Event>(module, "Event")
+      .def(py::init([](int device, const py::int_& stream) {
+        return Event(device, PyLong_AsVoidPtr(stream.ptr()));
+      }))
+      .def("precede", [](const Event& self,
+                         const py::int_& stream) { self.precede(PyLong_AsVoidPtr(stream.ptr())); })
+      .def("wait", &Event::wait, WithoutGil());
+}
+
+}  // namespace voxaug::python
