@@ -72,7 +72,6 @@ def test_no_boxes(device):
         ([np.zeros((3, 2, 4))], "the numbers of images differ"),
         ([np.zeros((1, 2, 2, 4))], "boxes can have one leading axis"),
         ([np.zeros((2, 4)), "xywhr"], "fmt must be .*, got 'xywhr'"),
-        ([torch.zeros(2, 4, requires_grad=True)], "boxes2 requires a gradient"),
     ],
 )
 def test_bad_arguments(arguments, message):

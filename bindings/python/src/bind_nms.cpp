@@ -1,7 +1,6 @@
 #include "bindings.h"
 #include "caller.h"
 #include "op_arguments.h"
-#include "torch.h"
 #include "voxaug/detection/box_iou.h"
 #include "voxaug/detection/nms.h"
 #include "voxaug/detection/soft_nms.h"
@@ -9,7 +8,6 @@
 namespace voxaug::python {
 namespace {
 
-using detail::fail;
 using detail::require;
 
 /// The images of a call: one, a list of them, or a stack along a leading axis.
@@ -20,6 +18,7 @@ class Images {
     for (Tensor& rows : split(boxes, "boxes", 2)) images_.push_back({.boxes = std::move(rows)});
     fill(&Detections::scores, scores, "scores");
     if (!idxs.is_none()) fill(&Detections::classes, idxs, "idxs");
+    reshape_empty_images();
   }
 
   std::span<const Detections> all() const { return images_; }
@@ -76,6 +75,24 @@ class Images {
             " images, got ", parts.size());
     for (std::size_t image = 0; image < parts.size(); ++image)
       images_[image].*member = std::move(parts[image]);
+  }
+
+  /// A detector that finds nothing often gives `zeros(0)`, which torchvision takes for no boxes.
+  void reshape_empty_images() {
+    std::int64_t columns = 4;
+    for (const Detections& image : images_) {
+      if (has_box_columns(image.boxes)) columns = image.boxes.shape()[1];
+    }
+    for (auto& [boxes, scores, classes] : images_) {
+      if (boxes.size() > 0 || scores.size() > 0) continue;
+      if (!has_box_columns(boxes)) boxes = boxes.reshape({0, columns});
+      scores = scores.reshape({0});
+      if (classes && classes->size() == 0) classes = classes->reshape({0});
+    }
+  }
+
+  static bool has_box_columns(const Tensor& boxes) {
+    return boxes.rank() == 2 && (boxes.shape()[1] == 4 || boxes.shape()[1] == 6);
   }
 
   Caller* caller_;
@@ -141,19 +158,11 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
   });
 }
 
-/// A loss built on the result would train nothing, and give no sign of it.
-Array import_without_gradient(Caller& caller, py::handle boxes, const char* what) {
-  Array array = caller.import(boxes, what);
-  if (array.framework == Framework::kTorch && Torch::get().tracks_gradient(boxes))
-    fail(ErrorKind::kUnsupported, what, " requires a gradient, and the IoU has none; detach it");
-  return array;
-}
-
 py::object run_box_iou(py::handle boxes1, py::handle boxes2, py::handle format) {
   const BoxIouOptions options{.format = argument::choice<BoxFormat>(format, "box_iou: fmt")};
   Caller caller;
-  const Array rows = import_without_gradient(caller, boxes1, "box_iou: boxes1");
-  const Array columns = import_without_gradient(caller, boxes2, "box_iou: boxes2");
+  const Array rows = caller.import(boxes1, "box_iou: boxes1");
+  const Array columns = caller.import(boxes2, "box_iou: boxes2");
   const Tensor ious =
       without_gil([&] { return box_iou(rows.tensor, columns.tensor, options, caller.context()); });
   return caller.to_python(ious, rows.framework);

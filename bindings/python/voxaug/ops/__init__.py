@@ -4,6 +4,8 @@ They take NumPy, torch and CuPy arrays, and return the kind that they were given
 `RoIAlign` and `RoIPool` need torch.
 """
 
+import sys
+from importlib import import_module
 from typing import Any
 
 from voxaug.ops._masks import PackedMasks, bitmasks_to_tensor, pack_masks, segments_to_channels
@@ -33,3 +35,8 @@ def __getattr__(name: str) -> Any:
     from voxaug.ops import _roi_modules
 
     return getattr(_roi_modules, name)
+
+
+# Lets `torch.jit.load` and `torch.export.load` find the operators, as importing torchvision does.
+if hasattr(getattr(sys.modules.get("torch"), "library", None), "get_ctx"):  # Torch 2.2 or later.
+    import_module("voxaug.ops.operators")

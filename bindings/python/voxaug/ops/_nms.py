@@ -3,8 +3,10 @@
 from typing import Any
 
 from voxaug import _core
+from voxaug.ops._dispatch import torch_aware
 
 
+@torch_aware
 def nms(
     boxes: Any,
     scores: Any,
@@ -42,6 +44,7 @@ def nms(
     return _core.nms("nms", boxes, scores, None, iou_threshold, score_threshold, top_k, max_keep)
 
 
+@torch_aware
 def batched_nms(
     boxes: Any,
     scores: Any,
@@ -62,6 +65,7 @@ def batched_nms(
     )
 
 
+@torch_aware
 def nms_padded(
     boxes: Any,
     scores: Any,
@@ -84,6 +88,7 @@ def nms_padded(
     return _core.nms_padded(boxes, scores, idxs, iou_threshold, score_threshold, top_k, max_keep)
 
 
+@torch_aware
 def soft_nms(
     boxes: Any,
     scores: Any,
@@ -121,10 +126,12 @@ def soft_nms(
     return _core.soft_nms(boxes, scores, idxs, method, sigma, iou_threshold, min_score, max_keep)
 
 
+@torch_aware
 def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> Any:
     """The intersection over union of each box of one set with each of another.
 
-    It never waits for the GPU. It has no gradient, and refuses boxes that require one.
+    It never waits for the GPU. Torch tensors get a gradient, and may have any leading axes, which
+    are broadcast.
 
     Args:
         boxes1: (N, 4) or (N, 6), or with a leading axis of B images.
@@ -136,4 +143,14 @@ def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> Any:
         (N, M) or (B, N, M): float64 if either set is, and otherwise float32. An empty box has
         IoU 0 with every box, and one that is not finite has NaN.
     """
+    if _is_beyond_the_kernel(boxes1) or _is_beyond_the_kernel(boxes2):
+        import voxaug.ops._in_torch as in_torch
+
+        return in_torch.box_iou(boxes1, boxes2, fmt)
     return _core.box_iou(boxes1, boxes2, fmt)
+
+
+def _is_beyond_the_kernel(boxes: Any) -> bool:
+    """Whether these are torch's, and want the gradient or the axes that the operator adds."""
+    requires_grad = getattr(boxes, "requires_grad", None)
+    return requires_grad is not None and (requires_grad or boxes.ndim > 3)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from voxaug import _core
+from voxaug.ops._dispatch import torch_aware
 
 AxisOrder = Literal["torchvision", "array"]
 Size = int | Sequence[int]
@@ -11,6 +12,7 @@ Size = int | Sequence[int]
 Settings = tuple[Size, float, int, bool, str, bool]
 
 
+@torch_aware
 def roi_align(
     input: Any,
     boxes: Any,
@@ -55,6 +57,7 @@ def roi_align(
     return _forward(input, boxes, counts, settings, False, False)[0]
 
 
+@torch_aware
 def roi_pool(
     input: Any,
     boxes: Any,
@@ -82,6 +85,7 @@ def roi_pool(
     return (values, argmax) if return_argmax else values
 
 
+@torch_aware
 def roi_align_backward(
     grad: Any,
     boxes: Any,
@@ -110,6 +114,7 @@ def roi_align_backward(
     )
 
 
+@torch_aware
 def roi_pool_backward(
     grad: Any,
     argmax: Any,
@@ -141,7 +146,7 @@ def _forward(
     input: Any, boxes: Any, counts: Any, settings: Settings, pool: bool, with_argmax: bool
 ) -> Any:
     if hasattr(input, "requires_grad"):
-        import voxaug.ops._roi_torch as in_torch
+        import voxaug.ops._roi_autograd as autograd
 
-        return in_torch.forward(input, boxes, counts, settings, pool, with_argmax)
+        return autograd.forward(input, boxes, counts, settings, pool, with_argmax)
     return _core.roi_forward(input, boxes, counts, settings, pool, with_argmax)

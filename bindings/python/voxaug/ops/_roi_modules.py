@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from voxaug.ops._roi import AxisOrder, Size, roi_align, roi_pool
 
@@ -16,11 +17,8 @@ class _RoIModule(torch.nn.Module):
         for name, value in options.items():
             setattr(self, name, value)
 
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._names}
-
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value!r}" for name, value in self._options().items())
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._names)
 
 
 class RoIAlign(_RoIModule):
@@ -47,8 +45,20 @@ class RoIAlign(_RoIModule):
             check_boxes=check_boxes,
         )
 
-    def forward(self, input: Any, rois: Any, counts: Any = None) -> Any:
-        return roi_align(input, rois, counts=counts, **self._options())
+    def forward(
+        self, input: Tensor, rois: Tensor | list[Tensor], counts: Tensor | None = None
+    ) -> Tensor:
+        return roi_align(
+            input,
+            rois,
+            self.output_size,
+            self.spatial_scale,
+            self.sampling_ratio,
+            self.aligned,
+            counts=counts,
+            axis_order=self.axis_order,
+            check_boxes=self.check_boxes,
+        )
 
 
 class RoIPool(_RoIModule):
@@ -71,5 +81,15 @@ class RoIPool(_RoIModule):
             check_boxes=check_boxes,
         )
 
-    def forward(self, input: Any, rois: Any, counts: Any = None) -> Any:
-        return roi_pool(input, rois, counts=counts, **self._options())
+    def forward(
+        self, input: Tensor, rois: Tensor | list[Tensor], counts: Tensor | None = None
+    ) -> Tensor:
+        return roi_pool(
+            input,
+            rois,
+            self.output_size,
+            self.spatial_scale,
+            counts=counts,
+            axis_order=self.axis_order,
+            check_boxes=self.check_boxes,
+        )
