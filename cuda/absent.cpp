@@ -2,6 +2,7 @@
 
 #include "voxaug/backend/backend.h"
 #include "voxaug/backend/cuda_driver.h"
+#include "voxaug/backend/mapped_memory.h"
 
 namespace voxaug {
 namespace {
@@ -29,6 +30,7 @@ detail::Event::Event(int device, void* /*stream*/) : device_(device) { no_cuda()
 void detail::Event::precede(void* /*stream*/) const { no_cuda(); }
 void detail::Event::wait() const { no_cuda(); }
 // NOLINTEND(readability-convert-member-functions-to-static)
+void* detail::map_into_gpu(int /*device*/, void* /*pages*/, std::size_t /*bytes*/) { no_cuda(); }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real backend keeps the resources.
 std::unique_ptr<Backend> detail::make_cuda_backend(int /*device*/, DeviceResources /*resources*/) {

@@ -92,7 +92,7 @@ class Line {
           values[n] = convert<float>(std::bit_cast<T>(static_cast<Unsigned<T>>(bits_[n])));
       }
     });
-    const auto in_pad = [](int) { return false; };
+    const auto in_pad = [&](int n) { return !kPlain && n >= count_; };
     if constexpr (kPlain) {
       run_program<kLength>(output.program, values, kLength, in_pad, Unnumbered{});
     } else {

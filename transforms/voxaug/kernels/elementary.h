@@ -98,14 +98,22 @@ VOXAUG_HD Real exponential(Real x) {
          Layout::power_of_two(whole - (whole / 2));
 }
 
-/// A negative or infinite base gives NaN.
+/// As in C, a negative base needs a whole exponent, and gives NaN with any other.
 template <class Real>
 VOXAUG_HD Real power(Real base, Real exponent) {
   constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-  const Real usual = exponential(exponent * logarithm(base));
   constexpr Real kNaN = std::numeric_limits<Real>::quiet_NaN();
-  const Real at_zero = select(exponent > 0, Real{0}, select(exponent < 0, kInfinity, Real{1}));
-  return select(base > 0, select(base < kInfinity, usual, kNaN), select(base == 0, at_zero, kNaN));
+  const auto by_exponent = [exponent](Real if_positive, Real if_negative) {
+    return select(exponent > 0, if_positive, select(exponent < 0, if_negative, Real{1}));
+  };
+  const Real size = std::abs(base);
+  const Real usual = exponential(exponent * logarithm(size));
+  const Real unsigned_power =
+      select(size > 0, select(size < kInfinity, usual, by_exponent(kInfinity, 0)),
+             select(size == 0, by_exponent(0, kInfinity), kNaN));
+  const Real sign = select(std::trunc(exponent / 2) == exponent / 2, Real{1},
+                           select(std::trunc(exponent) == exponent, Real{-1}, kNaN));
+  return select(base < 0, sign * unsigned_power, unsigned_power);
 }
 
 }  // namespace voxaug::detail

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "voxaug/kernels/check.h"
 #include "voxaug/kernels/noise.h"
 #include "voxaug/kernels/program.h"
 
@@ -112,11 +113,6 @@ VOXAUG_HD bool run_deciding_step(const Instruction& step, Lane* values, int coun
   switch (step.op) {
     case Op::kSigmoid: map([](auto v, int) { return 1 / (1 + exponential(-v)); }); break;
     case Op::kRound: map([](auto v, int) { return std::rint(v); }); break;
-    case Op::kReaches:
-      map([number]<class Real>(Real v, int) {
-        return v >= static_cast<Real>(number) ? Real{1} : Real{0};
-      });
-      break;
     case Op::kIsClass:
       map([number, classes = step.operand.second]<class Real>(Real v, int) {
         return is_class(v, static_cast<Real>(number), static_cast<Real>(classes));
@@ -166,11 +162,16 @@ VOXAUG_HD void combine(const Instruction& step, Lane* values, int count, Operand
   }
   if constexpr (!kPlain) {
     if (step.op == Op::kAddToNonZero) map([](auto v, auto x) { return add_to_non_zero(v, x); });
-    if (step.op != Op::kHypot) return;
-    map_in_precision(step.type, values, count, [&]<class Real>(Real v, int i) {
-      const auto x = static_cast<Real>(operand(i));
-      return std::sqrt((v * v) + (x * x));
-    });
+    if (step.op == Op::kReaches)
+      map([]<class Real>(Real v, Real x) { return v >= x ? Real{1} : Real{0}; });
+    const auto map_precisely = [&](auto function) {
+      map_in_precision(step.type, values, count, [&]<class Real>(Real v, int i) {
+        return function(v, static_cast<Real>(operand(i)));
+      });
+    };
+    if (step.op == Op::kPower) map_precisely([](auto v, auto x) { return power(v, x); });
+    if (step.op == Op::kHypot)
+      map_precisely([](auto v, auto x) { return std::sqrt((v * v) + (x * x)); });
   }
 }
 
@@ -205,11 +206,6 @@ VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, N
     std::array<float, kMost> operands;  // NOLINT(*-member-init): written before it is read.
     evaluate<kMost>(operand, operands.data(), count, number_of);
     combine<false>(step, values, count, [&](int i) { return operands[i]; });
-  } else if (step.op == Op::kPower) {
-    map_in_precision(step.type, values, count,
-                     [exponent = operand.offset]<class Real>(Real v, int) {
-                       return power(v, static_cast<Real>(exponent));
-                     });
   } else if (step.op == Op::kExp) {
     map_in_precision(step.type, values, count, [](auto v, int) { return exponential(v); });
   } else if (step.op == Op::kCurve) {
@@ -223,16 +219,37 @@ VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, N
   return true;
 }
 
+/// Raises the step's flag if a value fails its check, unless that value `is_idle(i)`.
+template <class Lane, class IsIdle>
+VOXAUG_HD void check_values(const Instruction& step, const Lane* values, int count,
+                            IsIdle is_idle) {
+  using Real = std::conditional_t<std::is_same_v<Lane, Wide>, double, float>;
+  const auto value = [&](int i) { return static_cast<Real>(number_in(values[i], step.type)); };
+  const auto fails = [&, op = step.op, scale = Real{step.operand.scale},
+                      offset = static_cast<Real>(step.operand.offset)](int i) {
+    return !passes_check(op, value(i), scale, offset);
+  };
+  int failures = 0;
+  VOXAUG_UNROLL
+  for (int i = 0; i < count; ++i) failures += fails(i) ? 1 : 0;
+  if (failures == 0) return;
+  Real failed = 0;
+  VOXAUG_UNROLL
+  for (int i = 0; i < count; ++i) failed = fails(i) && !is_idle(i) ? value(i) : failed;
+  if (failed != 0) raise_flag(step.operand.flag, failed);
+}
+
 /// Stands for the voxels' numbers where a program is known to be plain.
 struct Unnumbered {};
 
 /// Runs `program` on up to `kMost` values. `in_pad(i)` tells whether value i lies in a constant
-/// pad, and `number_of(i)` gives its voxel's number.
+/// pad or past the end of the output, and `number_of(i)` gives its voxel's number.
 template <int kMost, class Lane, class InPad, class NumberOf>
 VOXAUG_HD void run_program(const Program& program, Lane* values, int count, InPad in_pad,
                            NumberOf number_of) {
   using Real = std::conditional_t<std::is_same_v<Lane, Wide>, double, float>;
   constexpr bool kPlain = std::is_same_v<NumberOf, Unnumbered>;
+  bool is_filled = false;
   for (const Instruction& step : program) {
     if (!step.operand.applies()) continue;
     bool done = step.op == Op::kCast;
@@ -240,9 +257,16 @@ VOXAUG_HD void run_program(const Program& program, Lane* values, int count, InPa
       const Lane fill = as_lane<Lane>(step.operand.offset, step.type);
       VOXAUG_UNROLL
       for (int i = 0; i < count; ++i) values[i] = in_pad(i) ? fill : values[i];
-      done = true;
+      done = is_filled = true;
     }
-    if constexpr (!kPlain) done = done || run_rich_step<kMost>(step, values, count, number_of);
+    if constexpr (!kPlain) {
+      if (step.op >= Op::kCheckRange) {
+        // Until a pad is filled, it holds what the earlier steps have made of zero.
+        check_values(step, values, count, [&](int i) { return !is_filled && in_pad(i); });
+        continue;
+      }
+      done = done || run_rich_step<kMost>(step, values, count, number_of);
+    }
     if (!done) {
       // Arithmetic sees its operand in float32, unless the elements are wider.
       const double number = step.operand.number();

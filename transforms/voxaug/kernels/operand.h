@@ -42,6 +42,8 @@ struct Operand {
     std::uint64_t key;
     /// For a step that takes two numbers.
     double second;
+    /// For a step that checks values.
+    double* flag;
   };
   float scale = 1;
   Kind kind = Kind::kNumber;

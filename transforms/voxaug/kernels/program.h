@@ -28,7 +28,7 @@ enum class Op : std::uint8_t {
   kSigmoid,
   /// To the nearest whole number, and from a tie to the even one.
   kRound,
-  /// 1 from `offset` on, else 0.
+  /// 1 from the operand on, else 0.
   kReaches,
   /// 1 if the whole part is `offset`, else 0. NaN if it is none of the `second` classes.
   kIsClass,
@@ -39,6 +39,11 @@ enum class Op : std::uint8_t {
   /// without a partner stays, or becomes zero.
   kLookUp,
   kLookUpOrZero,
+  /// These change nothing, and raise `flag` at a value that fails them. The first passes whole
+  /// parts from `scale` to below `offset`, and the last the classes below `offset`, and `scale`.
+  kCheckRange,
+  kCheckWhole,
+  kCheckClass,
 };
 
 struct Pairing {

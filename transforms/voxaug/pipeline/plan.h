@@ -71,15 +71,18 @@ class Plan {
   void warp(Queue& queue, detail::WarpMap map, int ready = 0);
 
   void cast(Queue& queue, DType dtype);
-  /// Arithmetic. Integers become float32 first.
+  /// Arithmetic. Integers become float32 first. `kExp`, `kSigmoid` and `kRound` take no term.
   void apply(Queue& queue, Op op, const Term& term = {});
-  /// The same with one term a channel, or one for all. They must be of one kind.
+  /// The same with one term a channel, or one for all.
   void apply(Queue& queue, Op op, std::span<const Term> terms);
   /// Replaces the values that are not above, or not below, `threshold`. The type stays.
   void replace_unless(Queue& queue, bool above, double threshold, double replacement);
   /// Replaces values by their partners in `table`, the last for each. The type stays, and so do
   /// other values unless `zeroes_others`.
   void look_up(Queue& queue, std::vector<detail::Pairing> table, bool zeroes_others = false);
+
+  /// Adds one of the steps that check values. `ValueChecks` makes them.
+  void check(Queue& queue, Op op, const Term& term);
 
   /// Makes the result a contiguous copy even if nothing else changes.
   void detach() { pending_ = true; }
@@ -133,6 +136,7 @@ class Plan {
   bool numbers_voxels() const;
   /// Numbers the voxels in C order, as they lie now.
   void number_voxels(Queue& queue);
+  void require_fit(Op op, const Term& term) const;
   void append(Queue& queue, Op op, DType type, const Term& term);
   /// Queues the job for one position on the leading axes, and returns when its output is ready.
   int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const;

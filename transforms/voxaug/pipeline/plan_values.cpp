@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "voxaug/pipeline/plan.h"
 #include "voxaug/pipeline/queue.h"
@@ -37,8 +38,30 @@ void Plan::cast(Queue& queue, DType dtype) {
   if (dtype != dtype_) append(queue, Op::kCast, dtype, {});
 }
 
-void Plan::apply(Queue& queue, Op op, const Term& term) {
+void Plan::require_fit(Op op, const Term& term) const {
+  const detail::Operand& operand = term.operand;
+  const bool is_number = operand.kind == Term::Kind::kNumber;
+  const bool is_constant = is_number && operand.when == detail::Operand::When::kAlways;
   require(op > Op::kFill && op < Op::kKeepAbove, "casts, fills and thresholds are not arithmetic");
+  require((op != Op::kExp && op != Op::kSigmoid && op != Op::kRound) ||
+              (is_number && operand.offset == 0),
+          "kExp, kSigmoid and kRound take no operand");
+  require(op != Op::kCurve || (is_constant && operand.data != nullptr && operand.offset >= 2),
+          "kCurve needs a table of two or more heights");
+  require(op != Op::kIsClass || (is_constant && operand.second >= 1),
+          "kIsClass needs a class and the number of classes; AsDiscrete makes one-hot labels");
+  if (term.device) {
+    require(*term.device == device(), "the operand is on ", *term.device, " and the array on ",
+            device());
+  }
+  if (term.voxels) {
+    require(*term.voxels == shape().product(), "a field of ", *term.voxels,
+            " voxels does not fit the shape ", shape(), "; broadcast it first");
+  }
+}
+
+void Plan::apply(Queue& queue, Op op, const Term& term) {
+  require_fit(op, term);
   if (!is_floating(dtype_)) cast(queue, DType::kFloat32);
   append(queue, op, dtype_, term);
 }
@@ -52,7 +75,13 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
           " channels, got the shape ", shape());
   if (terms.empty()) return;
   if (axes_[0].window.extent != axes_[0].window.size || axes_[0].window.lead != 0) flush(queue);
-  apply(queue, op, terms.front());
+  for (const Term& term : terms) require_fit(op, term);
+  // The program holds the term that asks the most of the plan, and stands for the others.
+  const auto demands = [](const Term& term) {
+    return std::pair(term.operand.differs_by_voxel(),
+                     detail::Instruction{.operand = term.operand}.reads_memory());
+  };
+  apply(queue, op, *std::ranges::max_element(terms, {}, demands));
   auto& values = channel_operands_.emplace_back(ChannelOperands{.step = program_.size - 1}).values;
   for (const Term& term : terms) {
     values.push_back(term.operand);
@@ -77,11 +106,19 @@ void Plan::look_up(Queue& queue, std::vector<detail::Pairing> table, bool zeroes
   append(queue, zeroes_others ? Op::kLookUpOrZero : Op::kLookUp, dtype_, term);
 }
 
+void Plan::check(Queue& queue, Op op, const Term& term) {
+  require(op >= Op::kCheckRange && term.operand.flag != nullptr, "a check needs a flag");
+  append(queue, op, dtype_, term);
+}
+
 Term Plan::as_term(Queue& queue) {
   cast(queue, DType::kFloat32);
   const auto [field, ready] = make_contiguous(queue);
   queue.hold(field);
-  return Term::in_memory(Term::Kind::kField, field.data(), ready);
+  Term term = Term::in_memory(Term::Kind::kField, field.data(), ready);
+  term.device = field.device();
+  term.voxels = field.size();
+  return term;
 }
 
 bool Plan::numbers_voxels() const {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "voxaug/pipeline/anchor.h"
+#include "voxaug/pipeline/flags.h"
 
 namespace voxaug {
 namespace {
@@ -91,6 +92,7 @@ void Run::offer_merge(Image& image) {
 void Run::finish(Samples& samples) {
   flush(samples);
   end_merges(samples);
+  detail::report_flags(warnings);
 }
 
 void Run::flush(Samples& samples) {

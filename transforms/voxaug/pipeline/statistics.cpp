@@ -74,6 +74,7 @@ Statistics::Terms Statistics::terms(const Term& model) const {
   for (std::size_t i = 0; i < result.size(); ++i) {
     result[i].operand.data = &summaries_[i];
     result[i].ready = ready_;
+    result[i].device = device_;
   }
   return result;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "voxaug/core/device.h"
 #include "voxaug/kernels/operand.h"
 
 namespace voxaug {
@@ -11,6 +14,9 @@ struct Term {
   detail::Operand operand;
   /// The wave of the queue from which the memory behind it can be read.
   int ready = 0;
+  /// Where that memory is, and how many voxels a field has, if known. A plan must match them.
+  std::optional<Device> device;
+  std::optional<std::int64_t> voxels;
 
   // NOLINTNEXTLINE(google-explicit-constructor): a number is a term.
   Term(double number = 0) { operand.offset = number; }

@@ -8,6 +8,7 @@
 
 #include "voxaug/pipeline/draws.h"
 #include "voxaug/pipeline/run.h"
+#include "voxaug/pipeline/warned.h"
 
 namespace voxaug {
 
@@ -76,6 +77,9 @@ class Transform {
   std::uint64_t id() const { return id_; }
   void set_id(std::uint64_t id) { id_ = id; }
 
+  /// What it and its copies have warned of.
+  const std::shared_ptr<detail::Warned>& warned() const { return warned_; }
+
  protected:
   Transform(const Transform&) = default;
   Transform(Transform&&) = default;
@@ -89,10 +93,15 @@ class Transform {
   void warn(Run& run, const std::string& message) const {
     run.warnings.push_back(name_ + ": " + message);
   }
+  /// The same, unless this step has warned of `topic` before.
+  void warn_once(Run& run, const std::string& topic, const std::string& message) const {
+    if (warned_->add(topic)) warn(run, message);
+  }
 
  private:
   std::string name_;
   std::shared_ptr<Draws> draws_;
+  std::shared_ptr<detail::Warned> warned_ = std::make_shared<detail::Warned>();
   std::uint64_t id_;
 };
 

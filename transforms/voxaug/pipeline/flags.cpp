@@ -1,0 +1,97 @@
+#include "voxaug/pipeline/flags.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <iomanip>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "voxaug/backend/mapped_memory.h"
+#include "voxaug/core/error.h"
+
+namespace voxaug::detail {
+namespace {
+
+/// The flags of one process. For any number of threads.
+class Flags {
+ public:
+  /// Never destroyed, since kernels may still be running at exit. A forked child starts afresh.
+  static Flags& instance() {
+    static Flags* flags = [] {
+      pthread_atfork(nullptr, nullptr, [] { flags = new Flags; });
+      return new Flags;
+    }();
+    return *flags;
+  }
+
+  double* get(Device device, const FlagMessage& message, std::shared_ptr<Warned> warned) {
+    const std::scoped_lock lock(mutex_);
+    std::string topic = message.topic();
+    auto found = flags_.find(topic);
+    if (found == flags_.end()) {
+      const std::size_t index = flags_.size() % kPageFlags;
+      if (index == 0) last_page_ = new_page();
+      const Flag added{.page = last_page_, .index = index, .message = message};
+      found = flags_.emplace(std::move(topic), added).first;
+    }
+    Flag& flag = found->second;
+    flag.warned = std::move(warned);
+    void* page = device.is_host() ? flag.page : map_into_gpu(device.index, flag.page, kPageBytes);
+    return static_cast<double*>(page) + flag.index;
+  }
+
+  void report(std::vector<std::string>& warnings) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [topic, flag] : flags_) {
+      const std::atomic_ref word(flag.page[flag.index]);
+      if (word.load(std::memory_order_relaxed) == 0) continue;
+      const double value = word.exchange(0);
+      if (!flag.warned->add(topic)) continue;
+      warnings.push_back(concat(flag.message.place, ": the value ", std::setprecision(kDigits),
+                                value, ' ', flag.message.fault));
+    }
+  }
+
+ private:
+  /// Enough to show that the float32 just below a whole number is not whole.
+  static constexpr int kDigits = 8;
+  /// A multiple of every usual page size.
+  static constexpr std::size_t kPageBytes = std::size_t{64} << 10U;
+  static constexpr std::size_t kPageFlags = kPageBytes / sizeof(double);
+
+  struct Flag {
+    double* page = nullptr;
+    std::size_t index = 0;
+    FlagMessage message;
+    /// Of the step that asked for it last.
+    std::shared_ptr<Warned> warned;
+  };
+
+  /// The memory is ours and not CUDA's, so that it can still be read after a GPU has been reset.
+  static double* new_page() {
+    void* page =
+        mmap(nullptr, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) fail(ErrorKind::kMemory, "cannot allocate ", kPageBytes, " bytes");
+    // After a fork, copy-on-write would part our view of the page from the GPU's.
+    madvise(page, kPageBytes, MADV_DONTFORK);
+    return static_cast<double*>(page);
+  }
+
+  std::mutex mutex_;
+  /// By topic.
+  std::map<std::string, Flag> flags_;
+  double* last_page_ = nullptr;
+};
+
+}  // namespace
+
+double* flag_for(Device device, const FlagMessage& message, std::shared_ptr<Warned> warned) {
+  return Flags::instance().get(device, message, std::move(warned));
+}
+
+void report_flags(std::vector<std::string>& warnings) { Flags::instance().report(warnings); }
+
+}  // namespace voxaug::detail

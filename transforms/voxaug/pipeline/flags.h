@@ -1,0 +1,33 @@
+// How a kernel reports a bad value without a wait. It writes the value to a flag in the host's
+// memory, and the host looks at all flags at the end of each call.
+
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "voxaug/core/device.h"
+#include "voxaug/pipeline/warned.h"
+
+namespace voxaug::detail {
+
+/// A warning that lacks only its value: "`place`: the value 7 `fault`".
+struct FlagMessage {
+  std::string place;
+  std::string fault;
+
+  std::string topic() const { return place + fault; }
+};
+
+/// The flag for `message`, as kernels on `device` address it. Zero means that it is not raised.
+///
+/// A flag is never freed or given to another message, so a kernel may write to it at any later
+/// time, as in the replay of a CUDA graph. The messages must therefore be few: no file names.
+double* flag_for(Device device, const FlagMessage& message, std::shared_ptr<Warned> warned);
+
+/// Lowers the flags that have been raised, by the work of any thread, and adds a warning for each
+/// unless its step has given that one before.
+void report_flags(std::vector<std::string>& warnings);
+
+}  // namespace voxaug::detail
