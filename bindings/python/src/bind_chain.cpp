@@ -270,7 +270,7 @@ class Chain {
         if (!own && !carried.contains(key)) return;
         values.append(own ? own : sources[i][key]);
       }
-      result[key] = values;
+      result[key] = from_package("voxaug._collate", "PerSample")(values);
       if (carried.contains(key)) PyDict_DelItem(carried.ptr(), key.ptr());
     };
     for (const std::string& name : std::set(batch.listed.begin(), batch.listed.end())) {

@@ -13,6 +13,19 @@ from voxaug._errors import Error, MissingKeyError
 _STACKER = _core.Chain([], {})
 
 
+class PerSample(list[Any]):
+    """The value of each sample of a batch, for what cannot be stacked.
+
+    MONAI's `decollate_batch` would split each element of a plain list along its rows. Of an object
+    without axes it takes `item()` as it is, and hands one element of that to each sample.
+    """
+
+    ndim = 0
+
+    def item(self) -> list[Any]:
+        return list(self)
+
+
 def collate(values: list[Any], as_tensor: bool) -> Any:
     """Join `values`, which are alike. Numbers become torch tensors or NumPy arrays.
 
@@ -50,7 +63,7 @@ def collate_samples(samples: list[Any], listed: list[str], as_tensor: bool) -> A
     names |= {f"{name}_transforms" for name in names}
     columns = {key: _column(samples, key) for key in first}
     return {
-        key: column if str(key) in names else collate_under(key, column, as_tensor)
+        key: PerSample(column) if str(key) in names else collate_under(key, column, as_tensor)
         for key, column in columns.items()
     }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "voxaug/pipeline/tiling.h"
 #include "voxaug/pipeline/unbending.h"
 
 namespace voxaug::detail {
@@ -82,7 +83,8 @@ class Mover {
  public:
   explicit Mover(Run& run) : run_(&run) {}
 
-  void follow(Image& follower, const Image& image) {
+  /// Says whether the padding of `image` shows an object a second time.
+  bool follow(Image& follower, const Image& image) {
     const int rank = rank_of(follower);
     const Anchor& anchor = *follower.anchor;
     const std::optional<Anchor::Seen> seen = look_at(image, rank);
@@ -91,16 +93,24 @@ class Mover {
     const bool looks_the_same =
         seen.has_value() == anchor.seen.has_value() &&
         (!seen || (seen->shape == anchor.seen->shape && seen->affine == anchor.seen->affine));
-    if (!moved && looks_the_same) return;
+    if (!moved && looks_the_same) return false;
     require(seen || !moved, "it is ", rank, "D, but its image '", anchor.image_key,
             "' has the shape ", image.plan.shape(), "; are the channels first?");
     Anchor next = anchor;
     next.seen = seen;
-    if (moved && follower.plan.shape().product() > 0) {
-      anchor.kind == Anchor::Kind::kPoints ? move_points(follower, *image.movement, rank)
-                                           : move_boxes(follower, *image.movement, next);
+    const bool is_tiled = seen && image.movement && image.movement->tiling;
+    bool repeats = false;
+    if (follower.plan.shape().product() > 0) {
+      if (moved || (is_tiled && follower.plan.device().is_host())) {
+        repeats = anchor.kind == Anchor::Kind::kPoints ? move_points(follower, image, rank)
+                                                       : move_boxes(follower, image, next);
+      } else {
+        // After a pad at the far end, only a wait for the GPU could rule it out.
+        repeats = is_tiled && seen->shape != image.movement->tiling->shape;
+      }
     }
     follower.anchor = std::make_shared<Anchor>(std::move(next));
+    return repeats;
   }
 
  private:
@@ -108,20 +118,28 @@ class Mover {
     return unbendings_.try_emplace(&movement, movement, *run_).first->second;
   }
 
-  void move_points(Image& points, const Movement& movement, int rank) {
-    const DType dtype = points.plan.dtype();
-    if (movement.bend != nullptr) {
-      detail::move_points(points, std::cref(unbending(movement)), dtype, *run_);
-      return;
-    }
-    const Affine map = solve(movement.to_previous.restricted(rank), {});
-    detail::move_points(points, [&](const Location& point) { return map * point; }, dtype, *run_);
+  bool move_points(Image& points, const Image& image, int rank) {
+    const Movement& movement = *image.movement;
+    const Unbending* unbend = movement.bend != nullptr ? &unbending(movement) : nullptr;
+    const Affine map =
+        unbend != nullptr ? Affine{} : solve(movement.to_previous.restricted(rank), {});
+    bool repeats = false;
+    const auto move = [&](const Location& point) {
+      const Corners voxel{.low = point, .high = {point[0] + 1, point[1] + 1, point[2] + 1}};
+      repeats = repeats || is_shown_again(voxel, image);
+      return unbend != nullptr ? (*unbend)(point) : map * point;
+    };
+    detail::move_points(points, move, points.plan.dtype(), *run_);
+    return repeats;
   }
 
-  void move_boxes(Image& array, const Movement& movement, Anchor& anchor) {
+  bool move_boxes(Image& array, const Image& image, Anchor& anchor) {
+    const Movement& movement = *image.movement;
     const bool ball = anchor.kind == Anchor::Kind::kEllipsoids;
     BoxTable boxes = BoxTable::read(array, *run_);
     boxes.require_ordered();
+    const bool repeats = std::ranges::any_of(
+        boxes.rows, [&](const Corners& box) { return is_shown_again(box, image); });
     anchor.frames = frames_of(boxes, anchor, ball);
     if (movement.bend != nullptr) {
       std::ranges::transform(anchor.frames, boxes.rows.begin(), [&](const Affine& frame) {
@@ -136,6 +154,7 @@ class Mover {
       if (std::ranges::none_of(anchor.frames, is_askew)) anchor.frames.clear();
     }
     boxes.write(array, array.plan.dtype(), *run_);
+    return repeats;
   }
 
   Run* run_;
@@ -149,7 +168,7 @@ void for_each_follower(Sample& sample, Visitor visit) {
     Image* image = follower != nullptr ? followed_by(*follower, sample) : nullptr;
     if (image == nullptr) continue;
     try {
-      visit(*follower, *image);
+      visit(key, *follower, *image);
     } catch (const Error& error) {
       throw error.within(concat("key '", key, "'"));
     }
@@ -163,7 +182,7 @@ bool watch_followed(Samples& samples, Run& run) {
   for (Sample& sample : samples) {
     for (auto& [key, item] : sample) any |= follower_in(item) != nullptr;
     if (!any) continue;
-    for_each_follower(sample, [&](Image& follower, Image& image) {
+    for_each_follower(sample, [&](const std::string& /*key*/, Image& follower, Image& image) {
       require_unmoved(*follower.anchor, image);
       if (!is_floating(follower.plan.dtype()))
         write_numbers(follower, read_numbers(follower, run), follower.plan.shape(), DType::kFloat32,
@@ -174,12 +193,16 @@ bool watch_followed(Samples& samples, Run& run) {
   return any;
 }
 
-void move_followers(Sample& sample, Run& run) {
+std::vector<std::string> move_followers(Sample& sample, Run& run) {
   Mover mover(run);
-  for_each_follower(sample, [&](Image& follower, Image& image) { mover.follow(follower, image); });
+  std::vector<std::string> repeated;
+  for_each_follower(sample, [&](const std::string& key, Image& follower, Image& image) {
+    if (mover.follow(follower, image)) repeated.push_back(key);
+  });
   for (auto& [key, item] : sample) {
     if (auto* image = std::get_if<Image>(&item)) image->movement.reset();
   }
+  return repeated;
 }
 
 std::vector<std::string> follower_keys(const Sample& sample) {

@@ -40,8 +40,9 @@ namespace detail {
 /// Before a step: lets each image that something follows note its movement. Says if there is any.
 bool watch_followed(Samples& samples, Run& run);
 
-/// After a step: moves what follows those images, and stops watching them.
-void move_followers(Sample& sample, Run& run);
+/// After a step: moves what follows those images, and stops watching them. Returns the keys of
+/// those whose objects the step's padding shows a second time.
+std::vector<std::string> move_followers(Sample& sample, Run& run);
 
 /// The keys of the boxes and points that follow an image, and of their labels.
 std::vector<std::string> follower_keys(const Sample& sample);

@@ -68,6 +68,7 @@ void Image::change_maps(Change change) {
   change(meta.affine);
   if (merge) change(merge->to_source);
   if (movement) change(movement->to_previous);
+  if (movement && movement->tiling) change(movement->tiling->to_tile);
 }
 
 void Image::move_grid(const Affine& to_previous) {
@@ -99,6 +100,7 @@ void Image::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bo
   const Dims unpadded = plan.shape();
   plan.pad(queue, before, after, boundary, fill);
   if (plan.shape() == unpadded) return;
+  if (movement) movement->note_padding(boundary, unpadded.without(0));
   // What the other pads show depends on where the edge is, which a merge forgets.
   const bool is_plain = boundary == Boundary::kConstant || boundary == Boundary::kEdge;
   const bool restarts =

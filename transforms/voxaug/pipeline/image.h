@@ -43,10 +43,25 @@ struct Movement {
     Affine gain;
   };
 
+  /// Padding that fills the space around an image with mirrored or wrapped copies of it.
+  struct Tiling {
+    Boundary boundary = Boundary::kWrap;
+    /// The spatial shape of that image, and the map from the new voxels to its own.
+    Dims shape;
+    Affine to_tile;
+  };
+
   /// From the new voxels to the old.
   Affine to_previous;
   /// Adds to what that gives, if the step deforms.
   std::shared_ptr<const Bend> bend;
+  std::optional<Tiling> tiling;
+
+  /// Notes the padding of a step. `to_padded` takes the voxels as they are now to those of `shape`.
+  void note_padding(Boundary boundary, const Dims& shape, const Affine& to_padded = {}) {
+    if (boundary != Boundary::kConstant && boundary != Boundary::kEdge)
+      tiling = {.boundary = boundary, .shape = shape, .to_tile = to_padded};
+  }
 };
 
 /// Voxels and their place in the world. Transforms expect channels first: (C, X, Y[, Z]).

@@ -8,6 +8,10 @@
 namespace voxaug {
 namespace {
 
+constexpr std::string_view kRepeatedObject =
+    "padding that reflects or wraps shows an object a second time, where nothing marks it; pad "
+    "with a constant, as mode='constant' and padding_mode='zeros' do";
+
 std::uint64_t new_id() {
   static std::atomic<std::uint64_t> last = 0;
   return ++last;
@@ -114,7 +118,10 @@ void Transform::plan(Samples& samples, Run& run) const {
     const bool has_followers = detail::watch_followed(samples, run);
     apply_to_all(samples, run);
     if (has_followers) {
-      for (Sample& sample : samples) detail::move_followers(sample, run);
+      for (Sample& sample : samples) {
+        for (const std::string& key : detail::move_followers(sample, run))
+          warn_once(run, "repeats " + key, detail::concat("key '", key, "': ", kRepeatedObject));
+      }
     }
   } catch (const Error& error) {
     throw error.within(name_);

@@ -128,8 +128,14 @@ void resample(Image& image, Regrid regrid, Run& run) {
       join(regrid, merge, run);
     }
   }
+  const Dims source = image.spatial_shape();
   resample(image.plan, regrid, run);
   image.move_grid(to_previous);
+  if (image.movement && regrid.sampler.interpolation != Interpolation::kArea) {
+    const Reader reader = reader_for(regrid.sampler);
+    const Boundary shown = reader.rim == Rim::kPeriodic ? Boundary::kWrap : reader.boundary;
+    if (reader.rim != Rim::kCut) image.movement->note_padding(shown, source, regrid.to_source);
+  }
   if (image.merge && !regrid.keeps_view) image.merge->padding = regrid.sampler.padding;
   if (regrid.bend) image.restart_merge();
 }
