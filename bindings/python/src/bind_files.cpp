@@ -6,6 +6,7 @@
 #include "values.h"
 #include "voxaug/io/formats.h"
 #include "voxaug/io/image_file.h"
+#include "voxaug/pipeline/flags.h"
 
 namespace voxaug::python {
 namespace {
@@ -45,6 +46,12 @@ py::tuple load_file(const py::str& path, const py::str& series_name) {
   return py::make_tuple(to_ndarray(image.tensor()), to_ndarray(image.meta.affine));
 }
 
+void report_flags() {
+  std::vector<std::string> warnings;
+  detail::report_flags(warnings);
+  for (const std::string& warning : warnings) warn(warning);
+}
+
 void save_file(const py::str& path, py::handle array, py::handle affine) {
   Caller caller;
   const std::string name = to_string(path);
@@ -55,8 +62,15 @@ void save_file(const py::str& path, py::handle array, py::handle affine) {
   } catch (const Error& error) {
     throw error.within(name);
   }
-  const py::gil_scoped_release release;
-  save(name, image, caller.context());
+  std::vector<std::string> warnings;
+  {
+    const py::gil_scoped_release release;
+    Queue queue(caller.context());
+    warnings = detail::save_and_warn(name, image, queue);
+  }
+  // Without the file's name, Python shows it once for a whole dataset.
+  for (const std::string& warning : warnings) warn("save: " + warning);
+  report_flags();
 }
 
 }  // namespace
@@ -65,6 +79,9 @@ void bind_files(py::module_& module) {
   detail::set_format_provider(import_itk_formats);
   module.def("load", load_file);
   module.def("save", save_file);
+  module.def("report_flags", report_flags);
+  // A kernel of the last call may have raised one.
+  from_package("atexit", "register")(module.attr("report_flags"));
 }
 
 }  // namespace voxaug::python

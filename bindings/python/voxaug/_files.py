@@ -1,6 +1,7 @@
 """Reading and writing image files."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -30,4 +31,18 @@ def save(path: str | os.PathLike[str], array: Any, affine: ArrayLike) -> None:
 
     The name chooses among NIfTI, NRRD and MetaImage. The file is written whole or not at all.
     """
+    if _has_channel_axis(array):
+        warnings.warn(
+            "save: the image has its channel first, and the file takes that for x; write it with "
+            "SaveImage, or save image[0]",
+            stacklevel=2,
+        )
     _core.save(os.fsdecode(path), array, np.asarray(affine, dtype=np.float64))
+
+
+def _has_channel_axis(array: Any) -> bool:
+    """Whether a loaded image has gained an axis of length 1 in front."""
+    loaded = (getattr(array, "meta", None) or {}).get("spatial_shape")
+    if loaded is None:
+        return False
+    return bool(len(array.shape) == len(loaded) + 1 and array.shape[0] == 1 != loaded[0])

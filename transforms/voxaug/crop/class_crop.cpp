@@ -22,7 +22,8 @@ RandCropByLabelClasses::RandCropByLabelClasses(Options options)
 
 std::vector<detail::Region> RandCropByLabelClasses::draw_patches(Guide& guide, Run& run) const {
   const std::vector<Candidates> classes =
-      guide.classes({.num_classes = options_.num_classes,
+      guide.classes({.checks = options_.warn ? std::optional(label_checks(run)) : std::nullopt,
+                     .num_classes = options_.num_classes,
                      .image_threshold = options_.image_threshold,
                      .max_samples = options_.max_samples_per_class},
                     run);

@@ -25,7 +25,7 @@ class RandCropByLabelClasses final : public LabelCrop {
     std::optional<std::string> indices_key;
     bool allow_smaller = false;
     bool allow_missing_keys = false;
-    /// Whether to warn of a wanted class that a label lacks.
+    /// Whether to warn of a wanted class that a label lacks, and of a value that is no class.
     bool warn = true;
     std::optional<std::int64_t> max_samples_per_class;
     std::optional<bool> lazy = false;

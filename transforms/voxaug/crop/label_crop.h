@@ -56,6 +56,8 @@ class LabelCrop : public PatchCrop {
 
   virtual std::vector<detail::Region> draw_patches(Guide& guide, Run& run) const = 0;
 
+  detail::ValueChecks label_checks(Run& run) const { return {*this, label_key_, run}; }
+
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const final;
   std::string_view reference_key(Sample& sample) const;

@@ -37,7 +37,8 @@ std::vector<detail::Region> RandCropOversampled::draw_patches(Guide& guide, Run&
   if (wants_foreground(run.place)) {
     const bool counts = guide.indices.empty() && guide.required_label().channels() == 1;
     classes =
-        guide.classes({.num_classes = counts ? std::optional(count_classes(guide.label->plan, run))
+        guide.classes({.checks = label_checks(run),
+                       .num_classes = counts ? std::optional(count_classes(guide.label->plan, run))
                                              : std::nullopt},
                       run);
     if (!classes.empty()) classes.erase(classes.begin());

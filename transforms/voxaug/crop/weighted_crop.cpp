@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "voxaug/pipeline/value_checks.h"
+
 namespace voxaug {
 namespace {
 
@@ -30,6 +32,17 @@ std::vector<std::int64_t> draw_weighted(std::span<Real> weights, bool adds_in_ty
 
 }  // namespace
 
+void RandWeightedCrop::expect_no_weight(Plan map, const Dims& shape, const Dims& size,
+                                        Run& run) const {
+  if (size == shape) return;  // The only patch holds all there is.
+  map.crop(0, 0, 1);
+  detail::ValueChecks(*this, weight_key_, run)
+      .expect_classes(map, 1, 0,
+                      "lies too near the edge to be a patch's centre, like all the weight, so "
+                      "patches are drawn evenly; pad the arrays by half a patch with BorderPad");
+  map.flush(run);
+}
+
 std::vector<detail::Region> RandWeightedCrop::draw_regions(Sample& sample, Run& run) const {
   require_one_grid(sample, weight_key_);
   return within_key(sample, weight_key_, [&] {
@@ -48,10 +61,19 @@ std::vector<detail::Region> RandWeightedCrop::draw_regions(Sample& sample, Run& 
     centres.cast(run, single ? DType::kFloat32 : DType::kFloat64);
     const Tensor weights = centres.read(run);
     const auto draw = [&]<class Real>(Real) {
-      return draw_weighted(
-          std::span(weights.data<Real>(), weights.size()),
+      const std::span reachable(weights.data<Real>(), weights.size());
+      if (std::ranges::all_of(reachable, [](Real weight) { return weight == 0; }))
+        expect_no_weight(map.plan, shape, size, run);
+      std::vector<std::int64_t> drawn = draw_weighted(
+          reachable,
           map.meta.carrier.framework == Carrier::Framework::kNumpy && !map.meta.has_geometry(),
           num_samples(), draws()->own());
+      if (!std::isfinite(reachable.back())) {
+        warn_once(run, "sum",
+                  detail::concat("the weights of ", place(sample, weight_key_), " add up to ",
+                                 reachable.back(), ", so patches are drawn evenly"));
+      }
+      return drawn;
     };
     std::vector<detail::Region> regions;
     for (const std::int64_t position : single ? draw(float{}) : draw(double{}))

@@ -12,7 +12,8 @@ class RandWeightedCrop final : public PatchCrop {
 
   struct Options {
     Keys keys;
-    /// Negative weights lift all by the lowest. Without a finite, positive sum all are equal.
+    /// Negative weights lift all by the lowest. Without a finite, positive sum all are equal, which
+    /// draws a warning unless the whole map is zero.
     std::string w_key = "weight_map";
     Sizes spatial_size;
     int num_samples = 1;
@@ -30,6 +31,8 @@ class RandWeightedCrop final : public PatchCrop {
 
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const override;
+  /// For a map that is zero wherever a patch can be centred: warns if it is not so everywhere.
+  void expect_no_weight(Plan map, const Dims& shape, const Dims& size, Run& run) const;
 
   std::string weight_key_;
   Sizes size_;

@@ -139,7 +139,17 @@ std::pair<Image, Image> MaskToBox::find_boxes(Image& masks, Run& run) const {
     Image values = like(masks, Plan::concatenate(run, first_voxels));
     classes = detail::read_numbers(values, run);
   }
-  for (double& value : classes) value -= shift();
+  for (double& value : classes) {
+    value -= shift();
+    const double stored = visit_dtype(label_dtype_, [value]<class T>(T) {
+      return detail::convert<double>(detail::convert<T>(value));
+    });
+    if (stored == value && value == std::trunc(value)) continue;
+    warn_once(run, "class",
+              detail::concat("a mask starts with the value ", value, ", which is no class of the ",
+                             "label_dtype ", label_dtype_, "; resample masks with the mode ",
+                             "'nearest', and choose a type that holds their classes"));
+  }
 
   const std::int64_t count = std::ssize(classes);
   std::pair found{like(masks, masks.plan), like(masks, masks.plan)};

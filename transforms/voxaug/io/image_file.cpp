@@ -4,6 +4,9 @@
 
 #include "voxaug/io/file.h"
 #include "voxaug/io/formats.h"
+#include "voxaug/io/nifti.h"
+#include "voxaug/io/nifti_geometry.h"
+#include "voxaug/pipeline/flags.h"
 
 namespace voxaug {
 
@@ -31,15 +34,40 @@ Image load(const std::filesystem::path& path, const ReadOptions& options) {
   Samples samples{{{"", detail::plan_load(path, options, run)}}};
   run.finish(samples);
   run.print_warnings();
-  return std::move(samples.front().image(""));
+  Image& image = samples.front().image("");
+  image.meta.file_shape = image.plan.shape();
+  return std::move(image);
 }
 
-void save(const std::filesystem::path& path, Image image, Context& context) {
-  Queue queue(context);
+std::vector<std::string> detail::save_and_warn(const std::filesystem::path& path, Image image,
+                                               Queue& queue) {
+  std::vector<std::string> warnings;
+  if (image.meta.channels_first_rank == image.plan.rank()) {
+    warnings.emplace_back(
+        "the image has its channels first, and the file takes them for x; write it with SaveImage, "
+        "or drop a single channel with SqueezeDim");
+  }
   const bool ready = image.plan.device().is_host() && !image.plan.is_pending();
   const Affine& affine = image.meta.affine;
   detail::write_image_file(path, ready ? image.tensor() : image.plan.read(queue),
                            image.meta.lps ? detail::swap_lps_and_ras(affine) : affine);
+  if (is_nifti_path(path) && is_too_sheared_for_itk(affine)) {
+    warnings.emplace_back(
+        "the affine has a shear, as that of a CT with a tilted gantry does, and ITK and 3D Slicer "
+        "refuse such a NIfTI file; save it as .nrrd or .mha, or resample it with "
+        "Spacing(diagonal=True)");
+  }
+  return warnings;
+}
+
+void save(const std::filesystem::path& path, Image image, Context& context) {
+  static detail::Warned warned;
+  Run run(context);
+  for (const std::string& warning : detail::save_and_warn(path, std::move(image), run)) {
+    if (warned.add(warning)) run.warnings.push_back(path.string() + ": " + warning);
+  }
+  detail::report_flags(run.warnings);
+  run.print_warnings();
 }
 
 void save(const std::filesystem::path& path, Image image) {

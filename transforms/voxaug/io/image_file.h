@@ -8,18 +8,23 @@
 namespace voxaug {
 
 /// Reads an image, indexed x, y, z[, t] with its RAS affine. The voxels keep their stored type,
-/// unless the file scales them. Warnings go to stderr.
+/// unless the file scales them. Warnings go to stderr. Transforms need the channels first, which
+/// `LoadImage` or `EnsureChannelFirst` see to.
 ///
 /// NIfTI is built in. NRRD, MetaImage, DICOM (a file or a folder), PNG and TIFF come with linking
 /// `voxaug::itk`.
 Image load(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes an image indexed x, y, z[, t], from any device, as NIfTI, NRRD or MetaImage, whichever
-/// the name says. The file is whole or absent.
+/// the name says. The file is whole or absent. `SaveImage` writes an image with channels first.
 void save(const std::filesystem::path& path, Image image, Context& context);
 void save(const std::filesystem::path& path, Image image);
 
 namespace detail {
+
+/// `save`, which returns its warnings. They do not name the file.
+std::vector<std::string> save_and_warn(const std::filesystem::path& path, Image image,
+                                       Queue& queue);
 
 /// `load` as a plan.
 Image plan_load(const std::filesystem::path& path, const ReadOptions& options, Run& run);

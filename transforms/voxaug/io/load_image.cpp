@@ -6,6 +6,7 @@
 
 #include "voxaug/io/formats.h"
 #include "voxaug/io/image_file.h"
+#include "voxaug/pipeline/value_checks.h"
 #include "voxaug/utility/ensure_channel_first.h"
 
 namespace voxaug {
@@ -35,7 +36,7 @@ Image join(std::vector<Image>& files, Run& run) {
     detail::require(file.meta.affine.is_close(whole.meta.affine, 1e-8), file.meta.filename,
                     " has the affine ", file.meta.affine, ", but ", whole.meta.filename, " has ",
                     whole.meta.affine);
-    detail::move_channels_first(file.plan, channel_dim, run);
+    detail::move_channels_first(file, channel_dim, run);
     parts.push_back(std::move(file.plan));
   }
   whole.plan = Plan::concatenate(run, parts);
@@ -128,24 +129,30 @@ Image LoadImage::read(const std::string& name, Run& run) const {
       name, " has the shape ", shape, ", and so no channel_dim ", channel_dim.axis.value_or(0));
   image.meta.channel_dim = channel_dim;
   note_origin(image, reader, spatial_rank, options_.channel_dim);
-  if (options_.dtype) image.plan.cast(run, *options_.dtype);
+  if (channel_dim.axis != 0) image.meta.file_shape = shape;
   return image;
 }
 
 void LoadImage::apply(Sample& sample, Run& run) const {
-  for_each_item(sample, [&](Item& item, int) {
+  for_each_item(sample, [&](Item& item, int k) {
     const auto* names = std::get_if<Value>(&item);
     if (names == nullptr)
       detail::fail(ErrorKind::kType, "expected a file name, got ", item.describe());
     std::vector<Image> files;
-    for (const std::string& name : detail::decoded<Each<std::string>>(*names))
-      files.push_back(read(name, run));
+    for (const std::string& name : detail::decoded<Each<std::string>>(*names)) {
+      Plan& plan = files.emplace_back(read(name, run)).plan;
+      if (!options_.dtype) continue;
+      const detail::ValueChecks checks(*this, keys()[k], run);
+      // What is read into bytes is a label, whose file may scale it to 0.9882 for 1.
+      if (size_of(*options_.dtype) == 1) checks.expect_whole_for(plan, *options_.dtype);
+      checks.cast(plan, *options_.dtype);
+    }
     detail::require(!files.empty(), "expected a file name, got an empty list");
 
     Image image = files.size() == 1 ? std::move(files.front()) : join(files, run);
     if (!image.plan.has_contiguous_source()) image.plan.detach();
     if (options_.ensure_channel_first)
-      detail::move_channels_first(image.plan, image.meta.channel_dim.value_or(ChannelDim{}), run);
+      detail::move_channels_first(image, image.meta.channel_dim.value_or(ChannelDim{}), run);
     const auto& wrapper = run.options().tensor_wrapper;
     if (wrapper && !options_.as_image) image.carry_as(run, Carrier::Framework::kTorch, *wrapper);
     item = std::move(image);

@@ -112,14 +112,13 @@ Affine directions_of(const Affine& affine) {
   return directions;
 }
 
-bool has_shear(const Affine& directions) {
-  // Scanners give their directions to about six decimals.
-  constexpr double kLargestCosine = 1e-5;
+/// Scanners give their directions to about six decimals.
+bool has_shear(const Affine& directions, double largest_cosine = 1e-5) {
   for (int axis = 0; axis < 3; ++axis) {
     const int next = (axis + 1) % 3;
     double cosine = 0;
     for (int row = 0; row < 3; ++row) cosine += directions(row, axis) * directions(row, next);
-    if (std::abs(cosine) > kLargestCosine) return true;
+    if (std::abs(cosine) > largest_cosine) return true;
   }
   return false;
 }
@@ -208,6 +207,10 @@ Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings
   }
   warn_of_other_units(header, warnings);
   return affine;
+}
+
+bool is_too_sheared_for_itk(const Affine& affine) {
+  return has_shear(directions_of(affine), /*largest_cosine=*/1e-4);
 }
 
 void write_affine(NiftiHeader& header, const Affine& affine) {

@@ -16,6 +16,9 @@ void repair_geometry(NiftiHeader& header, std::vector<std::string>& warnings);
 /// have been repaired, and have a valid number of axes.
 Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings);
 
+/// Whether the axes are further from right angles than ITK's NIfTI reader accepts.
+bool is_too_sheared_for_itk(const Affine& affine);
+
 /// Sets the sform and the spacings, and the qform too unless the affine has a shear.
 void write_affine(NiftiHeader& header, const Affine& affine);
 

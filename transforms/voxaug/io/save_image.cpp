@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <iostream>
 #include <numeric>
 
 #include "voxaug/io/image_file.h"
+#include "voxaug/io/output_claim.h"
+#include "voxaug/pipeline/value_checks.h"
 #include "voxaug/spatial/sampling.h"
 
 namespace voxaug {
@@ -14,6 +17,11 @@ namespace {
 namespace fs = std::filesystem;
 using detail::concat;
 using detail::require;
+
+constexpr const char* kFileFact = "filename_or_obj";
+// Python's naming hooks leave these: the whole path, and the input that the name stands for.
+constexpr const char* kPathFact = "_path";
+constexpr const char* kSourceFact = "_source";
 
 constexpr int kAxesBeforeChannels = 3;
 
@@ -53,6 +61,19 @@ void move_axis(Plan& plan, int from, int to, Run& run) {
   plan.permute(run, order.without(from).with(to, from));
 }
 
+/// Whether an array of integers spans so few levels that it holds classes or was probabilities.
+bool has_few_levels(const Tensor& voxels) {
+  constexpr int kLevels = 128;
+  return visit_dtype(voxels.dtype(), [&]<class T>(T) {
+    bool few = true;
+    if constexpr (std::is_integral_v<T>) {
+      for (const T voxel : std::span(voxels.data<T>(), voxels.size()))
+        few &= std::abs(static_cast<float>(voxel)) < kLevels;
+    }
+    return few;
+  });
+}
+
 void make_folder(const fs::path& folder) {
   std::error_code error;
   if (!folder.empty()) fs::create_directories(folder, error);
@@ -79,15 +100,19 @@ Value SaveImage::facts_of(const Image& image, const Sample& sample, int k) const
   const auto* entries = given != nullptr ? given->get_if<Value::Dict>() : nullptr;
   Value::Dict facts = entries != nullptr ? *entries : Value::Dict{};
   for (const auto& [name, value] : image.meta.notes) Value::set(facts, name, value);
-  if (!image.meta.filename.empty()) Value::set(facts, "filename_or_obj", image.meta.filename);
+  if (!image.meta.filename.empty()) Value::set(facts, kFileFact, image.meta.filename);
+  const std::int64_t number = (*written_)++;
+  if (std::ranges::count(facts, kFileFact, [](const auto& fact) { return fact.first; }) == 0) {
+    Value::set(facts, kFileFact, concat(number));
+    Value::set(facts, kSourceFact, concat("image ", number));
+  }
   return facts;
 }
 
 fs::path SaveImage::path_for(const Value& facts) const {
   if (options_.filename) return *options_.filename;
-  const std::int64_t number = (*written_)++;
-  const Value* named = facts.find("filename_or_obj");
-  const fs::path source = named != nullptr ? detail::decoded<std::string>(*named) : concat(number);
+  if (const Value* path = facts.find(kPathFact)) return detail::decoded<std::string>(*path);
+  const fs::path source = detail::decoded<std::string>(facts.at(kFileFact));
   const std::string subject = subject_of(source);
   fs::path inside;
   if (!options_.data_root_dir.empty() && source.has_parent_path()) {
@@ -105,7 +130,18 @@ fs::path SaveImage::path_for(const Value& facts) const {
   return (options_.output_dir / inside).lexically_normal();
 }
 
-Image SaveImage::as_stored(Image image, const Value& facts, Run& run) const {
+std::string SaveImage::source_of(const Value& facts, int k) const {
+  if (options_.filename) return "";
+  const Value* given = facts.find(kSourceFact);
+  const std::string source =
+      given != nullptr ? detail::decoded<std::string>(*given)
+                       : (fs::current_path() / detail::decoded<std::string>(facts.at(kFileFact)))
+                             .lexically_normal()
+                             .string();
+  return source.empty() || !is_dictionary_form() ? source : concat(source, " as '", keys()[k], "'");
+}
+
+Image SaveImage::as_stored(Image image, const Value& facts, int k, Run& run) const {
   Plan& plan = image.plan;
   const Value* loaded = facts.find("spatial_shape");
   const Dims original = loaded != nullptr ? shape_in(*loaded) : Dims();
@@ -122,7 +158,11 @@ Image SaveImage::as_stored(Image image, const Value& facts, Run& run) const {
                              {.interpolation = options_.mode, .padding = options_.padding_mode},
                              options_.dtype.value_or(DType::kFloat64), run);
   }
-  if (options_.output_dtype) plan.cast(run, *options_.output_dtype);
+  const detail::ValueChecks checks(*this, keys()[k], run);
+  const DType dtype = options_.output_dtype.value_or(plan.dtype());
+  const bool cuts_fractions = is_floating(plan.dtype()) && !is_floating(dtype);
+  checks.expect_whole_for(plan, dtype);
+  checks.cast(plan, dtype);
   // Files have three spatial axes before their channels.
   while (plan.rank() <= kAxesBeforeChannels) {
     plan.insert_first_axis(run);
@@ -131,7 +171,31 @@ Image SaveImage::as_stored(Image image, const Value& facts, Run& run) const {
   move_axis(plan, 0, plan.rank() - 1, run);
   while (options_.squeeze_end_dims && plan.rank() > 1 && plan.shape()[plan.rank() - 1] == 1)
     plan.remove_axis(run, plan.rank() - 1);
-  return {plan.read(run), image.meta.affine};
+  const Tensor voxels = plan.read(run);
+  if (cuts_fractions && !has_few_levels(voxels)) checks.allow_fractions(dtype);
+  return {voxels, image.meta.affine};
+}
+
+void SaveImage::write(const fs::path& path, Image stored, const Value& facts, int k,
+                      Run& run) const {
+  make_folder(path.parent_path());
+  const std::string source = source_of(facts, k);
+  const detail::OutputClaim claim(path, source);
+  std::optional<std::string> present = claim.present_source();
+  std::error_code absent;
+  if (!present && fs::equivalent(path, detail::decoded<std::string>(facts.at(kFileFact)), absent))
+    present = "the input itself";
+  if (!source.empty() && present && *present != source) {
+    const fs::path kept = claim.set_aside(*present);
+    warn_once(run, "same name",
+              concat("saving ", source, " to ", path.string(), " would overwrite another image (",
+                     *present, "), which has moved to ", kept.string(),
+                     ". Any others will move likewise; give each a name of its own with "
+                     "data_root_dir or output_postfix"));
+  }
+  for (const std::string& warning : detail::save_and_warn(path, std::move(stored), run))
+    warn_once(run, warning, concat(path.string(), ": ", warning));
+  claim.record();
 }
 
 void SaveImage::apply(Sample& sample, Run& run) const {
@@ -139,12 +203,11 @@ void SaveImage::apply(Sample& sample, Run& run) const {
     Image& image = as_image(item);
     const Value facts = facts_of(image, sample, k);
     const fs::path path = path_for(facts);
-    Image stored = as_stored(image, facts, run);
+    Image stored = as_stored(image, facts, k, run);
     if (image.meta.lps) {
       for (int i = 0; i < 8; ++i) stored.meta.affine.values[i] *= -1;
     }
-    make_folder(path.parent_path());
-    save(path, std::move(stored), run.context());
+    write(path, std::move(stored), facts, k, run);
     if (options_.print_log) std::cout << "writing: " + path.string() + '\n' << std::flush;
     if (options_.savepath_in_metadict) Value::set(image.meta.notes, "saved_to", path.string());
   });

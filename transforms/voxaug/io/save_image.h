@@ -10,6 +10,9 @@ namespace voxaug {
 
 /// Writes each image to `output_dir/[name/]name_postfix[_patch].ext`, named after the file that it
 /// came from, or else numbered. A name cannot lead out of `output_dir`. The sample passes on.
+///
+/// A file of that name that was made from another input, or that is the input, moves to the folder
+/// `replaced` beside it, with a warning.
 class SaveImage final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SaveImage";
@@ -58,7 +61,11 @@ class SaveImage final : public KeyedTransform {
   void apply(Sample& sample, Run& run) const override;
   Value facts_of(const Image& image, const Sample& sample, int k) const;
   std::filesystem::path path_for(const Value& facts) const;
-  Image as_stored(Image image, const Value& facts, Run& run) const;
+  /// What tells this image from another that gets the same path. Empty if the user chose the path.
+  std::string source_of(const Value& facts, int k) const;
+  Image as_stored(Image image, const Value& facts, int k, Run& run) const;
+  void write(const std::filesystem::path& path, Image stored, const Value& facts, int k,
+             Run& run) const;
 
   Options options_;
   std::shared_ptr<std::atomic<std::int64_t>> written_ =

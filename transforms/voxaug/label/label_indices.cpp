@@ -35,6 +35,26 @@ void split_into_runs(std::span<const BitMask> planes, std::span<RunList> classes
   end_run(voxels);
 }
 
+/// Warns of the voxels that have no code in `planes`, unless they are negative. Only if there are
+/// any does that take another pass over the label.
+void check_classless(std::span<const BitMask> planes, Plan label, int count,
+                     const ValueChecks& checks, Queue& queue) {
+  std::int64_t coded = 0;
+  for (std::size_t word = 0; word < planes.front().words().size(); ++word) {
+    std::uint64_t bits = 0;
+    for (const BitMask& plane : planes) bits |= plane.words()[word];
+    coded += ~bits == 0 ? BitMask::kWordBits : std::popcount(bits);
+  }
+  if (coded == planes.front().size()) return;
+  label.apply(queue, Op::kAtLeast, 0.0);
+  checks.expect_classes(
+      label, count, 0,
+      concat("is none of the classes below num_classes, or has a fraction, so no ",
+             "patch is centred on it; raise num_classes, or ", kFractionAdvice));
+  label.cast(queue, DType::kBool);
+  label.flush(queue);
+}
+
 /// The voxels at `round(linspace(0, size - 1, count))`.
 VoxelIndex thin_out(const VoxelIndex& index, std::int64_t count) {
   const double step =
@@ -84,6 +104,10 @@ std::vector<VoxelIndex> index_classes(Image& label, Image* image, const ClassRul
   }
   if (image != nullptr) requests.push_back(above(*image, rule.image_threshold));
   std::vector<BitMask> planes = pack_masks(requests, queue);
+  if (!one_hot && rule.checks) {
+    check_classless(std::span(planes).first(std::bit_width(static_cast<std::uint64_t>(count))),
+                    label.plan, static_cast<int>(count), *rule.checks, queue);
+  }
   if (image != nullptr) {
     const BitMask allowed = planes.back();
     planes.pop_back();

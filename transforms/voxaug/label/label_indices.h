@@ -6,6 +6,7 @@
 
 #include "voxaug/core/voxel_index.h"
 #include "voxaug/label/voxel_masks.h"
+#include "voxaug/pipeline/value_checks.h"
 
 namespace voxaug::detail {
 
@@ -16,6 +17,8 @@ std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
                                                    Queue& queue);
 
 struct ClassRule {
+  /// If given, they warn of a value that is no class. Negative values mark voxels to ignore.
+  std::optional<ValueChecks> checks;
   /// Needed for a label of one channel. Otherwise each channel is a class.
   std::optional<int> num_classes;
   double image_threshold = 0;

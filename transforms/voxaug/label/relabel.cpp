@@ -1,9 +1,14 @@
 #include "voxaug/label/relabel.h"
 
 #include <cmath>
+#include <iomanip>
+
+#include "voxaug/pipeline/value_checks.h"
 
 namespace voxaug {
 namespace {
+
+constexpr int kExactDigits = 16;
 
 /// A type that holds the values of both.
 DType holding_both(DType a, DType b) {
@@ -24,19 +29,28 @@ MapLabelValue::MapLabelValue(const Options& options)
     const double to = options.target_labels[i];
     require_argument(is_floating(dtype_) || (to >= lowest && to <= highest), "the target label ",
                      to, " does not fit ", dtype_);
-    if (from != to) table_.push_back({.from = from, .to = detail::as_fill(to, dtype_)});
+    const double stored = detail::as_fill(to, dtype_);
+    if (from != to) table_.push_back({.from = from, .to = stored});
+    // A fraction may be rounded to a floating type, but no class may turn into another.
+    if (stored != to && (!is_floating(dtype_) || to == std::trunc(to))) {
+      inexact_target_ = detail::concat(std::setprecision(kExactDigits), "the target label ", to,
+                                       " becomes ", stored, " in ", dtype_);
+    }
   }
 }
 
 void MapLabelValue::apply(Sample& sample, Run& run) const {
-  for_each_item(sample, [&](Item& item, int) {
+  if (!inexact_target_.empty()) warn_once(run, "target", inexact_target_);
+  for_each_item(sample, [&](Item& item, int k) {
     Plan& plan = as_image(item).plan;
     const DType given = plan.dtype();
     std::vector<detail::Pairing> table = table_;
     for (auto& [from, to] : table) from = is_floating(given) ? detail::as_fill(from, given) : from;
     plan.cast(run, holding_both(given, dtype_));
     plan.look_up(run, std::move(table));
-    plan.cast(run, dtype_);
+    const detail::ValueChecks checks(*this, keys()[k], run);
+    if (is_floating(given)) checks.expect_whole_for(plan, dtype_);
+    checks.cast(plan, given, dtype_);
   });
 }
 
@@ -48,11 +62,16 @@ ConvertToMultiChannelBasedOnBratsClasses::ConvertToMultiChannelBasedOnBratsClass
 }
 
 void ConvertToMultiChannelBasedOnBratsClasses::apply(Sample& sample, Run& run) const {
-  for_each_item(sample, [&](Item& item, int) {
+  for_each_item(sample, [&](Item& item, int k) {
     Plan& plan = as_image(item).plan;
     if (plan.rank() != 4 || plan.shape()[0] != 1) plan.insert_first_axis(run);
     // The regions lie one inside another, so each is a threshold on a depth.
     plan.cast(run, holding_both(plan.dtype(), DType::kUInt8));
+    detail::ValueChecks(*this, keys()[k], run)
+        .expect_classes(
+            plan, 3, static_cast<int>(enhancing_),
+            detail::concat("is in no channel: the classes are 0, 1, 2 and et_label=", enhancing_,
+                           ". Enhancing tumour is 4 up to BraTS 2021, and 3 since 2023"));
     plan.look_up(run, {{.from = 2, .to = 1}, {.from = 1, .to = 2}, {.from = enhancing_, .to = 3}},
                  /*zeroes_others=*/true);
     plan.cast(run, DType::kUInt8);

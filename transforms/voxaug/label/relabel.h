@@ -25,6 +25,8 @@ class MapLabelValue final : public KeyedTransform {
 
   std::vector<detail::Pairing> table_;
   DType dtype_;
+  /// A warning, if that type changes a target label.
+  std::string inexact_target_;
 };
 
 /// Turns a BraTS label into three channels of bool: tumour core, whole tumour, enhancing tumour.
@@ -35,7 +37,8 @@ class ConvertToMultiChannelBasedOnBratsClasses final : public KeyedTransform {
   struct Options {
     Keys keys;
     bool allow_missing_keys = false;
-    /// The class of enhancing tumour. 1 is the rest of the core, and 2 is oedema.
+    /// The class of enhancing tumour. 1 is the rest of the core, and 2 is oedema. Any other
+    /// class but 0 draws a warning.
     int et_label = 4;
     VOXAUG_ARGUMENTS(1, keys, allow_missing_keys, et_label)
   };

@@ -44,10 +44,11 @@ void FgBgToIndices::apply(Sample& sample, Run& run) const {
 }
 
 void ClassesToIndices::apply(Sample& sample, Run& run) const {
-  const detail::ClassRule rule{.num_classes = options_.num_classes,
-                               .image_threshold = options_.image_threshold,
-                               .max_samples = options_.max_samples_per_class};
+  detail::ClassRule rule{.num_classes = options_.num_classes,
+                         .image_threshold = options_.image_threshold,
+                         .max_samples = options_.max_samples_per_class};
   for_each_item(sample, [&](Item& item, int k) {
+    rule.checks.emplace(*this, keys()[k], run);
     Image& label = as_image(item);
     std::vector<Item> classes;
     for (const VoxelIndex& index :

@@ -48,7 +48,19 @@ void KeyedTransform::assume_geometry(Image& image, Run& run) const {
     warn(run, "a bare array has no affine, so the identity is assumed");
     image.meta.affine = {};
   }
+  assume_channels_first(image, run, /*doubts=*/true);
   make_tensor(image, run);
+}
+
+void KeyedTransform::assume_channels_first(Image& image, Run& run, bool doubts) const {
+  Metadata& meta = image.meta;
+  if (!meta.file_shape || *meta.file_shape != image.plan.shape()) {
+    meta.channels_first_rank = image.plan.rank();
+  } else if (doubts) {
+    warn_once(run, "file order",
+              concat(meta.filename, " still has the axes of its file, ", *meta.file_shape,
+                     ", and x is taken for channels; put EnsureChannelFirst before this step"));
+  }
 }
 
 const std::string* KeyedTransform::first_key(Sample& sample) const {

@@ -75,6 +75,8 @@ class KeyedTransform : public Transform {
     for_each_item(sample, [&](Item& item, int k) {
       Image& image = as_image(item);
       make_tensor(image, run);
+      // A file may have been stored with its channels first. LoadImage's user is trusted with that.
+      if (role_ != Role::kValues) assume_channels_first(image, run, !image.meta.channel_dim);
       visit(image, k);
     });
   }
@@ -98,6 +100,10 @@ class KeyedTransform : public Transform {
 
   /// `make_tensor` for a step that needs the affine. A bare array has none, which draws a warning.
   void assume_geometry(Image& image, Run& run) const;
+
+  /// For a step that takes the first axis for channels. If it `doubts` an array that is still in a
+  /// file's order, that draws a warning.
+  void assume_channels_first(Image& image, Run& run, bool doubts) const;
 
   /// The first key that is present, if any.
   const std::string* first_key(Sample& sample) const;

@@ -48,6 +48,10 @@ struct Metadata {
   bool lps = false;
   /// Where the channels were when the image was loaded, if known.
   std::optional<ChannelDim> channel_dim;
+  /// While the array has this shape, its axes are in a file's order: x, y, z[, t].
+  std::optional<Dims> file_shape;
+  /// While it has this many axes, the first is known to hold channels.
+  std::optional<int> channels_first_rank;
   std::string filename;
   /// The header fields of that file.
   std::shared_ptr<const Value::Dict> header;

@@ -1,8 +1,10 @@
 #include "voxaug/post/as_discrete.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "voxaug/pipeline/statistics.h"
+#include "voxaug/pipeline/value_checks.h"
 #include "voxaug/post/across_channels.h"
 
 namespace voxaug {
@@ -39,6 +41,7 @@ void AsDiscrete::apply(Sample& sample, Run& run) const {
 
 void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
   const std::optional<double> threshold = options_.threshold[k];
+  const detail::ValueChecks checks(*this, keys()[k], run);
   std::optional<std::int64_t> channels;
   if (options_.argmax[k]) {
     const int axis = detail::axis_of(plan.shape(), options_.dim);
@@ -48,7 +51,20 @@ void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
   }
   if (const std::optional<int> classes = options_.to_onehot[k]) {
     const bool shows_faults = !plan.device().is_host() && is_floating(options_.dtype) && !threshold;
-    if (!(channels && *channels <= *classes) && !shows_faults) require_classes(plan, *classes, run);
+    const bool may_have_fractions = !channels && is_floating(plan.dtype());
+    const bool may_stray = !channels || *channels > *classes;
+    if (may_stray && shows_faults) {
+      if (plan.dtype() != DType::kFloat64) plan.cast(run, DType::kFloat32);
+      checks.expect_range(plan, 0, std::max(*classes, 1),
+                          detail::concat("becomes NaN in every channel: to_onehot=", *classes,
+                                         " takes classes from 0 to ", *classes - 1));
+    } else if (may_stray) {
+      require_classes(plan, *classes, run);
+    }
+    if (may_have_fractions) {
+      checks.expect_whole(plan, detail::concat("is no class, and to_onehot drops its fraction; ",
+                                               detail::kFractionAdvice));
+    }
     detail::one_hot(plan, options_.dim, *classes, run);
   }
   if (threshold) {
@@ -57,7 +73,15 @@ void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
     plan.apply(run, Plan::Op::kReaches, detail::as_fill(*threshold, plan.dtype()));
   }
   if (options_.rounding[k] && is_floating(plan.dtype())) plan.apply(run, Plan::Op::kRound);
-  plan.cast(run, options_.dtype);
+  const bool surely_fits =
+      options_.to_onehot[k] || threshold ||
+      (channels && static_cast<double>(*channels - 1) <= range_of(options_.dtype).second);
+  if (surely_fits) {
+    plan.cast(run, options_.dtype);
+    return;
+  }
+  if (!channels && !options_.rounding[k]) checks.expect_whole_for(plan, options_.dtype);
+  checks.cast(plan, options_.dtype);
 }
 
 }  // namespace voxaug

@@ -20,7 +20,8 @@ class AsDiscrete final : public KeyedTransform {
     Keys keys;
     Each<bool> argmax = false;
     /// The number of classes. A value that is none of them is an error. On a GPU, where that would
-    /// take a wait, its voxel becomes NaN instead, as long as the result can hold that.
+    /// take a wait, its voxel becomes NaN and draws a warning, if the result can hold NaN. A
+    /// fraction is dropped, with a warning.
     Each<std::optional<int>> to_onehot = std::nullopt;
     /// Values from here on become 1, and others 0.
     Each<std::optional<double>> threshold = std::nullopt;

@@ -44,6 +44,7 @@ Image& Resampler::prepare(Image& image, Run& run) const {
     }
   }
   needs_geometry_ ? assume_geometry(image, run) : make_tensor(image, run);
+  assume_channels_first(image, run, !image.meta.channel_dim);
   return image;
 }
 

@@ -4,7 +4,10 @@
 
 namespace voxaug {
 
-void detail::move_channels_first(Plan& plan, ChannelDim channel_dim, Queue& queue) {
+void detail::move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue) {
+  Plan& plan = image.plan;
+  image.meta.file_shape.reset();
+  image.meta.channels_first_rank = plan.rank() + (channel_dim.axis ? 0 : 1);
   if (!channel_dim.axis) {
     plan.insert_first_axis(queue);
     return;
@@ -32,7 +35,7 @@ void EnsureChannelFirst::apply(Sample& sample, Run& run) const {
     }
     make_tensor(image, run);
     if (image.meta.has_geometry()) image.meta.channel_dim = channel_dim;
-    detail::move_channels_first(image.plan, *channel_dim, run);
+    detail::move_channels_first(image, *channel_dim, run);
   });
 }
 

@@ -33,7 +33,7 @@ class EnsureChannelFirst final : public KeyedTransform {
 
 namespace detail {
 
-void move_channels_first(Plan& plan, ChannelDim channel_dim, Queue& queue);
+void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue);
 
 }  // namespace detail
 }  // namespace voxaug

@@ -25,7 +25,7 @@ void present_as_file(Image& image, const LoadImage::Options& options, Queue& que
   image.meta.channel_dim = channel_dim;
   image.meta.traced = true;
   if (options.dtype) image.plan.cast(queue, *options.dtype);
-  if (options.ensure_channel_first) move_channels_first(image.plan, channel_dim, queue);
+  if (options.ensure_channel_first) move_channels_first(image, channel_dim, queue);
 }
 
 }  // namespace

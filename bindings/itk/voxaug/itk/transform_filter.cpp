@@ -4,6 +4,7 @@
 #include "voxaug/itk/geometry.h"
 #include "voxaug/itk/loading.h"
 #include "voxaug/itk/views.h"
+#include "voxaug/pipeline/value_checks.h"
 
 namespace voxaug {
 namespace {
@@ -105,6 +106,8 @@ TransformFilter::Results TransformFilter::PlanOutputs(Sample inputs, Device devi
     detail::require(port.sample < samples.size(), "an output is from sample ", port.sample,
                     ", but the pipeline gives ", samples.size());
     results.push_back({.image = samples[port.sample].image(port.key)});
+    detail::ValueChecks(*transform, port.key, run)
+        .cast(results.back().image.plan, port.pixels->dtype);
   }
   return results;
 }
@@ -141,6 +144,7 @@ TransformFilter::Results TransformFilter::Execute() const {
     buffers.push_back(detail::plan_itk_buffer(image, port.pixels->dtype, run));
   }
   for (std::size_t i = 0; i < results.size(); ++i) results[i].buffer = buffers[i].read(run);
+  detail::report_flags(run.warnings);
   for (const std::string& warning : run.warnings) itkWarningMacro(<< warning);
   return results;
 }

@@ -92,7 +92,8 @@ class AsDiscrete(_TakesNumbers):
     Args:
         argmax: across the axis `dim`, which stays if `keepdim`. The first of equal scores wins.
         to_onehot: the number of classes. A value that is none of them is an error. On a GPU, where
-            that would take a wait, its voxel becomes NaN instead, if the result can hold that.
+            that would take a wait, its voxel becomes NaN and draws a warning, if the result can
+            hold NaN. A fraction is dropped, with a warning.
         threshold: values from here on become 1, and others 0.
         rounding: "torchrounding", which takes a tie to the even number.
     """
@@ -140,7 +141,8 @@ class ConvertToMultiChannelBasedOnBratsClasses(Native):
     """Turn a BraTS label into three channels of bool: tumour core, whole tumour, enhancing tumour.
 
     Args:
-        et_label: the class of enhancing tumour. 1 is the rest of the core, and 2 is oedema.
+        et_label: the class of enhancing tumour. 1 is the rest of the core, and 2 is oedema. Any
+            other class but 0 is in no channel, and draws a warning.
     """
 
 

@@ -1,5 +1,6 @@
 """Transforms that write files."""
 
+import multiprocessing
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -23,10 +24,11 @@ class SaveImage(Native):
     """Write to `output_dir/[name/]name_postfix[_patch].ext`, whole or not at all, and pass it on.
 
     The name is that of the file that the image came from, or else a number. It cannot lead out of
-    `output_dir`. The formats are those of `voxaug.save`.
+    `output_dir`. The formats are those of `voxaug.save`. A file of that name that was made from
+    another input moves to the folder `replaced` beside it, with a warning.
 
     Args:
-        output_dtype: None keeps the type.
+        output_dtype: None keeps the type. A class that it changes draws a warning.
         resample: go back to the grid of that file, by `mode` and `padding_mode`.
         squeeze_end_dims: drop axes of length 1 at the end, where the channels go.
         data_root_dir: the folders between this one and that file are repeated under `output_dir`.
@@ -65,12 +67,14 @@ class SaveImage(Native):
 
     def __call__(self, img: Any, meta_data: Any = None, filename: Any = None) -> Any:
         """`meta_data` describes a bare array. `filename` is the whole path, but for the ending."""
-        self._save(img, meta_data, None if filename is None else f"{filename}{self._ending()}")
+        path = None if filename is None else f"{filename}{self._ending()}"
+        self._save(ARRAY_KEY, img, meta_data, path)
         return img
 
-    def _save(self, array: Any, given: Any, path: str | None) -> None:
+    def _save(self, key: Any, array: Any, given: Any, path: str | None) -> None:
         meta = getattr(array, "meta", given)
         known: Mapping[str, Any] = meta or {}
+        source = self._source(known) if path is None else ""
         names = {
             "subject": str(known.get("filename_or_obj", self._data_index)),
             "idx": known.get("patch_index"),
@@ -84,18 +88,27 @@ class SaveImage(Native):
         facts = {name: known.get(name) for name in _FACTS} | {
             "filename_or_obj": str(names.get("subject", "subject")),
             "patch_index": names.get("idx"),
+            "_path": path,
+            "_source": source,
         }
-        key = self.keys[0] if isinstance(self, Dictionary) else ARRAY_KEY
         sample = {
             key: _as_image(array, known),
             _FACTS_KEY: {name: value for name, value in facts.items() if value is not None},
         }
-        saved = self._run(sample, filename=path)[0][key].meta["saved_to"]
+        saved = self._run(sample)[0][key].meta["saved_to"]
         self._data_index += 1
         if self.print_log:
             print(f"writing: {saved}")
         if self.savepath_in_metadict and meta is not None:
             meta["saved_to"] = saved
+
+    def _source(self, meta: Mapping[str, Any]) -> str:
+        """What tells an image from another that gets the same name."""
+        if "filename_or_obj" in meta:
+            return os.path.abspath(str(meta["filename_or_obj"]))  # noqa: PTH100
+        # Each worker and each rank numbers its images from 0.
+        process = multiprocessing.current_process().name
+        return f"image {self._data_index} of {process} on rank {os.environ.get('RANK', 0)}"
 
     def _ending(self) -> str:
         ending = self.output_ext or self.output_format
@@ -151,7 +164,7 @@ class SaveImaged(Dictionary, SaveImage):
         postfixes = one_a_key(self, "meta_key_postfix", self.meta_key_postfix)
         for key, meta_key, postfix in zip(self.keys, meta_keys, postfixes, strict=True):
             if key in sample:
-                self._save(sample[key], sample.get(meta_key or f"{key}_{postfix}"), None)
+                self._save(key, sample[key], sample.get(meta_key or f"{key}_{postfix}"), None)
             elif not self.allow_missing_keys:
                 raise MissingKeyError(
                     f"SaveImaged: the sample has no key {key!r}, and allow_missing_keys is False"
