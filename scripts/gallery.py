@@ -48,7 +48,8 @@ MOVES: dict[str, dict[str, dict[str, Any]]] = {
         "RandSpatialCropSamples": {"roi_size": 48, "num_samples": 1},
         "RandWeightedCrop": {"w_key": "label", "spatial_size": 48},
         "RandCropByPosNegLabel": ON_FOREGROUND | {"neg": 0},
-        "RandCropByLabelClasses": ON_FOREGROUND | {"num_classes": 3, "ratios": (0, 0, 1)},
+        "RandCropByLabelClasses": ON_FOREGROUND
+        | {"num_classes": 3, "ratios": (0, 0, 1), "warn": False},
         "RandCropOversampled": ON_FOREGROUND | {"foreground_share": 1},
         "CropForeground": {"source_key": "label"},
         "SpatialPad": {"spatial_size": (112, 112, -1), "mode": "reflect"},

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <mutex>
 
 #include "backend_test.h"
 #include "voxaug/pipeline/statistics.h"
@@ -71,16 +72,30 @@ TEST_P(OperandsTest, EachOperationOfTwoNumbersTakesEachOperand) {
   }
 }
 
-TEST_P(OperandsTest, AnOperandThatWouldBeIgnoredIsRefused) {
+TEST_P(OperandsTest, OperationsThatNeedMoreThanAnOperandAreRefused) {
   for (const auto& entry : operands()) {
     const auto applying = [&](Op op) {
       return [&, op] { plan_of({2, 3, 4}).apply(queue, op, entry.second); };
     };
-    for (const Op op : {Op::kExp, Op::kSigmoid, Op::kRound})
-      EXPECT_THAT(applying(op), fails_with("take no operand")) << entry.first;
     EXPECT_THAT(applying(Op::kCurve), fails_with("needs a table")) << entry.first;
     EXPECT_THAT(applying(Op::kIsClass), fails_with("number of classes")) << entry.first;
   }
+}
+
+TEST_P(OperandsTest, AnOperationOfOneNumberIsDoneWhateverItsOperand) {
+  testing::internal::CaptureStderr();
+  for (const auto& [name, term] : operands()) {
+    for (const Op op : {Op::kExp, Op::kSigmoid, Op::kRound}) {
+      Plan plain = plan_of({0.25, 1.5, 2.75});
+      Plan given = plain;
+      plain.apply(queue, op);
+      given.apply(queue, op, term);
+      EXPECT_EQ(result(given), result(plain)) << name;
+    }
+  }
+  const std::string warnings = testing::internal::GetCapturedStderr();
+  static std::once_flag first;  // It warns once in a process.
+  std::call_once(first, [&] { EXPECT_THAT(warnings, testing::HasSubstr("ignore their operand")); });
 }
 
 TEST_P(OperandsTest, ANegativeBaseHasWholePowers) {

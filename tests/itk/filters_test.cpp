@@ -103,6 +103,19 @@ TEST_P(Pipeline, GivesWhatTheChainGivesFromTheSameSeed) {
   }
 }
 
+TEST_P(Pipeline, WarnsOfValuesThatItsOutputCannotHold) {
+  const auto filter = filter_for(chain_of(Flip({.keys = both()})));
+  const auto warnings_of_update = [&] {
+    testing::internal::CaptureStderr();
+    filter->Update();
+    return testing::internal::GetCapturedStderr();
+  };
+  filter->GetOutput<Labels>("label");
+  EXPECT_EQ(warnings_of_update(), "");
+  filter->GetOutput<Labels>("image");
+  EXPECT_THAT(warnings_of_update(), HasSubstr("does not fit uint8"));
+}
+
 TEST_P(Pipeline, KnowsItsOutputInformationWithoutUpdatingAnything) {
   const auto filter =
       filter_for(chain_of(ToDevice({.keys = both(), .device = device()}), *augmentation()));

@@ -25,8 +25,13 @@ def device(request):
 
 @pytest.fixture(autouse=True)
 def _skip_without_gpu(request):
-    if request.node.get_closest_marker("gpu"):
+    needs_gpu = request.node.get_closest_marker("gpu")
+    if needs_gpu:
         _require_gpu()
+    yield
+    if needs_gpu:  # Otherwise the next test would get the warnings of this one's kernels.
+        torch.cuda.synchronize()
+        voxaug._core.report_flags()
 
 
 @pytest.fixture(scope="session")

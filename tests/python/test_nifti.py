@@ -128,7 +128,8 @@ def test_other_units_than_millimetres_draw_a_warning(tmp_path, code, unit):
 def test_shear_is_kept(tmp_path):
     sheared = np.eye(4)
     sheared[0, 1] = np.float32(0.001)
-    voxaug.save(tmp_path / "a.nii", noise(), sheared)
+    with pytest.warns(UserWarning, match="shear"):
+        voxaug.save(tmp_path / "a.nii", noise(), sheared)
     assert nib.load(tmp_path / "a.nii").header["qform_code"] == 0
     np.testing.assert_array_equal(nib.load(tmp_path / "a.nii").affine, sheared)
     np.testing.assert_array_equal(voxaug.load(tmp_path / "a.nii")[1], sheared)

@@ -88,7 +88,7 @@ assert result.max().item() == 44
         (torch.float32, np.uint8, 255, 256, "256 does not fit uint8"),
         (torch.int16, np.uint8, 0, -1, "-1 does not fit uint8"),
         (torch.uint8, np.int8, 127, 128, "128 does not fit int8"),
-        (torch.int64, np.int32, 2**31 - 1, 2**31, "does not fit int32"),
+        (torch.int64, np.int32, 2**31 - 1, 2**31, "2147483648 does not fit int32"),
         (torch.float64, np.int16, -32768, -32769, "-32769 does not fit int16"),
         (torch.float32, np.int64, 2**40, 0.75, "0.75 loses its fraction in int64"),
         (torch.int32, np.float32, 2**24 - 1, 2**24 + 1, "too large for float32"),

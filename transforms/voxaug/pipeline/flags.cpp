@@ -4,7 +4,10 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <cmath>
+#include <cstdlib>
 #include <iomanip>
+#include <iostream>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -22,6 +25,7 @@ class Flags {
   static Flags& instance() {
     static Flags* flags = [] {
       pthread_atfork(nullptr, nullptr, [] { flags = new Flags; });
+      std::atexit(print_at_exit);
       return new Flags;
     }();
     return *flags;
@@ -50,14 +54,23 @@ class Flags {
       if (word.load(std::memory_order_relaxed) == 0) continue;
       const double value = word.exchange(0);
       if (!flag.warned->add(topic)) continue;
-      warnings.push_back(concat(flag.message.place, ": the value ", std::setprecision(kDigits),
-                                value, ' ', flag.message.fault));
+      warnings.push_back(concat(flag.message.place, ": the value ",
+                                std::setprecision(digits_for(value)), value, ' ',
+                                flag.message.fault));
     }
   }
 
  private:
-  /// Enough to show that the float32 just below a whole number is not whole.
-  static constexpr int kDigits = 8;
+  /// For what the kernels of the last call have raised.
+  static void print_at_exit() {
+    std::vector<std::string> warnings;
+    instance().report(warnings);
+    for (const std::string& warning : warnings) std::cerr << "voxaug: warning: " + warning + '\n';
+  }
+
+  /// All of a whole number's, and enough to show that the float32 just below one is not whole.
+  static int digits_for(double value) { return value == std::trunc(value) ? 16 : 8; }
+
   /// A multiple of every usual page size.
   static constexpr std::size_t kPageBytes = std::size_t{64} << 10U;
   static constexpr std::size_t kPageFlags = kPageBytes / sizeof(double);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iostream>
+#include <mutex>
 #include <utility>
 
 #include "voxaug/pipeline/plan.h"
@@ -10,6 +12,25 @@
 namespace voxaug {
 
 using detail::require;
+
+namespace {
+
+/// `term`, or none for an operation of one number, which a kernel would skip beside a field.
+Term as_taken_by(detail::Op op, Term term) {
+  using enum detail::Op;
+  detail::Operand& operand = term.operand;
+  if (op != kExp && op != kSigmoid && op != kRound) return term;
+  if (operand.kind == Term::Kind::kNumber && operand.offset == 0) return term;
+  static std::once_flag warned;
+  std::call_once(warned, [] {
+    std::cerr << "voxaug: warning: Plan::apply: kExp, kSigmoid and kRound ignore their operand\n";
+  });
+  operand.kind = Term::Kind::kNumber;
+  operand.offset = 0;
+  return term;
+}
+
+}  // namespace
 
 double detail::as_fill(double number, DType dtype) {
   const auto [lowest, highest] = range_of(dtype);
@@ -40,12 +61,9 @@ void Plan::cast(Queue& queue, DType dtype) {
 
 void Plan::require_fit(Op op, const Term& term) const {
   const detail::Operand& operand = term.operand;
-  const bool is_number = operand.kind == Term::Kind::kNumber;
-  const bool is_constant = is_number && operand.when == detail::Operand::When::kAlways;
+  const bool is_constant =
+      operand.kind == Term::Kind::kNumber && operand.when == detail::Operand::When::kAlways;
   require(op > Op::kFill && op < Op::kKeepAbove, "casts, fills and thresholds are not arithmetic");
-  require((op != Op::kExp && op != Op::kSigmoid && op != Op::kRound) ||
-              (is_number && operand.offset == 0),
-          "kExp, kSigmoid and kRound take no operand");
   require(op != Op::kCurve || (is_constant && operand.data != nullptr && operand.offset >= 2),
           "kCurve needs a table of two or more heights");
   require(op != Op::kIsClass || (is_constant && operand.second >= 1),
@@ -63,7 +81,7 @@ void Plan::require_fit(Op op, const Term& term) const {
 void Plan::apply(Queue& queue, Op op, const Term& term) {
   require_fit(op, term);
   if (!is_floating(dtype_)) cast(queue, DType::kFloat32);
-  append(queue, op, dtype_, term);
+  append(queue, op, dtype_, as_taken_by(op, term));
 }
 
 void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
@@ -84,7 +102,7 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
   apply(queue, op, *std::ranges::max_element(terms, {}, demands));
   auto& values = channel_operands_.emplace_back(ChannelOperands{.step = program_.size - 1}).values;
   for (const Term& term : terms) {
-    values.push_back(term.operand);
+    values.push_back(as_taken_by(op, term).operand);
     ready_ = std::max(ready_, term.ready);
   }
 }
