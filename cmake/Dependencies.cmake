@@ -1,4 +1,4 @@
-# Finds Eigen, a gzip library and nlohmann-json. A pip build brings both header libraries with it.
+# Finds Eigen, zlib, libdeflate and nlohmann-json. A pip build brings both header libraries with it.
 
 find_package(Threads REQUIRED)
 
@@ -8,16 +8,17 @@ if(NOT VOXAUG_EIGEN_INCLUDE_DIR)
   message(FATAL_ERROR "Eigen was not found. On Debian or Ubuntu: apt-get install libeigen3-dev")
 endif()
 
+# libdeflate is faster, but only zlib can stop within a stream.
+find_package(ZLIB)
+if(NOT ZLIB_FOUND)
+  message(FATAL_ERROR "zlib was not found. On Debian or Ubuntu: apt-get install zlib1g-dev libdeflate-dev")
+endif()
 find_path(VOXAUG_LIBDEFLATE_INCLUDE_DIR libdeflate.h)
 find_library(VOXAUG_LIBDEFLATE_LIBRARY deflate)
 option(VOXAUG_LIBDEFLATE "Use libdeflate for gzip where it is installed; zlib otherwise" ON)
 if(VOXAUG_LIBDEFLATE AND VOXAUG_LIBDEFLATE_INCLUDE_DIR AND VOXAUG_LIBDEFLATE_LIBRARY)
   set(VOXAUG_GZIP_SUMMARY libdeflate)
 else()
-  find_package(ZLIB)
-  if(NOT ZLIB_FOUND)
-    message(FATAL_ERROR "Neither libdeflate nor zlib was found. On Debian or Ubuntu: apt-get install libdeflate-dev")
-  endif()
   set(VOXAUG_GZIP_SUMMARY zlib)
 endif()
 

@@ -48,7 +48,7 @@ assert os.path.exists(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
 }
 
 set_up_build_tools() {
-  install_system_packages g++ cmake ninja-build ccache libeigen3-dev libdeflate-dev nlohmann-json3-dev
+  install_system_packages g++ cmake ninja-build ccache libeigen3-dev zlib1g-dev libdeflate-dev nlohmann-json3-dev
   if [[ ! -x $venv/bin/python ]]; then
     python_is_complete || install_system_packages python3 python3-dev python3-venv
     say "Creating the virtual environment $venv"

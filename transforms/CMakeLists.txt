@@ -4,14 +4,12 @@ add_library(voxaug::voxaug ALIAS voxaug)
 target_compile_features(voxaug PUBLIC cxx_std_20)
 target_include_directories(voxaug PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_EIGEN_INCLUDE_DIR} ${VOXAUG_JSON_INCLUDE_DIR})
-target_link_libraries(voxaug PRIVATE Threads::Threads)
+target_link_libraries(voxaug PRIVATE Threads::Threads ZLIB::ZLIB)
 
 if(VOXAUG_GZIP_SUMMARY STREQUAL "libdeflate")
   set_source_files_properties(voxaug/io/gzip.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_LIBDEFLATE)
   target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_LIBDEFLATE_INCLUDE_DIR})
   target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_LIBDEFLATE_LIBRARY}>)
-else()
-  target_link_libraries(voxaug PRIVATE ZLIB::ZLIB)
 endif()
 
 # Only the kernels repay -O3. The rest plans, and builds faster with less.

@@ -23,17 +23,32 @@ TEST(Formats, WithoutItkTheErrorSaysHowToGetIt) {
               says_so("MetaImage"));
 }
 
-TEST(Formats, AStreamInflatesWhateverSizeWasExpected) {
+TEST(Formats, AStreamIsInflatedAsFarAsClaimed) {
   const std::string plain(100'000, 'a');
   const Bytes packed = zlib_compress(std::as_bytes(std::span(plain)));
   const std::span<std::byte> bare = packed.view.subspan(2, packed.view.size() - 6);
-  for (const std::size_t expected : {0UL, plain.size() - 1, plain.size(), 1UL << 60U}) {
-    EXPECT_EQ(decompress(packed.view, Framing::kZlib, expected).text(), plain);
-    EXPECT_EQ(decompress(bare, Framing::kBare, expected).text(), plain);
+  for (const std::size_t claimed : {0UL, plain.size() - 1, plain.size()}) {
+    EXPECT_EQ(inflate_claimed(packed.view, Framing::kZlib, claimed).bytes.text(),
+              plain.substr(0, claimed));
+    EXPECT_EQ(inflate_claimed(bare, Framing::kBare, claimed).bytes.text(),
+              plain.substr(0, claimed));
   }
+  for (const std::size_t claimed : {0UL, plain.size(), plain.size() + 1, 1UL << 53U})
+    EXPECT_EQ(inflate_claimed(packed.view, Framing::kZlib, claimed).held, plain.size());
   packed.view.back() ^= std::byte{1};
-  EXPECT_THAT([&] { decompress(packed.view, Framing::kZlib, plain.size()); },
-              ThrowsMessage<Error>(HasSubstr("damaged")));
+  for (const std::size_t claimed : {plain.size() / 2, plain.size()}) {
+    EXPECT_THAT([&] { inflate_claimed(packed.view, Framing::kZlib, claimed); },
+                ThrowsMessage<Error>(HasSubstr("damaged")));
+  }
+}
+
+TEST(Formats, ALongSurplusIsNotInflated) {
+  const std::string plain(1 << 22, 'a');
+  const Inflated start =
+      inflate_claimed(gzip(std::as_bytes(std::span(plain))).view, Framing::kGzip, 3);
+  EXPECT_EQ(start.bytes.text(), "aaa");
+  EXPECT_FALSE(start.is_verified);
+  EXPECT_LT(start.held, plain.size() / 8);
 }
 
 }  // namespace

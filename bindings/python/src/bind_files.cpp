@@ -6,6 +6,7 @@
 #include "values.h"
 #include "voxaug/io/formats.h"
 #include "voxaug/io/image_file.h"
+#include "voxaug/io/read_observer.h"
 #include "voxaug/pipeline/flags.h"
 
 namespace voxaug::python {
@@ -73,11 +74,21 @@ void save_file(const py::str& path, py::handle array, py::handle affine) {
   report_flags();
 }
 
+/// Gives `work()`, and calls `report(path)` before a reader on this thread opens a file or folder.
+py::object observe_reads(const py::function& report, const py::function& work) {
+  const detail::ReadObserver observer([&report](const std::filesystem::path& path) {
+    const py::gil_scoped_acquire gil;
+    report(to_str(path.native()));
+  });
+  return work();
+}
+
 }  // namespace
 
 void bind_files(py::module_& module) {
   detail::set_format_provider(import_itk_formats);
   module.def("load", load_file);
+  module.def("observe_reads", observe_reads);
   module.def("save", save_file);
   module.def("report_flags", report_flags);
   // A kernel of the last call may have raised one.

@@ -8,6 +8,7 @@
 #include "voxaug/backend/threads.h"
 #include "voxaug/io/file.h"
 #include "voxaug/io/nifti.h"
+#include "voxaug/io/read_observer.h"
 
 namespace voxaug::detail {
 namespace {
@@ -67,7 +68,11 @@ void set_format_provider(FormatHandlers (*provide)()) { provider = provide; }
 StoredImage read_image_file(const fs::path& path, const ReadOptions& options) {
   if (is_nifti_path(path)) return read_nifti(path);
   try {
-    const ReadRequest request{.path = path, .options = options, .parallel_for = parallel_for};
+    const ReadRequest request{.path = path,
+                              .options = options,
+                              .parallel_for = parallel_for,
+                              .announce_read = announce_read};
+    announce_read(path);
     StoredImage image = handler_of(format_to_read(path)).read(request);
     for (std::string& warning : image.warnings) warning.insert(0, path.string() + ": ");
     return image;

@@ -19,6 +19,8 @@ struct ReadRequest {
   ReadOptions options;
   /// The caller's thread pool. A reader in a Python module of its own links to another.
   void (*parallel_for)(std::int64_t, const std::function<void(std::int64_t)>&) = nullptr;
+  /// The caller's `announce_read`, for each file but `path` that the reader goes on to open.
+  void (*announce_read)(const std::filesystem::path&) = nullptr;
 };
 
 /// The code for one format. Its errors and warnings give the cause, without the name of the file.

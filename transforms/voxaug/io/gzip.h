@@ -1,28 +1,33 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
+#include <string_view>
 
-#include "voxaug/io/bytes.h"
+#include "voxaug/io/inflater.h"
 
 namespace voxaug::detail {
 
 /// At best, deflate spends two bits on 258 bytes.
 inline constexpr std::size_t kBestDeflateRatio = 1032;
 
-/// What surrounds deflated data. Bare data has no checksum.
-enum class Framing : std::uint8_t { kGzip, kZlib, kBare };
+struct Inflated {
+  /// The bytes that were claimed, if the data holds as many.
+  Bytes bytes;
+  /// How many it holds; or, if it is not verified, how many were counted.
+  std::size_t held = 0;
+  /// False if the data goes on far past the claim. Its end, with the checksum, is then not read.
+  bool is_verified = true;
+};
 
-/// Inflates every member of a gzip file, and checks the CRC and length of each.
-///
-/// Memory is sized by the file's trailer and by what has really been inflated, and never passes
-/// what deflate could pack into the file. So a header inside has no say in it.
-Bytes gunzip(std::span<const std::byte> compressed);
+/// Inflates the first `claimed` bytes, which for gzip may span several members. Memory and time
+/// follow the smaller of the claim and the data.
+Inflated inflate_claimed(std::span<const std::byte> compressed, Framing framing,
+                         std::size_t claimed);
 
-/// Inflates one stream that does not say its size, and checks its checksum. `expected` is a first
-/// guess at that size, which counts only as far as deflate could pack so much into the stream.
-Bytes decompress(std::span<const std::byte> compressed, Framing framing, std::size_t expected);
+/// What to tell of data that is not verified.
+inline constexpr std::string_view kUnverified =
+    "the compressed data goes on far past the voxels, so its checksum was not verified";
 
 /// One gzip member at the fastest level. It holds no name or time, so equal input gives equal
 /// bytes.

@@ -11,19 +11,31 @@
 #include "voxaug/io/nifti_files.h"
 #include "voxaug/io/nifti_geometry.h"
 #include "voxaug/io/nifti_header.h"
+#include "voxaug/io/read_observer.h"
 
 namespace voxaug::detail {
 namespace {
 
-/// Reads one of the image's files. An error says so if it is not the one that the caller named.
-Bytes load(const std::filesystem::path& file, bool gzipped, const std::filesystem::path& named) {
+constexpr std::size_t kLongestHeader = 540;
+
+/// Does `read()` on one of the image's files. An error says so if the caller named the other.
+template <class Read>
+auto within_file(const std::filesystem::path& file, const std::filesystem::path& named, Read read) {
   try {
-    const Bytes contents = read_file(file);
-    return gzipped ? gunzip(contents.view) : contents;
+    return read();
   } catch (const Error& error) {
     if (file == named) throw;
     throw error.within("its partner " + file.filename().string());
   }
+}
+
+/// The start of a gzipped file. A header that has the file to itself is read on to its checksum.
+Bytes inflate_header(const Bytes& compressed, bool is_pair) {
+  constexpr std::size_t kRoomForExtensions = 1 << 24;
+  Inflater inflater(compressed.view, Framing::kGzip);
+  Bytes start = inflater.take(kLongestHeader);
+  if (is_pair) inflater.skip(kRoomForExtensions);
+  return start;
 }
 
 /// FreeSurfer has two ways to fit a long list of vertices into NIfTI-1's 16-bit lengths.
@@ -58,24 +70,26 @@ Dims shape_of(const NiftiHeader& header) {
   return shape;
 }
 
-/// The part of `contents` that the header says is voxels.
-std::span<std::byte> locate_voxels(std::span<std::byte> contents, const NiftiHeader& header,
-                                   bool is_pair, const Dims& shape, const NiftiDatatype& datatype) {
+/// Where the header says that the voxels lie in their file.
+struct Extent {
+  // A double cannot overflow here, and is exact for any size that a file can have.
+  double offset = 0;
+  double size = 0;
+
+  std::size_t end() const { return static_cast<std::size_t>(std::min(offset + size, 0x1p53)); }
+};
+
+Extent locate_voxels(const NiftiHeader& header, bool is_pair, const Dims& shape,
+                     const NiftiDatatype& datatype) {
   const double offset = std::trunc(header.get("vox_offset"));
   const std::size_t earliest = is_pair ? 0 : header.first_voxel_offset();
   if (!std::isfinite(offset) || offset < static_cast<double>(earliest)) {
     fail(ErrorKind::kFile, "vox_offset is ", offset, ", but voxels cannot start before byte ",
          earliest);
   }
-  // A double cannot overflow here, and is exact for any size that a file can have.
   double size = datatype.bytes();
   for (const std::int64_t length : shape) size *= static_cast<double>(length);
-  if (offset + size > static_cast<double>(contents.size())) {
-    fail(ErrorKind::kFile, "cut short: ", datatype.dtype, " voxels of shape ", shape, " need ",
-         std::setprecision(16), offset + size, " bytes, but ",
-         is_pair ? "the .img file holds " : "it holds ", contents.size());
-  }
-  return contents.subspan(static_cast<std::size_t>(offset), static_cast<std::size_t>(size));
+  return {.offset = offset, .size = size};
 }
 
 /// Makes a tensor of the voxels where they lie in `contents`.
@@ -113,13 +127,19 @@ Value::Dict fields_after_reading(NiftiHeader header, const NiftiDatatype& dataty
 
 StoredImage read_image(const std::filesystem::path& path) {
   const NiftiFiles files = NiftiFiles::named(path);
+  announce_read(files.header);
+  announce_read(files.voxels);
   // The named file goes first, so that it is the one reported when both of a pair are missing.
-  const Bytes named = load(path, files.gzipped, path);
-  const auto contents_of = [&](const std::filesystem::path& file) {
-    return file == path ? named : load(file, files.gzipped, path);
+  const Bytes named = files.gzipped ? read_file(path) : read_file(path, 0);
+  const auto compressed = [&](const std::filesystem::path& file) {
+    return file == path ? named : read_file(file);
   };
 
-  NiftiHeader header = NiftiHeader::parse(contents_of(files.header).view);
+  const Bytes start = within_file(files.header, path, [&] {
+    return files.gzipped ? inflate_header(compressed(files.header), files.is_pair())
+                         : read_file(files.header, kLongestHeader);
+  });
+  NiftiHeader header = NiftiHeader::parse(start.view);
   const auto datatype = NiftiDatatype::from_code(static_cast<int>(header.get("datatype")));
   const Dims shape = shape_of(header);
 
@@ -130,9 +150,22 @@ StoredImage read_image(const std::filesystem::path& path) {
   if (datatype.components == 1) read_scaling(header, image);
   image.header = fields_after_reading(header, datatype);
 
-  const Bytes contents = contents_of(files.voxels);
-  const auto voxels = locate_voxels(contents.view, header, files.is_pair(), shape, datatype);
-  image.voxels = adopt_voxels(contents, voxels, shape, datatype, header.is_swapped());
+  const Extent extent = locate_voxels(header, files.is_pair(), shape, datatype);
+  const Inflated contents = within_file(files.voxels, path, [&]() -> Inflated {
+    if (files.gzipped)
+      return inflate_claimed(compressed(files.voxels).view, Framing::kGzip, extent.end());
+    const Bytes stored = read_file(files.voxels, extent.end());
+    return {.bytes = stored, .held = stored.view.size()};
+  });
+  if (contents.held < extent.end()) {
+    fail(ErrorKind::kFile, "cut short: ", datatype.dtype, " voxels of shape ", shape, " need ",
+         std::setprecision(16), extent.offset + extent.size, " bytes, but ",
+         files.is_pair() ? "the .img file holds " : "it holds ", contents.held);
+  }
+  if (!contents.is_verified) image.warnings.emplace_back(kUnverified);
+  image.voxels = adopt_voxels(contents.bytes,
+                              contents.bytes.view.subspan(static_cast<std::size_t>(extent.offset)),
+                              shape, datatype, header.is_swapped());
   return image;
 }
 

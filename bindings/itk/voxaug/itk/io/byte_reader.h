@@ -9,6 +9,14 @@
 
 namespace voxaug::detail::itk_io {
 
+/// Thrown by a reader that would pass `end`.
+struct Overrun : Error {
+  Overrun(const std::string& message, const std::byte* place)
+      : Error(ErrorKind::kFile, message), end(place) {}
+
+  const std::byte* end;
+};
+
 /// Walks through part of a file, and throws rather than pass its end.
 class ByteReader {
  public:
@@ -21,8 +29,9 @@ class ByteReader {
 
   std::span<const std::byte> take(std::uint64_t count) {
     if (count > rest_.size()) {
-      fail(ErrorKind::kFile, "cut short or damaged: ", count, " more bytes are called for where ",
-           rest_.size(), " remain");
+      throw Overrun(concat("cut short or damaged: ", count, " more bytes are called for where ",
+                           rest_.size(), " remain"),
+                    rest_.data() + rest_.size());
     }
     const std::span<const std::byte> taken = rest_.first(count);
     rest_ = rest_.subspan(count);

@@ -6,7 +6,7 @@
 #include <iomanip>
 
 #include "voxaug/io/file.h"
-#include "voxaug/io/gzip.h"
+#include "voxaug/io/inflater.h"
 #include "voxaug/itk/io/byte_reader.h"
 #include "voxaug/itk/io/gdcm.h"
 #include "voxaug/itk/io/text.h"
@@ -134,6 +134,32 @@ std::vector<double> binary_numbers(const Element& element) {
   return numbers;
 }
 
+void read_up_to_pixels(ByteReader reader, DataSet& tags) {
+  const bool is_typed = names_types(reader);
+  while (!reader.at_end() && tags.pixels() == nullptr)
+    tags.elements.push_back(read_element(reader, is_typed, 0));
+}
+
+/// Nothing says where the pixels end, so this inflates twice as much each time until they do.
+void inflate_up_to_pixels(std::span<const std::byte> compressed, File& file) {
+  constexpr std::size_t kTypicalRatio = 4;
+  for (std::size_t size = (compressed.size() + 1) * kTypicalRatio;; size *= 2) {
+    const Bytes start = Inflater(compressed, Framing::kBare).take(size);
+    const bool is_whole = start.view.size() < size;
+    DataSet tags = file.tags;
+    try {
+      read_up_to_pixels(ByteReader(start.view), tags);
+    } catch (const Overrun& overrun) {
+      if (is_whole || overrun.end != start.view.data() + size) throw;
+      continue;
+    }
+    if (!is_whole && tags.pixels() == nullptr) continue;
+    file.tags = std::move(tags);
+    file.memory.push_back(start);
+    return;
+  }
+}
+
 }  // namespace
 
 const Element* DataSet::find(Tag tag) const {
@@ -209,13 +235,11 @@ File File::read(const std::filesystem::path& path) {
     elements.push_back(read_element(reader, meta_is_typed, 0));
 
   const std::string_view syntax = file.tags.text(Tag::kTransferSyntax);
-  if (syntax == kDeflatedSyntax)
-    file.memory.push_back(decompress(reader.rest(), Framing::kBare, 0));
-  reader = ByteReader(syntax == kDeflatedSyntax ? file.memory.back().view : reader.rest(),
-                      syntax == kBigEndianSyntax);
-  const bool is_typed = names_types(reader);
-  while (!reader.at_end() && file.tags.pixels() == nullptr)
-    elements.push_back(read_element(reader, is_typed, 0));
+  if (syntax == kDeflatedSyntax) {
+    inflate_up_to_pixels(reader.rest(), file);
+  } else {
+    read_up_to_pixels(ByteReader(reader.rest(), syntax == kBigEndianSyntax), file.tags);
+  }
   return file;
 }
 

@@ -146,6 +146,7 @@ class Survey {
 std::vector<File> read_series(const ReadRequest& request, std::vector<std::string>& warnings) {
   Survey survey(request.options.series_name);
   for (const fs::path& path : list_files(request.path)) {
+    request.announce_read(path);
     try {
       if (is_dicom_file(path)) {
         survey.add(File::read(path));

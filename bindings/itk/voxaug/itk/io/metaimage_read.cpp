@@ -115,7 +115,7 @@ StoredImage read_metaimage(const ReadRequest& request) {
         contents.from(payload.skipped_bytes > 0 ? 0 : contents.view.size() - rest.size());
   }
   StoredImage image = found.to_image();
-  image.voxels = read_payload(payload, image.warnings);
+  image.voxels = read_payload(payload, request, image.warnings);
   return image;
 }
 

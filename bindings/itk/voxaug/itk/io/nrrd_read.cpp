@@ -44,7 +44,7 @@ std::string split_header(const std::filesystem::path& path, const Bytes& content
     payload.files = data_files(path, field, rest);
     if (take_word(field) == "LIST") break;
   }
-  if (payload.files.empty())
+  if (payload.files.count == 0)
     fail(ErrorKind::kFile,
          "cut short: the header is followed by no voxels, and names no data file");
   return header;
@@ -181,7 +181,7 @@ StoredImage read_nrrd(const ReadRequest& request) {
   for (int axis = 0; axis < payload.shape.size(); ++axis) {
     if (std::ranges::find(order, axis) == order.end()) order.push_back(axis);
   }
-  image.voxels = read_payload(payload, image.warnings).permute(order);
+  image.voxels = read_payload(payload, request, image.warnings).permute(order);
   for (std::size_t k = 0; k < nrrdKeyValueSize(&array); ++k)
     image.header.emplace_back(array.kvp[2 * k], array.kvp[(2 * k) + 1]);
   return image;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "voxaug/io/file.h"
@@ -20,8 +21,8 @@ constexpr std::size_t kWidestNumber = 32;
 /// An editor may add a line ending to any file.
 constexpr std::size_t kHarmlessSurplus = 2;
 
-/// The names for a field like "slice%03d.raw 1 20 1", or none if it is not of that form.
-std::vector<std::string> numbered_names(std::string_view field) {
+/// The files for a field like "slice%03d.raw 1 20 1", or none if it is not of that form.
+DataFiles numbered_files(const fs::path& folder, std::string_view field) {
   const std::size_t percent = field.find('%');
   const std::size_t letter = field.find_first_not_of("0123456789", percent + 1);
   if (percent == std::string_view::npos || letter == std::string_view::npos || field[letter] != 'd')
@@ -37,20 +38,26 @@ std::vector<std::string> numbered_names(std::string_view field) {
       width > kWidestNumber) {
     fail(ErrorKind::kFile, "cannot number the data files by '", field, "'");
   }
-  std::vector<std::string> names;
-  for (int k = 0; k <= steps; ++k) {
-    std::string number = std::to_string(static_cast<std::int64_t>(range[0] + (k * range[2])));
-    number.insert(0, width - std::min(width, number.size()), digits.starts_with('0') ? '0' : ' ');
-    names.push_back(
-        concat(field.substr(0, percent), number, field.substr(letter + 1, blank - letter - 1)));
-  }
-  return names;
+  const char filler = digits.starts_with('0') ? '0' : ' ';
+  const std::string before(field.substr(0, percent));
+  const std::string after(field.substr(letter + 1, blank - letter - 1));
+  return {.count = static_cast<std::int64_t>(steps) + 1, .path_of = [=](std::int64_t k) {
+            std::string number = std::to_string(
+                static_cast<std::int64_t>(range[0] + (static_cast<double>(k) * range[2])));
+            number.insert(0, width - std::min(width, number.size()), filler);
+            return folder / (before + number + after);
+          }};
 }
 
 [[noreturn]] void fail_short(const Payload& payload, std::size_t needed, std::size_t held,
                              std::string_view unit = "bytes") {
   fail(ErrorKind::kFile, "cut short: ", payload.dtype, " voxels of shape ", payload.shape, " need ",
        needed, " ", unit, ", but it holds ", held);
+}
+
+std::string describe_surplus(const Payload& payload, std::size_t needed, const std::string& held) {
+  return concat(payload.dtype, " voxels of shape ", payload.shape, " need only ", needed,
+                " bytes, but it holds ", held);
 }
 
 Bytes skip(const Bytes& data, std::int64_t count, std::size_t needed) {
@@ -60,9 +67,28 @@ Bytes skip(const Bytes& data, std::int64_t count, std::size_t needed) {
                                : std::min<std::size_t>(count, size));
 }
 
-Bytes inflated(const Bytes& data, std::size_t expected) {
-  return data.text().starts_with("\x1F\x8B") ? gunzip(data.view)
-                                             : decompress(data.view, Framing::kZlib, expected);
+/// Exactly the `needed` bytes.
+Bytes inflate_voxels(const Bytes& data, const Payload& payload, std::size_t needed) {
+  const Framing framing = starts_gzip_member(data.view) ? Framing::kGzip : Framing::kZlib;
+  const std::int64_t count = payload.skipped_inflated_bytes;
+  if (count < -1) fail(ErrorKind::kFile, "the header says to skip ", count, " bytes");
+  if (count == -1) {
+    const std::size_t held =
+        Inflater(data.view, framing).skip(std::numeric_limits<std::size_t>::max());
+    if (held < needed) fail_short(payload, needed, held);
+    Inflater inflater(data.view, framing);
+    inflater.skip(held - needed);
+    return inflater.take(needed);
+  }
+  const std::size_t skipped = std::min<std::size_t>(count, data.view.size() * kBestDeflateRatio);
+  const Inflated inflated = inflate_claimed(data.view, framing, skipped + needed);
+  const std::size_t held = inflated.held - std::min(skipped, inflated.held);
+  if (held < needed) fail_short(payload, needed, held);
+  if (held > needed) {
+    fail(ErrorKind::kFile,
+         describe_surplus(payload, needed, concat(inflated.is_verified ? "" : "at least ", held)));
+  }
+  return inflated.bytes.from(skipped);
 }
 
 Bytes from_hex(std::string_view text) {
@@ -109,23 +135,22 @@ Bytes decode(Bytes data, const Payload& payload, std::size_t needed,
   std::string_view rest = data.text();
   for (std::int64_t k = 0; k < payload.skipped_lines && !rest.empty(); ++k) take_line(rest);
   data = skip(data.from(data.view.size() - rest.size()), payload.skipped_bytes, needed);
-  if (payload.encoding == Encoding::kDeflate) {
-    data = skip(inflated(data, needed), payload.skipped_inflated_bytes, needed);
-  }
+  if (payload.encoding == Encoding::kDeflate) return inflate_voxels(data, payload, needed);
   if (payload.encoding == Encoding::kHex) data = from_hex(data.text());
   if (payload.encoding == Encoding::kText) data = from_text(data.text(), payload, needed);
 
   const std::size_t held = data.view.size();
   if (held < needed) fail_short(payload, needed, held);
   const bool is_raw = payload.encoding == Encoding::kRaw;
-  if (held > needed + (is_raw ? kHarmlessSurplus : 0)) {
-    const std::string surplus = concat(payload.dtype, " voxels of shape ", payload.shape,
-                                       " need only ", needed, " bytes, but it holds ", held);
-    // Raw voxels may be part of a larger file. Others were encoded for this very header.
-    if (!is_raw) fail(ErrorKind::kFile, surplus);
-    warnings.push_back(surplus);
-  }
-  return data.first(needed);
+  if (held <= needed + (is_raw ? kHarmlessSurplus : 0)) return data.first(needed);
+  const std::string surplus = describe_surplus(payload, needed, std::to_string(held));
+  // Raw voxels may be part of a larger file. Others were encoded for this very header.
+  if (!is_raw) fail(ErrorKind::kFile, surplus);
+  warnings.push_back(surplus);
+  // A copy, or the image would keep that whole file in memory.
+  Bytes voxels = Bytes::allocate(needed);
+  std::ranges::copy(data.view.first(needed), voxels.view.begin());
+  return voxels;
 }
 
 /// One aligned block.
@@ -153,25 +178,25 @@ std::size_t bytes_claimed(const Payload& payload) {
 
 }  // namespace
 
-std::vector<fs::path> data_files(const fs::path& path, std::string_view field,
-                                 std::string_view later_lines) {
-  std::vector<std::string> names = numbered_names(field);
+DataFiles data_files(const fs::path& path, std::string_view field, std::string_view later_lines) {
+  const fs::path folder = path.parent_path();
+  std::vector<std::string> names;
   if (std::string_view words = field; take_word(words) == "LIST") {
     while (!trimmed(later_lines).empty()) names.emplace_back(trimmed(take_line(later_lines)));
-  } else if (names.empty() && !field.empty()) {
+  } else if (DataFiles numbered = numbered_files(folder, field); numbered.count > 0) {
+    return numbered;
+  } else if (!field.empty()) {
     names.emplace_back(field);
   }
   if (names.empty()) fail(ErrorKind::kFile, "cut short: the header names no data file");
-  std::vector<fs::path> files;
-  files.reserve(names.size());
-  for (const std::string& name : names) files.push_back(path.parent_path() / name);
-  return files;
+  return {.count = std::ssize(names), .path_of = [=](std::int64_t k) { return folder / names[k]; }};
 }
 
-Tensor read_payload(const Payload& payload, std::vector<std::string>& warnings) {
+Tensor read_payload(const Payload& payload, const ReadRequest& request,
+                    std::vector<std::string>& warnings) {
   const std::size_t total = bytes_claimed(payload);
   // Each file must hold whole rows, slices or volumes.
-  const std::int64_t count = std::max<std::int64_t>(std::ssize(payload.files), 1);
+  const std::int64_t count = std::max<std::int64_t>(payload.files.count, 1);
   std::int64_t blocks = 1;
   for (int axis = payload.shape.size() - 1; axis >= 0 && blocks < count; --axis)
     blocks *= payload.shape[axis];
@@ -179,8 +204,10 @@ Tensor read_payload(const Payload& payload, std::vector<std::string>& warnings) 
     fail(ErrorKind::kFile, count, " data files cannot share the shape ", payload.shape);
 
   std::vector<Bytes> parts;
-  if (payload.files.empty()) parts.push_back(decode(payload.attached, payload, total, warnings));
-  for (const fs::path& file : payload.files) {
+  if (payload.files.count == 0) parts.push_back(decode(payload.attached, payload, total, warnings));
+  for (std::int64_t k = 0; k < payload.files.count; ++k) {
+    const fs::path file = payload.files.path_of(k);
+    request.announce_read(file);
     try {
       parts.push_back(decode(read_file(file), payload, total / count, warnings));
     } catch (const Error& error) {

@@ -5,13 +5,20 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "voxaug/io/stored_image.h"
+#include "voxaug/io/formats.h"
 
 namespace voxaug::detail::itk_io {
+
+/// Names are made when they are needed, since a short pattern can claim a million.
+struct DataFiles {
+  std::int64_t count = 0;
+  std::function<std::filesystem::path(std::int64_t)> path_of;
+};
 
 struct Payload {
   enum class Encoding : std::uint8_t { kRaw, kText, kHex, kDeflate };
@@ -26,7 +33,7 @@ struct Payload {
   /// What follows the header, which counts unless there are `files`.
   Bytes attached;
   /// Each holds an equal share of the voxels.
-  std::vector<std::filesystem::path> files;
+  DataFiles files;
 
   /// What to pass over in each file: lines, and then bytes before and after inflating. -1 bytes
   /// means all but the voxels at the end.
@@ -37,10 +44,11 @@ struct Payload {
 
 /// The files that the data field of the header at `path` stands for: one name; a pattern with its
 /// first number, last number and step; or "LIST", and then a name on each of the `later_lines`.
-std::vector<std::filesystem::path> data_files(const std::filesystem::path& path,
-                                              std::string_view field, std::string_view later_lines);
+DataFiles data_files(const std::filesystem::path& path, std::string_view field,
+                     std::string_view later_lines);
 
 /// Nothing is allocated for voxels that the files do not hold.
-Tensor read_payload(const Payload& payload, std::vector<std::string>& warnings);
+Tensor read_payload(const Payload& payload, const ReadRequest& request,
+                    std::vector<std::string>& warnings);
 
 }  // namespace voxaug::detail::itk_io

@@ -24,6 +24,9 @@ class Decoder {
     if (info_ == nullptr) fail(ErrorKind::kMemory, "cannot allocate memory for libpng");
     png_set_read_fn(png_, this, read);
     png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+    // Text and colour profiles would be inflated and kept, up to gigabytes of them.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
   }
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;

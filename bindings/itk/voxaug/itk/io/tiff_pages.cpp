@@ -101,14 +101,18 @@ TiffPage page_of(const Directory& directory) {
       .description = directory.text(TiffTag::kDescription)};
 }
 
-/// Checks a strip or tile that should give `needed` bytes.
-void check_chunk(std::span<const std::byte> chunk, double needed, std::uint64_t compression) {
+/// Checks a strip or tile that should give `needed` bytes, and may be padded to `padded`. False if
+/// its checksum lies too far beyond them to be verified.
+bool check_chunk(std::span<const std::byte> chunk, double needed, double padded,
+                 std::uint64_t compression) {
   auto held = static_cast<double>(chunk.size());
+  bool is_verified = true;
   if (compression == kDeflate || compression == kOldDeflate) {
     // libtiff stops when it has enough, before the checksum.
-    held = static_cast<double>(
-        decompress(chunk, Framing::kZlib, static_cast<std::size_t>(std::min(needed, 0x1p53)))
-            .view.size());
+    const Inflated inflated =
+        inflate_claimed(chunk, Framing::kZlib, static_cast<std::size_t>(std::min(padded, 0x1p53)));
+    held = static_cast<double>(inflated.held);
+    is_verified = inflated.is_verified;
   } else if (compression != kUncompressed) {
     held *= kBestRatio;
   }
@@ -118,10 +122,11 @@ void check_chunk(std::span<const std::byte> chunk, double needed, std::uint64_t 
   if (compression == kJpeg && as_text(chunk).rfind("\xFF\xD9") == std::string_view::npos) {
     fail(ErrorKind::kFile, "cut short: a JPEG strip or tile has no end");
   }
+  return is_verified;
 }
 
-// The sizes are doubles, which cannot overflow.
-void check_pixels(const ByteReader& file, const Directory& directory, const TiffLayout& layout) {
+/// The same for a page. The sizes are doubles, which cannot overflow.
+bool check_pixels(const ByteReader& file, const Directory& directory, const TiffLayout& layout) {
   const auto real = [](std::uint64_t number) { return static_cast<double>(number); };
   const bool tiled = layout.is_tiled;
   const std::vector<std::uint64_t> offsets =
@@ -140,16 +145,21 @@ void check_pixels(const ByteReader& file, const Directory& directory, const Tiff
   }
   const double row_size = std::ceil(width * real(layout.bits) * real(layout.samples) / planes / 8);
   const std::uint64_t compression = directory.number(TiffTag::kCompression, kUncompressed);
+  const double padded = row_size * (tiled ? rows : std::min(rows, real(layout.height)));
+  bool is_verified = true;
   for (std::size_t k = 0; k < offsets.size(); ++k) {
     const double rows_left = real(layout.height) - (std::fmod(real(k), down) * rows);
-    check_chunk(file.ahead(offsets[k]).take(sizes[k]),
-                row_size * (tiled ? rows : std::min(rows, rows_left)), compression);
+    const double needed = tiled ? padded : row_size * std::min(rows, rows_left);
+    if (!check_chunk(file.ahead(offsets[k]).take(sizes[k]), needed, padded, compression))
+      is_verified = false;
   }
+  return is_verified;
 }
 
 }  // namespace
 
-std::vector<TiffPage> survey_tiff(std::span<const std::byte> contents) {
+std::vector<TiffPage> survey_tiff(std::span<const std::byte> contents,
+                                  std::vector<std::string>& warnings) {
   constexpr std::uint64_t kClassic = 42;
   constexpr std::uint64_t kBig = 43;
   const std::string_view order = as_text(contents).substr(0, 2);
@@ -160,15 +170,17 @@ std::vector<TiffPage> survey_tiff(std::span<const std::byte> contents) {
 
   std::vector<TiffPage> pages;
   std::set<std::uint64_t> visited;
+  bool is_verified = true;
   ByteReader cursor = file.ahead(word);
   while (const std::uint64_t offset = cursor.number(word)) {
     if (!visited.insert(offset).second) fail(ErrorKind::kFile, "damaged: its pages form a loop");
     cursor = file.ahead(offset);
     const Directory directory(file, cursor, word);
     pages.push_back(page_of(directory));
-    if (pages.size() == 1 || !pages.back().is_auxiliary)
-      check_pixels(file, directory, pages.back().layout);
+    const bool is_read = pages.size() == 1 || !pages.back().is_auxiliary;
+    if (is_read && !check_pixels(file, directory, pages.back().layout)) is_verified = false;
   }
+  if (!is_verified) warnings.emplace_back(kUnverified);
   if (pages.empty()) fail(ErrorKind::kFile, "cut short: it has no page");
   return pages;
 }

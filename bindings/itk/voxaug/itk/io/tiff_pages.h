@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,7 @@ struct TiffPage {
 };
 
 /// Refuses a file whose pixels are not all there, or fail their checksum.
-std::vector<TiffPage> survey_tiff(std::span<const std::byte> contents);
+std::vector<TiffPage> survey_tiff(std::span<const std::byte> contents,
+                                  std::vector<std::string>& warnings);
 
 }  // namespace voxaug::detail::itk_io

@@ -123,7 +123,8 @@ const char* pil_mode(const Layout& layout) {
 
 StoredImage read_tiff(const ReadRequest& request) {
   const Bytes contents = read_file(request.path);
-  const std::vector<TiffPage> pages = survey_tiff(contents.view);
+  std::vector<std::string> warnings;
+  const std::vector<TiffPage> pages = survey_tiff(contents.view, warnings);
   const Layout& layout = pages.front().layout;
   const std::int64_t slices = count_slices(pages);
   check_readable(layout);
@@ -136,6 +137,7 @@ StoredImage read_tiff(const ReadRequest& request) {
          found.shape);
 
   StoredImage image = found.to_image();
+  image.warnings = std::move(warnings);
   check_description(pages.front(), slices, image.warnings);
   image.voxels = as_voxels(found.read(), found.dtype, shape, found.components);
   if (!is_copied(layout) && found.components == 4) image.voxels = unpaint(image.voxels, layout);
