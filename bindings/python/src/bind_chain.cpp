@@ -23,7 +23,7 @@ using py::literals::operator""_a;
 using Tracking = std::optional<bool>;
 
 RunOptions options_for(Tracking tracking, bool explain = false) {
-  RunOptions options{.explain = explain};
+  RunOptions options{.explain = explain, .marks_repeats = true};
   if (tracking)
     options.tensor_wrapper = *tracking ? Carrier::Wrapper::kMetaTensor : Carrier::Wrapper::kNone;
   return options;

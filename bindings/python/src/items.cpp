@@ -2,12 +2,14 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "anchors.h"
 #include "numpy.h"
 #include "torch.h"
 #include "values.h"
 #include "voxaug/pipeline/arguments.h"
+#include "voxaug/pipeline/repeats.h"
 
 namespace voxaug::python {
 namespace {
@@ -97,7 +99,18 @@ Item import_sequence(py::handle sequence, Caller& caller) {
   if (PyIndex_Check(first.ptr()) != 0 && !py::hasattr(first, "__len__"))
     return import_item(from_package("numpy", "asarray")(sequence), caller);
   std::vector<Item> items;
-  for (const py::handle element : sequence) items.push_back(import_item(element, caller));
+  py::handle empty_index;  // The element before, if it is one.
+  std::int64_t copies = 0;
+  for (const py::handle element : sequence) {
+    if (element.is(empty_index)) {
+      ++copies;
+      continue;
+    }
+    detail::repeat_last(items, std::exchange(copies, 0));
+    const auto* index = std::get_if<VoxelIndex>(&items.emplace_back(import_item(element, caller)));
+    empty_index = index != nullptr && index->size() == 0 ? element : py::handle();
+  }
+  detail::repeat_last(items, copies);
   return items;
 }
 
@@ -202,8 +215,12 @@ py::object export_item(const Item& item, const Caller& caller) {
   if (const auto* index = std::get_if<VoxelIndex>(&item)) return py::cast(*index);
   if (const auto* value = std::get_if<Value>(&item)) return to_python(*value);
   py::list list;
-  for (const Item& element : std::get<std::vector<Item>>(item))
-    list.append(export_item(element, caller));
+  for (const Item& element : std::get<std::vector<Item>>(item)) {
+    const std::int64_t copies = list.empty() ? 0 : detail::repeats_in(element);
+    const py::object value =
+        copies > 0 ? py::object(list[list.size() - 1]) : export_item(element, caller);
+    for (std::int64_t k = 0; k < std::max<std::int64_t>(copies, 1); ++k) list.append(value);
+  }
   return list;
 }
 

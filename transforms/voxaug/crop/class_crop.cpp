@@ -21,26 +21,33 @@ RandCropByLabelClasses::RandCropByLabelClasses(Options options)
 }
 
 std::vector<detail::Region> RandCropByLabelClasses::draw_patches(Guide& guide, Run& run) const {
-  const std::vector<Candidates> classes =
+  const detail::ByClass<Candidates> classes =
       guide.classes({.checks = options_.warn ? std::optional(label_checks(run)) : std::nullopt,
                      .num_classes = options_.num_classes,
                      .image_threshold = options_.image_threshold,
                      .max_samples = options_.max_samples_per_class},
                     run);
   std::vector<double> ratios =
-      options_.ratios ? options_.ratios->values() : std::vector<double>(classes.size(), 1);
-  detail::require(ratios.size() == classes.size(), "there are ", ratios.size(), " ratios for ",
-                  classes.size(), " classes");
+      options_.ratios ? options_.ratios->values() : std::vector<double>(classes.count, 1);
+  detail::require(std::ssize(ratios) == classes.count, "there are ", ratios.size(), " ratios for ",
+                  classes.count, " classes");
+  constexpr std::int64_t kMostNamed = 256;
   Value::List absent;
-  for (std::size_t number = 0; number < classes.size(); ++number) {
-    if (classes[number].size() == 0 && std::exchange(ratios[number], 0) > 0)
+  std::int64_t unnamed = 0;
+  for (std::int64_t number = 0; number < classes.count; ++number) {
+    if (classes.present.contains(number) || std::exchange(ratios[number], 0) == 0) continue;
+    if (std::ssize(absent) < kMostNamed) {
       absent.emplace_back(number);
+    } else {
+      ++unnamed;
+    }
   }
   detail::require(
       std::ranges::any_of(ratios, [](double ratio) { return ratio > 0; }),
       "there is no voxel to centre a patch on: no class with a ratio above zero is present");
   if (options_.warn && !absent.empty()) {
     warn(run, detail::concat(guide.place(), " lacks the classes ", Value(absent),
+                             unnamed > 0 ? detail::concat(" and ", unnamed, " more") : "",
                              ", so no patch is centred on them"));
   }
 
@@ -49,7 +56,7 @@ std::vector<detail::Region> RandCropByLabelClasses::draw_patches(Guide& guide, R
   for (int& number : chosen) number = random.choose(ratios);
   std::vector<detail::Region> patches(chosen.size());
   for (std::size_t i = 0; i < chosen.size(); ++i)
-    patches[i] = guide.patch_at(classes[chosen[i]].draw(random, run));
+    patches[i] = guide.patch_at(classes.present.at(chosen[i]).draw(random, run));
   return patches;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "voxaug/pipeline/repeats.h"
+
 namespace voxaug {
 
 using detail::Candidates;
@@ -13,19 +15,29 @@ Image& LabelCrop::Guide::required_label() const {
   return *label;
 }
 
-std::vector<Candidates> LabelCrop::Guide::classes(const detail::ClassRule& rule, Run& run) {
-  std::vector<Candidates> result;
+detail::ByClass<Candidates> LabelCrop::Guide::classes(const detail::ClassRule& rule, Run& run) {
+  detail::ByClass<Candidates> result;
   if (indices.empty()) {
-    for (const VoxelIndex& index : detail::index_classes(required_label(), image, rule, run))
-      result.emplace_back(index);
+    const auto found = detail::index_classes(required_label(), image, rule, run);
+    result.count = found.count;
+    for (const auto& [number, index] : found.present)
+      result.present.emplace(number, Candidates(index));
     return result;
   }
   auto* stored = std::get_if<std::vector<Item>>(&indices.front());
   if (stored == nullptr)
     detail::fail(ErrorKind::kType, "expected a list with an index for each class, got ",
                  indices.front().describe());
-  result.reserve(stored->size());
-  for (Item& item : *stored) result.emplace_back(std::move(item), grid);
+  for (Item& item : *stored) {
+    // Only empty indices are repeated.
+    if (const std::int64_t copies = detail::repeats_in(item); copies > 0) {
+      result.count += copies;
+      continue;
+    }
+    Candidates voxels(std::move(item), grid);
+    if (voxels.size() > 0) result.present.emplace(result.count, std::move(voxels));
+    ++result.count;
+  }
   return result;
 }
 

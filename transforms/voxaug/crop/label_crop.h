@@ -49,7 +49,7 @@ class LabelCrop : public PatchCrop {
 
     Image& required_label() const;
     /// The voxels of each class, from the first index key or else from the label.
-    std::vector<detail::Candidates> classes(const detail::ClassRule& rule, Run& run);
+    detail::ByClass<detail::Candidates> classes(const detail::ClassRule& rule, Run& run);
     /// The patch around `centre`, moved inside. On an axis that is too short, the middle.
     detail::Region patch_at(const Dims& centre) const;
   };

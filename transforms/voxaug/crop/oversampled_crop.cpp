@@ -36,13 +36,13 @@ std::vector<detail::Region> RandCropOversampled::draw_patches(Guide& guide, Run&
   std::vector<detail::Candidates> classes;
   if (wants_foreground(run.place)) {
     const bool counts = guide.indices.empty() && guide.required_label().channels() == 1;
-    classes =
+    auto all =
         guide.classes({.checks = label_checks(run),
                        .num_classes = counts ? std::optional(count_classes(guide.label->plan, run))
                                              : std::nullopt},
                       run);
-    if (!classes.empty()) classes.erase(classes.begin());
-    std::erase_if(classes, [](const detail::Candidates& voxels) { return voxels.size() == 0; });
+    all.present.erase(0);
+    for (auto& [number, voxels] : all.present) classes.push_back(std::move(voxels));
   }
   const bool centred = !classes.empty();
   Dims start = centred ? classes[random.below(std::ssize(classes))].draw(random, run)

@@ -8,14 +8,15 @@ namespace {
 
 constexpr int kMostClasses = 1 << 20;
 
-/// Reads each voxel's code off the bit planes, and gives the runs of code c + 1 to `classes[c]`.
-/// Only the places where the code changes are visited, however many classes there are.
-void split_into_runs(std::span<const BitMask> planes, std::span<RunList> classes) {
+/// Reads each voxel's code off the bit planes, and gives the runs of code c + 1 to the class
+/// `first + c`. Only the places where the code changes are visited, however many classes there are.
+void split_into_runs(std::span<const BitMask> planes, std::int64_t first,
+                     std::map<std::int64_t, RunList>& classes) {
   const std::int64_t voxels = planes.front().size();
   std::int64_t run_start = 0;
   unsigned code = 0;
   const auto end_run = [&](std::int64_t end) {
-    if (code > 0) classes[code - 1].append(run_start, end - run_start);
+    if (code > 0) classes[first + code - 1].append(run_start, end - run_start);
     run_start = end;
   };
   for (std::int64_t word = 0; word < BitMask::words_for(voxels); ++word) {
@@ -80,8 +81,7 @@ std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
           VoxelIndex(label.grid(), std::move(background))};
 }
 
-std::vector<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule,
-                                      Queue& queue) {
+ByClass<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule, Queue& queue) {
   const bool one_hot = label.channels() != 1;
   require(one_hot || rule.num_classes.has_value(), "a label of one channel needs num_classes");
   const std::int64_t count = one_hot ? label.channels() : rule.num_classes.value_or(0);
@@ -114,17 +114,18 @@ std::vector<VoxelIndex> index_classes(Image& label, Image* image, const ClassRul
     for (BitMask& plane : planes) plane = plane & allowed;
   }
 
-  std::vector<RunList> runs(count);
+  std::map<std::int64_t, RunList> runs;
   if (one_hot) {
     for (std::int64_t channel = 0; channel < count; ++channel)
-      split_into_runs({&planes[channel], 1}, {&runs[channel], 1});
+      split_into_runs({&planes[channel], 1}, channel, runs);
   } else {
-    split_into_runs(planes, runs);
+    split_into_runs(planes, 0, runs);
   }
-  std::vector<VoxelIndex> indices;
-  for (RunList& list : runs) {
+  ByClass<VoxelIndex> indices{.count = count};
+  for (auto& [number, list] : runs) {
     const VoxelIndex index(label.grid(), std::move(list));
-    indices.push_back(most > 0 && index.size() > most ? thin_out(index, most) : index);
+    indices.present.emplace(number,
+                            most > 0 && index.size() > most ? thin_out(index, most) : index);
   }
   return indices;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -26,8 +27,14 @@ struct ClassRule {
   std::optional<std::int64_t> max_samples;
 };
 
+/// Something for each of `count` classes. Those without a voxel take no memory.
+template <class Voxels>
+struct ByClass {
+  std::int64_t count = 0;
+  std::map<std::int64_t, Voxels> present;
+};
+
 /// The voxels of each class. With an image, only those with a channel above the threshold.
-std::vector<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule,
-                                      Queue& queue);
+ByClass<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule, Queue& queue);
 
 }  // namespace voxaug::detail

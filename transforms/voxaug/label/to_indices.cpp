@@ -1,6 +1,7 @@
 #include "voxaug/label/to_indices.h"
 
 #include "voxaug/label/label_indices.h"
+#include "voxaug/pipeline/repeats.h"
 
 namespace voxaug {
 namespace {
@@ -50,11 +51,25 @@ void ClassesToIndices::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int k) {
     rule.checks.emplace(*this, keys()[k], run);
     Image& label = as_image(item);
+    const auto indices =
+        detail::index_classes(label, image_under(sample, options_.image_key), rule, run);
+    const VoxelIndex none(label.grid(), detail::RunList());
     std::vector<Item> classes;
-    for (const VoxelIndex& index :
-         detail::index_classes(label, image_under(sample, options_.image_key), rule, run)) {
+    std::int64_t next = 0;
+    const auto add_absent_before = [&](std::int64_t end) {
+      while (next < end) {
+        classes.push_back(as_item(none, options_.output_shape, label));
+        const std::int64_t copies = run.options().marks_repeats ? end - next - 1 : 0;
+        detail::repeat_last(classes, copies);
+        next += 1 + copies;
+      }
+    };
+    for (const auto& [number, index] : indices.present) {
+      add_absent_before(number);
       classes.push_back(as_item(index, options_.output_shape, label));
+      ++next;
     }
+    add_absent_before(indices.count);
     sample.set(keys()[k] + options_.indices_postfix, std::move(classes));
   });
 }

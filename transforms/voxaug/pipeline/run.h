@@ -17,6 +17,8 @@ struct RunOptions {
   bool explain = false;
   /// MONAI's transforms turn whatever array they get into a torch tensor, wrapped like this.
   std::optional<Carrier::Wrapper> tensor_wrapper;
+  /// Whether a list in a result may hold the markers of repeats.h.
+  bool marks_repeats = false;
 };
 
 /// If a sample has a list under this key, each random step that fires adds what it drew to it.
