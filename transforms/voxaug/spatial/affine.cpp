@@ -9,44 +9,6 @@ namespace {
 
 using detail::Regrid;
 
-bool is_diagonal(const Affine& map) {
-  for (int row = 0; row < 3; ++row) {
-    for (int column = 0; column < 3; ++column) {
-      if (row != column && map(row, column) != 0) return false;
-    }
-  }
-  return true;
-}
-
-/// The coordinate of sample i as MONAI has it: moved in float32, then taken to [-1, 1] and back.
-template <class Real>
-double rounded_coordinate(const Affine& centred, int axis, int i, std::int64_t n, std::int64_t m) {
-  const float from_centre = static_cast<float>(i) - (static_cast<float>(m - 1) / 2);
-  const float moved = (static_cast<float>(centred(axis, axis)) * from_centre) +
-                      static_cast<float>(centred(axis, 3));
-  const Real unit = static_cast<Real>(moved) * static_cast<Real>(2.0 / static_cast<double>(n));
-  return (((unit + 1) * static_cast<Real>(n)) - 1) / 2;
-}
-
-Regrid centred_regrid(const Affine& centred, const Dims& source, const Dims& target,
-                      const Sampler& sampler, DType precision, Queue& queue) {
-  Regrid regrid{.shape = target,
-                .to_source = detail::about_centres(centred, source, target),
-                .sampler = sampler};
-  if (!sampler.is_nearest() || !detail::fits_tables(sampler) || !is_diagonal(centred))
-    return regrid;
-  const auto coordinate =
-      precision == DType::kFloat32 ? rounded_coordinate<float> : rounded_coordinate<double>;
-  regrid.exactly = [=, &queue](Plan& plan) {
-    detail::sample_at(
-        plan, target, sampler,
-        [&](int axis, int i) { return coordinate(centred, axis, i, source[axis], target[axis]); },
-        queue);
-    return true;
-  };
-  return regrid;
-}
-
 std::vector<double> values_of(const AffineTransform::Parameters& parameters) {
   return parameters ? parameters->values() : std::vector<double>{};
 }
@@ -97,8 +59,8 @@ void AffineTransform::apply(Sample& sample, Run& run) const {
                                      : parameters_.matrix(rank, options_.rotate_order);
     if (options_.millimetres) centred = detail::in_voxels(centred, image.meta.affine, rank);
     const Sampler how = sampler(k, run);
-    Regrid regrid = centred_regrid(with_corner_conventions(centred, source, target, how), source,
-                                   target, how, precision(k), run);
+    Regrid regrid = detail::centred_regrid(with_corner_conventions(centred, source, target, how),
+                                           source, target, how, precision(k), run);
     if (options_.map_key) map = detail::encode(regrid.to_source);
     resample(image, kName, std::move(regrid), run);
   });
@@ -146,9 +108,10 @@ void RandAffine::apply(Sample& sample, Run& run) const {
         if (options_.millimetres)
           centred = detail::in_voxels(*centred, image.meta.affine, source.size());
       }
-      resample(image, kName,
-               centred_regrid(*centred, source, target, sampler(k, run), DType::kFloat64, run),
-               run);
+      resample(
+          image, kName,
+          detail::centred_regrid(*centred, source, target, sampler(k, run), DType::kFloat64, run),
+          run);
     } else {
       detail::skip_resampling(image.plan, sampler(k, run), run);
     }

@@ -59,12 +59,11 @@ void Elastic::apply(Sample& sample, Run& run) const {
     if (deformation && (!bend || bend->field.tensor.device() != image.plan.device()))
       bend = deformation->bend(image.plan.device());
     const Affine centred = deformation ? deformation->centred : Affine{};
-    detail::resample(image,
-                     {.shape = *size,
-                      .to_source = detail::about_centres(centred, source, *size),
-                      .sampler = sampler(k, run),
-                      .bend = bend},
-                     run);
+    Regrid regrid =
+        detail::centred_regrid(centred, source, *size, sampler(k, run), DType::kFloat64, run);
+    if (bend) regrid.exactly = nullptr;
+    regrid.bend = bend;
+    detail::resample(image, std::move(regrid), run);
     image.meta.affine = affine;
   });
 }

@@ -1,5 +1,8 @@
 #include "voxaug/spatial/sampling.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "voxaug/pipeline/filtering.h"
 #include "voxaug/spatial/matrices.h"
 #include "voxaug/spatial/tables.h"
@@ -81,6 +84,61 @@ void join(Regrid& regrid, const Merge& merge, Queue& queue) {
   };
 }
 
+bool is_diagonal(const Affine& map) {
+  for (int row = 0; row < 3; ++row) {
+    for (int column = 0; column < 3; ++column) {
+      if (row != column && map(row, column) != 0) return false;
+    }
+  }
+  return true;
+}
+
+/// The coordinate of sample i as MONAI has it: moved in float32, then taken to [-1, 1] and back.
+template <class Real>
+double rounded_coordinate(const Affine& centred, int axis, int i, std::int64_t n, std::int64_t m) {
+  const float from_centre = static_cast<float>(i) - (static_cast<float>(m - 1) / 2);
+  const float moved = (static_cast<float>(centred(axis, axis)) * from_centre) +
+                      static_cast<float>(centred(axis, 3));
+  const Real unit = static_cast<Real>(moved) * static_cast<Real>(2.0 / static_cast<double>(n));
+  return (((unit + 1) * static_cast<Real>(n)) - 1) / 2;
+}
+
+/// Nearest voxels on a grid that all but runs along the source's axes, as when an oblique scan gets
+/// another spacing. Its float32 affine leaves whole planes of samples a hair from a tie, on a side
+/// that float64 knows, and a plain warp would take them for ties.
+bool sample_nearly_aligned(Plan& plan, const Dims& shape, Affine to_source, const Sampler& sampler,
+                           Queue& queue) {
+  constexpr double kFloat32Noise = 1e-5;
+  constexpr double kFloat64Noise = 1e-14;
+  if (!sampler.is_nearest() || !fits_tables(sampler)) return false;
+  // An axis that does map on its own has true ties, and goes first, by a table.
+  Affine by_tables;
+  Dims between = plan.shape().without(0);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    double coupling = 0;
+    for (int other = 0; other < shape.size(); ++other) {
+      if (other != axis)
+        coupling = std::max(
+            {coupling, std::abs(to_source(axis, other)), std::abs(to_source(other, axis))});
+    }
+    if (coupling > kFloat32Noise) return false;
+    if (coupling > kFloat64Noise) continue;
+    by_tables(axis, axis) = std::exchange(to_source(axis, axis), 1);
+    by_tables(axis, 3) = std::exchange(to_source(axis, 3), 0);
+    between[axis] = shape[axis];
+  }
+  if (by_tables != Affine{} &&
+      !sample_aligned(plan, between, by_tables, sampler, DType::kFloat64, queue))
+    return false;
+  // A warp that takes the later voxel does so from this far before a tie.
+  constexpr double kTieWidth = 0x1p-22;
+  for (int axis = 0; axis < shape.size(); ++axis) to_source(axis, 3) -= kTieWidth;
+  Reader reader = reader_for(sampler);
+  reader.ties_to_even = false;
+  plan.warp(queue, WarpMap(shape, to_source, reader), 0);
+  return true;
+}
+
 }  // namespace
 
 void resample(Plan& plan, const Regrid& regrid, Queue& queue) {
@@ -157,7 +215,9 @@ void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, 
     return;
   }
   const auto exactly = [&](Plan& plan) {
-    return sample_aligned(plan, target.shape, to_source, sampler, precision, run);
+    return sample_aligned(plan, target.shape, to_source, sampler, precision, run) ||
+           (precision == DType::kFloat64 &&
+            sample_nearly_aligned(plan, target.shape, to_source, sampler, run));
   };
   resample(image,
            {.shape = target.shape, .to_source = to_source, .sampler = sampler, .exactly = exactly},
@@ -177,6 +237,23 @@ Regrid resizing(const Dims& from, const Dims& to, Sampler sampler, DType precisi
           .exactly = [=, &queue](Plan& plan) {
             return sample_resized(plan, to, sampler, precision, queue);
           }};
+}
+
+Regrid centred_regrid(const Affine& centred, const Dims& source, const Dims& target,
+                      const Sampler& sampler, DType precision, Queue& queue) {
+  Regrid regrid{
+      .shape = target, .to_source = about_centres(centred, source, target), .sampler = sampler};
+  if (!sampler.is_nearest() || !fits_tables(sampler) || !is_diagonal(centred)) return regrid;
+  const auto coordinate =
+      precision == DType::kFloat32 ? rounded_coordinate<float> : rounded_coordinate<double>;
+  regrid.exactly = [=, &queue](Plan& plan) {
+    sample_at(
+        plan, target, sampler,
+        [&](int axis, int i) { return coordinate(centred, axis, i, source[axis], target[axis]); },
+        queue);
+    return true;
+  };
+  return regrid;
 }
 
 void skip_resampling(Plan& plan, const Sampler& sampler, Queue& queue) {

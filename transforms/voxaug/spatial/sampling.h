@@ -37,6 +37,10 @@ void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, 
 /// The change from the spatial shape `from` to `to` over the same field of view.
 Regrid resizing(const Dims& from, const Dims& to, Sampler sampler, DType precision, Queue& queue);
 
+/// The change by a map between the centres of two grids. Ties fall as in MONAI's affine transforms.
+Regrid centred_regrid(const Affine& centred, const Dims& source, const Dims& target,
+                      const Sampler& sampler, DType precision, Queue& queue);
+
 /// Gives an image that needs no resampling the type that it would have had after one.
 void skip_resampling(Plan& plan, const Sampler& sampler, Queue& queue);
 
