@@ -37,7 +37,7 @@ class Cache:
         gpu_budget: float | None,
         host_budget: float | None,
         folder: Path | None,
-        fingerprint: str,
+        fingerprint: Callable[[], str],
     ) -> None:
         self._prefix = prefix
         self._device = device
@@ -49,6 +49,7 @@ class Cache:
         }
         self._folder = folder
         self._fingerprint = fingerprint
+        self._first_fingerprint = fingerprint() if folder else ""
         self._scratch: Path | None = None
         self._kept: dict[int, Sample | Place] = {}
         self.used = {"gpu": 0, "host": 0, "disk": 0}
@@ -57,9 +58,8 @@ class Cache:
     def prepare(self, case: Sample) -> Prepared:
         if self._folder is None:
             return Prepared(self._run_prefix(case), None)
-        name = f"{sources.name_of(case, self._fingerprint)}.v{VERSION}.case"
-        place = Place(self._folder / name, sources.stamp_of(case))
-        return Prepared(place.obtain(lambda: self._run_prefix(case)), place)
+        path = self._folder / _entry_name(case, self._first_fingerprint)
+        return Prepared(*Place.obtain(path, self._maker(case)))
 
     def keep(self, index: int, prepared: Prepared) -> None:
         sample, place = prepared
@@ -84,8 +84,10 @@ class Cache:
         try:
             return kept.read(mapped=True, verified=False)
         except UnusableError:
-            place = self._kept[index] = kept._replace(stamp=sources.stamp_of(case))
-            return place.obtain(lambda: self._run_prefix(case))
+            # A step may have been edited, and its new results must not take the old name.
+            name = _entry_name(case, self._fingerprint()) if self._folder else kept.path.name
+            sample, self._kept[index] = Place.obtain(kept.path.with_name(name), self._maker(case))
+            return sample
 
     def __contains__(self, index: int) -> bool:
         return index in self._kept
@@ -95,6 +97,9 @@ class Cache:
 
     def _has_room(self, tier: str, size: int) -> bool:
         return self.used[tier] + size <= self._budgets[tier]
+
+    def _maker(self, case: Sample) -> Callable[[], tuple[Sample, str]]:
+        return lambda: sources.stamped(case, lambda: self._run_prefix(case))
 
     def _run_prefix(self, case: Sample) -> Sample:
         sample = self._prefix(dict(case))
@@ -118,6 +123,10 @@ def is_volume(value: Any) -> bool:
     return hasattr(value, "__dlpack__") and not isinstance(value, Attached) and len(value.shape) > 2
 
 
+def _entry_name(case: Sample, fingerprint: str) -> str:
+    return f"{sources.name_of(case, fingerprint)}.v{VERSION}.case"
+
+
 def _moved(sample: Sample, keys: list[Any], device: str) -> Sample:
     return T.ToDeviced(keys, device)(sample) if keys else sample
 
@@ -126,7 +135,7 @@ def _bytes_in(value: Any) -> int:
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        return sum(map(_bytes_in, value))
+        return sum(map(_bytes_in, {id(element): element for element in value}.values()))
     return int(getattr(value.array if isinstance(value, Wrapped) else value, "nbytes", 0))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxaug._errors import FileError, UnsupportedError
-from voxaug._loader import entry
+from voxaug._loader import entry, sources
 from voxaug._loader.values import Sample
 
 
@@ -24,17 +24,26 @@ class Place(NamedTuple):
     def read(self, *, mapped: bool, verified: bool) -> Sample:
         return entry.read(self.path, self.stamp, mapped=mapped, verified=verified)
 
-    def obtain(self, make: Callable[[], Sample]) -> Sample:
-        """The sample that is here, or else the one from `make`, which is then stored."""
+    @classmethod
+    def obtain(cls, path: Path, make: Callable[[], tuple[Sample, str]]) -> tuple[Sample, "Place"]:
+        """The sample at `path` if that is current, or else the one that `make` gives and stamps."""
         with suppress(entry.UnusableError):
-            return self.read(mapped=False, verified=True)
-        with self._turn() as draft:
+            return cls._current(path)
+        with cls(path, "")._turn() as draft:
             # Another process may have made it while this one waited.
             with suppress(entry.UnusableError):
-                return self.read(mapped=False, verified=True)
-            sample = make()
-            self._write(sample, draft)
-        return sample
+                return cls._current(path)
+            sample, stamp = make()
+            place = cls(path, stamp)
+            place._write(sample, draft)
+        return sample, place
+
+    @classmethod
+    def _current(cls, path: Path) -> tuple[Sample, "Place"]:
+        place = cls(path, entry.stamp_in(path))
+        if not sources.is_current(place.stamp):
+            raise entry.UnusableError("its sources have changed")
+        return place.read(mapped=False, verified=True), place
 
     def store(self, sample: Sample) -> None:
         with self._turn() as draft:

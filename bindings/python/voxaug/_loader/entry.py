@@ -6,6 +6,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -49,23 +50,40 @@ def read(path: Path, stamp: str, *, mapped: bool, verified: bool) -> Sample:
     Args:
         verified: whether to read all of it, and compare the checksum.
     """
+    with _opened(path) as file:
+        return _read(file, stamp, mapped=mapped, verified=verified)
+
+
+def stamp_in(path: Path) -> str:
+    with _opened(path) as file:
+        return str(json.loads(_read_header(file)[0])["stamp"])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            return _read(file, stamp, mapped=mapped, verified=verified)
+            yield file
     except MemoryError:
         raise
     except Exception as error:  # A wrong header can fail in any of the constructors that it names.
         raise UnusableError(str(error)) from error
 
 
-def _read(file: BinaryIO, stamp: str, *, mapped: bool, verified: bool) -> Sample:
+def _read_header(file: BinaryIO) -> tuple[bytes, int, int]:
+    """Its text, the checksum and the size of the payload."""
     magic, version, checksum, header_size, payload_size = _PREAMBLE.unpack(
         file.read(_PREAMBLE.size)
     )
-    start = _PREAMBLE.size + header_size
-    if (magic, version, start + payload_size) != (_MAGIC, VERSION, os.fstat(file.fileno()).st_size):
+    size = _PREAMBLE.size + header_size + payload_size
+    if (magic, version, size) != (_MAGIC, VERSION, os.fstat(file.fileno()).st_size):
         raise UnusableError("it is cut short, or no entry of this version")
-    text = file.read(header_size)
+    return file.read(header_size), checksum, payload_size
+
+
+def _read(file: BinaryIO, stamp: str, *, mapped: bool, verified: bool) -> Sample:
+    text, checksum, payload_size = _read_header(file)
+    start = file.tell()
     header = json.loads(text)
     if header["stamp"] != stamp:
         raise UnusableError("its sources have changed")

@@ -9,6 +9,7 @@ from typing import Any
 import voxaug.transforms as T
 from voxaug._collate import listed_keys
 from voxaug._errors import DeviceError, Error, OutOfMemoryError
+from voxaug._image import Image
 from voxaug._loader.cache import Cache
 from voxaug._loader.order import seed_of
 from voxaug._loader.sources import paths_in
@@ -73,11 +74,22 @@ class Feed:
         # A foreign step may change anything in place, and the consumer what a batch only lists.
         listed = listed_keys(sample, self._listed)
         copies = {
-            key: copy.deepcopy(value)
+            key: _with_own_metadata(value) if key in self._cropped else copy.deepcopy(value)
             for key, value in sample.items()
-            if (self._has_foreign_step or str(key) in listed) and key not in self._cropped
+            if self._has_foreign_step or (str(key) in listed and key not in self._cropped)
         }
         return {INDEX_KEY: index} | sample | copies
+
+
+def _with_own_metadata(image: Any) -> Any:
+    """A crop gives new voxels, but passes on the very objects that are in the metadata."""
+    if isinstance(image, Image):
+        return Image(image.array, image.affine, copy.deepcopy(image.meta))
+    if not hasattr(image, "applied_operations"):
+        return image
+    twin = image.as_tensor().as_subclass(type(image))
+    twin.__dict__ = copy.deepcopy(image.__dict__)
+    return twin
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -36,6 +37,7 @@ class _Ready(NamedTuple):
     cache: Cache
     stream: Streams
     feed: Feed
+    edition: list[Any]
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -67,7 +69,7 @@ class Loader:
             defaults are a quarter of the GPU's free memory, and half the host's among its ranks.
         cache_dir: keeps every case for later runs and other processes. Without it, those past the
             budgets go to a temporary folder.
-        cache_key: stands for cached steps that hold code. Change it whenever they change.
+        cache_key: stands for the code in cached steps. Change it whenever that changes.
         on_error: whether a case that cannot be prepared raises, or is skipped with a warning.
         fixed_shards: each rank keeps the same cases in every epoch, and caches only those.
         rank, world_size: by default those of torch.distributed, or of torchrun.
@@ -116,7 +118,8 @@ class Loader:
             raise Error("Loader: gpu_budget needs a GPU as the device")
         self._folder = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
         self._cache_key = cache_key
-        self._fingerprint()  # Refuses a chain that needs a cache_key.
+        if cache_dir is not None:
+            self._split.fingerprint(cache_key)  # Refuses a chain that needs a cache_key.
         self._skips = on_error == "skip"
         self._fixed_shards = fixed_shards
         self._given_rank = _given_rank(rank, world_size)
@@ -138,7 +141,7 @@ class Loader:
         return len(self._ready.order)
 
     def __iter__(self) -> Iterator[Any]:
-        order, _, stream, feed = self._ready
+        order, _, stream, feed, _ = self._ready
         if self._position.has_begun:
             self._position = _Position(self.epoch + 1)
         position, seed, epoch = self._position, self._seed, self.epoch
@@ -215,9 +218,12 @@ class Loader:
 
     @property
     def _ready(self) -> _Ready:
-        """Waits for the first use, and starts again if a trainer chooses the rank only after it."""
+        """Waits for the first use, and starts again if the rank or a cached step changes."""
         known = self._given_rank or joined_rank()
-        if self._prepared and known not in (None, self._prepared.rank):
+        if self._prepared and (
+            known not in (None, self._prepared.rank)
+            or self._prepared.edition != self._split.edition()
+        ):
             self._prepared = None
         if self._prepared is None:
             # As in a CacheDataset, turning tracking off later leaves the cases their affines.
@@ -228,9 +234,9 @@ class Loader:
     def _prepare(self, rank: int, world_size: int) -> _Ready:
         stream = Streams(self._device)
         stream.wait_for(self._cases)
-        cache = Cache(
-            self._split.prepare, stream.device, *self._budgets, self._folder, self._fingerprint()
-        )
+        edition = self._split.edition()
+        fingerprint = partial(self._split.fingerprint, self._cache_key)
+        cache = Cache(self._split.prepare, stream.device, *self._budgets, self._folder, fingerprint)
         every = range(len(self._cases))
         own = every[rank::world_size] if self._fixed_shards else every
         # Ranks that share a folder start in different places, and so divide the work.
@@ -258,7 +264,7 @@ class Loader:
                 f"batch of {self._batch_size}",
                 stacklevel=1,
             )
-        return _Ready(order, cache, stream, Feed(self._cases, cache, self._split, stream))
+        return _Ready(order, cache, stream, Feed(self._cases, cache, self._split, stream), edition)
 
     def _fill(self, cache: Cache, stream: Streams, indices: list[int], *, quiet: bool) -> None:
         def prepare(index: int) -> Prepared | Error:
@@ -282,9 +288,6 @@ class Loader:
                     with naming(index, self._cases[index]):
                         cache.keep(index, result)
                 bar.update()
-
-    def _fingerprint(self) -> str:
-        return "" if self._folder is None else self._split.fingerprint(self._cache_key)
 
     def _epoch_or(self, epoch: int | None) -> int:
         return self.epoch if epoch is None else _at_least("epoch", epoch, 0)

@@ -1,19 +1,21 @@
 """What a cached case was made from."""
 
-import glob
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from voxaug import _core
-from voxaug._loader.values import Encoder
+from voxaug._errors import Error
+from voxaug._file_state import FileState, state_of
+from voxaug._loader.values import Encoder, Sample
 
-_PAIRED = (".hdr", ".img", ".mhd", ".nhdr")
+_PAIRED = (".hdr", ".img")
 _NAMING_DATA_FILES = (".mhd", ".nhdr")
 _LONGEST_HEADER = 1 << 20
 
@@ -28,14 +30,42 @@ def name_of(case: Any, prefix: str) -> str:
     return digest.hexdigest()[:32]
 
 
-def stamp_of(case: Any) -> str:
-    """Changes whenever one of its files does, or voxaug, which may have corrected a result."""
-    facts: list[Any] = [_core.__version__]
-    for path in paths_in(case):
-        for file in _files_behind(path):
-            status = file.stat()
-            facts.append([file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+def stamped(case: Any, make: Callable[[], Sample]) -> tuple[Sample, str]:
+    """What `make` gives, and a stamp: the state of each file that it read or the case names."""
+    states: dict[Path, FileState] = {}
+    opened: set[Path] = set()
+
+    def note(name: str | Path) -> None:
+        # Before the file is read, so that a change while it is read shows later.
+        if (path := Path(name)) not in states:
+            states[path] = state_of(path)
+
+    def note_opened(name: str) -> None:
+        opened.add(Path(name))
+        note(name)
+
+    named = list(paths_in(case))
+    for path in named:
+        note(path)
+    sample = _core.observe_reads(note_opened, make)
+    for path in named:
+        if path not in opened:
+            _note_files_behind(path, note)
+    return sample, _stamp_of(states)
+
+
+def is_current(stamp: str) -> bool:
+    """Whether its files are as they were, and so is voxaug, which may have corrected a result."""
+    try:
+        paths = [Path(name) for name in json.loads(stamp)["files"]]
+    except (ValueError, TypeError, KeyError):
+        return False
+    return stamp == _stamp_of({path: state_of(path) for path in paths})
+
+
+def _stamp_of(states: Mapping[Path, FileState]) -> str:
+    digest = hashlib.sha256(json.dumps([_core.__version__, *states.values()]).encode())
+    return json.dumps({"files": list(map(str, states)), "state": digest.hexdigest()[:32]})
 
 
 def paths_in(value: Any) -> Iterator[Path]:
@@ -52,17 +82,23 @@ def paths_in(value: Any) -> Iterator[Path]:
         yield Path(path)
 
 
-def _files_behind(path: Path) -> list[Path]:
-    if path.is_dir():
-        return sorted(file for file in path.iterdir() if file.is_file())
+def _note_files_behind(path: Path, note: Callable[[str | Path], None]) -> None:
+    """Those that a foreign reader, which cannot be asked, would go on to open."""
     name = path.name.lower().removesuffix(".gz")
-    if not name.endswith(_PAIRED):
-        return [path]
-    stem = path.name[: name.rindex(".")]
-    files = {path, *path.parent.glob(f"{glob.escape(stem)}.*")}
-    if name.endswith(_NAMING_DATA_FILES):
+    files: list[Path] = []
+    if path.is_dir():
+        files = [file for file in path.iterdir() if file.is_file()]
+    elif name.endswith(_PAIRED):
+        stem = path.name[: name.rindex(".")]
+        endings = [*_PAIRED, ".hdr.gz", ".img.gz", ".mat"]
+        files = [path.with_name(stem + form) for end in endings for form in (end, end.upper())]
+    elif name.endswith(_NAMING_DATA_FILES):
+        with suppress(Error):
+            _core.observe_reads(note, lambda: _core.load(str(path), ""))
+        # Ours stops at an encoding that it lacks, so any value that names a file counts too.
         with path.open("rb") as header:
             lines = os.fsdecode(header.read(_LONGEST_HEADER)).splitlines()
         values = (line.replace(":", "=", 1).split("=", 1)[-1].strip() for line in lines)
-        files.update(paths_in([path.parent / value for value in values if value]))
-    return sorted(file for file in files if file.is_file())
+        files = list(paths_in([path.parent / value for value in values if value]))
+    for file in files:
+        note(file)

@@ -10,8 +10,9 @@ from typing import Any
 import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
 from voxaug._loader.disk import CacheError
+from voxaug._loader.fingerprint import describe
 from voxaug.transforms import _monai
-from voxaug.transforms._native import Dictionary
+from voxaug.transforms._native import Dictionary, Native
 from voxaug.transforms._stages import as_part
 
 
@@ -57,20 +58,26 @@ class Split:
     def fingerprint(self, cache_key: str | None) -> str:
         """Changes with anything in the prefix that could change its results."""
 
-        def describe(step: Any) -> Any:
+        def facts_of(step: Any) -> Any:
             try:
-                return T.Compose([step]).to_config()
+                config = T.Compose([step]).to_config()
             except Error as error:
                 if cache_key is None:
                     raise Error(
                         f"Loader: cache_dir cannot tell when {type(step).__name__} changes "
                         f"({error}); give a cache_key, and change it whenever that step does"
                     ) from None
-                return type(step).__qualname__
+                return describe(step)
+            # One of MONAI's gives the entry that it was built from, whatever became of it since.
+            return config if type(step).__name__ in T.NATIVE else describe(step)
 
-        steps = list(map(describe, self._prefix.transforms))
+        steps = list(map(facts_of, self._prefix.transforms))
         facts = [steps, self._chain_of([]).to_config(), self.tracking, cache_key]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def edition(self) -> list[Any]:
+        """Compares equal until an argument of a cached native step is set."""
+        return [step._native for step in self._prefix.transforms if isinstance(step, Native)]
 
     def _chain_of(self, steps: Sequence[Any]) -> T.Compose:
         return _with_settings_of(self._whole, steps)

@@ -1,11 +1,14 @@
 """The values of a sample as JSON, with the bytes of its arrays apart."""
 
+import hashlib
+import json
 import math
 import operator
 import os
 import sys
 from collections.abc import Mapping
 from enum import Enum
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ from voxaug.ops import PackedMasks
 Sample = dict[Any, Any]
 
 ALIGNMENT = 64
+_MOST_CLASSES = 1 << 20
 
 
 class Encoder:
@@ -41,6 +45,10 @@ class Encoder:
             return ["dict", *([self(key), self(entry)] for key, entry in value.items())]
         if isinstance(value, PackedMasks):
             return ["masks", *map(self, value)]
+        if isinstance(value, list) and value and isinstance(value[0], VoxelIndex):
+            # The classes that a label lacks share one empty index, and may be a million.
+            runs = (list(run) for _, run in groupby(value, id))
+            return ["runs", *(self((run[0], len(run))) for run in runs)]
         # Any other named tuple would come back without its names.
         if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
             return ["list" if isinstance(value, list) else "tuple", *map(self, value)]
@@ -85,6 +93,14 @@ class Encoder:
         stored = tensor.detach().cpu()
         stored = stored.view(torch.int16) if stored.dtype == torch.bfloat16 else stored
         return ["tensor", self(stored.numpy()), self(tensor.dtype)]
+
+
+def digest_of(value: Any) -> str:
+    encode = Encoder()
+    digest = hashlib.sha256(json.dumps(encode(value)).encode())
+    for _, block in encode.blocks:
+        digest.update(block.data)
+    return digest.hexdigest()
 
 
 def _without_ids(meta: dict[str, Any]) -> dict[str, Any]:
@@ -143,8 +159,15 @@ def _meta_tensor(tensor: Any, meta: dict[str, Any], spatial_ndim: int | None) ->
     return result
 
 
+def _repeated(*runs: tuple[Any, int]) -> list[Any]:
+    if sum(abs(count) for _, count in runs) > _MOST_CLASSES:
+        raise ValueError("it claims too many classes")
+    return [value for value, count in runs for _ in range(count)]
+
+
 _BUILDERS: dict[str, Any] = {
     "list": lambda *elements: list(elements),
+    "runs": _repeated,
     "tuple": lambda *elements: elements,
     "scalar": lambda array: array[()],
     "path": Path,
