@@ -45,6 +45,28 @@ def break_in_monai(monkeypatch, name, change):
     monkeypatch.setattr(kind, "__call__", lambda *args, **kwargs: change(original(*args, **kwargs)))
 
 
+@pytest.mark.parametrize(
+    "last",
+    [
+        step("RandGaussianNoised", "image", prob=0),
+        step("RandRicianNoised", "image", prob=1),
+        step("Rand3DElasticd", "image", sigma_range=[1, 2], magnitude_range=[5, 9], prob=1),
+        step("RandCoarseDropoutd", "image", holes=2, spatial_size=4, prob=1),
+        step("RandShiftIntensityd", "image", offsets=1, prob=1),
+    ],
+    ids=lambda last: last["_target_"],
+)
+def test_fields_are_said_to_be_compared_in_exact_mode(last, tmp_path, phantom_files, device):
+    pipeline = write_pipeline(tmp_path, LOAD, CROP, last)
+    outcome = run("check", pipeline, *phantom_files[0].values(), "--repeats", 1, "--device", device)
+    status, rows = table(outcome)
+    has_field = last["_target_"] != "RandShiftIntensityd"
+    assert status == 0
+    assert names_with("in exact mode", rows[:-1]) == [last["_target_"]] * has_field
+    assert ("were compared in exact mode" in outcome.out) == has_field
+    assert ("The results agree" in outcome.out) != has_field
+
+
 def test_a_chain_that_agrees(check, device):
     steps = [
         LOAD,

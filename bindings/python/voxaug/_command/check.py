@@ -74,6 +74,7 @@ class _Checker:
         self._width = max(len("Whole chain"), *(len(step.target) + 2 for step in pipeline.walk()))
         self._differing = 0
         self._unchecked = 0
+        self._has_fields = False
 
     def print_header(self) -> None:
         import monai
@@ -102,6 +103,12 @@ class _Checker:
 
     def conclude(self) -> int:
         print()
+        if self._has_fields:
+            print(
+                "Random fields, such as noise, were compared in exact mode. Without "
+                "voxaug.set_exact_fields(True), they and their steps' later draws equal MONAI's in "
+                "distribution only. The times are without it."
+            )
         if self._differing:
             print(
                 f"The results differ in {counted(self._differing, 'row')}. docs/monai.md lists the "
@@ -111,7 +118,8 @@ class _Checker:
             print(f"MONAI failed in {counted(self._unchecked, 'row')}, which proves nothing there.")
         if self._differing or self._unchecked:
             return 1
-        print("The results agree: copies are equal, and arithmetic is within 1e-4 of the range.")
+        opening = "In exact mode the results" if self._has_fields else "The results"
+        print(f"{opening} agree: copies are equal, and arithmetic is within 1e-4 of the range.")
         return 0
 
     def _check_inside(self, chain: _Pair, firing: _Pair, data: Any, indent: str) -> Any:
@@ -136,7 +144,7 @@ class _Checker:
         step, ours, theirs = pairs[0]
         # Each run gets a copy, since a foreign step may change its input.
         results = [self._exactly(pair.ours, copy.deepcopy(data)) for pair in pairs]
-        our_time = self._time(ours, lambda: copy.deepcopy(data))
+        our_time, timed = self._time(ours, lambda: copy.deepcopy(data))
         natives = {inner.target in voxaug.transforms.NATIVE for inner in _leaves(step)}
         native = "partly" if len(natives) > 1 else "no" if False in natives else "yes"
         if monai_class(step) is None:
@@ -147,41 +155,49 @@ class _Checker:
         try:
             with _quietly():
                 expected = [self._exactly(pair.theirs, for_monai(data)) for pair in pairs]
-                their_time = self._time(theirs, lambda: for_monai(data))
+                their_time, _ = self._time(theirs, lambda: for_monai(data))
         except Exception as error:
             self._unchecked += 1
             self._print(name, native, "", our_time, "", f"MONAI FAILS: {one_line(error)}")
             return results[0]
         worst = max(compare(step, *both) for both in zip(results, expected, strict=True))
         self._differing += worst.is_broken
+        usual = [timed, *(self._fresh(pair.ours)(copy.deepcopy(data)) for pair in pairs[1:])]
+        if any(compare(step, *both).largest for both in zip(usual, results, strict=True)):
+            self._has_fields = True
+            remarks = [*remarks, "in exact mode"]
         remark = "; ".join(filter(None, [_verdict(worst), *remarks]))
         self._print(name, native, f"{worst.largest:.2g}", our_time, their_time, remark)
         return results[0]
 
-    def _exactly(self, chain: Any, data: Any) -> Any:
-        """Runs a copy, which leaves the draws to the next, with MONAI's own random fields."""
+    def _fresh(self, chain: Any) -> Any:
+        """A copy, which leaves the draws to the next."""
         import torch
 
         torch.manual_seed(self._options.seed)  # A few of MONAI's steps draw from it.
+        return copy.deepcopy(chain)
+
+    def _exactly(self, chain: Any, data: Any) -> Any:
+        """Runs it with MONAI's own random fields."""
         voxaug.set_exact_fields(True)
         try:
-            return copy.deepcopy(chain)(data)
+            return self._fresh(chain)(data)
         finally:
             voxaug.set_exact_fields(False)
 
-    def _time(self, chain: Any, make_input: Callable[[], Any]) -> str:
-        """The median in milliseconds, of runs with the same draws."""
+    def _time(self, chain: Any, make_input: Callable[[], Any]) -> tuple[str, Any]:
+        """The median in milliseconds, of runs with the same draws, and their result."""
         seconds = []
         for _ in range(self._options.repeats):
-            fresh, data = copy.deepcopy(chain), make_input()
+            fresh, data, result = self._fresh(chain), make_input(), None
             if isinstance(fresh, voxaug.transforms.Compose):
                 fresh._stages(0, None, fresh.lazy)  # A chain does this once in its life.
             self._wait()
             began = time.perf_counter()
-            fresh(data)
+            result = fresh(data)
             self._wait()
             seconds.append(time.perf_counter() - began)
-        return f"{1e3 * statistics.median(seconds):.2f}"
+        return f"{1e3 * statistics.median(seconds):.2f}", result
 
     def _wait(self) -> None:
         import torch
