@@ -13,6 +13,7 @@ import pytest
 
 import voxaug
 from command_line import refusal, run, step, succeed, with_numpy_alone, write_pipeline
+from dicom_files import write_series
 from voxaug._command._volumes import ras_affine
 from voxaug._datasets import read_dataset
 
@@ -124,6 +125,72 @@ def test_the_data_beside_a_header_counts_as_a_source(tmp_path, out):
         os.utime(raw, (value, value))
         succeed("prepare", write_pipeline(tmp_path), tmp_path, out)
         assert (voxaug.load(out / "imagesTr" / "a.nii.gz")[0] == value).all()
+
+
+def write_slices(folder, value):
+    """A case in numbered data files. Names, sizes and times are the same for any value."""
+    (images := folder / "imagesTr").mkdir(parents=True, exist_ok=True)
+    (images / "a.mhd").write_text(
+        "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nElementDataFile = s%d.raw 0 1 1\n"
+    )
+    for number in range(2):
+        (images / f"s{number}.raw").write_bytes(bytes([value] * 4))
+    for path in images.iterdir():
+        os.utime(path, (1, 1))
+    return folder
+
+
+@pytest.mark.parametrize("second", ["first", "other"], ids=["in place", "another dataset"])
+def test_sources_whose_names_sizes_and_times_agree_are_told_apart(
+    second, tmp_path, out, itk_formats
+):
+    for name, value in [("first", 1), (second, 2)]:
+        dataset = write_slices(tmp_path / name, value)
+        assert succeed("prepare", write_pipeline(tmp_path), dataset, out).startswith("1 prepared")
+        assert (voxaug.load(out / "imagesTr" / "a.nii.gz")[0] == value).all()
+
+
+def test_a_dataset_that_was_moved_or_copied_is_up_to_date(prepare, dataset, out, tmp_path):
+    prepare(FIXED)
+    for other in (shutil.copytree(dataset, tmp_path / "copy"), dataset.rename(tmp_path / "moved")):
+        assert succeed("prepare", tmp_path / "pipeline.json", other, out).startswith("0 prepared")
+
+
+def test_a_list_that_names_another_file_is_followed(prepare, dataset):
+    for label in ("case0", "case1"):
+        case = {"image": "imagesTr/case0.nii.gz", "label": f"labelsTr/{label}.nii.gz"}
+        (dataset / "dataset.json").write_text(json.dumps({"training": [case]}))
+        assert prepare(FIXED).startswith("1 prepared")
+
+
+def test_a_slice_added_to_a_series_counts(tmp_path, out, itk_formats):
+    (series := tmp_path / "imagesTr" / "a").mkdir(parents=True)
+    write_series(series, np.ones((2, 2, 3), np.int16))
+    (series / "2.dcm").rename(tmp_path / "2.dcm")
+    for slices in (2, 3):
+        succeed("prepare", write_pipeline(tmp_path), tmp_path, out)
+        assert voxaug.load(out / "imagesTr" / "a.nii.gz")[0].shape == (2, 2, slices)
+        shutil.copy(tmp_path / "2.dcm", series)
+
+
+@pytest.mark.parametrize(
+    ("names", "written"),
+    [
+        (["e\u0300", "e\u0301"], ["e\u0300", "e\u0301"]),
+        (["\u0915\u093f", "\u0915\u0940"], ["\u0915\u093f", "\u0915\u0940"]),
+        (["a(1)", "a[1]"], ["a_1_-*", "a_1_-*"]),
+        (["A", "a"], ["A-*", "a-*"]),
+        (["e\u0301", "f"], ["e_", "f"]),  # A name seeds its draws, so it stays where it can.
+    ],
+)
+def test_names_that_are_alike_stay_two_cases(names, written, tmp_path, out):
+    (tmp_path / "imagesTr").mkdir()
+    for value, name in enumerate(names):
+        voxaug.save(tmp_path / "imagesTr" / f"{name}.nii", np.full((2, 2, 2), value), np.eye(4))
+    succeed("prepare", write_pipeline(tmp_path), tmp_path, out)
+    for value, (case, name) in enumerate(zip(read_dataset(out), written, strict=True)):
+        assert Path(case["image"]).match(f"{name}.nii.gz")
+        assert (voxaug.load(case["image"])[0] == value).all()
 
 
 def test_a_bad_case_is_named_and_the_rest_go_on(prepare, dataset, out, tmp_path):

@@ -1,6 +1,7 @@
 """Finding the cases of a dataset folder. No image is opened, so the files are empty."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,9 @@ STACKED = [
     "imagesTr/b_0000.mha+imagesTr/b_0001.mha labelsTr/b.mha",
 ]
 TWO_CHANNELS = {"channel_names": {"0": "T1", "1": "T2"}, "file_ending": ".mha"}
+FIRST_VERSION = [
+    {"image": f"imagesTr/{name}.mha", "label": f"labelsTr/{name}.mha"} for name in "ab"
+]
 
 LAYOUTS = {
     "listed": (PAIRS + " imagesTr/unlisted.nii", LISTED, [B, A]),
@@ -92,6 +96,12 @@ LAYOUTS = {
         },
         STACKED[:1],
     ),
+    "nnU-Net 1 without modality": (CHANNELS, {"training": FIRST_VERSION}, STACKED),
+    "nnU-Net 1, modalities in a list": (
+        CHANNELS,
+        {"modality": ["T1", "T2"], "training": FIRST_VERSION},
+        STACKED,
+    ),
     "nnU-Net with a list": (
         "x/t1.nii x/t2.nii x/seg.nii",
         {"dataset": {"x": {"images": ["x/t1.nii", "x/t2.nii"], "label": "x/seg.nii"}}},
@@ -120,6 +130,10 @@ FAULTS = {
     "the image ./imagesTr/b.nii.gz of dataset.json is missing": (A, LISTED),
     "the channel c_0001 is missing": (CHANNELS + " imagesTr/c_0000.mha labelsTr/c.mha", None),
     "the channel a_0001 is missing": ("imagesTr/a_0000.mha", TWO_CHANNELS),
+    "the image imagesTr/a_0002.mha of": (
+        CHANNELS,
+        {"modality": [1, 2, 3], "training": FIRST_VERSION},
+    ),
     "a_0002.mha is beyond the 2": (CHANNELS + " imagesTr/a_0002.mha", TWO_CHANNELS),
     "c.mha lacks the number": (CHANNELS + " imagesTr/c.mha", TWO_CHANNELS),
     "two cases, or two channels": ("imagesTr/c_0000.nii imagesTr/c_0001.nii", None),
@@ -137,6 +151,58 @@ FAULTS = {
 def test_a_fault_is_named(tmp_path, message):
     with pytest.raises(voxaug.Error, match=message):
         read_dataset(make(tmp_path, *FAULTS[message]))
+
+
+@pytest.mark.parametrize(
+    ("more", "description", "message", "channels"),
+    [
+        ("", {"modality": {"0": "T1"}}, r"2 file.*a_0001.mha are left out: .* has 1 channel", 1),
+        (" imagesTr/a_0002.mha", {}, r"a_0002.mha are left out: b_0002 is missing", 2),
+        (" imagesTr/a_0003.mha imagesTr/b_0003.mha", {}, r"left out: a_0002 is missing", 2),
+    ],
+)
+def test_channels_that_a_list_leaves_out_are_told(tmp_path, more, description, message, channels):
+    make(tmp_path, CHANNELS + more, description | {"training": FIRST_VERSION})
+    with pytest.warns(UserWarning, match=message) as told:
+        cases = read(tmp_path)
+    assert len(told) == 1
+    assert [case.count("imagesTr") for case in cases] == [channels] * 2
+
+
+def test_one_label_for_two_spellings_of_a_name_is_told(tmp_path):
+    with pytest.warns(UserWarning, match="the cases A and a both get the label"):
+        read(make(tmp_path, A + " imagesTr/A.nii.gz"))
+
+
+def count_calls(work):
+    calls = 0
+
+    def count(*_):
+        nonlocal calls
+        calls += 1
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("stored", "listed"),
+    [("x/c{}_0000.nii", "x/c{}.nii"), ("x/c{}.nii", "X/C{}.NII"), ("c{}/a.nii", "C{}/A.nii")],
+    ids=["nnU-Net 1", "letter case", "a folder each"],
+)
+def test_ten_times_the_cases_take_ten_times_the_work(tmp_path, stored, listed):
+    def work(count):
+        files = " ".join(map(stored.format, range(count)))
+        description = {"training": list(map(listed.format, range(count)))}
+        folder = make(tmp_path / str(count), files, description)
+        assert len(read_dataset(folder)) == count
+        return count_calls(lambda: read_dataset(folder))
+
+    assert work(200) <= 11 * work(20)
 
 
 def test_a_missing_folder(tmp_path):

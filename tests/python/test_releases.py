@@ -7,8 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 import voxaug
+from command_line import run
 from parity import moved
 from stored import FIXTURES, digest, loader, rest_of_two_epochs, two_calls, unpickled
+from stored_folders import batches, unpack
+from voxaug._datasets import read_dataset
 
 
 @pytest.fixture(scope="module", params=["0.1.0"])
@@ -49,3 +52,29 @@ def test_a_loader_resumes_within_an_epoch(release, device):
     resumed = loader(release.cases, device)
     resumed.load_state_dict(json.loads((release.folder / "loader_state.json").read_text()))
     assert rest_of_two_epochs(resumed) == release.digests["loader"]
+
+
+def test_cache_entries_are_rebuilt_in_their_places(release, device, tmp_path, monkeypatch):
+    unpack(release.folder, tmp_path, monkeypatch)
+    old = {path: path.read_bytes() for path in tmp_path.glob("cache/*.case")}
+    assert len(old) == 3
+    assert digest(batches(device)) == (tmp_path / "batches.txt").read_text()
+    assert set(tmp_path.glob("cache/*.case")) == set(old)
+    assert all(path.read_bytes() != stored for path, stored in old.items())
+
+
+def test_a_half_prepared_folder_is_read_and_finished(release, device, tmp_path, monkeypatch):
+    def voxels(folder):
+        cases = read_dataset(tmp_path / folder)
+        return [digest([voxaug.load(path) for path in case.values()]) for case in cases]
+
+    unpack(release.folder, tmp_path, monkeypatch)
+    whole = voxels("whole")
+    assert voxels("half") == whole[::2]
+    first, second = (
+        run("prepare", "pipeline.json", "raw", "half", "--device", device) for _ in range(2)
+    )
+    assert "preparing 2 cases again" in first.err
+    assert second.out.startswith("0 prepared, 3 up to date")
+    assert voxels("half") == whole
+    assert len(list(tmp_path.glob("half/*Tr/*"))) == 6

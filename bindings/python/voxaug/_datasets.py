@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import warnings
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from voxaug._errors import Error, FileError, MissingFileError
+from voxaug._finder import Finder, folded
 
 _CHANNEL = re.compile(r"(.+)_(\d{4})")
-_DATA_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:)(.+)", re.MULTILINE)
 
 _NO_IMAGE = re.compile(
     r"\..*|thumbs\.db|desktop\.ini|.*\.(z?raw|img|json|txt|md|csv|tsv|bval|bvec)(\.gz)?",
@@ -44,18 +43,20 @@ def read_cases(folder: str | os.PathLike[str]) -> list[Case]:
     root = Path(os.fsdecode(folder)).expanduser()
     if not root.is_dir():
         raise MissingFileError(f"{root}: there is no such folder")
-    listing = _find(root, "dataset.json")
+    find = Finder(root)
+    listing = find("dataset.json")
     description = _read_description(listing) if listing else {}
     try:
-        count = len(_entry(description, "channel_names", dict | list) or ())
+        declared = len(_entry(description, "channel_names", dict | list) or ())
         if (entries := _entry(description, "training", list)) is not None:
-            if isinstance(modalities := description.get("modality"), dict):
-                count = count or len(modalities)
-            cases = [_listed_case(root, entry, count) for entry in entries]
+            if isinstance(modalities := description.get("modality"), dict | list):
+                declared = declared or len(modalities)
+            cases = _listed_cases(find, entries, declared)
         elif isinstance(named := description.get("dataset"), dict):
-            cases = [_listed_case(root, named[name], count)._replace(name=name) for name in named]
+            listed = _listed_cases(find, list(named.values()), declared)
+            cases = [case._replace(name=name) for name, case in zip(named, listed, strict=True)]
         else:
-            cases = _found_cases(root, count, _entry(description, "file_ending", str) or "")
+            cases = _found_cases(find, declared, _entry(description, "file_ending", str) or "")
     except Error as error:
         raise type(error)(f"{root}: {error}") from None
     if not cases:
@@ -65,19 +66,6 @@ def read_cases(folder: str | os.PathLike[str]) -> list[Case]:
             if not case.label:
                 raise MissingFileError(f"{root}: the case {case.name} has no label, as others do")
     return cases
-
-
-def source_files(images: Iterable[Path]) -> Iterator[Path]:
-    """All the files that these images may be read from: slices, and the data beside a header."""
-    for path in images:
-        yield from sorted(path.iterdir()) if path.is_dir() else [path]
-        name, ending = _split(path.name)
-        if ending.lower().startswith(".hdr"):
-            yield from filter(None, (_find(path.parent, name + end) for end in (".img", ".img.gz")))
-        elif ending.lower() in (".mhd", ".nhdr"):
-            with suppress(OSError):
-                names = _DATA_FILE.findall(path.read_bytes())
-                yield from (path.parent / os.fsdecode(name.strip()) for name in names)
 
 
 def _read_description(path: Path) -> dict[str, Any]:
@@ -103,7 +91,43 @@ def _entry(description: dict[str, Any], name: str, kind: Any) -> Any:
     return value
 
 
-def _listed_case(root: Path, entry: Any, channel_count: int) -> Case:
+def _listed_cases(find: Finder, entries: list[Any], channel_count: int) -> list[Case]:
+    """Unless dataset.json counts the channels, they are those that all the cases have."""
+    listed = [_listed_case(find, entry, channel_count) for entry in entries]
+    numbered = [case for case, is_numbered in listed if is_numbered]
+    used = channel_count or min((len(case.channels) for case in numbered), default=0)
+    cause = f"dataset.json has {used} channel(s)"
+    if numbered and not channel_count:
+        cause = f"{min(numbered, key=lambda case: len(case.channels)).name}_{used:04} is missing"
+    if spare := _channels_beyond(used, numbered):
+        warnings.warn(
+            f"{len(spare)} file(s) such as {min(spare)} are left out: {cause}", stacklevel=1
+        )
+    return [
+        case._replace(channels=case.channels[:used]) if is_numbered else case
+        for case, is_numbered in listed
+    ]
+
+
+def _channels_beyond(used: int, cases: list[Case]) -> list[Path]:
+    """The files beside these cases that have their names, and a number from `used` on."""
+    firsts = {(case.channels[0].parent, folded(case.channels[0].name)) for case in cases}
+    spare = []
+    for folder in {folder for folder, _ in firsts}:
+        for path in folder.iterdir():
+            name, ending = _split(path.name)
+            match = _CHANNEL.fullmatch(name)
+            if (
+                match
+                and int(match[2]) >= used
+                and (folder, folded(f"{match[1]}_0000{ending}")) in firsts
+            ):
+                spare.append(path)
+    return spare
+
+
+def _listed_case(find: Finder, entry: Any, channel_count: int) -> tuple[Case, bool]:
+    """The case, and whether its channels were found by their numbers."""
     files = _lowered(entry) if isinstance(entry, dict) else {"image": entry}
     given, label = files.get("image", files.get("images")), files.get("label")
     images: list[Any] = given if isinstance(given, list) else [given]
@@ -115,29 +139,36 @@ def _listed_case(root: Path, entry: Any, channel_count: int) -> Case:
             f'dataset.json: expected paths under "image" and "label", got {json.dumps(entry)}'
         )
     name, ending = _split(images[0].replace("\\", "/").rstrip("/").rpartition("/")[2])
-    if len(images) == 1 and not _find(root, images[0]):
+    numbered: list[str] = []
+    if len(images) == 1 and not find(images[0]):
         # nnU-Net's first version lists case.nii.gz, and stores case_0000.nii.gz.
         stem = images[0].removesuffix(ending)
-        if _find(root, f"{stem}_0000{ending}"):
-            images = [f"{stem}_{number:04}{ending}" for number in range(channel_count or 1)]
-    channels = [_require(root, path, "image") for path in images]
-    return Case(name, channels, _require(root, label, "label") if label else None)
+        numbered = list(takewhile(find, (f"{stem}_{number:04}{ending}" for number in count())))
+        if 0 < len(numbered) < channel_count:
+            _require(find, f"{stem}_{len(numbered):04}{ending}", "image")
+    channels = [_require(find, path, "image") for path in numbered or images]
+    return Case(name, channels, _require(find, label, "label") if label else None), bool(numbered)
 
 
-def _found_cases(root: Path, channel_count: int, ending: str) -> list[Case]:
-    if not _find(root, "imagesTr"):
+def _found_cases(find: Finder, channel_count: int, ending: str) -> list[Case]:
+    if not find("imagesTr"):
         raise MissingFileError("there is neither a folder imagesTr nor a list in a dataset.json")
-    images, labels = (_contents(_find(root, name), ending) for name in ("imagesTr", "labelsTr"))
+    images, labels = (_contents(find(name), ending) for name in ("imagesTr", "labelsTr"))
     if channel_count or _are_channels(images, labels):
         channels = _grouped(images, channel_count)
     else:
         channels = {name: [path] for name, path in images.items()}
     cases = []
-    alike = {_folded(name): path for name, path in labels.items()}
+    alike = {folded(name): path for name, path in labels.items()}
+    owners: dict[Path, str] = {}
     for name in sorted(channels):
-        label = labels.get(name) or alike.get(_folded(name))
+        label = labels.get(name) or alike.get(folded(name))
         if labels and not label:
             raise MissingFileError(f"the case {name} has no label in labelsTr")
+        if label and owners.setdefault(label, name) != name:
+            warnings.warn(
+                f"the cases {owners[label]} and {name} both get the label {label}", stacklevel=1
+            )
         cases.append(Case(name, channels[name], label))
     if orphans := sorted({*labels.values()} - {case.label for case in cases}, key=str):
         raise MissingFileError(f"the label {orphans[0].name} has no image in imagesTr")
@@ -162,7 +193,7 @@ def _are_channels(images: dict[str, Path], labels: dict[str, Path]) -> bool:
     if not matches or len(matches) < len(images):
         return False
     if labels:
-        return not {*map(_folded, images)} & {*map(_folded, labels)}
+        return not {*map(folded, images)} & {*map(folded, labels)}
     if all(int(match[2]) for match in matches):
         return False
     if len(matches) > 1 and len({match[1] for match in matches}) == 1:
@@ -195,27 +226,7 @@ def _split(filename: str) -> tuple[str, str]:
     return name, filename[len(name) :]
 
 
-def _require(root: Path, relative: str, what: str) -> Path:
-    if path := _find(root, relative):
+def _require(find: Finder, relative: str, what: str) -> Path:
+    if path := find(relative):
         return path
     raise MissingFileError(f"the {what} {relative} of dataset.json is missing")
-
-
-def _find(root: Path, relative: str) -> Path | None:
-    """As Windows would, on which the list may have been written: by either slash, in any case."""
-    path = root
-    for part in Path(relative.replace("\\", "/")).parts:
-        if (path / part).exists():
-            path /= part
-            continue
-        siblings = path.iterdir() if path.is_dir() else ()
-        alike = [other for other in siblings if _folded(other.name) == _folded(part)]
-        if len(alike) != 1:
-            return None
-        (path,) = alike
-    return path
-
-
-def _folded(name: str) -> str:
-    """Without what Windows and macOS ignore: letter case, and how accents are composed."""
-    return unicodedata.normalize("NFC", name).lower()

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 import voxaug
+from voxaug._command._provenance import is_unchanged
 from voxaug._datasets import Case
 from voxaug._errors import Error
 
@@ -28,16 +29,19 @@ class Output(NamedTuple):
     """The voxels and the affine for each path in the folder."""
     entries: list[dict[str, Any]]
     """For dataset.json."""
+    sources: list[list[str]]
+    """Each file that was read."""
 
 
 class Store:
     """Several processes may share one, as long as they put different cases.
 
-    A case counts once its record is written, which happens last. The record holds a fingerprint
-    of all that the case was made from.
+    A case counts once its record is written, which happens last. The record holds the files that
+    were read, and a fingerprint of all else that the case was made from.
     """
 
-    def __init__(self, root: Path, sources: list[Case]) -> None:
+    def __init__(self, root: Path, dataset: Path, sources: list[Case]) -> None:
+        self._dataset = dataset
         self._root = root
         self._records = root / ".prepared"
         if (
@@ -56,11 +60,18 @@ class Store:
     def entries(self, name: str, fingerprint: str) -> list[dict[str, Any]] | None:
         """Those of a case that is finished, up to date and still whole."""
         record = self._record(name)
-        with suppress(OSError, KeyError):
+        with suppress(OSError, KeyError, ValueError, TypeError):
             sizes = {path: (self._root / path).stat().st_size for path in record["sizes"]}
-            if record["fingerprint"] == fingerprint and sizes == record["sizes"]:
+            if (record["fingerprint"], record["sizes"]) == (fingerprint, sizes) and all(
+                is_unchanged(self._dataset, source) for source in record["sources"]
+            ):
                 return list(record["entries"])
         return None
+
+    def lacks_sources(self, name: str) -> bool:
+        """Whether the case has a record from before records listed them."""
+        record = self._record(name)
+        return bool(record) and "sources" not in record
 
     def put(self, name: str, fingerprint: str, output: Output) -> None:
         """Whatever a killed run left of the case is cleared away, and so is its earlier result."""
@@ -75,7 +86,12 @@ class Store:
             for path in output.files:
                 (self._root / path).parent.mkdir(exist_ok=True)
                 (staging / path).replace(self._root / path)
-            record = {"fingerprint": fingerprint, "sizes": sizes, "entries": output.entries}
+            record = {
+                "fingerprint": fingerprint,
+                "sizes": sizes,
+                "entries": output.entries,
+                "sources": output.sources,
+            }
             _write_json(self._records / f"{name}.json", record, staging)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

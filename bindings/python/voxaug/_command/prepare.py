@@ -3,9 +3,8 @@
 import argparse
 import hashlib
 import os
-import re
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import voxaug
 from voxaug import _core
 from voxaug._command import _options
 from voxaug._command._messages import counted, one_line, say
+from voxaug._command._names import with_file_names
 from voxaug._command._pipeline import (
     Step,
     loaded_keys,
@@ -25,9 +25,10 @@ from voxaug._command._pipeline import (
     require_channels_first,
     require_files,
 )
+from voxaug._command._provenance import describe_source, within
 from voxaug._command._store import Output, Store
 from voxaug._command._volumes import ras_affine, to_numpy
-from voxaug._datasets import Case, read_cases, source_files
+from voxaug._datasets import Case, read_cases
 from voxaug._errors import Error
 
 _MOST_WORKERS = 8
@@ -58,12 +59,18 @@ def run(options: argparse.Namespace) -> int:
     rank, world_size = _from_environment("RANK", 0), _from_environment("WORLD_SIZE", 1)
     if rank >= world_size:
         raise Error(f"RANK={rank} must be below WORLD_SIZE={world_size}")
-    cases = _with_file_names(read_cases(options.dataset))
-    store = Store(options.out, cases)
+    options.dataset = options.dataset.expanduser()
+    cases = with_file_names(read_cases(options.dataset))
+    store = Store(options.out, options.dataset, cases)
     job = _Job(options, cases, store)
     with store.working():
         share = cases[rank::world_size]
         due = [case for case in share if not job.is_finished(case)]
+        if old := sum(store.lacks_sources(case.name) for case in due):
+            say(
+                f"warning: preparing {counted(old, 'case')} again, since the voxaug that wrote "
+                f"{options.out} did not record which files it read"
+            )
         store.write_list(job.fingerprints)  # What is out of date must not pass for a result.
         try:
             failures = _prepare_all(job, due, options.workers or _default_workers(), rank)
@@ -95,7 +102,9 @@ class _Job:
             say(f"warning: {options.pipeline} does not load {options.label_key!r}; none is written")
         self._pipeline = on_device(pipeline, _own_device(options.device))
         recipe = _recipe(pipeline, options)
-        self.fingerprints = {case.name: _digest([recipe, _state_of(case)]) for case in cases}
+        self.fingerprints = {
+            case.name: _digest([recipe, _files_of(case, options.dataset)]) for case in cases
+        }
 
     def is_finished(self, case: Case) -> bool:
         return self._store.entries(case.name, self.fingerprints[case.name]) is not None
@@ -107,8 +116,12 @@ class _Job:
         if case.label and self._with_labels:
             sample[self._options.label_key] = files["label"]
         seed = int(_digest([self._options.seed, case.name])[:8], 16)
-        result = self._pipeline.build().set_random_state(seed)(sample)
-        output = Output({}, [])
+        chain = self._pipeline.build().set_random_state(seed)
+        output = Output({}, [], [])
+        result = _core.observe_reads(
+            lambda name: output.sources.append(describe_source(self._options.dataset, Path(name))),
+            lambda: chain(sample),
+        )
         for number, patch in enumerate(patches_of(result)):
             name = f"{case.name}_{number:03}" if isinstance(result, list) else case.name
             entry: dict[str, Any] = {"image": self._add_image(output, name, patch)}
@@ -166,40 +179,17 @@ def _volume(patch: dict[Any, Any], key: str) -> tuple[Any, Any]:
     return to_numpy(patch[key]), affine
 
 
-def _with_file_names(cases: list[Case]) -> list[Case]:
-    """With names that differ, even where letter case does not count, and that hold no path."""
-
-    def harmless(name: str) -> str:
-        return re.sub(r"^\.|[^\w.+ -]", "_", name) or "_"
-
-    def repeated(cases: list[Case]) -> list[str]:
-        counts = Counter(case.name.lower() for case in cases)
-        return [name for name, count in counts.items() if count > 1]
-
-    named = [case._replace(name=harmless(case.name)) for case in cases]
-    if repeated(named):
-        # Such as case_1/image.nii.gz and case_2/image.nii.gz.
-        named = [
-            case._replace(name=harmless(f"{case.channels[0].parent.name}_{case.name}"))
-            for case in named
-        ]
-    for name in repeated(named):
-        first, second, *_ = (case.channels[0] for case in named if case.name.lower() == name)
-        raise Error(f"the results of {first} and {second} would overwrite each other")
-    return named
-
-
 def _recipe(pipeline: Step, options: argparse.Namespace) -> list[Any]:
     """All that decides a result but the case. Comments and layout do not, nor does the device."""
     steps = [(s.target, sorted(s.arguments.items()), len(s.steps)) for s in pipeline.walk()]
     seed = options.seed if any(step.draws for step in pipeline.walk()) else None
-    return [voxaug.__version__, steps, seed, options.format, options.image_key, options.label_key]
+    is_native = all(step.target in voxaug.transforms.NATIVE for step in pipeline.walk())
+    versions = [voxaug.__version__, None if is_native else version("monai")]
+    return [versions, steps, seed, options.format, options.image_key, options.label_key]
 
 
-def _state_of(case: Case) -> list[Any]:
-    files = source_files([*case.channels, *filter(None, [case.label])])
-    states = [(path.name, path.stat()) for path in files if path.exists()]
-    return [(name, state.st_size, state.st_mtime_ns) for name, state in states]
+def _files_of(case: Case, dataset: Path) -> list[Any]:
+    return [path and within(dataset, path) for path in (*case.channels, case.label)]
 
 
 def _digest(facts: list[Any]) -> str:
