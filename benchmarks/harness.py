@@ -70,8 +70,9 @@ def times_ms(
         warm = timed(call)
         if warm < 1:
             warm = min(timed(call) for _ in range(2))
-        # Short calls are noisy and cheap, so they are repeated for longer.
-        return max(settings.repeats, min(1000, int(0.3 / warm)))
+        # Short calls are noisy and cheap, so they are repeated for longer. A mean needs the most.
+        span = 0.3 if average is statistics.median else 3
+        return max(settings.repeats, min(1000, int(span / warm)))
 
     repeats = [repeats_of(call) for call in calls]
     seconds: list[list[float]] = [[] for _ in calls]

@@ -1,4 +1,4 @@
-"""Stacks of masks on the host to one float32 tensor, against padding and stacking in torch."""
+"""Stacks of masks on the host to one float32 tensor, against copies into zeros in torch."""
 
 from functools import partial
 
@@ -14,13 +14,11 @@ SIZE = (640, 640)
 
 def in_torch(stacks: list[NDArray[np.uint8]], device: str) -> torch.Tensor:
     """The masks travel as bytes, and become floats where they arrive."""
-    padded = [
-        torch.nn.functional.pad(
-            torch.from_numpy(stack), (0, SIZE[1] - stack.shape[2], 0, SIZE[0] - stack.shape[1])
-        )
-        for stack in stacks
-    ]
-    return torch.stack(padded, 1).to(device).float()
+    result = torch.zeros(len(stacks[0]), len(stacks), *SIZE, device=device)
+    for image, stack in enumerate(stacks):
+        _, height, width = stack.shape
+        result[:, image, :height, :width] = torch.from_numpy(stack).to(device, non_blocking=True)
+    return result
 
 
 def main() -> None:

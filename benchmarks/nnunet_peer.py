@@ -1,9 +1,11 @@
 """nnU-Net's default augmentation in batchgeneratorsv2, which the recipe is held against."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from batchgeneratorsv2.transforms.intensity.brightness import MultiplicativeBrightnessTransform
 from batchgeneratorsv2.transforms.intensity.contrast import BGContrast, ContrastTransform
 from batchgeneratorsv2.transforms.intensity.gamma import GammaTransform
@@ -58,3 +60,23 @@ def chain(patch_size: Sequence[int]) -> Any:
     return ComposeTransforms(
         [RandomTransform(step, prob) for prob, step in steps(patch_size).values()]
     )
+
+
+def chain_to_time(patch_size: Sequence[int]) -> Callable[..., Any]:
+    """The chain with its blur tuned, as nnU-Net has it.
+
+    Resampling takes most of the time, so a mean of few calls would depend on how often it fired.
+    Here it fires on a schedule with the same odds: 9 patches of 25.
+    """
+    whole = chain(patch_size)
+    spatial, _, blur, *_ = (step.transform for step in whole.transforms)
+    blur.benchmark = True
+    for _ in range(16):  # It tries both of its methods when it first meets a size of kernel.
+        blur(image=torch.zeros(1, *patch_size))
+    schedule = itertools.cycle(divmod(7 * turn % 25, 5) for turn in range(25))
+
+    def call(**patch: Any) -> Any:
+        spatial.p_rotation, spatial.p_scaling = (int(die == 0) for die in next(schedule))
+        return whole(**patch)
+
+    return call

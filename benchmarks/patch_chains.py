@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import monai
+import numpy as np
+import torch
 
 import voxaug.transforms
 
@@ -18,13 +20,14 @@ Shape = tuple[int, ...]
 CUBE = (SIZE,) * 3
 
 
-def prepare(T: Any, device: str) -> Any:
+def prepare(T: Any, device: str, dtype: Any = np.float64) -> Any:
+    """`dtype` is the precision of the resampling."""
     return T.Compose(
         [
             T.LoadImaged(KEYS, ensure_channel_first=True),
             T.ToDeviced(KEYS, device),
             T.Orientationd(KEYS, "RAS"),
-            T.Spacingd(KEYS, (1.5, 1.5, 2.0), mode=("bilinear", "nearest")),
+            T.Spacingd(KEYS, (1.5, 1.5, 2.0), mode=MODES, dtype=dtype),
             T.ScaleIntensityRanged("image", -175, 250, 0.0, 1.0, clip=True),
             T.CropForegroundd(KEYS, "image"),
             T.FgBgToIndicesd("label", "_fg", "_bg", image_key="image"),
@@ -52,26 +55,43 @@ def btcv(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
     ]
 
 
-def affine(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
+def affine(T: Any, size: Shape = CUBE, count: int = 4, device: str | None = None) -> list[Any]:
+    """Without `device`, MONAI makes its grids on the host, wherever the patches are."""
     angles = 3 if len(size) == 3 else 1
     ranges = {"rotate_range": (ROTATION,) * angles, "scale_range": (SCALE,) * len(size)}
+    grid = {"cache_grid": True, "device": device}
     return [
         *crop(T, size, count),
-        T.RandAffined(KEYS, size, 1, mode=MODES, padding_mode="zeros", cache_grid=True, **ranges),
+        T.RandAffined(KEYS, size, 1, mode=MODES, padding_mode="zeros", **grid, **ranges),
         *(T.RandFlipd(KEYS, 0.5, axis) for axis in range(len(size))),
         T.RandScaleIntensityd("image", 0.1, prob=1),
         T.RandShiftIntensityd("image", 0.1, prob=1),
     ]
 
 
-def full(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
+def full(T: Any, size: Shape = CUBE, count: int = 4, device: str | None = None) -> list[Any]:
     return [
-        *affine(T, size, count),
+        *affine(T, size, count, device),
         T.RandGaussianNoised("image", prob=1, std=0.1),
         T.RandGaussianSmoothd("image", prob=1),
         T.RandAdjustContrastd("image", prob=1),
     ]
 
 
-def elastic(T: Any) -> list[Any]:
-    return [*crop(T), T.Rand3DElasticd(KEYS, (5, 8), (100, 200), prob=1, mode=MODES)]
+def elastic(T: Any, device: str | None = None) -> list[Any]:
+    return [*crop(T), T.Rand3DElasticd(KEYS, (5, 8), (100, 200), prob=1, mode=MODES, device=device)]
+
+
+def lazy_in_monai(steps: list[Any]) -> Any:
+    """One resampling for the affine step and the flips. It needs metadata tracking.
+
+    The crop stays eager, since a lazy one would turn the tissue around the patch into it.
+    """
+    for step in steps:
+        if isinstance(step, (MONAI.RandAffined, MONAI.RandFlipd)):
+            step.lazy = True
+    overrides = {
+        key: {"mode": mode, "padding_mode": "zeros", "dtype": torch.float32}
+        for key, mode in zip(KEYS, MODES, strict=True)
+    }
+    return MONAI.Compose(steps, lazy=None, overrides=overrides)

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from monai.data import list_data_collate, set_track_meta
 
@@ -32,6 +33,7 @@ from patch_chains import (
     crop_without_indices,
     elastic,
     full,
+    lazy_in_monai,
     prepare,
 )
 from voxaug._phantom import make_phantom
@@ -66,6 +68,22 @@ def require_same(ours: dict[str, Any], theirs: dict[str, Any], *, turned: bool =
     assert (our_label != their_label).double().mean() <= (1e-5 if turned else 0)
 
 
+def in_lazy_monai(steps: list[Any], case: dict[str, Any]) -> harness.Call:
+    """Tracks metadata during its own calls alone."""
+    set_track_meta(True)
+    batches = cached_batches(case, indices=True, tracked=True)
+    set_track_meta(False)
+    chain = lazy_in_monai(steps).set_random_state(0)
+
+    def call() -> Any:
+        set_track_meta(True)
+        batch = list_data_collate([chain(case) for case in batches()])
+        set_track_meta(False)
+        return batch
+
+    return call
+
+
 def time_patches(
     row: str,
     steps: Steps,
@@ -84,6 +102,9 @@ def time_patches(
         cached_batches(cases[T], indices=indices, tracked=tracked) for T in (OURS, MONAI)
     )
     set_track_meta(tracked)
+    turned = steps in (affine, full, elastic)
+    if turned:
+        steps = partial(steps, device=settings.device)
     ours, theirs = (T.Compose(steps(T)).set_random_state(0) for T in (OURS, MONAI))
     collate = list if call == "samples" else list_data_collate
 
@@ -97,7 +118,6 @@ def time_patches(
     def run_theirs() -> Any:
         return collate([theirs(case) for case in their_batches()])
 
-    turned = steps in (affine, full, elastic)
     voxaug.set_exact_fields(True)
     for _ in range(1 if turned else 3):
         # TF32 costs MONAI's filters three digits. It is timed with it, and checked without.
@@ -108,10 +128,13 @@ def time_patches(
         )
     voxaug.set_exact_fields(False)
     peers: dict[str, harness.Call] = {"MONAI": run_theirs}
+    if row in ("affine", "full"):
+        peers["MONAI, lazy"] = in_lazy_monai(steps(MONAI), cases[MONAI])
+    if row == "affine":
+        require_same(results[0], peers["MONAI, lazy"](), turned=True)
+        peers["torch by hand"] = patch_peers.turned_by_hand(our_batches)
     if row == "crop":
         peers["torch by hand"] = patch_peers.cropped_by_hand(our_batches)
-    if row == "affine":
-        peers["torch by hand"] = patch_peers.turned_by_hand(our_batches)
     if row in ("affine", "full") and settings.device != "cpu":
         peers["TorchIO"] = patch_peers.in_torchio(our_batches, full=row == "full")
     searched = 0 if indices else sum(case[key].nbytes for case in our_batches() for key in KEYS)
@@ -120,11 +143,11 @@ def time_patches(
 
 
 def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
-    preparations = {T: prepare(T, settings.device) for T in (OURS, MONAI)}
+    preparation = prepare(OURS, settings.device)
     # On a GPU, MONAI breaks ties between voxels otherwise than on the CPU, which is the reference.
     reference = prepare(MONAI, "cpu")(files)
     cases = {
-        OURS: preparations[OURS](files),
+        OURS: preparation(files),
         MONAI: MONAI.ToDeviced(KEYS, settings.device)(reference),
     }
     require_same(cases[OURS], reference)
@@ -142,11 +165,9 @@ def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
         time_patches(steps.__name__, steps, cases, settings)
     if settings.wants("prepare"):
         set_track_meta(True)
-        peer = {"MONAI": lambda: preparations[MONAI](files)}
+        peer = {"MONAI": partial(prepare(MONAI, settings.device, np.float32), files)}
         reading = partial(OURS.LoadImaged(KEYS), files)
-        harness.compare(
-            "prepare, a case", partial(preparations[OURS], files), reading, peer, settings
-        )
+        harness.compare("prepare, a case", partial(preparation, files), reading, peer, settings)
 
     voxels = reference["label"].numel()
     our_bytes, their_bytes = (

@@ -5,6 +5,7 @@ rounds, so that a drifting clock or temperature weighs on all alike.
 """
 
 import itertools
+import os
 import statistics
 import time
 import warnings
@@ -14,7 +15,7 @@ from typing import Any
 
 import monai
 import torch
-from monai.data import CacheDataset, ThreadDataLoader, set_track_meta
+from monai.data import CacheDataset, DataLoader, ThreadDataLoader, set_track_meta
 
 import harness
 import voxaug
@@ -24,6 +25,7 @@ from patches import case_files
 CASES = 64
 BATCH_SIZE = 4
 ROUNDS = 3
+WORKERS = max(len(os.sched_getaffinity(0)) - 1, 1)
 
 
 def make_step(device: str) -> Callable[[Any], None]:
@@ -68,35 +70,47 @@ def endless(loader: Iterable[Any]) -> Iterator[Any]:
         yield from loader
 
 
-def make_feeds(files: dict[str, Path], device: str) -> dict[str, Iterator[Any]]:
-    our_cases, their_cases = (cached_cases(T, files) for T in (OURS, MONAI))
-    set_track_meta(False)
-
+def our_feeds(cases: list[Any], device: str) -> dict[str, Iterator[Any]]:
     def ours(**budgets: float) -> Iterator[Any]:
         own_memory = OURS.ToDeviced(KEYS, "cpu", copy=True)
         return endless(
-            voxaug.Loader(our_cases, [own_memory, *full(OURS)], BATCH_SIZE, device, **budgets)
+            voxaug.Loader(cases, [own_memory, *full(OURS)], BATCH_SIZE, device, **budgets)
         )
 
-    chain = MONAI.Compose([MONAI.ToDeviced(KEYS, device), *full(MONAI)])
-    dataset = CacheDataset(their_cases, chain, copy_cache=False, progress=False)
     return {
         "a constant batch": itertools.repeat(next(ours(gpu_budget=0))),
         "voxaug, volumes on the device": ours(),
         "voxaug, volumes on the host": ours(gpu_budget=0),
-        "MONAI, volumes on the device": endless(
-            ThreadDataLoader(dataset, batch_size=BATCH_SIZE, shuffle=True)
-        ),
     }
 
 
-def step_times(step: Callable[[Any], None], feed: Iterator[Any], count: int) -> list[float]:
-    """After a few steps that use up what was made ahead during the others' turns."""
+def monai_on_the_device(cases: list[Any], device: str) -> Iterator[Any]:
+    """As MONAI's guide to fast training advises."""
+    chain = MONAI.Compose([MONAI.ToDeviced(KEYS, device), *full(MONAI, device=device)])
+    dataset = CacheDataset(cases, chain, copy_cache=False, progress=False)
+    return endless(ThreadDataLoader(dataset, batch_size=BATCH_SIZE, shuffle=True))
+
+
+def monai_in_workers(cases: list[Any], device: str) -> Iterator[Any]:
+    """A process on each of the other cores, in one long epoch, so that none runs out of work."""
+    dataset = monai.data.Dataset(cases, MONAI.Compose(full(MONAI)))
+    sampler = torch.utils.data.RandomSampler(dataset, replacement=True, num_samples=10**6)
+    loader = DataLoader(
+        dataset, WORKERS, batch_size=BATCH_SIZE, sampler=sampler, pin_memory=device != "cpu"
+    )
+    for batch in loader:
+        yield {key: batch[key].to(device, non_blocking=True) for key in KEYS}
+
+
+def step_times(
+    step: Callable[[Any], None], feed: Iterator[Any], count: int, untimed: int = 4
+) -> list[float]:
+    """The untimed steps use up what was made ahead."""
     ends = []
-    for batch in itertools.islice(feed, count + 4):
+    for batch in itertools.islice(feed, count + untimed):
         step(batch)
         ends.append(time.perf_counter())
-    return [1e3 * (later - earlier) for earlier, later in itertools.pairwise(ends[3:])]
+    return [1e3 * (later - earlier) for earlier, later in itertools.pairwise(ends[untimed - 1 :])]
 
 
 def main() -> None:
@@ -105,9 +119,10 @@ def main() -> None:
     parser.set_defaults(repeats=48)
     with case_files(parser) as (options, files):
         settings = harness.start(options, "monai")
-        feeds = make_feeds(files, settings.device)
+        our_cases, their_cases = (cached_cases(T, files) for T in (OURS, MONAI))
+    set_track_meta(False)
+    feeds = our_feeds(our_cases, settings.device)
     step = make_step(settings.device)
-    theirs = feeds.popitem()
     times: dict[str, list[float]] = {name: [] for name in feeds}
     for _, (name, feed) in itertools.product(range(ROUNDS), feeds.items()):
         times[name] += step_times(step, feed, settings.repeats // ROUNDS)
@@ -122,7 +137,11 @@ def main() -> None:
     for name, steps in times.items():
         report(name, steps)
     # MONAI goes last, because its thread would go on working through the others' turns.
-    report(theirs[0], step_times(step, theirs[1], settings.repeats // 4))
+    feed = monai_on_the_device(their_cases, settings.device)
+    report("MONAI, volumes on the device", step_times(step, feed, settings.repeats // 2))
+    # Workers deliver in waves, so whole waves are timed.
+    feed = monai_in_workers(their_cases, settings.device)
+    report(f"MONAI, {WORKERS} workers", step_times(step, feed, 3 * WORKERS, WORKERS))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from typing import Any
 
 import monai
 import torch
-from monai.data import CacheDataset, ThreadDataLoader
+from monai.data import CacheDataset, ThreadDataLoader, set_track_meta
 
 import voxaug
 import voxaug.transforms
@@ -40,9 +40,13 @@ def preparation(T: Any, device: str) -> list[Any]:
 
 def training_chain(T: Any, device: str) -> Any:
     ranges = {"rotate_range": (0.2,) * 3, "scale_range": (0.1,) * 3}
+    # MONAI needs these to be quick. voxaug takes them too.
+    indices = {"fg_indices_key": "label_fg", "bg_indices_key": "label_bg"}
+    grid = {"cache_grid": True, "device": device}
     augmentation = [
-        T.RandCropByPosNegLabeld(KEYS, "label", PATCH, num_samples=4),
-        T.RandAffined(KEYS, prob=0.5, mode=("bilinear", "nearest"), **ranges),
+        T.FgBgToIndicesd("label", "_fg", "_bg"),
+        T.RandCropByPosNegLabeld(KEYS, "label", PATCH, num_samples=4, **indices),
+        T.RandAffined(KEYS, (PATCH,) * 3, 0.5, mode=("bilinear", "nearest"), **grid, **ranges),
         T.RandGaussianNoised("image", prob=0.3),
         T.RandGaussianSmoothd("image", prob=0.2),
         T.RandAdjustContrastd("image", prob=0.3, gamma=(0.7, 1.5)),
@@ -92,7 +96,10 @@ def compare(cases: Cases, device: str, epochs: int, seed: int) -> None:
             device
         )
         began = time.perf_counter()
-        train(network, make_loader(cases[:-count], device, seed), epochs)
+        loader = make_loader(cases[:-count], device, seed)
+        set_track_meta(False)  # Only the cached steps need the metadata.
+        train(network, loader, epochs)
+        set_track_meta(True)
         return mean_dice(network, held_out, classes), time.perf_counter() - began
 
     for name, make_loader in {"MONAI": monai_loader, "voxaug": voxaug_loader}.items():

@@ -10,13 +10,16 @@ HEADER = "| Row | GPU | Floor | MONAI | CPU | Floor | MONAI |"
 SERIES = (("voxaug", "o", "#0b6bcb"), ("floor", "|", "#222222"), ("MONAI", "s", "#d9822b"))
 
 
+def milliseconds(cell: str) -> float:
+    """An empty cell is NaN, which is not drawn."""
+    return float(cell.split("(")[0].replace(",", "").strip() or "nan")
+
+
 def read_table(page: str) -> dict[str, list[float]]:
     """The milliseconds of each row."""
     table = page[page.index(HEADER) :].split("\n\n")[0]
-    rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
-    return {
-        name: [float(cell.split()[0].replace(",", "")) for cell in cells] for name, *cells in rows
-    }
+    rows = [line.split("|")[1:-1] for line in table.splitlines()[2:]]
+    return {name.strip(): [milliseconds(cell) for cell in cells] for name, *cells in rows}
 
 
 def draw_panel(axes: Axes, title: str, rows: dict[str, list[float]]) -> None:
@@ -33,10 +36,10 @@ def draw_panel(axes: Axes, title: str, rows: dict[str, list[float]]) -> None:
 def main() -> None:
     rows = read_table((DOCS / "performance.md").read_text())
     figure, (gpu, cpu) = plt.subplots(1, 2, figsize=(10, 3.6), sharey=True, layout="constrained")
-    draw_panel(gpu, "H100", {name: times[:3] for name, times in rows.items()})
+    draw_panel(gpu, "H200", {name: times[:3] for name, times in rows.items()})
     draw_panel(cpu, "One CPU thread", {name: times[3:] for name, times in rows.items()})
     gpu.invert_yaxis()
-    cpu.legend(frameon=False, loc="upper right")
+    figure.legend(*gpu.get_legend_handles_labels(), frameon=False, loc="outside right upper")
     figure.savefig(DOCS / "performance.png", dpi=100)
 
 
