@@ -6,6 +6,14 @@ venv=${VOXAUG_VENV:-$root/.venv}
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
+# Usage: stage TITLE COMMAND...
+stage() {
+  local start=$SECONDS
+  say "$1"
+  "${@:2}"
+  printf -- '-- %s: %d s\n' "$1" $((SECONDS - start)) >&2
+}
+
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 apt_get() {
@@ -38,7 +46,7 @@ install_python_packages() {
   stamp=$venv/.installed-$(printf '%s' "$*" | cksum | cut -d' ' -f1)
   [[ -e $stamp ]] && return
   say "Installing into $venv: $*"
-  "$venv/bin/python" -m pip install --quiet "$@"
+  "$venv/bin/python" -m pip install --quiet --no-compile "$@"
   touch "$stamp"
 }
 
@@ -57,12 +65,25 @@ set_up_build_tools() {
   install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60"
 }
 
+set_up_test_tools() {
+  set_up_build_tools
+  install_system_packages libgtest-dev libgmock-dev libinsighttoolkit5-dev
+  local requirements
+  mapfile -t requirements < <(grep -v '^#' "$root/requirements-dev.txt")
+  install_python_packages "${requirements[@]}"
+}
+
+# Runs a GoogleTest program. Its summary counts the tests that need a GPU, so they are not listed.
+google_test() {
+  "$@" --gtest_brief=1 | grep -vE 'backend_test.h:[0-9]+: Skipped$|^needs a GPU$'
+}
+
 # Arguments are CMake definitions. The install is editable, so Python changes need no rebuild.
 build_voxaug() {
-  say "Building voxaug in $root/build/release (several minutes the first time)"
   local settings=(--config-settings=build-dir=build/release) definition
   for definition; do settings+=("--config-settings=cmake.define.$definition"); done
-  CMAKE_GENERATOR=Ninja "$venv/bin/python" -m pip install --verbose --no-build-isolation --no-deps \
+  CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
+    "$venv/bin/python" -m pip install --verbose --no-build-isolation --no-deps \
     "${settings[@]}" --editable "$root" >"$venv/build.log" 2>&1 || {
     tail -n 60 "$venv/build.log" >&2
     say "The build failed; the whole log is $venv/build.log"

@@ -10,9 +10,21 @@ import voxaug
 from voxaug._phantom import make_phantom
 
 
+NO_GPU = "needs a GPU"
+
+
 def _require_gpu():
     if not (torch.cuda.is_available() and voxaug._core.cuda_device_count()):
-        pytest.skip("needs a GPU")
+        pytest.skip(NO_GPU)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """The summary has a line for each place that skips, so all the GPU tests are given one."""
+    report = yield
+    if report.skipped and isinstance(report.longrepr, tuple) and report.longrepr[2].endswith(NO_GPU):
+        report.longrepr = (__file__, 1, NO_GPU)
+    return report
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
