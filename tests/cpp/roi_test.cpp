@@ -8,7 +8,6 @@
 namespace voxaug {
 namespace {
 
-using testing::Each;
 using testing::ElementsAre;
 
 class Roi : public BackendTest {
@@ -160,7 +159,7 @@ TEST_P(Roi, NoBoxesGiveAGradientOfZeros) {
   EXPECT_EQ(none.shape(), (Dims{0, 2, 2, 3}));
   EXPECT_THAT(values<float>(roi_align_backward(none, Rois::per_image({}), FeatureLayout::of(map),
                                                options, context())),
-              Each(0));
+              testing::Each(0));
 }
 
 TEST_P(Roi, CheckedBoxesAreNamedInErrors) {

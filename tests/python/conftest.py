@@ -9,7 +9,6 @@ import torch
 import voxaug
 from voxaug._phantom import make_phantom
 
-
 NO_GPU = "needs a GPU"
 
 
@@ -22,7 +21,11 @@ def _require_gpu():
 def pytest_runtest_makereport():
     """The summary has a line for each place that skips, so all the GPU tests are given one."""
     report = yield
-    if report.skipped and isinstance(report.longrepr, tuple) and report.longrepr[2].endswith(NO_GPU):
+    if (
+        report.skipped
+        and isinstance(report.longrepr, tuple)
+        and report.longrepr[2].endswith(NO_GPU)
+    ):
         report.longrepr = (__file__, 1, NO_GPU)
     return report
 

@@ -146,6 +146,8 @@ class Chain {
     return export_batch(batch, origins, tracking.has_value(), caller);
   }
 
+  std::vector<std::string> names() const { return compose_.inputs(); }
+
   /// The keys that cross into C++.
   py::list keys() const {
     py::list keys;
@@ -327,6 +329,7 @@ void bind_chain(py::module_& module) {
   py::class_<Chain>(module, "Chain")
       .def(py::init<Compose::Steps, const py::dict&, const std::optional<Compose::Options>&>(),
            "steps"_a, "keys"_a, "options"_a = py::none())
+      .def_property_readonly("names", &Chain::names)
       .def_property_readonly("keys", &Chain::keys)
       .def("apply", &Chain::apply)
       .def("batch", &Chain::batch, "groups"_a, "tracking"_a, "explanation"_a,

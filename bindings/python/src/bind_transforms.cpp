@@ -6,7 +6,6 @@
 #include "items.h"
 #include "values.h"
 #include "voxaug/catalogue.h"
-#include "voxaug/pipeline/anchor.h"
 
 namespace voxaug::python {
 namespace {
@@ -67,44 +66,6 @@ std::shared_ptr<Transform> build(const std::string& name, const py::dict& argume
   return transform;
 }
 
-/// Undoes `steps`, each a transform with the original size and the details of its record, in one
-/// run. The boxes and points in `followers` are replaced by those that have moved along.
-py::object invert(py::handle array, const py::list& steps, const py::dict& followers) {
-  Caller caller(/*prefer_torch=*/true);
-  Run run(caller.context());
-  std::vector<std::pair<const Transform*, Record>> records;
-  for (const py::handle step : steps) {
-    const auto fields = py::reinterpret_borrow<py::tuple>(step);
-    records.emplace_back(fields[0].cast<const Transform*>(),
-                         Record{.original_size = detail::decoded<Dims>(to_value(fields[1])),
-                                .details = to_value(fields[2])});
-  }
-  Samples samples(1);
-  Sample& sample = samples.front();
-  std::string name;
-  for (const auto& [key, follower] : followers) {
-    sample.set(to_string(py::str(key)), import_item(follower, caller));
-    name = to_string(py::str(follower.attr("image_key"_name)));
-  }
-  sample.set(name, import_item(array, caller));
-  {
-    const py::gil_scoped_release release;
-    detail::watch_followed(samples, run);
-    for (const auto& [transform, record] : records) {
-      try {
-        transform->invert(sample.image(name), record, run);
-      } catch (const Error& error) {
-        throw error.within("the inverse of " + transform->name());
-      }
-    }
-    detail::move_followers(sample, run);
-    run.finish(samples);
-  }
-  for (const auto& [key, follower] : followers)
-    followers[key] = export_item(sample.at(to_string(py::str(key))), caller);
-  return export_item(sample.at(name), caller);
-}
-
 }  // namespace
 
 void bind_transforms(py::module_& module) {
@@ -112,8 +73,10 @@ void bind_transforms(py::module_& module) {
   py::class_<Transform, std::shared_ptr<Transform>>(module, "Transform")
       .def(py::init(&build), "name"_a, "arguments"_a, "id"_a, "draws"_a)
       .def_property_readonly("row_keys", &Transform::row_keys)
+      .def_property_readonly(
+          "lacks_inverse",
+          [](const Transform& self) { return self.inverse_kind() == Transform::Inverse::kMissing; })
       .def_property_readonly("draws", &Transform::draws);
-  module.def("invert", invert);
   module.def("arguments", [](const std::string& name) {
     const detail::Definition& definition = detail::definition_of(name);
     return py::make_tuple(to_python(definition.arguments), definition.required);

@@ -16,5 +16,6 @@ void bind_nms(py::module_& module);
 void bind_roi(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_transforms(py::module_& module);
+void bind_undo(py::module_& module);
 
 }  // namespace voxaug::python

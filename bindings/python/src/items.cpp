@@ -127,18 +127,6 @@ py::dict record_to_python(const Record& record, const std::string& name,
   return dict;
 }
 
-py::list records_of(const Metadata& meta) {
-  py::list records;
-  for (const Record& record : meta.history) {
-    if (record.id == kUntraced) continue;
-    const py::object details = to_python(record.details);
-    records.append(record_to_python(
-        record, record.name,
-        record.applied.empty() ? details : record_to_python(record, record.applied, details)));
-  }
-  return records;
-}
-
 py::handle origin_of(const Metadata& meta) {
   const auto* origin = static_cast<const Origin*>(meta.origin.get());
   return origin != nullptr ? origin->object.get() : Py_None;
@@ -171,6 +159,24 @@ py::tuple changes_of(const Image& image) {
 }
 
 }  // namespace
+
+py::list records_of(const Metadata& meta) {
+  py::list records;
+  for (const Record& record : meta.history) {
+    if (record.id == kUntraced) continue;
+    if (record.origin != nullptr) {
+      records.append(py::handle(static_cast<PyObject*>(record.origin.get())));
+      continue;
+    }
+    const py::object details = to_python(record.details);
+    const py::dict dict = record_to_python(
+        record, record.name,
+        record.applied.empty() ? details : record_to_python(record, record.applied, details));
+    dict["key"_name] = to_str(record.key);
+    records.append(dict);
+  }
+  return records;
+}
 
 Item import_item(py::handle object, Caller& caller) {
   if (py::type::handle_of(object).is(py::type::handle_of<VoxelIndex>()))

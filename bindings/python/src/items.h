@@ -17,6 +17,9 @@ Item import_item(py::handle object, Caller& caller);
 /// The Python object for an item of a finished run.
 py::object export_item(const Item& item, const Caller& caller);
 
+/// The history, as MONAI's dictionaries.
+py::list records_of(const Metadata& meta);
+
 /// Bare boxes cannot hold their history, so MONAI keeps it in the sample, under this key.
 inline py::object history_key(py::handle key) { return py::str(key) + "_transforms"_name; }
 

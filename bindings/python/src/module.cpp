@@ -47,6 +47,7 @@ PYBIND11_MODULE(_core, module) {
   bind_streams(module);
   bind_transforms(module);
   bind_compose(module);
+  bind_undo(module);
 }
 
 }  // namespace voxaug::python

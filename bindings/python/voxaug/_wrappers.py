@@ -34,7 +34,8 @@ def image(array: Any, fields: tuple[Any, ...]) -> Image:
     meta = _updated_meta(changes)
     meta.pop("affine", None)
     if "applied_operations" in meta:
-        meta["applied_operations"] = [*meta["applied_operations"], *changes.records]
+        earlier = meta["applied_operations"] if changes.continues_history else []
+        meta["applied_operations"] = [*earlier, *changes.records]
     return Image(array, changes.origin.affine if changes.affine is None else changes.affine, meta)
 
 

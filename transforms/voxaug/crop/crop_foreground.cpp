@@ -24,6 +24,7 @@ CropForeground::CropForeground(Options options)
       options_(std::move(options)),
       padder_(name(), options_, options_.mode) {
   make_crop();
+  pair_voxels({options_.source_key});
   require_one_per_key("mode", options_.mode);
   for (const std::int64_t margin : options_.margin) {
     require_argument(margin >= 0 && margin <= kMaxAxisLength, "margin must be 0 to ",

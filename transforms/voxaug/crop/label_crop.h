@@ -32,7 +32,9 @@ class LabelCrop : public PatchCrop {
       : PatchCrop(name, options, rules.num_samples),
         label_key_(options.label_key),
         size_(options.spatial_size),
-        rules_(std::move(rules)) {}
+        rules_(std::move(rules)) {
+    pair_voxels({label_key_, rules_.image_key});
+  }
 
   /// What a draw has to go on.
   struct Guide {

@@ -7,6 +7,9 @@ namespace voxaug {
 
 /// Makes a sample of each of several regions.
 class PatchCrop : public KeyedTransform {
+ public:
+  Inverse inverse_kind() const override { return Inverse::kMissing; }
+
  protected:
   template <class Options>
   PatchCrop(std::string_view name, const Options& options, int num_samples)

@@ -25,7 +25,9 @@ class RandWeightedCrop final : public PatchCrop {
   explicit RandWeightedCrop(const Options& options)
       : PatchCrop(kName, options, options.num_samples),
         weight_key_(options.w_key),
-        size_(options.spatial_size) {}
+        size_(options.spatial_size) {
+    pair_voxels({weight_key_});
+  }
 
   std::vector<std::string> inputs() const override { return keys_and({weight_key_}); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "voxaug/pipeline/coordinates.h"
+#include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
 
@@ -33,6 +34,21 @@ void Attach::apply(Sample& sample, Run& run) const {
     array.anchor = std::make_shared<Anchor>(anchor_);
   });
   detail::move_followers(sample, run);  // Nothing has moved, but they get to see their image.
+}
+
+void Attach::undo(Sample& sample, Undoing& undoing) const {
+  for (const std::string& key : keys()) {
+    if (auto* array = std::get_if<Image>(sample.find(key))) undoing.detach(*array, sample);
+  }
+}
+
+void DetachCoordinates::undo(Sample& sample, Undoing& /*undoing*/) const {
+  for (const std::string& key : keys()) {
+    const auto* array = std::get_if<Image>(sample.find(key));
+    detail::require(!sample.contains(key) || (array != nullptr && array->anchor != nullptr),
+                    Undoing::describe(*this), ": attach '", key,
+                    "' again first, so that it follows its image back");
+  }
 }
 
 void DetachCoordinates::apply(Sample& sample, Run& /*run*/) const {

@@ -13,6 +13,8 @@ class Attach : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override { return keys_and({anchor_.image_key}); }
   std::vector<std::string> row_keys() const override;
+  /// Gives plain arrays again.
+  void undo(Sample& sample, Undoing& undoing) const override;
 
  protected:
   template <class Options>
@@ -82,6 +84,8 @@ class DetachCoordinates final : public KeyedTransform {
   explicit DetachCoordinates(const Options& options) : KeyedTransform(kName, options) {}
 
   std::vector<std::string> row_keys() const override { return keys(); }
+  /// Throws unless they have been attached again, without which no inverse would move them.
+  void undo(Sample& sample, Undoing& undoing) const override;
 
  private:
   void apply(Sample& sample, Run& run) const override;

@@ -79,6 +79,7 @@ RandCropBoxByPosNegLabel::RandCropBoxByPosNegLabel(Options options)
       options_(std::move(options)),
       clip_{.box_key = only_key("box_keys", options_.box_keys),
             .label_keys = options_.label_keys.values()} {
+  pair_voxels({options_.thresh_image_key});
   require_argument(is_dictionary_form(), "image_keys needs at least one key");
   require_argument(options_.num_samples >= 1 && options_.num_samples <= detail::kMostPatches,
                    "num_samples must be from 1 to ", detail::kMostPatches, ", got ",

@@ -43,6 +43,7 @@ class RandCropBoxByPosNegLabel final : public BoxTransform {
 
   std::vector<std::string> inputs() const override;
   std::vector<std::string> row_keys() const override { return clip_.keys(); }
+  Inverse inverse_kind() const override { return Inverse::kMissing; }
 
  private:
   /// The voxels on which one kind of patch may be centred.

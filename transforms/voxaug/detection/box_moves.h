@@ -60,6 +60,10 @@ class WithBoxes : public Base {
   std::vector<std::string> inputs() const override { return boxes_.inputs(); }
   std::vector<std::string> row_keys() const override { return boxes_.keys(); }
 
+  bool records_on(std::string_view key) const override {
+    return Base::records_on(key) || std::ranges::count(boxes_.keys(), key) > 0;
+  }
+
   void invert(Image& image, const Record& record, Run& run) const override {
     detail::records_box_map(record) ? detail::move_boxes_back(image, record, run)
                                     : Base::invert(image, record, run);
@@ -68,7 +72,9 @@ class WithBoxes : public Base {
  protected:
   template <class Options, class... Rest>
   WithBoxes(std::string_view kind, const Options& options, const Rest&... rest)
-      : Base(kind, options, rest...), boxes_(this->name(), options) {}
+      : Base(kind, options, rest...), boxes_(this->name(), options) {
+    this->pair_voxels();
+  }
 
   const detail::NamedBoxes& boxes() const { return boxes_; }
 

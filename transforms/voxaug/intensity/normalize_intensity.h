@@ -42,6 +42,7 @@ class NormalizeIntensity final : public KeyedTransform {
   explicit NormalizeIntensity(Options options);
 
   void invert(Image& image, const Record& record, Run& run) const override;
+  Inverse inverse_kind() const override { return Inverse::kValues; }
 
  private:
   void apply(Sample& sample, Run& run) const override;

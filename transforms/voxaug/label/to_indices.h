@@ -25,7 +25,9 @@ class FgBgToIndices final : public KeyedTransform {
   };
 
   explicit FgBgToIndices(Options options)
-      : KeyedTransform(kName, options), options_(std::move(options)) {}
+      : KeyedTransform(kName, options), options_(std::move(options)) {
+    pair_voxels({options_.image_key});
+  }
 
   std::vector<std::string> inputs() const override { return keys_and({options_.image_key}); }
 
@@ -59,7 +61,9 @@ class ClassesToIndices final : public KeyedTransform {
   };
 
   explicit ClassesToIndices(Options options)
-      : KeyedTransform(kName, options), options_(std::move(options)) {}
+      : KeyedTransform(kName, options), options_(std::move(options)) {
+    pair_voxels({options_.image_key});
+  }
 
   std::vector<std::string> inputs() const override { return keys_and({options_.image_key}); }
 

@@ -177,7 +177,7 @@ void for_each_follower(Sample& sample, Visitor visit) {
 
 }  // namespace
 
-bool watch_followed(Samples& samples, Run& run) {
+bool watch_followed(std::span<Sample> samples, Run& run) {
   bool any = false;
   for (Sample& sample : samples) {
     for (auto& [key, item] : sample) any |= follower_in(item) != nullptr;

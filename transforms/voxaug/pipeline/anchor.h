@@ -38,7 +38,7 @@ struct Anchor {
 namespace detail {
 
 /// Before a step: lets each image that something follows note its movement. Says if there is any.
-bool watch_followed(Samples& samples, Run& run);
+bool watch_followed(std::span<Sample> samples, Run& run);
 
 /// After a step: moves what follows those images, and stops watching them. Returns the keys of
 /// those whose objects the step's padding shows a second time.

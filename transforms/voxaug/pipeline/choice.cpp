@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
+
+#include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
 namespace {
@@ -19,6 +22,12 @@ std::vector<int> shuffled(std::size_t count, Random& random) {
 /// One trial, as NumPy's binomial draws it.
 bool succeeds(double chance, Random& random) {
   return chance <= 0.5 ? random.real() > 1 - chance : random.real() <= chance;
+}
+
+/// The opposite of `describe`.
+std::vector<int> drawn_by(const Value& details) {
+  if (const Value* index = details.find("index")) return {detail::decoded<int>(*index)};
+  return detail::decoded<std::vector<int>>(details.at("applied_order"));
 }
 
 }  // namespace
@@ -51,15 +60,47 @@ void Choice::plan(Samples& samples, Run& run) const {
   for (Sample& sample : samples)
     run.log_draws(sample, name(), [&] { run.note_draw("steps", drawn); });
   plan_steps(drawn, samples, run);
-  // As in MONAI, a list of patches gets no record.
-  if (samples.size() != 1 || run.options().tensor_wrapper == Carrier::Wrapper::kNone) return;
-  for (auto& [key, item] : samples.front()) {
+  // Under MONAI, a list of patches gets no record.
+  const std::optional<Carrier::Wrapper> wrapper = run.options().tensor_wrapper;
+  if (wrapper && (samples.size() != 1 || wrapper == Carrier::Wrapper::kNone)) return;
+  for (Sample& sample : samples) record(sample, drawn);
+}
+
+void Choice::record(Sample& sample, const std::vector<int>& drawn) const {
+  for (auto& [key, item] : sample) {
     auto* image = std::get_if<Image>(&item);
     if (image == nullptr || !image->meta.keeps_history() || image->plan.rank() == 0) continue;
-    image->meta.history.push_back({.name = name(),
-                                   .id = id(),
-                                   .original_size = image->plan.shape().without(0),
-                                   .details = describe(drawn)});
+    std::vector<Record>& history = image->meta.history;
+    if (!records_on(key) && (history.empty() || find_step(history.back().id) == nullptr)) continue;
+    history.push_back({.name = name(),
+                       .id = id(),
+                       .original_size = image->plan.shape().without(0),
+                       .details = describe(drawn),
+                       .key = key});
+  }
+}
+
+bool Choice::records_on(std::string_view key) const { return std::ranges::count(keys_, key) > 0; }
+
+void Choice::undo(Sample& sample, Undoing& undoing) const {
+  std::optional<std::vector<int>> drawn;
+  for (const auto& [key, image, record] : undoing.take_records(*this, sample, /*required=*/false)) {
+    const std::vector<int> its = drawn_by(undoing.details_of(record));
+    require(drawn.value_or(its) == its, Undoing::describe(*this, key),
+            ": it took other steps than the keys before it; invert them one by one");
+    drawn = its;
+  }
+  if (!drawn) {
+    for (const auto& [key, item] : sample) {
+      if (undoing.options().as_monai && records_on(key))
+        Undoing::fail_for_want_of_a_record(*this, key);
+    }
+    return;
+  }
+  for (const int number : std::views::reverse(*drawn)) {
+    require(number >= 0 && number < std::ssize(steps()), Undoing::describe(*this), ": there are ",
+            steps().size(), " steps, but the record names step ", number);
+    steps()[number]->undo(sample, undoing);
   }
 }
 

@@ -12,16 +12,24 @@ class Choice : public Compose {
 
   void plan(Samples& samples, Run& run) const override;
   bool reads_surroundings() const override;
+  void undo(Sample& sample, Undoing& undoing) const override;
+  /// Its record says which steps it drew, and goes on each key that any of them names.
+  bool records_on(std::string_view key) const override;
 
  protected:
   Choice(std::string name, Steps steps, Options options)
-      : Compose(std::move(name), std::move(steps), std::move(options)) {}
+      : Compose(std::move(name), std::move(steps), std::move(options)), keys_(Compose::inputs()) {}
 
   /// Throws unless `weights` can weigh the steps. None makes them equal.
   std::vector<double> normalised(std::vector<double> weights) const;
 
   /// What an inverse needs to know of a draw.
   virtual Value::Dict describe(const std::vector<int>& drawn) const;
+
+ private:
+  void record(Sample& sample, const std::vector<int>& drawn) const;
+
+  std::vector<std::string> keys_;
 };
 
 /// Runs one of its steps, with chances in proportion to `weights`.

@@ -3,12 +3,27 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "voxaug/pipeline/anchor.h"
 #include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
+namespace {
+
+/// The image under `key`, and the boxes and points that follow it.
+Sample with_followers(const Sample& sample, std::string_view key) {
+  Sample part;
+  for (const auto& [name, item] : sample) {
+    const auto* array = std::get_if<Image>(&item);
+    if (name == key || (array != nullptr && array->anchor && array->anchor->image_key == key))
+      part.set(name, item);
+  }
+  return part;
+}
+
+}  // namespace
 
 Compose::Compose(std::string name, Steps steps, Options options)
     : Transform(std::move(name)),
@@ -80,22 +95,30 @@ std::vector<std::string> Compose::row_keys() const {
   return keys;
 }
 
+void Compose::undo(Sample& sample, Undoing& undoing) const {
+  for (const auto& step : std::views::reverse(steps_)) step->undo(sample, undoing);
+}
+
+bool Compose::records_on(std::string_view key) const {
+  return std::ranges::any_of(steps_, [&](const auto& step) { return step->records_on(key); });
+}
+
 Sample Compose::inverse(Sample sample, Context& context) const {
   Run run(context);
   Samples samples{std::move(sample)};
-  const std::vector<std::string> keys = inputs();
-  detail::watch_followed(samples, run);
-  for (auto& [key, item] : samples.front()) {
-    auto* image = std::get_if<Image>(&item);
-    if (image == nullptr || std::ranges::find(keys, key) == keys.end()) continue;
-    if (image->anchor != nullptr) continue;  // It goes back with its image.
+  const Sample given = samples.front();
+  for (const std::string& key : inputs()) {
+    const auto* image = std::get_if<Image>(given.find(key));
+    if (image == nullptr || image->anchor != nullptr) continue;
     try {
-      detail::undo(*this, *image, /*nearest=*/false, run);
+      detail::require_history_of(*this, *image);
     } catch (const Error& error) {
       throw key == kArrayKey ? error : error.within(detail::concat("key '", key, "'"));
     }
+    Sample part = with_followers(given, key);
+    Undoing(run, {}).undo(*this, part);
+    for (auto& [name, item] : part) samples.front().set(name, std::move(item));
   }
-  detail::move_followers(samples.front(), run);
   run.finish(samples);
   run.print_warnings();
   return std::move(samples.front());
@@ -107,10 +130,11 @@ Sample Compose::inverse(Sample sample) const {
 }
 
 Image Compose::inverse(Image image) const {
+  detail::require_history_of(*this, image);
   Context context;
   Run run(context);
-  detail::undo(*this, image, /*nearest=*/false, run);
   Samples samples{{{"", std::move(image)}}};
+  Undoing(run, {}).undo(*this, samples.front());
   run.finish(samples);
   run.print_warnings();
   return std::move(samples.front().image(kArrayKey));
@@ -122,6 +146,7 @@ std::string Compose::explain(Sample sample) const {
   Samples samples{std::move(sample)};
   plan(samples, run);
   run.finish(samples);
+  run.print_warnings();
   std::string text;
   for (const std::string& line : run.explanation) text += line + '\n';
   return text + detail::concat("launches: ", context.counters().launches,

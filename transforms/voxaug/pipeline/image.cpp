@@ -65,6 +65,7 @@ int spatial_axis_of(const Dims& shape, std::int64_t axis) {
 
 template <class Change>
 void Image::change_maps(Change change) {
+  has_moved = true;
   change(meta.affine);
   if (merge) change(merge->to_source);
   if (movement) change(movement->to_previous);

@@ -76,6 +76,11 @@ struct Image {
   std::optional<Movement> movement;
   /// Set if this array holds boxes or points that follow an image.
   std::shared_ptr<const Anchor> anchor;
+  /// Whether the step that is being planned has moved it, and how many records it had before.
+  bool has_moved = false;
+  std::size_t earlier_records = 0;
+  /// Whether a step has found it off the grid of the other keys, which later ones need not repeat.
+  bool is_off_grid = false;
 
   Image() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): a tensor is an image at the origin.

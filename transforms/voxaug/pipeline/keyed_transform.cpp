@@ -1,6 +1,10 @@
 #include "voxaug/pipeline/keyed_transform.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "voxaug/pipeline/shared_grid.h"
+#include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
 
@@ -11,6 +15,30 @@ KeyedTransform::KeyedTransform(std::string_view name, const Keys& keys, bool all
       keys_(keys.empty() ? std::vector{std::string(kArrayKey)} : keys.values()),
       dictionary_form_(!keys.empty()),
       allow_missing_keys_(allow_missing_keys) {}
+
+void KeyedTransform::plan(Samples& samples, Run& run) const {
+  if (paired_keys_.size() > 1) {
+    for (Sample& sample : samples) warn_of_other_grids(sample, run);
+  }
+  Transform::plan(samples, run);
+}
+
+void KeyedTransform::undo(Sample& sample, Undoing& undoing) const {
+  if (undoing.options().by_key && inverse_kind() != Inverse::kMissing) require_keys(sample);
+  Transform::undo(sample, undoing);
+}
+
+void KeyedTransform::require_keys(Sample& sample) const {
+  try {
+    for (int k = 0; k < std::ssize(keys_); ++k) find(sample, k);
+  } catch (const Error& error) {
+    throw error.within(Undoing::describe(*this));
+  }
+}
+
+bool KeyedTransform::records_on(std::string_view key) const {
+  return std::ranges::count(keys_, key) > 0;
+}
 
 Item* KeyedTransform::find(Sample& sample, int k) const {
   Item* item = sample.find(keys_[k]);
@@ -88,6 +116,37 @@ std::vector<std::string> KeyedTransform::keys_and(
 double KeyedTransform::checked_probability(double prob) const {
   require_argument(!std::isnan(prob), "prob must be a number, got ", prob);
   return prob;
+}
+
+void KeyedTransform::pair_voxels(const std::vector<std::optional<std::string>>& others) {
+  paired_keys_ = keys_;
+  for (const auto& key : others) {
+    if (key && !KeyedTransform::records_on(*key)) paired_keys_.push_back(*key);
+  }
+}
+
+void KeyedTransform::warn_of_other_grids(Sample& sample, Run& run) const {
+  const Image* first = nullptr;
+  std::string_view first_key;
+  for (const std::string& key : paired_keys_) {
+    auto* image = std::get_if<Image>(sample.find(key));
+    if (image == nullptr || image->is_off_grid) continue;
+    if (first == nullptr) {
+      first = image;
+      first_key = key;
+    } else if (!detail::share_a_grid(*first, *image, /*any_resolution=*/role_ != Role::kCrop)) {
+      image->is_off_grid = true;
+      warn_once(run, "grids",
+                concat(place(sample, key), " and ", place(sample, first_key),
+                       " lie on different grids in the world, so their voxels do not match: the "
+                       "shapes are ",
+                       image->spatial_shape(), " and ", first->spatial_shape(),
+                       ", and the affines ", image->meta.affine, " and ", first->meta.affine,
+                       "; put them on one grid first, with Orientationd or ResampleToMatchd"));
+    }
+    // The identity that a bare array is about to get says nothing of its place.
+    if (!image->meta.has_geometry()) image->is_off_grid = true;
+  }
 }
 
 void KeyedTransform::require_one_grid(Sample& sample, std::string_view reference) const {

@@ -15,6 +15,9 @@ namespace voxaug {
 class KeyedTransform : public Transform {
  public:
   std::vector<std::string> inputs() const override { return keys_; }
+  void plan(Samples& samples, Run& run) const override;
+  void undo(Sample& sample, Undoing& undoing) const override;
+  bool records_on(std::string_view key) const override;
   Role role() const override { return role_; }
   bool is_lazy() const override { return lazy_; }
   bool reads_surroundings() const override { return reads_surroundings_; }
@@ -32,10 +35,12 @@ class KeyedTransform : public Transform {
     if constexpr (requires { options.lazy; }) {
       role_ = Role::kMove;
       lazy_ = options.lazy.value_or(false);
+      pair_voxels();
     }
     if constexpr (requires { options.surroundings; }) {
       if (options.surroundings) role_ = Role::kMove;
       reads_surroundings_ = options.surroundings;
+      pair_voxels();
     }
   }
 
@@ -46,7 +51,16 @@ class KeyedTransform : public Transform {
   void make_random(int helpers = 0) {
     set_draws(std::make_shared<Draws>(dictionary_form_, helpers));
   }
-  void make_crop() { role_ = Role::kCrop; }
+  void make_crop() {
+    role_ = Role::kCrop;
+    pair_voxels();
+  }
+
+  /// Makes the step warn unless its keys, and those of `others` that are set, share a grid in the
+  /// world. That is the default for a step that moves voxels.
+  void pair_voxels(const std::vector<std::optional<std::string>>& others = {});
+  /// For a step that goes by each image's own affine.
+  void take_any_grids() { paired_keys_.clear(); }
 
   double checked_probability(double prob) const;
 
@@ -105,6 +119,9 @@ class KeyedTransform : public Transform {
   /// file's order, that draws a warning.
   void assume_channels_first(Image& image, Run& run, bool doubts) const;
 
+  /// For an inverse. Throws if a key is missing, unless that is allowed.
+  void require_keys(Sample& sample) const;
+
   /// The first key that is present, if any.
   const std::string* first_key(Sample& sample) const;
 
@@ -144,9 +161,11 @@ class KeyedTransform : public Transform {
 
   KeyedTransform(std::string_view name, const Keys& keys, bool allow_missing_keys);
   Item* find(Sample& sample, int k) const;
+  void warn_of_other_grids(Sample& sample, Run& run) const;
 
   std::any given_options_;
   std::vector<std::string> keys_;
+  std::vector<std::string> paired_keys_;
   bool dictionary_form_;
   bool allow_missing_keys_;
   Role role_ = Role::kValues;

@@ -1,9 +1,11 @@
 #include "voxaug/pipeline/transform.h"
 
+#include <algorithm>
 #include <atomic>
 #include <iterator>
 
 #include "voxaug/pipeline/anchor.h"
+#include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
 namespace {
@@ -37,6 +39,17 @@ void ask_for_c_order(Item& item) {
   if (auto* image = std::get_if<Image>(&item);
       image != nullptr && !image->plan.has_contiguous_source())
     image->plan.detach();
+}
+
+void begin_step(Samples& samples) {
+  for (Sample& sample : samples) {
+    for (auto& [key, item] : sample) {
+      auto* image = std::get_if<Image>(&item);
+      if (image == nullptr) continue;
+      image->has_moved = false;
+      image->earlier_records = image->meta.history.size();
+    }
+  }
 }
 
 std::string explain_step(const Queue::Tally& before, const Queue::Tally& after) {
@@ -116,7 +129,9 @@ void Transform::plan(Samples& samples, Run& run) const {
   try {
     if (draws_ != nullptr) refuse_graph_capture(samples, run);
     const bool has_followers = detail::watch_followed(samples, run);
+    begin_step(samples);
     apply_to_all(samples, run);
+    for (Sample& sample : samples) complete_records(sample);
     if (has_followers) {
       for (Sample& sample : samples) {
         for (const std::string& key : detail::move_followers(sample, run))
@@ -139,8 +154,60 @@ void Transform::apply(Sample& /*sample*/, Run& /*run*/) const {
   detail::fail(ErrorKind::kUnsupported, "a transform must override apply or apply_to_all");
 }
 
-void Transform::invert(Image& /*image*/, const Record& /*record*/, Run& /*run*/) const {
-  detail::fail(ErrorKind::kUnsupported, name_, " cannot be inverted");
+void Transform::complete_records(Sample& sample) const {
+  for (auto& [key, item] : sample) {
+    auto* image = std::get_if<Image>(&item);
+    if (image == nullptr) continue;
+    std::vector<Record>& history = image->meta.history;
+    if (history.size() > image->earlier_records) {
+      if (history.back().id == id_) history.back().key = key;
+    } else if (image->has_moved && image->meta.keeps_history() &&
+               inverse_kind() != Inverse::kMissing) {
+      history.push_back({.name = name_,
+                         .id = id_,
+                         .details = Value::Dict{{std::string(kMovedEntry), true}},
+                         .key = key});
+    }
+  }
+}
+
+void Transform::undo(Sample& sample, Undoing& undoing) const {
+  const Undoing::Options& options = undoing.options();
+  if (inverse_kind() == Inverse::kMissing) {
+    if (std::ranges::any_of(sample, [&](const auto& entry) { return records_on(entry.first); }))
+      warn_of_no_inverse(undoing.run());
+    if (options.as_monai) return;
+  }
+  for (auto& [key, image, record] : undoing.take_records(*this, sample, options.as_monai)) {
+    if (!record.fired || (inverse_kind() == Inverse::kValues && !options.restores_values)) continue;
+    try {
+      undoing.detach(*image, sample);
+      record.details = undoing.details_of(record);
+      invert(*image, record, undoing.run());
+    } catch (const Error& error) {
+      throw error.within(Undoing::describe(*this, key));
+    }
+  }
+}
+
+void Transform::invert(Image& /*image*/, const Record& record, Run& run) const {
+  if (record.details.find(kMovedEntry) == nullptr)
+    detail::fail(ErrorKind::kUnsupported, name_, " cannot be inverted");
+  warn_of_no_inverse(run);
+}
+
+void Transform::warn_of_no_inverse(Run& run) const {
+  warn_once(run, "no inverse",
+            "it moves voxels and has no inverse, so they stay where it put them");
+}
+
+bool Transform::records_on(std::string_view key) const {
+  return std::ranges::count(inputs(), key) > 0;
+}
+
+bool Transform::records_as(std::string_view name) const {
+  // As in MONAI, some dictionary forms leave the records of their array form.
+  return name_ == name || name_ == detail::concat(name, 'd');
 }
 
 void Transform::seed(std::uint32_t seed) {

@@ -12,6 +12,8 @@
 
 namespace voxaug {
 
+class Undoing;
+
 /// The key under which the array form of a transform sees its array.
 inline constexpr std::string_view kArrayKey{};
 
@@ -42,8 +44,24 @@ class Transform {
   /// Plans each of `inputs` on its own, in order, and returns all that come of them.
   Samples plan_each(Samples inputs, Run& run) const;
 
-  /// Plans the undoing of what `record` says this transform did to `image`.
+  /// Plans the undoing of this step in `sample`: `invert`, for each image that has its record.
+  virtual void undo(Sample& sample, Undoing& undoing) const;
+
+  /// Plans the undoing of what `record` says this transform did to `image`. A step that moves an
+  /// image and leaves no record gets one with the step's name alone.
   virtual void invert(Image& image, const Record& record, Run& run) const;
+
+  /// What `invert` restores.
+  enum class Inverse : std::uint8_t {
+    kGeometry,
+    kValues,   ///< A prediction does not go through it.
+    kMissing,  ///< The step moves voxels, and cannot be undone.
+  };
+  virtual Inverse inverse_kind() const { return Inverse::kGeometry; }
+
+  /// Whether the records that it leaves, if any, go on `key`, and whether they have this name.
+  virtual bool records_on(std::string_view key) const;
+  virtual bool records_as(std::string_view name) const;
 
   /// The step that marks its records with `id`: this one, one inside it, or null.
   virtual const Transform* find_step(std::uint64_t id) const { return id == id_ ? this : nullptr; }
@@ -98,7 +116,14 @@ class Transform {
     if (warned_->add(topic)) warn(run, message);
   }
 
+  void warn_of_no_inverse(Run& run) const;
+
+  /// In a record's details, says that the step moved voxels in a way that it has not recorded.
+  static constexpr std::string_view kMovedEntry = "moved";
+
  private:
+  void complete_records(Sample& sample) const;
+
   std::string name_;
   std::shared_ptr<Draws> draws_;
   std::shared_ptr<detail::Warned> warned_ = std::make_shared<detail::Warned>();

@@ -2,39 +2,100 @@
 
 #include <algorithm>
 
-namespace voxaug::detail {
-namespace {
+#include "voxaug/pipeline/anchor.h"
 
-Value by_nearest(const Value& details) {
-  if (details.find("mode") == nullptr) return details;
+namespace voxaug {
+
+void Undoing::undo(const Transform& chain, Sample& sample) {
+  watch_followers(sample);
+  chain.undo(sample, *this);
+  move_followers(sample);
+}
+
+void Undoing::watch_followers(Sample& sample) {
+  has_followers_ = detail::watch_followed({&sample, 1}, *run_);
+}
+
+void Undoing::move_followers(Sample& sample) {
+  if (has_followers_) detail::move_followers(sample, *run_);
+}
+
+void Undoing::detach(Image& follower, Sample& sample) {
+  if (follower.anchor == nullptr) return;
+  move_followers(sample);
+  follower.anchor = nullptr;
+  watch_followers(sample);
+}
+
+std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample& sample,
+                                                  bool required) {
+  std::vector<Taken> taken;
+  for (auto& [key, item] : sample) {
+    const bool is_named = step.records_on(key);
+    if (options_.by_key && !is_named) continue;
+    auto* image = std::get_if<Image>(&item);
+    // Boxes and points go back with their image.
+    if (image != nullptr && image->anchor != nullptr && step.records_on(image->anchor->image_key))
+      continue;
+    std::optional<Record> record = image != nullptr ? take_record(step, key, *image) : std::nullopt;
+    if (record) taken.push_back({.key = key, .image = image, .record = *std::move(record)});
+    if (!record && required && is_named) fail_for_want_of_a_record(step, key);
+  }
+  return taken;
+}
+
+std::optional<Record> Undoing::take_record(const Transform& step, std::string_view key,
+                                           Image& image) {
+  std::vector<Record>& history = image.meta.history;
+  auto own = std::find_if(history.rbegin(), history.rend(),
+                          [&](const Record& record) { return record.id == step.id(); });
+  if (own == history.rend()) {
+    own = std::find_if(history.rbegin(), history.rend(), [&](const Record& record) {
+      return record.id == kUnknownStep && step.records_as(record.name) &&
+             step.records_on(record.key.empty() ? key : record.key);
+    });
+  }
+  if (own == history.rend()) return std::nullopt;
+  if (own != history.rbegin() && step.warned()->add("out of order")) {
+    run_->warnings.push_back(detail::concat(
+        describe(step, key), ": ", history.back().name,
+        " came later and has not been undone, so the result may not lie on the original grid"));
+  }
+  Record record = std::move(*own);
+  history.erase(std::next(own).base());
+  return record;
+}
+
+Value Undoing::details_of(const Record& record) const {
+  Value details = read_details(record);
+  if (!options_.nearest || details.find("mode") == nullptr) return details;
   Value::Dict changed = *details.get_if<Value::Dict>();
   Value::set(changed, "mode", "nearest");
   Value::set(changed, "align_corners", Value());
   return changed;
 }
 
-}  // namespace
-
-void undo(const Transform& forward, Image& image, bool nearest, Run& run) {
-  require(image.meta.keeps_history(),
-          "an inverse needs the image's history; load the image, or set its meta.traced");
-  std::vector<Record>& history = image.meta.history;
-  const auto is_own = [&](const Record& record) { return forward.find_step(record.id) != nullptr; };
-  const auto first = std::ranges::find_if(history, is_own);
-  require(first != history.end() || history.empty(), "the image has not been through this ",
-          forward.name(), "; an inverse needs the very transform that ran, or a copy of it");
-  for (auto left = history.end() - first; left > 0 && !history.empty(); --left) {
-    Record record = std::move(history.back());
-    history.pop_back();
-    require(is_own(record), record.name, " came after the steps of this ", forward.name(),
-            ", and has to be undone first");
-    if (nearest) record.details = by_nearest(record.details);
-    try {
-      if (record.fired) forward.find_step(record.id)->invert(image, record, run);
-    } catch (const Error& error) {
-      throw error.within("the inverse of " + record.name);
-    }
-  }
+std::string Undoing::describe(const Transform& step, std::string_view key) {
+  return detail::concat("the inverse of ", step.name(),
+                        key == kArrayKey ? "" : detail::concat(" for key '", key, "'"));
 }
 
-}  // namespace voxaug::detail
+void Undoing::fail_for_want_of_a_record(const Transform& step, std::string_view key) {
+  detail::fail(ErrorKind::kValue, describe(step, key),
+               " needs a MetaTensor that has its record, or such an Image. A later step that gives "
+               "a plain array drops the records, and so does MONAI's own ToTensor");
+}
+
+void detail::require_history_of(const Transform& chain, const Image& image) {
+  require(image.meta.keeps_history(),
+          "an inverse needs the image's history; load the image, or set its meta.traced");
+  const std::vector<Record>& history = image.meta.history;
+  const auto is_own = [&](const Record& record) { return chain.find_step(record.id) != nullptr; };
+  if (history.empty() || is_own(history.back())) return;
+  require(std::ranges::any_of(history, is_own), "the image has not been through this ",
+          chain.name(), "; an inverse needs the very transform that ran, or a copy of it");
+  fail(ErrorKind::kValue, history.back().name, " came after the steps of this ", chain.name(),
+       ", and has to be undone first");
+}
+
+}  // namespace voxaug

@@ -1,11 +1,80 @@
+// The rule of inversion. Steps are undone last first, and each takes back the records that it left.
+
 #pragma once
+
+#include <limits>
 
 #include "voxaug/pipeline/transform.h"
 
-namespace voxaug::detail {
+namespace voxaug {
 
-/// Plans the undoing of all that `forward` did to `image`, by its history. With `nearest`, each
-/// resampling goes back by the nearest voxel, whatever its mode was.
-void undo(const Transform& forward, Image& image, bool nearest, Run& run);
+/// The inversion of one sample, in progress.
+class Undoing {
+ public:
+  /// For a binding's record that a copy of the chain left, as in another process. It belongs to the
+  /// step that leaves records of that name on that key.
+  static constexpr std::uint64_t kUnknownStep = std::numeric_limits<std::uint64_t>::max();
 
-}  // namespace voxaug::detail
+  struct Options {
+    /// Whether each resampling goes back by the nearest voxel, whatever its mode was.
+    bool nearest = false;
+    /// Whether intensities are restored as well as the geometry. A prediction has none to restore.
+    bool restores_values = true;
+    /// Whether a step undoes only its own keys. Otherwise it undoes any image that has its record,
+    /// such as a copy or a concatenation.
+    bool by_key = false;
+    /// MONAI's convention: a missing record is an error, and a step with no inverse is passed over.
+    bool as_monai = false;
+  };
+
+  struct Taken {
+    std::string_view key;
+    Image* image;
+    Record record;
+  };
+
+  Undoing(Run& run, const Options& options) : run_(&run), options_(options) {}
+  virtual ~Undoing() = default;
+
+  Run& run() const { return *run_; }
+  const Options& options() const { return options_; }
+
+  /// Plans the undoing of all that `chain` did to `sample`.
+  void undo(const Transform& chain, Sample& sample);
+
+  /// Removes the last record of `step` from each image that has one. If they are `required`, each
+  /// of the step's keys must have one.
+  std::vector<Taken> take_records(const Transform& step, Sample& sample, bool required);
+
+  /// A record's details, as its inverse should see them.
+  Value details_of(const Record& record) const;
+
+  /// Brings boxes or points up to date with the image that they follow, and ends that.
+  void detach(Image& follower, Sample& sample);
+
+  /// Such as "the inverse of Flipd for key 'image'".
+  static std::string describe(const Transform& step, std::string_view key = kArrayKey);
+  [[noreturn]] static void fail_for_want_of_a_record(const Transform& step, std::string_view key);
+
+ protected:
+  /// A binding converts details only when they are needed.
+  virtual Value read_details(const Record& record) const { return record.details; }
+
+  void watch_followers(Sample& sample);
+  void move_followers(Sample& sample);
+
+ private:
+  std::optional<Record> take_record(const Transform& step, std::string_view key, Image& image);
+
+  Run* run_;
+  Options options_;
+  bool has_followers_ = false;
+};
+
+namespace detail {
+
+/// Throws unless `image` keeps a history that is empty, or that ends in a step of `chain`.
+void require_history_of(const Transform& chain, const Image& image);
+
+}  // namespace detail
+}  // namespace voxaug

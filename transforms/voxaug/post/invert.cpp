@@ -9,6 +9,7 @@ Invert::Invert(Options options) : KeyedTransform(kName, options), options_(std::
   if (options_.orig_keys) require_one_per_key("orig_keys", *options_.orig_keys);
   require_one_per_key("nearest_interp", options_.nearest_interp);
   require_one_per_key("device", options_.device);
+  require_one_per_key("restore_values", options_.restore_values);
 }
 
 std::vector<std::string> Invert::inputs() const {
@@ -21,15 +22,22 @@ void Invert::apply(Sample& sample, Run& run) const {
   const Sample given = sample;
   for_each_item(sample, [&](Item& item, int k) {
     Image& image = as_image(item);
+    const std::string key = options_.orig_keys ? (*options_.orig_keys)[k] : keys()[k];
     if (options_.orig_keys) {
-      const std::string key = (*options_.orig_keys)[k];
       const Image& original = given.image(key);
       detail::require(image.spatial_shape() == original.spatial_shape(), "its spatial shape is ",
                       image.spatial_shape(), ", but that of ", place(given, key), " is ",
                       original.spatial_shape());
       image.meta = original.meta;
     }
-    detail::undo(*options_.transform, image, options_.nearest_interp[k], run);
+    detail::require_history_of(*options_.transform, image);
+    Sample alone;
+    alone.set(key, std::move(image));
+    Undoing(run,
+            {.nearest = options_.nearest_interp[k], .restores_values = options_.restore_values[k]})
+        .undo(*options_.transform, alone);
+    image = std::move(alone.image(key));
+    image.has_moved = false;  // That is no move for a later inverse to undo.
     if (const std::optional<Device> device = options_.device[k]) image.plan.move_to(run, *device);
   });
 }

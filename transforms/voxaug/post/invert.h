@@ -20,7 +20,10 @@ class Invert final : public KeyedTransform {
     /// Where the result goes. None leaves it where it is.
     Each<std::optional<Device>> device = std::nullopt;
     bool allow_missing_keys = false;
-    VOXAUG_ARGUMENTS(1, keys, orig_keys, nearest_interp, device, allow_missing_keys)
+    /// Whether intensities go back too, as through `NormalizeIntensity`. By default only the
+    /// geometry does, since a prediction has none of its image's intensities.
+    Each<bool> restore_values = false;
+    VOXAUG_ARGUMENTS(1, keys, orig_keys, nearest_interp, device, allow_missing_keys, restore_values)
   };
 
   explicit Invert(Options options);

@@ -9,6 +9,9 @@ namespace voxaug {
 /// With probability `prob`, bends an image by a smooth random field and then by a random affine
 /// map. As in MONAI, the image keeps its affine and gets no record.
 class Elastic : public Resampler {
+ public:
+  Inverse inverse_kind() const override { return Inverse::kMissing; }
+
  protected:
   template <class Options>
   Elastic(std::string_view kind, const Options& options, int rank, int helpers)
@@ -21,6 +24,7 @@ class Elastic : public Resampler {
         in_millimetres_(options.millimetres) {
     if (in_millimetres_) needs_geometry();
     make_random(helpers);
+    pair_voxels();
   }
 
   /// Makes, on a device, the points `centred * position + gain * field` about the source's centre.

@@ -10,7 +10,10 @@ class GridResampler : public Resampler {
   void invert(Image& image, const Record& record, Run& run) const override;
 
  protected:
-  using Resampler::Resampler;
+  template <class Options>
+  GridResampler(std::string_view name, const Options& options) : Resampler(name, options) {
+    take_any_grids();
+  }
 
   void resample_on(Image& image, const Grid& target, std::string_view step, int k, Run& run) const;
 };

@@ -39,7 +39,9 @@ Orientation::Orientation(const Options& options)
       in_ras_(parse(options, false)),
       in_lps_(parse(options, true)),
       has_codes_(!options.as_closest_canonical),
-      overrides_codes_(options.as_closest_canonical && options.axcodes) {}
+      overrides_codes_(options.as_closest_canonical && options.axcodes) {
+  take_any_grids();
+}
 
 std::vector<AxisDirection> Orientation::parse(const Options& options, bool lps) const {
   if (options.as_closest_canonical)

@@ -146,7 +146,7 @@ void Spacing::apply(Sample& sample, Run& run) const {
                has_same_spacing(source, *first_source)) {
       target.shape = first_target;
     }
-    resample_on(image, target, "SpatialResample", k, run);
+    resample_on(image, target, kRecordName, k, run);
     if (options_.recompute_affine)
       image.meta.affine = detail::resize_map(source.shape, target.shape, options_.align_corners[k]);
   });

@@ -42,7 +42,11 @@ class Spacing final : public GridResampler {
 
   explicit Spacing(Options options);
 
+  bool records_as(std::string_view name) const override { return name == kRecordName; }
+
  private:
+  static constexpr std::string_view kRecordName = "SpatialResample";
+
   void apply(Sample& sample, Run& run) const override;
   double target_spacing(int axis, double present) const;
   Grid target_grid(const Grid& source, bool scale_extent) const;

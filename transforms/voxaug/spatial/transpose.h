@@ -18,7 +18,9 @@ class Transpose final : public KeyedTransform {
   };
 
   explicit Transpose(const Options& options)
-      : KeyedTransform(kName, options), order_(options.indices.value_or(Dims{})) {}
+      : KeyedTransform(kName, options), order_(options.indices.value_or(Dims{})) {
+    pair_voxels();
+  }
 
   void invert(Image& image, const Record& record, Run& run) const override;
 

@@ -36,7 +36,7 @@ std::vector<Item> SplitDim::split(const Image& image, Run& run) const {
     if (options_.update_meta && axis > 0 && axis <= kSpatialAxes) {
       Affine shift;
       shift(axis - 1, 3) = static_cast<double>(position);
-      slice.move_grid(shift);
+      slice.meta.affine = slice.meta.affine * shift;
     }
     if (!options_.keepdim) slice.plan.remove_axis(run, axis);
     slices.emplace_back(std::move(slice));

@@ -106,8 +106,6 @@ void ToTensor::apply(Sample& sample, Run& run) const {
     convert(*image, options_.dtype, options_.device, {*this, keys()[k], run}, run);
     // In C++ the step changes nothing that an inverse would have to know.
     if (image->meta.carrier.wrapper == Wrapper::kImage) return;
-    image->meta.history.clear();
-    image->meta.continues_history = false;
     if (is_dictionary_form()) {
       const Dims shape = image->plan.shape();
       record(*image, name(), shape.empty() ? shape : shape.without(0), [] { return Value(); });
@@ -116,7 +114,8 @@ void ToTensor::apply(Sample& sample, Run& run) const {
 }
 
 void ToTensor::invert(Image& image, const Record& /*record*/, Run& run) const {
-  make_numpy(image, run);
+  // A NumPy array could not hold the records that earlier steps still need.
+  if (image.meta.history.empty()) make_numpy(image, run);
 }
 
 }  // namespace voxaug

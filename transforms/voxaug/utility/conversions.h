@@ -106,7 +106,7 @@ class ToNumpy final : public KeyedTransform {
   std::optional<DType> dtype_;
 };
 
-/// `EnsureType` for tensors, which also clears the history.
+/// `EnsureType` for tensors.
 class ToTensor final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ToTensor";
@@ -123,7 +123,7 @@ class ToTensor final : public KeyedTransform {
   explicit ToTensor(Options options)
       : KeyedTransform(kName, options), options_(std::move(options)) {}
 
-  /// Gives a NumPy array.
+  /// Gives a NumPy array, if nothing else is left to undo.
   void invert(Image& image, const Record& record, Run& run) const override;
 
  private:

@@ -123,6 +123,7 @@ void DeleteItems::apply(Sample& sample, Run& /*run*/) const {
 ConcatItems::ConcatItems(const Options& options)
     : KeyedTransform(kName, options), target_(options.name), dim_(options.dim) {
   require_argument(is_dictionary_form(), kNeedsKeys);
+  if (dim_ == 0) pair_voxels();
 }
 
 void ConcatItems::apply(Sample& sample, Run& run) const {

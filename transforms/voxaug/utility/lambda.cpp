@@ -1,5 +1,9 @@
 #include "voxaug/utility/lambda.h"
 
+#include <algorithm>
+
+#include "voxaug/pipeline/undo.h"
+
 namespace voxaug {
 namespace {
 
@@ -26,13 +30,34 @@ Lambda::Lambda(std::string_view kind, Options options)
 
 void Lambda::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int) {
+    const Dims shape = image.plan.shape();
     call(options_.func, image, run);
-    record(image, name(), {}, [] { return Value(); });
+    const Dims now = image.plan.shape();
+    const bool is_resized =
+        now.size() == shape.size() && !now.empty() && now.without(0) != shape.without(0);
+    record(image, name(), {}, [&] {
+      return image.has_moved || is_resized ? Value(Value::Dict{{std::string(kMovedEntry), true}})
+                                           : Value();
+    });
   });
 }
 
-void Lambda::invert(Image& image, const Record& /*record*/, Run& run) const {
-  if (options_.inv_func) call(options_.inv_func, image, run);
+void Lambda::undo(Sample& sample, Undoing& undoing) const {
+  const auto is_named = [&](const Sample::Entry& entry) { return records_on(entry.first); };
+  if (options_.inv_func && !undoing.options().restores_values &&
+      std::ranges::any_of(sample, is_named)) {
+    warn_once(undoing.run(), "inv_func",
+              "inv_func is applied to a prediction, which is right only if it changes no values");
+  }
+  KeyedTransform::undo(sample, undoing);
+}
+
+void Lambda::invert(Image& image, const Record& record, Run& run) const {
+  if (options_.inv_func) {
+    call(options_.inv_func, image, run);
+  } else if (record.details.find(kMovedEntry) != nullptr) {
+    warn_of_no_inverse(run);
+  }
 }
 
 RandLambda::RandLambda(const Options& options)

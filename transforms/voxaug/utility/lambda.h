@@ -22,6 +22,7 @@ class Lambda : public KeyedTransform {
 
   explicit Lambda(Options options) : Lambda("Lambda", std::move(options)) {}
 
+  void undo(Sample& sample, Undoing& undoing) const override;
   void invert(Image& image, const Record& record, Run& run) const override;
 
  protected:

@@ -1,6 +1,6 @@
 """Signatures made from the arguments that C++ declares, and values in the form that it reads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from enum import Enum
 from inspect import Parameter, Signature
 from typing import Any, TypeVar
@@ -46,12 +46,30 @@ def names_a_key(name: str) -> bool:
     return (name.endswith("_key") and name != "factor_key") or name == "key_dst"
 
 
-def to_plain(name: str, value: Any) -> Any:
+def name_keys(keys: list[Any]) -> dict[Hashable, str]:
+    """C++ knows a key by its text, with a prime if that is taken, as for 1 beside "1"."""
+    names: dict[Hashable, str] = {key: key for key in keys if isinstance(key, str)}
+    for key in keys:
+        if key is not None and isinstance(key, Hashable) and key not in names:
+            name = str(key)
+            while name in names.values():
+                name += "'"
+            names[key] = name
+    return names
+
+
+def keys_clash(some: Mapping[str, Hashable], others: Mapping[str, Hashable]) -> bool:
+    """Whether two steps have one name for two keys, or two names for one."""
+    pairs = {*some.items(), *others.items()}
+    return not len(pairs) == len({name for name, _ in pairs}) == len({key for _, key in pairs})
+
+
+def to_plain(name: str, value: Any, key_names: Mapping[Hashable, str] | None = None) -> Any:
     """The argument `name` as numbers, strings and lists."""
     if name == "keys":
-        return [_key_name(key) for key in value]
+        return [key_name(key, key_names) for key in value]
     if names_a_key(name):
-        return None if value is None else _key_name(value)
+        return None if value is None else key_name(value, key_names)
     if isinstance(value, list | tuple | range):
         return [to_plain(name, element) for element in value]
     if isinstance(value, Enum):
@@ -75,8 +93,8 @@ def converted(step: Any, name: str, value: Any, convert: Callable[[Any], _T], ex
         ) from None
 
 
-def _key_name(key: Any) -> str:
-    return key if isinstance(key, str) else str(key)
+def key_name(key: Any, names: Mapping[Hashable, str] | None) -> str:
+    return names[key] if names and isinstance(key, Hashable) and key in names else str(key)
 
 
 def _dtype_name(dtype: Any) -> str:

@@ -2,9 +2,7 @@
 
 from typing import Any, ClassVar
 
-from voxaug._attached import Attached, require_followed
-from voxaug._errors import Error
-from voxaug.transforms import _monai
+from voxaug._attached import require_followed
 from voxaug.transforms._invertible import Invertible
 from voxaug.transforms._native import ARRAY_KEY, Dictionary
 
@@ -17,14 +15,7 @@ __all__ = [
 ]
 
 
-class _Attach(Dictionary, _monai.InvertibleTransform, base=True):
-    def inverse(self, data: Any) -> Any:
-        sample = self._as_dict(data)
-        attached = [key for key in self.keys if isinstance(sample.get(key), Attached)]
-        return sample | {key: sample[key].array for key in attached}
-
-
-class AttachBoxesd(_Attach):
+class AttachBoxesd(Dictionary, Invertible):
     """Make `voxaug.Boxes` of arrays, so that every later step moves them with their image.
 
     Args:
@@ -40,7 +31,7 @@ class AttachBoxesd(_Attach):
     _kind = "AttachBoxes"
 
 
-class AttachPointsd(_Attach):
+class AttachPointsd(Dictionary, Invertible):
     """Make `voxaug.Points` of (..., N, 2) or (..., N, 3) arrays, as `AttachBoxesd` makes boxes.
 
     Voxel i is centred on i.
@@ -49,7 +40,7 @@ class AttachPointsd(_Attach):
     _kind = "AttachPoints"
 
 
-class DetachCoordinatesd(Dictionary, _monai.InvertibleTransform):
+class DetachCoordinatesd(Dictionary, Invertible):
     """Make plain arrays of `voxaug.Boxes` and `voxaug.Points`, which then stay where they are."""
 
     _kind = "DetachCoordinates"
@@ -62,17 +53,6 @@ class DetachCoordinatesd(Dictionary, _monai.InvertibleTransform):
     def _needs_python(self, sample: Any) -> bool:
         require_followed(sample, type(self).__name__)
         return False
-
-    def inverse(self, data: Any) -> Any:
-        """Make sure that they are attached again, or the earlier inverses would not move them."""
-        sample = self._as_dict(data)
-        for key in self.keys:
-            if key in sample and not isinstance(sample[key], Attached):
-                raise Error(
-                    f"the inverse of DetachCoordinatesd: attach {key!r} again first, so that it "
-                    "follows its image back"
-                )
-        return sample
 
 
 class ApplyTransformToPoints(Invertible):

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from voxaug._attached import Attached
-from voxaug._errors import Error, MissingKeyError, UnsupportedError
+from voxaug import _core
+from voxaug._errors import Error, UnsupportedError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import converted
-from voxaug.transforms._history import keeps_history
-from voxaug.transforms._invertible import Invertible, Undoing, finished
+from voxaug.transforms._arguments import converted, key_name, name_keys
+from voxaug.transforms._invertible import Inversion, Invertible, Undoable, in_order
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._random import Gated, Random
 from voxaug.transforms._rows import DropsRows
@@ -61,45 +60,22 @@ class _OnBoxes(Dictionary, base=True):
             if name.endswith("_keys") and name != "allow_missing_keys"
         ]
 
-    def _python_keys(self) -> dict[str, Hashable]:
+    def _all_keys(self) -> list[Any]:
         keys = [key for name in self._key_arguments() for key in _as_tuple(self.__dict__[name])]
-        others = {str(key): key for key in keys if not isinstance(key, str | None)}
-        return super()._python_keys() | others
+        return [*super()._all_keys(), *keys]
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not self.keys:
             raise Error(f"{type(self).__name__}: {self._main_keys.split()[0]} needs a key")
+        key_names = name_keys(self._all_keys())
         for name in self._key_arguments():
             if (given := arguments[name]) is not None:
-                names = [str(key) for key in _as_tuple(given)]
+                names = [key_name(key, key_names) for key in _as_tuple(given)]
                 arguments[name] = names[0] if _as_tuple(given) == (given,) else names
         return super()._to_native(arguments)
 
 
-class _InvertibleOnBoxes(_OnBoxes, Invertible, base=True):
-    def _plan_inverse(self, data: Any, *, skip_missing: bool) -> Any:
-        result = self._as_dict(data)
-        for key in self._present_keys(result):
-            if key in result:
-                self._plan_inverse_of(key, result)
-            elif not skip_missing:
-                raise MissingKeyError(
-                    f"the inverse of {type(self).__name__}: the sample has no key {key!r}"
-                )
-        return result
-
-    def _plan_inverse_of(self, key: Any, sample: dict[Any, Any]) -> None:
-        value = sample[key]
-        if isinstance(value, Attached):
-            if "image_keys" in self._main_keys:
-                return  # They follow their image back.
-            sample |= finished(sample)
-            value = sample[key].array
-        undoing = value if isinstance(value, Undoing) else Undoing(value)
-        beside = f"{key}_transforms"
-        if beside in sample and not keeps_history(undoing.array):
-            undoing.history = sample[beside] = list(sample[beside])
-        sample[key] = self._undo(undoing)
+class _InvertibleOnBoxes(_OnBoxes, Invertible, base=True): ...
 
 
 class _ArrayForm(_monai.Transform):
@@ -152,13 +128,13 @@ class ConvertBoxToStandardMode(_WithModes):
 class ConvertBoxToStandardModed(_InvertibleOnBoxes, ConvertBoxToStandardMode): ...
 
 
-class StandardizeEmptyBoxd(_OnBoxes, _monai.InvertibleTransform):
+class StandardizeEmptyBoxd(_OnBoxes, Undoable):
     """Give an array without boxes the shape (0, 4) or (0, 6), to suit the image."""
 
     _kind = "StandardizeEmptyBox"
 
-    def inverse(self, data: Any) -> Any:
-        return self._as_dict(data)
+    def _for_inverse(self, inversion: Inversion) -> _core.Transform:
+        return in_order([])
 
 
 class StandardizeEmptyBox(_ArrayForm):

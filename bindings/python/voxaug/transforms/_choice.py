@@ -10,14 +10,9 @@ from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
-from voxaug.transforms._history import (
-    history_of,
-    keeps_history,
-    take_record,
-    with_history,
-    with_record,
-)
-from voxaug.transforms._invertible import undo
+from voxaug.transforms._history import keeps_history, with_record
+from voxaug.transforms._invertible import Inversion
+from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._stages import Fused, group
 
 __all__ = ["OneOf", "RandomOrder", "SomeOf"]
@@ -52,28 +47,28 @@ class Choice(Compose):
         steps = [self.transforms[number] for number in drawn]
         result = self._apply(self._group(steps, lazy, copies=threading), input_, lazy, None)
         details = {self._record_entry: drawn[0] if self._record_entry == "index" else drawn}
-        return _map_tracked(
-            result, lambda array: with_record(array, self, type(self).__name__, details=details)
-        )
+        return self._with_records(result, details)
 
-    def inverse(self, data: Any) -> Any:
-        """Undo the steps that were drawn for `data`."""
-        records = []
+    def _with_records(self, result: Any, details: dict[str, Any]) -> Any:
+        names = self._recorded_keys()
 
-        def without_record(array: Any) -> Any:
-            history = history_of(array) or []
-            if (record := take_record(history, self, type(self).__name__)) is not None:
-                records.append(record)
-            return with_history(array, history)
+        def recorded(key: Any, value: Any) -> Any:
+            is_named = names is None or str(key) in names
+            if not is_named or not keeps_history(value) or _monai.tracking() is False:
+                return value
+            return with_record(value, self, type(self).__name__, key, details=details)
 
-        data = _map_tracked(data, without_record)
-        if not records and self.transforms:
-            raise Error(
-                f"the inverse of {type(self).__name__} needs a MetaTensor that has its record"
-            )
-        drawn = records[0]["extra_info"][self._record_entry] if records else []
-        numbers: list[Any] = [drawn] if self._record_entry == "index" and records else drawn
-        return undo([self.transforms[number] for number in numbers], data)
+        if not isinstance(result, Mapping):
+            return recorded(ARRAY_KEY, result)
+        return {key: recorded(key, value) for key, value in result.items()}
+
+    def _recorded_keys(self) -> list[str] | None:
+        """Those that its steps name. None, which means all, if Python runs any of them."""
+        (whole,) = self._stages(0, None, self._lazy)
+        return whole.chain.names if isinstance(whole, Fused) else None
+
+    def _for_inverse(self, inversion: Inversion) -> _core.Transform:
+        return inversion.choice(self, self._recorded_keys())
 
     def flatten(self) -> Compose:
         return copy.copy(self)
@@ -89,19 +84,6 @@ class Choice(Compose):
 
     def _make_stages(self, start: int, end: int | None, lazy: bool | None) -> list[Any]:
         return group([self], self._options(lazy))
-
-
-def _map_tracked(data: Any, change: Callable[[Any], Any]) -> Any:
-    """Applies `change` to an array that keeps a history, or to those of a dictionary."""
-
-    def changed(value: Any) -> Any:
-        return change(value) if keeps_history(value) and _monai.tracking() is not False else value
-
-    return (
-        {key: changed(value) for key, value in data.items()}
-        if isinstance(data, Mapping)
-        else changed(data)
-    )
 
 
 class OneOf(Choice, _monai.OneOf):

@@ -13,17 +13,19 @@ from voxaug._collate import collate_samples
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
-from voxaug.transforms._invertible import undo
+from voxaug.transforms._frozen import frozen
+from voxaug.transforms._invertible import Inversion, Undoable
 from voxaug.transforms._native import ARRAY_KEY, Edits, Native
-from voxaug.transforms._random import Generators, Seeded
-from voxaug.transforms._stages import Explanation, Fused, Part, as_part, group
+from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators
+from voxaug.transforms._stages import Explanation, Fused, Part, as_part, group, share_names
 
 __all__ = ["Compose"]
 
 _SETTINGS = ("map_items", "unpack_items", "log_stats")
+_FROZEN = ("overrides", "weights")
 
 
-class Compose(Seeded, _monai.Compose):
+class Compose(Seeded, _monai.Compose, Undoable):
     """Transforms applied one after another. Neighbouring native ones fuse into one pass.
 
     Any callable can be a step. Once a step has returned a list, as a crop with `num_samples`
@@ -77,7 +79,10 @@ class Compose(Seeded, _monai.Compose):
         threading: bool = False,
         lazy: bool | None = None,
     ) -> Any:
-        """Apply the steps from `start` up to `end`. `threading` copies those with a state."""
+        """Apply the steps from `start` up to `end`. `threading` copies those with a state.
+
+        A copy shares its step's generators, so each call draws anew.
+        """
         self._reseed_in_new_worker()
         lazy = self._lazy if lazy is None else lazy
         if threading:
@@ -136,7 +141,10 @@ class Compose(Seeded, _monai.Compose):
         steps = self.flatten().transforms
         if not any(isinstance(step, _monai.InvertibleTransform) for step in steps):
             warnings.warn("Compose: no step has an inverse", stacklevel=2)
-        return undo(steps, data)
+        return Undoable.inverse(self, data)
+
+    def _for_inverse(self, inversion: Inversion) -> _core.Transform:
+        return inversion.chain(self)
 
     def to_config(self, references: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The chain as plain data, for `json.dump` and `voxaug.from_config`. It holds no seed.
@@ -194,6 +202,8 @@ class Compose(Seeded, _monai.Compose):
             for step in value:
                 if not callable(step):
                     raise WrongTypeError(f"Compose: a step must be callable, got {step!r}")
+        if name in _FROZEN:
+            value = frozen(value)
         if name in self.__dict__ and (name == "_lazy" or not name.startswith("_")):
             Edits.count += 1
         super().__setattr__(name, value)
@@ -202,6 +212,11 @@ class Compose(Seeded, _monai.Compose):
         return {name: value for name, value in self.__dict__.items() if name != "_tracing"} | {
             "_cache": {}
         }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(
+            state | {name: frozen(state[name]) for name in _FROZEN if name in state}
+        )
 
     def _slice(self, start: int, end: int | None) -> tuple[Any, ...]:
         count = len(self.transforms)
@@ -233,7 +248,7 @@ class Compose(Seeded, _monai.Compose):
     def _group(self, steps: Iterable[Any], lazy: bool | None, *, copies: bool = False) -> list[Any]:
         if copies:
             steps = [
-                copy.deepcopy(step) if isinstance(step, _monai.ThreadUnsafe) else step
+                copy_sharing_generators(step) if isinstance(step, _monai.ThreadUnsafe) else step
                 for step in steps
             ]
         leaves = self._opened(steps, lazy)
@@ -285,6 +300,7 @@ class Compose(Seeded, _monai.Compose):
             or len(parts) < len(self.transforms)
             or any(leaf._drops_keys for part in parts for leaf in part.leaves)
             or len({part.has_keys for part in parts}) != 1
+            or not share_names(parts)
         ):
             return None
         native = self._make_native([part.native for part in parts], self._options(self._lazy))

@@ -145,9 +145,9 @@ def _differs(name: str, value: Any, default: Any) -> bool:
 
 
 def _plain(step: Any, name: str, value: Any) -> Any:
-    keys = step._python_keys() if isinstance(step, Native) else {}
-    if keys:
-        raise UnsupportedError(f"the keys of a file are strings, got {list(keys.values())}")
+    keys = step._python_keys().values() if isinstance(step, Native) else ()
+    if others := [key for key in keys if not isinstance(key, str)]:
+        raise UnsupportedError(f"the keys of a file are strings, got {others}")
     return to_plain(name, value)
 
 

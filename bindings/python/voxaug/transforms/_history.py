@@ -1,16 +1,17 @@
-"""The records that steps leave in a MetaTensor, or in the `meta` of a loaded Image."""
+"""The records that steps leave in a MetaTensor, in an Image, or beside plain boxes."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
+from voxaug._attached import Attached
 from voxaug._errors import Error
 from voxaug._image import Image
+from voxaug.transforms._arguments import keys_clash, name_keys
+from voxaug.transforms._native import ARRAY_KEY
 
 Record = dict[str, Any]
 
 _HISTORY = "applied_operations"
-_UNKNOWN = "none"
-_BLENDING = ("linear", "bilinear", "trilinear", "bicubic", "area", "label", "nearest-exact")
 
 
 def history_of(array: Any) -> list[Record] | None:
@@ -36,11 +37,12 @@ def with_history(array: Any, history: list[Record]) -> Any:
 
 
 def with_record(
-    array: Any, step: Any, name: str, *, fired: bool = True, details: Any = None
+    array: Any, step: Any, name: str, key: Any, *, fired: bool = True, details: Any = None
 ) -> Any:
     record = {
         "class": name,
         "id": id(step),
+        "key": str(key),
         "tracing": True,
         "do_transforms": fired,
         "orig_size": tuple(array.shape[1:]),
@@ -54,30 +56,58 @@ def keeps_history(array: Any) -> bool:
     return _HISTORY in array.meta if isinstance(array, Image) else hasattr(array, _HISTORY)
 
 
-def take_record(history: list[Record], step: Any, *names: str) -> Record | None:
-    """Remove and return the last record of `step`.
-
-    A copy of the step in a worker or a cache leaves another id, and is known by one of `names`.
-    """
-    for position in reversed(range(len(history))):
-        if history[position].get("id") == id(step):
-            return history.pop(position)
-    for position in reversed(range(len(history))):
-        if history[position].get("class") in names:
-            return history.pop(position)
-    return None
+def beside(key: Any) -> str:
+    """Plain boxes cannot hold their history, so MONAI keeps it in the sample, under this key."""
+    return f"{key}_transforms"
 
 
-def by_nearest(details: Any) -> Any:
-    """Records, with each resampling changed to take the nearest voxel."""
-    if isinstance(details, list):
-        return [by_nearest(part) for part in details]
-    if not isinstance(details, Mapping):
-        return details
-    changed = {name: by_nearest(value) for name, value in details.items()}
-    mode = details.get("mode")
-    if isinstance(mode, int) or (isinstance(mode, str) and mode in _BLENDING):
-        changed["mode"] = "nearest"
-    if "align_corners" in details:
-        changed["align_corners"] = _UNKNOWN
-    return changed
+class Histories:
+    """A sample or an array that is being inverted, as C++ reads and writes it."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.keys: dict[str, Hashable] = {}
+        """The keys that the steps name, by the names that C++ has for them."""
+
+    @property
+    def data(self) -> Any:
+        return self.values if self._is_sample else self.values[ARRAY_KEY]
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        self._is_sample = isinstance(data, Mapping)
+        self.values = dict(data) if self._is_sample else {ARRAY_KEY: data}
+
+    def add_keys(self, keys: Mapping[str, Hashable]) -> None:
+        if keys_clash(self.keys, keys):
+            raise Error(
+                f"an inverse cannot tell the keys {[*keys.values()]} from {[*self.keys.values()]}, "
+                "which are written alike"
+            )
+        self.keys |= keys
+
+    def names(self) -> list[str]:
+        others = self.values.keys() - self.keys.values()
+        self.keys = {name: key for key, name in name_keys([*others]).items()} | self.keys
+        return [name for name, key in self.keys.items() if key in self.values]
+
+    def read(self, name: str, is_wanted: bool) -> tuple[Any, list[Record]] | None:
+        """An array and its history. Boxes and points are read even if no step wants them."""
+        key = self.keys[name]
+        value = self.values[key]
+        if not is_wanted and not isinstance(value, Attached):
+            return None
+        history = history_of(_unattached(value))
+        if history is None:
+            history = self.values.get(beside(key), [] if isinstance(value, Attached) else None)
+        return None if history is None else (value, list(history))
+
+    def write(self, name: str, array: Any, history: list[Record]) -> None:
+        key = self.keys[name]
+        if beside(key) in self.values and not keeps_history(_unattached(self.values[key])):
+            self.values[beside(key)] = history
+        self.values[key] = array
+
+
+def _unattached(value: Any) -> Any:
+    return value.array if isinstance(value, Attached) else value

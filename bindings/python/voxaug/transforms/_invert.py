@@ -9,9 +9,8 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image
 from voxaug.transforms import _monai
 from voxaug.transforms._callables import Keyed, one_a_key, require_callable
-from voxaug.transforms._compose import Compose
-from voxaug.transforms._history import by_nearest, history_of, keeps_history, with_history
-from voxaug.transforms._invertible import undo
+from voxaug.transforms._history import Histories, beside, keeps_history
+from voxaug.transforms._invertible import Inversion
 from voxaug.transforms._utility import ToDevice, ToTensor
 
 __all__ = ["Invert", "Invertd"]
@@ -23,16 +22,21 @@ def _checked(step: Any, transform: Any) -> Any:
     return transform
 
 
-def _steps_of(transform: Any) -> tuple[Any, ...]:
-    is_plain = type(transform) in (Compose, _monai.Compose)
-    return tuple(transform.flatten().transforms) if is_plain else (transform,)
+def _inverted(
+    transform: Any, data: Any, nearest: bool, restore_values: bool, to_tensor: bool
+) -> Any:
+    inversion = Inversion(
+        Histories(data),
+        by_key=False,
+        nearest=nearest,
+        restores_values=restore_values,
+        keeps_tensors=to_tensor,
+    )
+    return inversion.run(lambda inversion: inversion.step(transform))
 
 
-def _prepared(array: Any, *, nearest: bool) -> Any:
-    history = history_of(array) or []
-    if getattr(array, "requires_grad", False):
-        array = array.detach()
-    return with_history(array, by_nearest(history) if nearest else history)
+def _detached(array: Any) -> Any:
+    return array.detach() if getattr(array, "requires_grad", False) else array
 
 
 def _delivered(array: Any, to_tensor: bool, device: Any, post_func: Any) -> Any:
@@ -63,10 +67,14 @@ class Invert(_monai.Transform):
         nearest_interp: resample by the nearest voxel, as labels need, whatever the modes were.
         device: where the result goes. None leaves it where it is.
         post_func: applied to the result.
-        to_tensor: whether a result that an inverse made a NumPy array becomes a tensor again.
+        to_tensor: whether the result is a tensor even where an inverse gives a NumPy array.
+        restore_values: whether intensities go back too, as through `NormalizeIntensity`. By default
+            only the geometry does, since a prediction has none of its image's intensities.
     """
 
     __module__ = "voxaug.transforms"
+
+    restore_values = False  # For a pickle from before the argument.
 
     def __init__(
         self,
@@ -75,6 +83,7 @@ class Invert(_monai.Transform):
         device: Any = None,
         post_func: Callable[[Any], Any] | None = None,
         to_tensor: bool = True,
+        restore_values: bool = False,
     ) -> None:
         require_callable(self, "post_func", post_func)
         self.transform = _checked(self, transform)
@@ -82,12 +91,14 @@ class Invert(_monai.Transform):
         self.device = device
         self.post_func = post_func
         self.to_tensor = to_tensor
+        self.restore_values = restore_values
 
     def __call__(self, data: Any) -> Any:
         if not keeps_history(data):
             warnings.warn("Invert: the array has no history, and stays as it is", stacklevel=2)
             return data
-        inverted = self.transform.inverse(_prepared(data, nearest=self.nearest_interp))
+        settings = self.nearest_interp, self.restore_values, self.to_tensor
+        inverted = _inverted(self.transform, _detached(data), *settings)
         return _delivered(inverted, self.to_tensor, self.device, self.post_func)
 
 
@@ -118,6 +129,7 @@ class Invertd(Keyed):
         device: Any = None,
         post_func: Any = None,
         allow_missing_keys: bool = False,
+        restore_values: Any = False,
     ) -> None:
         self._set_keys(keys, allow_missing_keys)
         self.transform = _checked(self, transform)
@@ -130,31 +142,49 @@ class Invertd(Keyed):
         self.device = one_a_key(self, "device", device)
         self.post_func = one_a_key(self, "post_func", post_func)
         require_callable(self, "post_func", *self.post_func)
+        self.restore_values = one_a_key(self, "restore_values", restore_values)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may be older than `restore_values`."""
+        self.__dict__.update({"restore_values": (False,) * len(state["keys"])} | state)
 
     def __call__(self, data: Any) -> Any:
         present = list(self._present(data))
         result = dict(data)
         for k, key in present:
             source = self.orig_keys[k]
-            if not keeps_history(data.get(source)):
+            if not keeps_history(data.get(source)) and not (
+                source in data and beside(source) in data
+            ):
                 message = (
                     f"Invertd: {source!r} is no array with a history, so {key!r} stays as it is"
                 )
                 warnings.warn(message, stacklevel=2)
                 continue
-            inverted = self._invert(data, key, source, nearest=self.nearest_interp[k])
+            sample = self._invert(data, k)
+            inverted = sample[source]
+            if key == source:
+                result |= sample
             postfix = self.meta_key_postfix[k]
             if (self.orig_meta_keys[k] or f"{source}_{postfix}") in data:
                 result[self.meta_keys[k] or f"{key}_{postfix}"] = getattr(inverted, "meta", {})
             result[key] = _delivered(inverted, self.to_tensor[k], self.device[k], self.post_func[k])
         return result
 
-    def _invert(self, data: Any, key: Any, source: Any, *, nearest: bool) -> Any:
-        prediction = _prepared(_described_as(data[key], data[source]), nearest=nearest)
-        given, expected = (tuple(array.shape[1:]) for array in (prediction, data[source]))
+    def _invert(self, data: Any, k: int) -> Any:
+        """A sample with the k-th prediction, inverted, in the place of its image."""
+        key, source = self.keys[k], self.orig_keys[k]
+        if keeps_history(data[source]):
+            sample = {source: _described_as(data[key], data[source])}
+        else:
+            boxes = _detached(data[key])
+            plain = boxes.as_tensor() if hasattr(boxes, "as_tensor") else boxes
+            sample = {source: plain, beside(source): data[beside(source)]}
+        given, expected = (tuple(array.shape[1:]) for array in (sample[source], data[source]))
         if given != expected:
             raise Error(
                 f"Invertd: the spatial shape of {key!r} is {given}, but that of {source!r} is "
                 f"{expected}"
             )
-        return undo(_steps_of(self.transform), {source: prediction}, skip_missing=True)[source]
+        settings = self.nearest_interp[k], self.restore_values[k], self.to_tensor[k]
+        return _inverted(self.transform, sample, *settings)

@@ -1,81 +1,34 @@
-"""Undoes transforms from the records that they left."""
+"""Hands a chain to the rule of inversion, which is in C++."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from voxaug import _core
-from voxaug._attached import Attached
-from voxaug._errors import Error, MissingKeyError
 from voxaug.transforms import _monai
-from voxaug.transforms._history import history_of, keeps_history, take_record, with_history
-from voxaug.transforms._native import Dictionary, Edits, Native
+from voxaug.transforms._arguments import name_keys
+from voxaug.transforms._history import Histories, history_of, with_history
+from voxaug.transforms._native import ARRAY_KEY, Edits, Native, is_ours
+
+Inverse = Callable[[Any], Any] | None
 
 
-class Undoing:
-    """An array with native inverses still to run on it, which then fuse."""
-
-    def __init__(self, array: Any) -> None:
-        self.array = array
-        self.history = history_of(array) or []
-        self.steps: list[tuple[_core.Transform, tuple[int, ...], Any]] = []
-
-    def finish(self, followers: dict[Any, Any] | None = None) -> Any:
-        """The boxes and points in `followers` are replaced by those that have moved along."""
-        result = _core.invert(self.array, self.steps, followers or {}) if self.steps else self.array
-        return with_history(result, self.history) if keeps_history(result) else result
-
-
-def finished(data: Any) -> Any:
-    if not isinstance(data, Mapping):
-        return data.finish() if isinstance(data, Undoing) else data
-    result = dict(data)
-    attached = {key: value for key, value in data.items() if isinstance(value, Attached)}
-    for key, value in data.items():
-        if isinstance(value, Undoing):
-            followers = {
-                name: one for name, one in attached.items() if str(one.image_key) == str(key)
-            }
-            result[key] = value.finish(followers)
-            result |= followers
-    return result
-
-
-class Invertible(Native, _monai.InvertibleTransform, base=True):
-    _record_name: ClassVar[str | None] = None
-    """The class that its records name, if that is not its own."""
+class Undoable(_monai.InvertibleTransform):
+    """A step of ours that has an inverse."""
 
     def inverse(self, data: Any) -> Any:
         """Undo this transform on an array, or on those under `keys`, and drop its record."""
-        return finished(self._plan_inverse(data, skip_missing=False))
+        return Inversion(Histories(data)).run(self._for_inverse)
 
-    def _plan_inverse(self, data: Any, *, skip_missing: bool) -> Any:
-        if not isinstance(self, Dictionary):
-            return self._undo(data)
-        result = self._as_dict(data)
-        for key in self._present_keys(result):
-            if key in result:
-                result[key] = self._undo(result[key])
-            elif not skip_missing:
-                raise MissingKeyError(
-                    f"the inverse of {type(self).__name__}: the sample has no key {key!r}"
-                )
-        return result
+    def _for_inverse(self, inversion: "Inversion") -> _core.Transform:
+        raise NotImplementedError
 
-    def _undo(self, array: Any) -> Undoing:
-        undoing = array if isinstance(array, Undoing) else Undoing(array)
-        name = type(self).__name__
-        record = take_record(undoing.history, self, name, self._record_name or self._kind)
-        if record is None:
-            raise Error(
-                f"the inverse of {name} needs a MetaTensor that has its record, or such an Image"
-            )
-        if record["do_transforms"]:
-            # The record of a random transform wraps that of the plain one.
-            details = record.get("extra_info", {})
-            size = tuple(record["orig_size"])
-            undoing.steps.append((self._native, size, details.get("extra_info", details)))
-        return undoing
+
+class Invertible(Native, Undoable, base=True):
+    def _for_inverse(self, inversion: "Inversion") -> _core.Transform:
+        return inversion.native(self)
 
     def _native_id(self) -> int | None:
         return id(self) if self.__dict__.get("_traces", True) else None
@@ -92,15 +45,93 @@ class Invertible(Native, _monai.InvertibleTransform, base=True):
         Edits.count += 1
 
 
-def undo(steps: Sequence[Any], data: Any, *, skip_missing: bool = False) -> Any:
-    """Take `data` back through those of `steps` that have an inverse, the last first."""
-    for step in reversed(steps):
-        if getattr(type(step), "inverse", None) is Invertible.inverse:
-            data = step._plan_inverse(data, skip_missing=skip_missing)
-        elif isinstance(step, _monai.InvertibleTransform):
-            with _missing_keys_allowed(step) if skip_missing else nullcontext():
-                data = step.inverse(finished(data))  # type: ignore[attr-defined]
-    return finished(data)
+@dataclass
+class Inversion:
+    """Turns steps into those of C++. The options are described there, in pipeline/undo.h."""
+
+    histories: Histories
+    by_key: bool = True
+    nearest: bool = False
+    restores_values: bool = True
+    keeps_tensors: bool = False
+    """Whether to pass over `ToTensord`, whose inverse gives a NumPy array without an affine."""
+
+    def run(self, build: Callable[["Inversion"], _core.Transform]) -> Any:
+        _core.undo(build(self), self.histories, self.by_key, self.nearest, self.restores_values)
+        return self.histories.data
+
+    def step(self, step: Any) -> _core.Transform:
+        inverse = getattr(type(step), "inverse", None)
+        if (kind := self._passed_over(step)) is not None:
+            return self.recorded(step, kind, dict.fromkeys(getattr(step, "keys", [ARRAY_KEY])))
+        if isinstance(step, Undoable) and is_ours(inverse):
+            return step._for_inverse(self)
+        if type(step) is _monai.Compose:
+            return self.chain(step)
+        if type(step) in (_monai.OneOf, _monai.RandomOrder, _monai.SomeOf):
+            return self.choice(step, None)
+        if isinstance(step, _monai.InvertibleTransform):
+            return _core.ForeignStep(partial(self._call_inverse, step))
+        moves = isinstance(step, Native) and step._native.lacks_inverse
+        return self.native(step) if moves else in_order([])
+
+    def native(self, step: Native) -> _core.Transform:
+        self.histories.add_keys(step._python_keys())
+        return step._native
+
+    def chain(self, chain: Any) -> _core.Transform:
+        return in_order([self.step(step) for step in chain.transforms])
+
+    def choice(self, choice: Any, keys: list[str] | None) -> _core.Transform:
+        """`keys` are those that get its record. None means all."""
+        steps = [self.step(step) for step in choice.transforms]
+        if not steps:
+            return in_order([])
+        return _core.RecordedChoice(type(choice).__name__, id(choice), steps, keys)
+
+    def recorded(self, step: Any, kind: str, inverses: Mapping[Any, Inverse]) -> _core.Transform:
+        """For a step of Python's that leaves a record of `kind` on each key of `inverses`."""
+        keys = {name: key for key, name in name_keys([*inverses]).items()}
+
+        def call(names: list[tuple[str, str]]) -> None:
+            for name, name_at_the_time in names:
+                key = self.histories.keys[name]
+                if inverse := inverses.get(keys.get(name_at_the_time, key)):
+                    self.histories.values[key] = inverse(self.histories.values[key])
+
+        self.histories.add_keys(keys)
+        may_lack = getattr(step, "allow_missing_keys", False)
+        calls = call if any(inverses.values()) else None
+        return (
+            _core.RecordedStep(kind, id(step), [*keys], may_lack, calls) if keys else in_order([])
+        )
+
+    def _passed_over(self, step: Any) -> str | None:
+        """The kind of a step, ours or MONAI's, whose inverse a prediction must not go through."""
+        for kind in type(step).__mro__:
+            if kind.__name__ == "ToTensord" and self.keeps_tensors:
+                return "ToTensor"
+            if (
+                kind.__module__.startswith("monai.transforms.intensity")
+                and not self.restores_values
+            ):
+                is_invertible = issubclass(kind, _monai.InvertibleTransform)
+                return kind.__name__.removesuffix("d") if is_invertible else None
+        return None
+
+    def _call_inverse(self, step: Any) -> None:
+        values = self.histories.values
+        for key, value in values.items():
+            if self.nearest and _monai.INSTALLED and (history := history_of(value)):
+                from monai.transforms.utils import convert_applied_interp_mode
+
+                values[key] = with_history(value, convert_applied_interp_mode(history))
+        with nullcontext() if self.by_key else _missing_keys_allowed(step):
+            self.histories.data = step.inverse(self.histories.data)
+
+
+def in_order(steps: Sequence[_core.Transform]) -> _core.Transform:
+    return _core.Compose(steps, _core.ChainOptions(None, {}))
 
 
 @contextmanager

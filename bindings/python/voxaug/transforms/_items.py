@@ -7,7 +7,7 @@ from typing import Any
 from voxaug._core import VoxelIndex
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import converted
+from voxaug.transforms._arguments import converted, name_keys
 from voxaug.transforms._callables import one_a_key
 from voxaug.transforms._native import DRAWS_KEY, Dictionary, Native
 
@@ -69,11 +69,11 @@ class CopyItemsd(Dictionary):
         if self.names is None:
             return arguments
         converted(self, "names", self._names(), set, "hashable keys")
-        return arguments | {"names": list(map(str, self._names()))}
+        names = name_keys(self._all_keys())
+        return arguments | {"names": [names.get(name) for name in self._names()]}
 
-    def _python_keys(self) -> dict[str, Any]:
-        names = {str(name): name for name in self._names() if not isinstance(name, str)}
-        return super()._python_keys() | names
+    def _all_keys(self) -> list[Any]:
+        return [*super()._all_keys(), *(() if self.names is None else self._names())]
 
     def _needs_python(self, sample: Any) -> bool:
         return any(key in sample and not _is_array(sample[key]) for key in self.keys)

@@ -1,6 +1,7 @@
 """Transforms that call a function of yours."""
 
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,18 +12,21 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import converted
 from voxaug.transforms._callables import Keyed, one_a_key, require_callable
-from voxaug.transforms._history import (
-    history_of,
-    keeps_history,
-    take_record,
-    with_history,
-    with_record,
-)
+from voxaug.transforms._history import keeps_history, with_record
+from voxaug.transforms._invertible import Inverse, Inversion, Undoable
+from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._random import Generators, Seeded
 
 __all__ = ["Lambda", "Lambdad", "RandLambda", "RandLambdad"]
 
 Function = Callable[[Any], Any]
+
+_ON_A_PREDICTION = (
+    "inv_func is applied to a prediction, which is right only if it changes no values"
+)
+_WITHOUT_A_RECORD = (
+    "a plain array does not say whether the step fired, and inv_func is applied anyway"
+)
 
 
 def no_collation(value: Any) -> Any:
@@ -30,11 +34,11 @@ def no_collation(value: Any) -> Any:
     return value
 
 
-class _Calling(_monai.InvertibleTransform):
+class _Calling(Undoable):
     track_meta: bool
     _record_name = "Lambda"
 
-    def _apply(self, value: Any, func: Function | None, *, fired: bool = True) -> Any:
+    def _apply(self, value: Any, func: Function | None, key: Any, *, fired: bool = True) -> Any:
         if not callable(func):
             raise WrongTypeError(f"{type(self).__name__}: func must be callable, got {func!r}")
         result = func(value) if fired else value
@@ -49,18 +53,26 @@ class _Calling(_monai.InvertibleTransform):
             and _monai.tracking() is not False
             and getattr(self, "tracing", True)
         ):
-            return with_record(result, self, self._record_name, fired=fired)
+            before, after = getattr(value, "shape", ()), result.shape
+            details = (
+                {"moved": True} if len(before) == len(after) and before[1:] != after[1:] else None
+            )
+            return with_record(result, self, self._record_name, key, fired=fired, details=details)
         return result
 
-    def _undo(self, value: Any, inv_func: Function) -> Any:
-        history = history_of(value)
-        if history is None:
+    def _inverse_by(self, inv_func: Inverse, inversion: Inversion) -> Inverse:
+        if inv_func is None or inv_func is no_collation:
+            return None
+
+        def inverse(value: Any) -> Any:
+            name = type(self).__name__
+            if not inversion.restores_values:
+                warnings.warn(f"{name}: {_ON_A_PREDICTION}", stacklevel=1)
+            if not keeps_history(value) and getattr(self, "prob", 1) < 1:
+                warnings.warn(f"{name}: {_WITHOUT_A_RECORD}", stacklevel=1)
             return inv_func(value)
-        record = take_record(history, self, self._record_name)
-        if record is None:
-            raise Error(f"the inverse of {type(self).__name__} needs an array that has its record")
-        value = with_history(value, history)
-        return inv_func(value) if record["do_transforms"] else value
+
+        return inverse
 
 
 class _Gate(Seeded, _monai.RandomizableTransform):
@@ -100,10 +112,11 @@ class Lambda(_Calling):
         self.track_meta = track_meta
 
     def __call__(self, img: Any, func: Function | None = None) -> Any:
-        return self._apply(img, self.func if func is None else func)
+        return self._apply(img, self.func if func is None else func, ARRAY_KEY)
 
-    def inverse(self, data: Any) -> Any:
-        return self._undo(data, self.inv_func)
+    def _for_inverse(self, inversion: Inversion) -> _core.Transform:
+        inverses = {ARRAY_KEY: self._inverse_by(self.inv_func, inversion)}
+        return inversion.recorded(self, self._record_name, inverses)
 
 
 class RandLambda(Lambda, _Gate):
@@ -124,7 +137,9 @@ class RandLambda(Lambda, _Gate):
 
     def __call__(self, img: Any, func: Function | None = None) -> Any:
         self.randomize()
-        return self._apply(img, self.func if func is None else func, fired=self._do_transform)
+        return self._apply(
+            img, self.func if func is None else func, ARRAY_KEY, fired=self._do_transform
+        )
 
 
 class Lambdad(Keyed, _Calling):
@@ -156,12 +171,13 @@ class Lambdad(Keyed, _Calling):
     def __call__(self, data: Any) -> Any:
         return self._apply_to_keys(data, fired=True)
 
-    def inverse(self, data: Any) -> Any:
-        return dict(data) | {
-            key: self._undo(data[key], self.inv_func[number])
-            for number, key in self._present(data)
+    def _for_inverse(self, inversion: Inversion) -> _core.Transform:
+        inverses = {
+            key: self._inverse_by(self.inv_func[number], inversion)
+            for number, key in enumerate(self.keys)
             if self._target(number) == key
         }
+        return inversion.recorded(self, self._record_name, inverses)
 
     def _target(self, number: int) -> Any:
         overwrite = self.overwrite[number]
@@ -171,8 +187,9 @@ class Lambdad(Keyed, _Calling):
         present = list(self._present(data))
         result = dict(data)
         for number, key in present:
-            value = self._apply(result[key], self.func[number], fired=fired)
-            if (target := self._target(number)) is not None:
+            target = self._target(number)
+            value = self._apply(result[key], self.func[number], target, fired=fired)
+            if target is not None:
                 result[target] = value
         return result
 

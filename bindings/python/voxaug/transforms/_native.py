@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import make_signature, names_a_key, to_plain
+from voxaug.transforms._arguments import make_signature, name_keys, names_a_key, to_plain
+from voxaug.transforms._frozen import frozen
 
 ARRAY_KEY = ""
 """The key under which C++ sees the array of an array form."""
@@ -27,8 +28,8 @@ class Edits:
 class Native(_monai.Transform):
     """The array form of the C++ transform that has the class's name.
 
-    Its signature and defaults come from C++. Each argument is an attribute, and setting one takes
-    effect.
+    Its signature and defaults come from C++. Each argument is an attribute, which holds a
+    read-only copy. Setting one takes effect.
     """
 
     _kind: ClassVar[str]
@@ -82,7 +83,7 @@ class Native(_monai.Transform):
             raise WrongTypeError(f"{type(self).__name__}: {error}") from None
         bound.apply_defaults()
         self.__dict__.update(
-            {name: self._accept(name, value) for name, value in bound.arguments.items()}
+            {name: frozen(self._accept(name, value)) for name, value in bound.arguments.items()}
         )
         self._build()
 
@@ -94,7 +95,8 @@ class Native(_monai.Transform):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._signature.parameters and "_native" in self.__dict__:
-            self.__dict__[name], previous = self._accept(name, value), self.__dict__[name]
+            previous = self.__dict__[name]
+            self.__dict__[name] = frozen(self._accept(name, value))
             try:
                 self._build()
             except Error:
@@ -112,10 +114,11 @@ class Native(_monai.Transform):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        defaults = {
-            name: parameter.default for name, parameter in self._signature.parameters.items()
+        arguments = {
+            name: frozen(state.get(name, parameter.default))
+            for name, parameter in self._signature.parameters.items()
         }
-        self.__dict__.update(defaults | state)
+        self.__dict__.update(state | arguments)
         self._build()
 
     def _accept(self, name: str, value: Any) -> Any:
@@ -145,25 +148,23 @@ class Native(_monai.Transform):
     def _native_draws(self) -> _core.Draws | None:
         return None
 
+    def _all_keys(self) -> list[Any]:
+        """Those of a sample that any argument names."""
+        others = (value for name, value in self.__dict__.items() if names_a_key(name))
+        return [*self.__dict__.get("keys", ()), *others]
+
     def _python_keys(self) -> dict[str, Hashable]:
-        """The keys that are not strings, by the names that C++ has for them."""
-        keys = [
-            *self.__dict__.get("keys", ()),
-            *(value for name, value in self.__dict__.items() if names_a_key(name)),
-        ]
-        return {
-            str(key): key
-            for key in keys
-            if isinstance(key, Hashable) and not isinstance(key, str | None)
-        }
+        """Those keys, by the names that C++ has for them."""
+        return {name: key for key, name in name_keys(self._all_keys()).items()}
 
     def _make_native(self, overrides: Mapping[str, Any]) -> _core.Transform:
         arguments = self._to_native(
             {name: self.__dict__[name] for name in self._signature.parameters} | dict(overrides)
         )
         try:
+            names = name_keys(self._all_keys())
             plain = {
-                name: to_plain(name, value)
+                name: to_plain(name, value, names)
                 for name, value in arguments.items()
                 if name not in self._extras
             }

@@ -1,5 +1,6 @@
 """Seeding, as MONAI's `Randomizable` offers it, over generators that live in C++."""
 
+import copy
 import itertools
 import multiprocessing
 import operator
@@ -64,6 +65,19 @@ class Generators:
             self.draws.set_state(number, state)
         for number, state in stored["borrowed"].items():
             self.borrow(number, state)
+
+
+def copy_sharing_generators(step: Any) -> Any:
+    def generators_in(value: Any) -> Iterator[Any]:
+        if isinstance(value, Generators | np.random.RandomState):
+            yield value
+        elif isinstance(value, _monai.Randomizable | _monai.Transform):
+            yield from generators_in(list(vars(value).values()))
+        elif isinstance(value, list | tuple):
+            for element in value:
+                yield from generators_in(element)
+
+    return copy.deepcopy(step, {id(shared): shared for shared in generators_in(step)})
 
 
 class Seeded(_monai.Randomizable):

@@ -111,7 +111,6 @@ class Spacing(Invertible):
         min_pixdim, max_pixdim: an axis whose spacing lies between these keeps it.
     """
 
-    _record_name = "SpatialResample"
     _array_order = f"{_SPACING} lazy"
     _dictionary_order = f"keys {_SPACING} ensure_same_shape allow_missing_keys lazy"
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from voxaug import _core
 from voxaug.transforms import _monai
+from voxaug.transforms._arguments import keys_clash
 from voxaug.transforms._native import Dictionary, Native, is_ours
 
 
@@ -38,6 +39,17 @@ class Part(NamedTuple):
         return any(leaf._multiplies for leaf in self.leaves)
 
 
+def keys_of(parts: Iterable[Part]) -> dict[str, Hashable]:
+    leaves = (leaf for part in parts for leaf in part.leaves)
+    return {name: key for leaf in leaves for name, key in leaf._python_keys().items()}
+
+
+def share_names(parts: Sequence[Part]) -> bool:
+    """Whether each key has one name in all of them, which no other key has."""
+    keys = keys_of(parts)
+    return not any(keys_clash(keys, keys_of([part])) for part in parts)
+
+
 def as_part(step: Any) -> Part | None:
     """A subclass that changes how it is called or draws is as foreign as any other callable."""
     kind = type(step)
@@ -61,10 +73,7 @@ class Fused:
         ]
         self._droppers = [leaf for leaf in leaves if leaf._drops_keys]
         self._with_keys = parts[0].has_keys
-        keys: dict[str, Hashable] = {}
-        for leaf in leaves:
-            keys |= leaf._python_keys()
-        self.chain = _core.Chain([part.native for part in parts], keys, options)
+        self.chain = _core.Chain([part.native for part in parts], keys_of(parts), options)
         self._seen = frozenset(self.chain.keys)
 
     def takes(self, data: Any) -> bool:
@@ -141,5 +150,5 @@ def group(steps: Iterable[Any], options: _core.ChainOptions) -> list[Any]:
 
 def _continues(run: list[Part], part: Part) -> bool:
     """Patches of patches are a nested list, which C++ does not make."""
-    same_form = part.has_keys == run[0].has_keys
+    same_form = part.has_keys == run[0].has_keys and not keys_clash(keys_of(run), keys_of([part]))
     return same_form and not (part.multiplies and any(earlier.multiplies for earlier in run))

@@ -194,7 +194,7 @@ class ToNumpyd(Dictionary, ToNumpy):
 
 
 class ToTensor(Converter):
-    """Make a torch tensor, of `dtype` on `device`, and clear its history.
+    """Make a torch tensor, of `dtype` on `device`.
 
     Args:
         wrap_sequence: whether a list of numbers becomes one tensor or a list of them.

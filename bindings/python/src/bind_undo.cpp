@@ -1,0 +1,203 @@
+// Inverts Python samples. The chain is a tree of native steps, with callbacks for the others.
+
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "bindings.h"
+#include "items.h"
+#include "values.h"
+#include "voxaug/pipeline/choice.h"
+#include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/pipeline/undo.h"
+
+namespace voxaug::python {
+namespace {
+
+using py::literals::operator""_a;
+
+/// Keeps a C++ sample and a `voxaug.transforms._history.Histories` in step.
+class PythonUndoing final : public Undoing {
+ public:
+  PythonUndoing(const Transform& chain, py::object histories, Caller& caller, Run& run,
+                const Options& options)
+      : Undoing(run, options), chain_(&chain), histories_(std::move(histories)), caller_(&caller) {}
+
+  void undo_all() {
+    Sample sample = read();
+    undo(*chain_, sample);
+    write(sample);
+  }
+
+  /// Runs what has been planned, and lets `function` change the Python sample.
+  void call(const std::function<void()>& function, Sample& sample) {
+    move_followers(sample);
+    write(sample);
+    function();
+    sample = read();
+    watch_followers(sample);
+  }
+
+ private:
+  /// A value with nothing to undo stays in Python, and is null here.
+  Sample read() {
+    Sample sample;
+    lengths_.clear();
+    for (const py::handle entry : histories_.attr("names"_name)()) {
+      const std::string name = to_string(entry);
+      const bool is_wanted = !options().by_key || chain_->records_on(name);
+      const py::object found = histories_.attr("read"_name)(entry, is_wanted);
+      sample.set(name, Value());
+      if (found.is_none()) continue;
+      const auto [array, history] = found.cast<std::pair<py::object, py::list>>();
+      sample.set(name, import_item(array, *caller_));
+      Image& image = sample.image(name);
+      for (const py::handle record : history) image.meta.history.push_back(read_record(record));
+      // Boxes and points may move without giving up a record.
+      lengths_[name] = image.anchor != nullptr ? -1 : std::ssize(image.meta.history);
+    }
+    return sample;
+  }
+
+  Record read_record(py::handle dict) const {
+    const py::object get = dict.attr("get"_name);
+    const py::object id = get("id"_name);
+    const bool is_known =
+        py::isinstance<py::int_>(id) && chain_->find_step(id.cast<std::uint64_t>()) != nullptr;
+    return {.name = to_string(py::str(get("class"_name))),
+            .id = is_known ? id.cast<std::uint64_t>() : kUnknownStep,
+            .fired = get("do_transforms"_name, true).cast<bool>(),
+            .original_size = detail::decoded<Dims>(to_value(get("orig_size"_name, py::tuple()))),
+            .key = to_string(get("key"_name, ""_name)),
+            .origin = share_object(dict)};
+  }
+
+  Value read_details(const Record& record) const override {
+    const auto inner = [](py::handle dict) { return dict.attr("get")("extra_info"_name, dict); };
+    // The record of a random step wraps that of the plain one.
+    return to_value(inner(inner(static_cast<PyObject*>(record.origin.get()))));
+  }
+
+  void write(Sample& sample) {
+    Samples samples{std::move(sample)};
+    {
+      const py::gil_scoped_release release;
+      run().finish(samples);
+    }
+    for (const std::string& warning : std::exchange(run().warnings, {})) warn(warning);
+    for (auto& [name, item] : samples.front()) {
+      auto* image = std::get_if<Image>(&item);
+      if (image == nullptr || std::ssize(image->meta.history) == lengths_.at(name)) continue;
+      image->meta.continues_history = false;
+      histories_.attr("write"_name)(to_str(name), export_item(item, *caller_),
+                                    records_of(image->meta));
+    }
+  }
+
+  const Transform* chain_;
+  py::object histories_;
+  Caller* caller_;
+  /// The length of each history as it was read.
+  std::map<std::string, std::int64_t> lengths_;
+};
+
+/// A step that Python undoes whole, and that removes its own records if it has any.
+class ForeignStep final : public Transform {
+ public:
+  explicit ForeignStep(py::function inverse)
+      : Transform("a foreign step"), inverse_(std::move(inverse)) {}
+
+  std::vector<std::string> inputs() const override { return {}; }
+
+  void undo(Sample& sample, Undoing& undoing) const override {
+    dynamic_cast<PythonUndoing&>(undoing).call([&] { inverse_(); }, sample);
+  }
+
+ private:
+  py::function inverse_;
+};
+
+/// A step of Python's whose records are taken here. `inverse` gets the keys on which it fired, each
+/// with the name that it had at the time, and those of its keys that keep no history.
+class RecordedStep final : public KeyedTransform {
+ public:
+  struct Options {
+    Keys keys;
+    bool allow_missing_keys = false;
+  };
+
+  RecordedStep(const std::string& kind, std::uint64_t id, const std::vector<std::string>& keys,
+               bool allow_missing_keys, std::optional<py::function> inverse)
+      : KeyedTransform(kind, Options{.keys = keys.front() == kArrayKey ? Keys() : Keys(keys),
+                                     .allow_missing_keys = allow_missing_keys}),
+        inverse_(std::move(inverse)) {
+    set_id(id);
+  }
+
+  void undo(Sample& sample, Undoing& undoing) const override {
+    if (undoing.options().by_key) require_keys(sample);
+    std::vector<std::pair<std::string, std::string>> names;
+    for (const std::string& key : keys()) {
+      if (std::get_if<Value>(sample.find(key)) != nullptr) names.emplace_back(key, key);
+    }
+    const bool are_all_tracked = names.empty();
+    for (const auto& [key, image, record] : undoing.take_records(*this, sample, are_all_tracked)) {
+      if (record.fired) names.emplace_back(key, record.key);
+      if (!inverse_ && undoing.details_of(record).find(kMovedEntry) != nullptr)
+        warn_of_no_inverse(undoing.run());
+    }
+    if (inverse_ && !names.empty())
+      dynamic_cast<PythonUndoing&>(undoing).call([&] { (*inverse_)(names); }, sample);
+  }
+
+ private:
+  std::optional<py::function> inverse_;
+};
+
+/// A choice, ours or MONAI's, that is only ever undone.
+class RecordedChoice final : public Choice {
+ public:
+  /// `keys` are those that it leaves its record on. None means all.
+  RecordedChoice(std::string name, std::uint64_t id, Steps steps,
+                 std::optional<std::vector<std::string>> keys)
+      : Choice(std::move(name), std::move(steps), {}), recorded_keys_(std::move(keys)) {
+    set_id(id);
+  }
+
+  std::vector<int> draw() const override { return {}; }
+
+  bool records_on(std::string_view key) const override {
+    return !recorded_keys_ || std::ranges::count(*recorded_keys_, key) > 0;
+  }
+
+ private:
+  std::optional<std::vector<std::string>> recorded_keys_;
+};
+
+void undo_sample(const Transform& chain, const py::object& histories, bool by_key, bool nearest,
+                 bool restores_values) {
+  Caller caller(/*prefer_torch=*/true);
+  Run run(caller.context());
+  const Undoing::Options options{
+      .nearest = nearest, .restores_values = restores_values, .by_key = by_key, .as_monai = true};
+  PythonUndoing(chain, histories, caller, run, options).undo_all();
+}
+
+}  // namespace
+
+void bind_undo(py::module_& module) {
+  py::class_<ForeignStep, Transform, std::shared_ptr<ForeignStep>>(module, "ForeignStep")
+      .def(py::init<py::function>());
+  py::class_<RecordedStep, Transform, std::shared_ptr<RecordedStep>>(module, "RecordedStep")
+      .def(py::init<std::string, std::uint64_t, std::vector<std::string>, bool,
+                    std::optional<py::function>>());
+  py::class_<RecordedChoice, Transform, std::shared_ptr<RecordedChoice>>(module, "RecordedChoice")
+      .def(py::init<std::string, std::uint64_t, Compose::Steps,
+                    std::optional<std::vector<std::string>>>());
+  module.def("undo", undo_sample, "chain"_a, "histories"_a, "by_key"_a, "nearest"_a,
+             "restores_values"_a);
+}
+
+}  // namespace voxaug::python

@@ -1,0 +1,98 @@
+"""A step does what its attributes say, to the keys that they name."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import monai
+import numpy as np
+import pytest
+import torch
+
+import voxaug
+import voxaug.transforms as T
+from parity import assert_values, moved, volume
+
+COPIES = pytest.mark.parametrize(
+    "copied", [lambda step: step, copy.deepcopy, lambda step: pickle.loads(pickle.dumps(step))]
+)
+
+
+@COPIES
+def test_a_list_cannot_be_changed_behind_a_steps_back(copied):
+    size = [2, 2]
+    step = T.CenterSpatialCrop(size)
+    size[0] = 3
+    step = copied(step)
+    assert step.roi_size == (2, 2)
+    with pytest.raises(TypeError):
+        step.roi_size[0] = 3
+    assert step(volume((1, 5, 5))).shape == (1, 2, 2)
+    step.roi_size = size
+    size[1] = 4
+    assert step(volume((1, 5, 5))).shape[1:] == step.roi_size == (3, 2)
+
+
+@COPIES
+@pytest.mark.parametrize("ones", [np.ones, torch.ones])
+def test_nor_can_an_array(ones, copied):
+    subtrahend = ones((1, 300, 300) if ones is np.ones else (1, 3, 3))
+    step = T.NormalizeIntensity(subtrahend, 1.0)
+    subtrahend += 1
+    step = copied(step)
+    with pytest.raises((ValueError, RuntimeError), match=r"read-only|Inplace update"):
+        step.subtrahend[0] = 5
+    assert_values(step(torch.ones(subtrahend.shape)), torch.zeros(subtrahend.shape))
+
+
+@COPIES
+def test_nor_the_settings_of_a_chain(copied):
+    overrides, weights = {"image": {"mode": "nearest"}}, [1, 0]
+    chain = T.SomeOf([T.Flipd("image")] * 2, num_transforms=1, weights=weights, overrides=overrides)
+    overrides["image"]["mode"], weights[1] = "bilinear", 1
+    chain = copied(chain)
+    assert (chain.overrides, chain.weights) == ({"image": {"mode": "nearest"}}, (1, 0))
+    with pytest.raises(voxaug.Error, match="assign a new value"):
+        chain.overrides["image"]["mode"] = "bilinear"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda: T.Flipd([1, "1"], 0),
+        lambda: T.Compose([T.Flipd(1, 0), T.Flipd("1", 0)]),
+        lambda: T.Compose([T.Flipd([1, "1"], 0), T.Flipd(1, 0), T.Flipd(1, 0)]),
+        lambda: T.RandomOrder([T.Flipd("1", 0), T.Flipd(1, 0)]),
+    ],
+)
+def test_keys_that_are_written_alike_stay_apart(step, device):
+    data = moved({1: volume((1, 2, 3)), "1": volume((1, 2, 3), seed=1)}, device)
+    result = step()(data)
+    assert set(result) == set(data)
+    for key, image in data.items():
+        assert_values(result[key], image.flip(1))
+
+
+def test_such_keys_are_inverted_or_refused():
+    data = {1: volume((1, 2, 3)), "1": volume((1, 2, 3), seed=1)}
+    for flip in (T.Flipd([1, "1"], 0), T.Flipd(1, 0), T.Flipd("1", 0)):
+        back = flip.inverse(flip(data))
+        for key, image in data.items():
+            assert_values(back[key], image)
+    chain = T.Compose([T.Flipd(1, 0), T.Flipd("1", 0)])
+    with pytest.raises(voxaug.Error, match="written alike"):
+        chain.inverse(chain(data))
+
+
+@pytest.mark.parametrize("M", [T, monai.transforms], ids=["ours", "monais"])
+@pytest.mark.parametrize("nested", [lambda M, step: step, lambda M, step: M.OneOf([step])])
+def test_threading_draws_anew_at_each_call(M, nested, device):
+    chain = T.Compose([nested(M, M.RandShiftIntensityd("image", 1.0, prob=1))])
+    data = {"image": torch.zeros(1, 1, 1, device=device)}
+    shift = lambda threading: chain(data, threading=threading)["image"].item()
+    chain.set_random_state(0)
+    plain = [shift(False) for _ in range(3)]
+    chain.set_random_state(0)
+    assert [shift(True) for _ in range(3)] == plain
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(shift, [True] * 12))) == 12
