@@ -3,6 +3,7 @@
 #include "voxaug/backend/backend.h"
 #include "voxaug/backend/cuda_driver.h"
 #include "voxaug/backend/mapped_memory.h"
+#include "voxaug/backend/reads.h"
 
 namespace voxaug {
 namespace {
@@ -21,6 +22,10 @@ int detail::current_cuda_device() { no_cuda(); }
 void detail::require_cuda_driver() { no_cuda(); }
 void detail::refuse_captured_stream(void* /*stream*/) { no_cuda(); }
 void detail::synchronize(int /*device*/) { no_cuda(); }
+
+detail::Reads detail::track_reads(const std::vector<Tensor>& /*inputs*/, Context& /*context*/) {
+  return {};
+}
 
 detail::DeviceGuard::DeviceGuard(int /*device*/) { no_cuda(); }
 detail::DeviceGuard::~DeviceGuard() = default;

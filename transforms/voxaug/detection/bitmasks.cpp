@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "voxaug/backend/host_view.h"
+#include "voxaug/backend/reads.h"
 #include "voxaug/kernels/masks.h"
 
 namespace voxaug {
@@ -184,6 +185,8 @@ Tensor bitmasks_to_tensor(std::span<const MaskStack> stacks, const BitmasksOptio
                                   : source_of(storage);
     jobs.push_back(job_for(source, storage.device(), output.select(1, std::ssize(jobs))));
   }
+  kept.push_back(output);  // It may be the caller's.
+  const auto reads = detail::track_reads(kept, context);
   if (output.size() > 0) backend.expand_masks(jobs);
   return output;
 } catch (const Error& error) {
@@ -199,6 +202,7 @@ PackedMasks pack_masks(const Tensor& masks, const PackMasksOptions& options, Con
   Backend& backend = context.backend(masks.device());
   const Tensor bits = backend.empty(shape, DType::kUInt8);
   job.bytes = bits.data<std::uint8_t>();
+  const auto reads = detail::track_reads({masks}, context);
   if (bits.size() > 0) backend.pack_rows(job);
   return {.bits = bits, .shape = masks.shape(), .bit_order = options.bit_order};
 } catch (const Error& error) {
@@ -226,6 +230,7 @@ Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options
   source.strides[0] = 0;
   source.bit_strides[0] = 1;
   const ExpandMaskJob job = job_for(source, storage.device(), output);
+  const auto reads = detail::track_reads({storage}, context);
   if (output.size() > 0) backend.expand_masks({&job, 1});
   return output;
 } catch (const Error& error) {

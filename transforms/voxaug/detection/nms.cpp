@@ -1,5 +1,7 @@
 #include "voxaug/detection/nms.h"
 
+#include "voxaug/backend/reads.h"
+
 namespace voxaug {
 namespace detail {
 namespace {
@@ -32,6 +34,10 @@ PaddedIndices run_padded(std::span<const Detections> images, const Dims& batch_s
   const std::int64_t capacity = *options.max_keep;
   require(capacity <= kMostBoxes, "max_keep can be at most ", kMostBoxes, ", got ", capacity);
 
+  std::vector<Tensor> arrays;
+  for (const auto& [boxes, scores, classes] : images)
+    arrays.insert(arrays.end(), {boxes, scores, classes.value_or(Tensor())});
+  const Reads reads = track_reads(arrays, context);
   Backend& backend = context.backend(input.device());
   PaddedIndices result{
       .indices = backend.empty(batch_shape.with(batch_shape.size(), capacity), DType::kInt64),

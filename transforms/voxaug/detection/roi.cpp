@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "voxaug/backend/reads.h"
 #include "voxaug/detection/roi_lists.h"
 
 namespace voxaug {
@@ -89,9 +90,16 @@ detail::RoiArray array_of(const Tensor& tensor) {
   return array;
 }
 
+detail::Reads track_with_boxes(std::vector<Tensor> inputs, const Rois& rois, Context& context) {
+  inputs.insert(inputs.end(), rois.boxes.begin(), rois.boxes.end());
+  inputs.push_back(rois.counts);
+  return detail::track_reads(inputs, context);
+}
+
 RoiMaxima forward(RoiKind kind, const Tensor& features, const Rois& rois,
                   const RoiAlignOptions& options, bool with_argmax, Context& context) try {
   RoiJob job = describe(kind, features.shape(), features.dtype(), options);
+  const auto reads = track_with_boxes({features}, rois, context);
   Backend& backend = context.backend(features.device());
   const detail::RoiLists lists(rois, options.check_boxes, job, backend, context);
   const Dims shape = pooled_shape(job, features.shape());
@@ -117,6 +125,8 @@ Tensor backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
                 Context& context) try {
   RoiJob job = describe(argmax != nullptr ? RoiKind::kPool : RoiKind::kAlign, features.shape,
                         gradient.dtype(), options);
+  const auto reads =
+      track_with_boxes({gradient, argmax != nullptr ? *argmax : Tensor()}, rois, context);
   Backend& backend = context.backend(gradient.device());
   const detail::RoiLists lists(rois, options.check_boxes, job, backend, context);
   const Dims shape = pooled_shape(job, features.shape);

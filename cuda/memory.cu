@@ -1,0 +1,82 @@
+// The memory that the backend allocates where the caller lends no allocator.
+
+#include <map>
+#include <mutex>
+
+#include "cuda_backend.cuh"
+#include "voxaug/backend/reads.h"
+
+namespace voxaug::detail {
+namespace {
+
+/// CUDA's default pool gives its idle memory back at every wait, and is slow to get it again.
+/// Ours keeps it, until the driver needs it for another allocation of this process.
+cudaMemPool_t memory_pool(int device) {
+  static std::mutex mutex;
+  static std::map<int, cudaMemPool_t> pools;
+  const std::scoped_lock lock(mutex);
+  cudaMemPool_t& pool = pools[device];
+  if (pool != nullptr) return pool;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  check(cudaMemPoolCreate(&pool, &properties), "making a memory pool");
+  std::uint64_t kept = UINT64_MAX;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+        "making a memory pool");
+  return pool;
+}
+
+/// Frees memory in the order of the stream that allocated it, behind the others that read it.
+struct PoolRelease {
+  /// Each context has a default stream of its own.
+  DeviceGuard::CudaContext context;
+  cudaStream_t stream = nullptr;
+  /// Events, since those streams may be destroyed first.
+  std::map<cudaStream_t, Event> last_reads;
+
+  void operator()(void* memory) const {
+    if (memory == nullptr) return;
+    release_in(context, [&] {
+      for (const auto& [reader, event] : last_reads) event.precede(stream);
+      return cudaFreeAsync(memory, stream);
+    });
+  }
+};
+
+}  // namespace
+
+Tensor CudaBackend::empty(const Dims& shape, DType dtype) {
+  const std::size_t bytes = Tensor::bytes_for(shape, dtype);
+  if (allocator_) return allocator_(shape, dtype);
+  const DeviceGuard guard(device_);
+  void* data = nullptr;
+  if (bytes > 0) {
+    check(cudaMallocFromPoolAsync(&data, bytes, memory_pool(device_), stream_),
+          concat("allocating ", bytes, " bytes").c_str());
+  }
+  std::shared_ptr<void> owner(data, PoolRelease{.context = guard.context(), .stream = stream_});
+  return {data, dtype, shape, Tensor::contiguous_strides(shape), device(), std::move(owner)};
+}
+
+Reads track_reads(const std::vector<Tensor>& inputs, Context& context) {
+  Reads reads;
+  for (const Tensor& input : inputs) {
+    auto* release = std::get_deleter<PoolRelease>(input.owner());
+    if (release == nullptr) continue;
+    const auto& reader = static_cast<const CudaBackend&>(context.backend(input.device()));
+    if (reader.stream() == release->stream || reader.is_capturing()) continue;
+    reads.emplace_back(nullptr, [input, release, stream = reader.stream()](void*) {
+      static std::mutex mutex;  // Threads may share an input.
+      try {
+        const std::scoped_lock lock(mutex);
+        release->last_reads.insert_or_assign(stream, Event(input.device().index, stream));
+      } catch (const Error&) {  // The GPU has failed, which the next call reports.
+      }
+    });
+  }
+  return reads;
+}
+
+}  // namespace voxaug::detail
