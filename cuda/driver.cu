@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -61,13 +62,14 @@ CUcontext current_context() {
   return context;
 }
 
-/// cudaSetDevice cannot be undone on a thread that had no context, but by starting one on GPU 0.
-CUcontext context_on(int index) {
+CUdevice device_at(int index) {
   CUdevice device = 0;
   check(VOXAUG_DRIVER(cuDeviceGet, &device, index), "selecting a GPU");
-  if (CUdevice current = 0;
-      VOXAUG_DRIVER(cuCtxGetDevice, &current) == cudaSuccess && current == device)
-    return current_context();
+  return device;
+}
+
+/// Starts it, if nothing has yet.
+CUcontext primary_context(CUdevice device) {
   static std::mutex mutex;
   static auto* const primaries = new std::map<CUdevice, CUcontext>;  // Outlives static arrays.
   const std::scoped_lock lock(mutex);
@@ -77,15 +79,61 @@ CUcontext context_on(int index) {
   return primary;
 }
 
-cudaError_t make_current(DeviceGuard::CudaContext context) {
-  return VOXAUG_DRIVER(cuCtxSetCurrent, static_cast<CUcontext>(context.handle));
+bool has_primary_context(CUdevice device) {
+  unsigned flags = 0;
+  int active = 0;
+  check(VOXAUG_DRIVER(cuDevicePrimaryCtxGetState, device, &flags, &active), "selecting a GPU");
+  return active != 0;
 }
+
+/// The largest number stands for none, and for one that has been destroyed under the thread.
+std::uint64_t id_of(CUcontext context) {
+  unsigned long long id = 0;
+  const bool exists = context != nullptr && VOXAUG_DRIVER(cuCtxGetId, context, &id) == cudaSuccess;
+  return exists ? id : UINT64_MAX;
+}
+
+/// Unlike cudaSetDevice, this can be undone on a thread that had no context.
+cudaError_t make_current(CUcontext context) { return VOXAUG_DRIVER(cuCtxSetCurrent, context); }
 
 int exchange_capture_mode(int wanted) {
   auto mode = static_cast<CUstreamCaptureMode>(wanted);
   VOXAUG_DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
   return mode;
 }
+
+/// Releases that wait for their context to be current. For any number of threads.
+class PostponedReleases {
+ public:
+  /// Never destroyed, because arrays may be freed during or after static destruction.
+  static PostponedReleases& instance() {
+    static auto* const releases = new PostponedReleases;
+    return *releases;
+  }
+
+  void add(std::uint64_t context, std::function<void()> release) {
+    const std::scoped_lock lock(mutex_);
+    releases_.emplace(context, std::move(release));
+    has_had_any_ = true;
+  }
+
+  void run_those_of_current_context() {
+    if (!has_had_any_) return;
+    while (const auto node = take(current_context_id())) node.mapped()();
+  }
+
+ private:
+  using Releases = std::multimap<std::uint64_t, std::function<void()>>;
+
+  Releases::node_type take(std::uint64_t context) {
+    const std::scoped_lock lock(mutex_);
+    return releases_.extract(context);
+  }
+
+  std::mutex mutex_;
+  Releases releases_;
+  std::atomic<bool> has_had_any_ = false;
+};
 
 }  // namespace
 
@@ -118,23 +166,35 @@ int current_cuda_device() {
   return device;
 }
 
-DeviceGuard::DeviceGuard(int device) : DeviceGuard(CudaContext{context_on(device)}) {}
-
-DeviceGuard::DeviceGuard(CudaContext context) : context_(context), previous_{current_context()} {
-  check(make_current(context_), "selecting a GPU");
+DeviceGuard::DeviceGuard(int device) : previous_context_(current_context()) {
+  const CUdevice wanted = device_at(device);
+  CUdevice current = 0;
+  if (VOXAUG_DRIVER(cuCtxGetDevice, &current) != cudaSuccess || current != wanted)
+    check(make_current(primary_context(wanted)), "selecting a GPU");
   previous_capture_mode_ = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+  PostponedReleases::instance().run_those_of_current_context();
 }
 
 DeviceGuard::~DeviceGuard() {
   exchange_capture_mode(previous_capture_mode_);
-  make_current(previous_);
+  make_current(static_cast<CUcontext>(previous_context_));
 }
 
-std::uint64_t id_of(DeviceGuard::CudaContext context) {
-  unsigned long long id = 0;
-  check(VOXAUG_DRIVER(cuCtxGetId, static_cast<CUcontext>(context.handle), &id),
-        "finding the current GPU");
-  return id;
+std::uint64_t current_context_id() { return id_of(current_context()); }
+
+void release_in(int device, std::uint64_t context, std::function<void()> release) noexcept try {
+  CUcontext home = current_context();
+  if (id_of(home) != context && has_primary_context(device_at(device)))
+    home = primary_context(device_at(device));
+  if (id_of(home) != context) {
+    PostponedReleases::instance().add(context, std::move(release));
+    return;
+  }
+  const DeviceGuard guard(device);
+  make_current(home);
+  release();
+  cudaGetLastError();  // Or a failure would be blamed on the next launch.
+} catch (const Error&) {
 }
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
+#include <functional>
 
 #include "voxaug/backend/cuda_driver.h"
 #include "voxaug/core/error.h"
@@ -12,18 +13,15 @@ namespace voxaug::detail {
 /// Throws an error that names `action` unless `status` is success.
 void check(cudaError_t status, const char* action);
 
-/// Unlike its handle, this is never given to another context.
-std::uint64_t id_of(DeviceGuard::CudaContext context);
+/// Unlike its handle, this is never given to another context. Needs a `DeviceGuard`.
+std::uint64_t current_context_id();
 
 /// Whether the work on `stream` is being recorded into a graph. Needs a `DeviceGuard`.
 bool is_captured(cudaStream_t stream);
 
-/// For deleters: calls `release` in `context`, unless CUDA has shut down or the process has forked.
-template <class Release>
-void release_in(DeviceGuard::CudaContext context, const Release& release) noexcept try {
-  const DeviceGuard guard(context);
-  check(release(), "releasing a resource");
-} catch (const Error&) {
-}
+/// For deleters: calls `release` in the context of `device` that has this id, unless CUDA has shut
+/// down or the process has forked. The program may have destroyed a context of its own, and using
+/// that would crash. So unless it is current, the call is put off until it is again.
+void release_in(int device, std::uint64_t context, std::function<void()> release) noexcept;
 
 }  // namespace voxaug::detail

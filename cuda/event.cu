@@ -22,10 +22,9 @@ Event::Event(int device, void* stream) : device_(device) {
   const DeviceGuard guard(device_);
   refuse_captured_stream(stream);
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
-        "making an event");
-  handle_.reset(event, [context = guard.context()](cudaEvent_t used) {
-    release_in(context, [used] { return cudaEventDestroy(used); });
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
+  handle_.reset(event, [device, context = current_context_id()](cudaEvent_t used) {
+    release_in(device, context, [used] { cudaEventDestroy(used); });
   });
   check(cudaEventRecord(event, static_cast<cudaStream_t>(stream)), "recording an event");
 }

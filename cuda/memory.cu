@@ -30,17 +30,21 @@ cudaMemPool_t memory_pool(int device) {
 
 /// Frees memory in the order of the stream that allocated it, behind the others that read it.
 struct PoolRelease {
+  int device = 0;
   /// Each context has a default stream of its own.
-  DeviceGuard::CudaContext context;
+  std::uint64_t context = 0;
   cudaStream_t stream = nullptr;
   /// Events, since those streams may be destroyed first.
   std::map<cudaStream_t, Event> last_reads;
 
   void operator()(void* memory) const {
     if (memory == nullptr) return;
-    release_in(context, [&] {
-      for (const auto& [reader, event] : last_reads) event.precede(stream);
-      return cudaFreeAsync(memory, stream);
+    release_in(device, context, [*this, memory] {
+      try {
+        for (const auto& [reader, event] : last_reads) event.precede(stream);
+        cudaFreeAsync(memory, stream);
+      } catch (const Error&) {  // A leak is better than a race.
+      }
     });
   }
 };
@@ -56,7 +60,8 @@ Tensor CudaBackend::empty(const Dims& shape, DType dtype) {
     check(cudaMallocFromPoolAsync(&data, bytes, memory_pool(device_), stream_),
           concat("allocating ", bytes, " bytes").c_str());
   }
-  std::shared_ptr<void> owner(data, PoolRelease{.context = guard.context(), .stream = stream_});
+  std::shared_ptr<void> owner(
+      data, PoolRelease{.device = device_, .context = current_context_id(), .stream = stream_});
   return {data, dtype, shape, Tensor::contiguous_strides(shape), device(), std::move(owner)};
 }
 

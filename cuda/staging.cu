@@ -94,7 +94,7 @@ void refuse_capture(const CudaBackend& backend) {
 
 Staging::Staging(CudaBackend& backend, std::size_t bytes) : backend_(&backend), bytes_(bytes) {
   const DeviceGuard guard(backend.device().index);
-  pinned_ = PinnedBuffers::instance().borrow(id_of(guard.context()), bytes);
+  pinned_ = PinnedBuffers::instance().borrow(current_context_id(), bytes);
   if (pinned_ == nullptr) pageable_ = allocate_host(bytes);
 }
 

@@ -14,7 +14,7 @@ def run(code, *, without=(), **environment):
         f"sys.path.append({str(Path(__file__).parent)!r})\n"
     )
     result = subprocess.run(
-        [sys.executable, "-c", start + textwrap.dedent(code)],
+        [sys.executable, "-X", "faulthandler", "-c", start + textwrap.dedent(code)],
         capture_output=True,
         text=True,
         env=os.environ | environment,

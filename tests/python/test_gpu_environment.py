@@ -140,6 +140,27 @@ def test_the_callers_context_stays_current():
         del flipped
         assert current() == second
 
+        # One that is dropped while its context is not current waits for it.
+        elsewhere = on_gpu()
+        driver.cuCtxSetCurrent(None)
+        del elsewhere
+        assert current() == 0
+        driver.cuCtxSetCurrent(ctypes.c_void_p(second))
+        assert np.asarray(T.Flip()(kept)).all()
+        """,
+        without=["monai", "torch"],
+    )
+
+
+@pytest.mark.gpu
+def test_an_array_may_outlive_the_context_that_it_was_made_in():
+    run(
+        DRIVER
+        + """
+        assert driver.cuInit(0) == 0
+        second = ask(driver.cuCtxCreate_v2, 0, 0)
+        kept = T.Flip()(on_gpu())
+        assert np.asarray(kept).all()
         assert driver.cuCtxDestroy_v2(ctypes.c_void_p(second)) == 0
         del kept
         assert np.asarray(T.Flip()(on_gpu())).all()

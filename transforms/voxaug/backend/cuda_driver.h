@@ -15,22 +15,14 @@ void require_cuda_driver();
 /// Calls within the scope do not spoil a graph that is being captured on some other stream.
 class DeviceGuard {
  public:
-  struct CudaContext {
-    void* handle = nullptr;
-  };
-
   /// The caller's own context if that is on `device`, and else the GPU's primary one.
   explicit DeviceGuard(int device);
-  explicit DeviceGuard(CudaContext context);
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
   ~DeviceGuard();  // NOLINT(performance-trivially-destructible): only without CUDA.
 
-  CudaContext context() const { return context_; }
-
  private:
-  CudaContext context_;
-  CudaContext previous_;
+  void* previous_context_ = nullptr;
   int previous_capture_mode_ = 0;
 };
 
