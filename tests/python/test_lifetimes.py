@@ -250,8 +250,8 @@ def test_a_dropped_loader_keeps_its_cache_until_the_last_batch_is_made(cupy):
         # record_stream ignores a tensor over CuPy's memory.
         case = {"image": torch.from_dlpack(cupy.ones(SHAPE, "float32"))}
         slow = T.Compose([T.RandLambdad("wait", lambda x: busy.in_torch() or x), T.Flipd("image")])
-        loader = voxaug.Loader([case | {"wait": 0}] * 2, slow, batch_size=2, device="cuda")
-        (batch,) = loader
+        loader = voxaug.Loader([case | {"wait": 0}] * 2, slow, device="cuda")
+        _, batch = loader
         del loader, case
         gc.collect()
         sevens = [cupy.full(SHAPE, 7, "float32") for _ in range(4)]

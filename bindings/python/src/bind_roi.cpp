@@ -46,21 +46,6 @@ RoiPoolOptions for_pooling(const RoiAlignOptions& options) {
           .check_boxes = options.check_boxes};
 }
 
-/// A channels-last result on a GPU is made a view by the framework that allocated it, which
-/// otherwise would not know the memory for its own.
-py::object to_array(const Caller& caller, const Tensor& result, Framework framework) {
-  if (result.device().is_host() || framework == Framework::kNumpy ||
-      result.strides() == Tensor::contiguous_strides(result.shape()))
-    return caller.to_python(result, framework);
-  const bool flat = result.rank() == 4;
-  const py::object memory =
-      caller.to_python(result.permute(flat ? Dims{0, 2, 3, 1} : Dims{0, 2, 3, 4, 1}), framework);
-  const py::object order = to_tuple(flat ? Dims{0, 3, 1, 2} : Dims{0, 4, 1, 2, 3});
-  if (framework == Framework::kCupy) return memory.attr("transpose"_name)(order);
-  // Autograd forbids changing a view in place once a custom function has returned it.
-  return memory.attr("permute"_name)(order).attr("detach"_name)();
-}
-
 py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const py::tuple& settings,
                   bool pool, bool with_argmax) {
   Caller caller;
@@ -76,8 +61,8 @@ py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const p
     return roi_pool_with_argmax(features.tensor, rois, for_pooling(options), context);
   });
   return py::make_tuple(
-      to_array(caller, result.values, features.framework),
-      pool && with_argmax ? to_array(caller, result.argmax, features.framework) : py::none());
+      caller.to_python(result.values, features.framework),
+      pool && with_argmax ? caller.to_python(result.argmax, features.framework) : py::none());
 }
 
 py::object backward(py::handle grad, py::handle argmax, py::handle boxes, py::handle counts,
@@ -97,7 +82,7 @@ py::object backward(py::handle grad, py::handle argmax, py::handle boxes, py::ha
                                     caller.context())
                 : roi_align_backward(gradient.tensor, rois, layout, options, caller.context());
   });
-  return to_array(caller, result, gradient.framework);
+  return caller.to_python(result, gradient.framework);
 }
 
 }  // namespace

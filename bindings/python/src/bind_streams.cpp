@@ -1,7 +1,8 @@
 // The devices and streams that the package itself handles. A stream crosses as its address.
 
 #include "bindings.h"
-#include "voxaug/backend/backend.h"
+#include "frameworks.h"
+#include "torch.h"
 #include "voxaug/backend/cuda_driver.h"
 
 namespace voxaug::python {
@@ -19,6 +20,13 @@ void bind_streams(py::module_& module) {
     const detail::DeviceGuard guard(device);
     return function();
   });
+  module.def("current_stream", [](std::string_view framework, int device) {
+    const Framework other = framework == "cupy" ? Framework::kCupy : Framework::kNumpy;
+    return reinterpret_cast<std::uintptr_t>(
+        current_stream(framework == "torch" ? Framework::kTorch : other, Device::cuda(device)));
+  });
+  module.def("record_stream",
+             [](py::handle tensor, int device) { Torch::get().record_stream(tensor, device); });
   py::class_<Event>(module, "Event")
       .def(py::init([](int device, const py::int_& stream) {
         return Event(device, PyLong_AsVoidPtr(stream.ptr()));

@@ -22,13 +22,6 @@ class _Place(NamedTuple):
     framework: str
     gpu: int
 
-    def stream(self) -> int:
-        if self.framework == "torch":
-            return int(sys.modules["torch"].cuda.current_stream(self.gpu).cuda_stream)
-        if self.framework == "cupy":
-            return int(sys.modules["cupy"].cuda.get_current_stream(self.gpu).ptr)
-        return 0
-
 
 class _Made(NamedTuple):
     """The arrays of a batch in one place, the stream that writes them, and when it has."""
@@ -102,18 +95,17 @@ class Streams:
     def hand_over(self, batch: Any, made: dict[_Place, _Made]) -> Any:
         """Afterwards the batch is as if the consumer's current streams had made it."""
         for place, (arrays, producer, ready) in made.items():
+            consumer = _core.current_stream(*place)
+            ready.precede(consumer)
+            # The next batch must not take the memory while the consumer still reads it.
             if place.framework == "torch":
-                consumer = sys.modules["torch"].cuda.current_stream(place.gpu)
-                ready.precede(consumer.cuda_stream)
-                # Or the next batch could take the memory while the consumer still reads it.
                 for tensor in arrays:
-                    tensor.record_stream(consumer)
-            elif place.framework == "cupy" and (producer or place.stream()):
+                    _core.record_stream(tensor, place.gpu)
+            elif producer or consumer:
                 # CuPy has no record_stream, so the consumer gets memory of its own stream.
-                ready.precede(place.stream())
                 copies = {id(array): _core.call_on_gpu(place.gpu, array.copy) for array in arrays}
                 batch = _replaced(batch, copies)
-                keep_until(_core.Event(place.gpu, place.stream()), arrays)
+                keep_until(_core.Event(place.gpu, consumer), arrays)
         return batch
 
     def _on_device(self, make: Callable[[], _Result]) -> _Result:
@@ -125,7 +117,7 @@ class Streams:
 
 
 def _made_now(place: _Place, arrays: list[Any]) -> _Made:
-    stream = place.stream()
+    stream = _core.current_stream(*place)
     return _Made(arrays, stream, _core.Event(place.gpu, stream))
 
 
@@ -147,15 +139,14 @@ def _by_place(value: Any) -> dict[_Place, list[Any]]:
 def _on_gpus(value: Any) -> Iterator[tuple[_Place, Any]]:
     if isinstance(value, Wrapped):
         value = value.array
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for element in value:
-            yield from _on_gpus(element)
-    elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         plain = value.as_tensor() if hasattr(value, "as_tensor") else value
         if plain.is_cuda:
             yield _Place("torch", plain.get_device()), plain
+    elif isinstance(value, (list, tuple, Mapping)):
+        for element in value.values() if isinstance(value, Mapping) else value:
+            if not isinstance(element, (str, int, float)):  # Most are, and a call costs more.
+                yield from _on_gpus(element)
     elif (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
         yield _Place("cupy", value.device.id), value
     elif isinstance(value, _core.DeviceArray):
