@@ -92,7 +92,7 @@ TEST(FromItk, KeepsTheVoxelsOfAFilterThatRunsAgain) {
 TEST(FromItk, ComesOutOfAStepWithNothingToDoInCOrder) {
   const auto image = oblique_image<Volume>({5, 4, 3});
   for (const Image& result : {Compose::of()(from_itk(image)), CastToType({})(from_itk(image)),
-                              Orientation({.axcodes = "LPS"})(from_itk(image))}) {
+                              Orientation({.axcodes = "LPI"})(from_itk(image))}) {
     EXPECT_TRUE(result.tensor().is_contiguous());
     expect_same_voxels_in_same_places(*image, result, kScalar);
   }
