@@ -245,7 +245,7 @@ def test_a_loader_for_the_cpu_hands_over_what_its_chain_put_on_a_gpu(side_stream
         assert [values_in(batch["image"] + 0) for batch in loader] == [{3}]
 
 
-def test_a_dropped_loader_keeps_its_cache_until_the_last_batch_is_made(cupy):
+def test_a_dropped_loader_keeps_its_cache_until_the_last_batch_is_made(cupy, cupy_stream):
     for _ in busy.ROUNDS:
         # record_stream ignores a tensor over CuPy's memory.
         case = {"image": torch.from_dlpack(cupy.ones(SHAPE, "float32"))}
