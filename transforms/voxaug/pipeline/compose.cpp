@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "voxaug/pipeline/anchor.h"
+#include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
@@ -106,6 +107,7 @@ bool Compose::records_on(std::string_view key) const {
 Sample Compose::inverse(Sample sample, Context& context) const {
   Run run(context);
   Samples samples{std::move(sample)};
+  const detail::Reads reads = detail::track_inputs(samples, context);
   const Sample given = samples.front();
   for (const std::string& key : inputs()) {
     const auto* image = std::get_if<Image>(given.find(key));
@@ -119,8 +121,7 @@ Sample Compose::inverse(Sample sample, Context& context) const {
     Undoing(run, {}).undo(*this, part);
     for (auto& [name, item] : part) samples.front().set(name, std::move(item));
   }
-  run.finish(samples);
-  run.print_warnings();
+  detail::finish_call(samples, run);
   return std::move(samples.front());
 }
 
@@ -134,9 +135,9 @@ Image Compose::inverse(Image image) const {
   Context context;
   Run run(context);
   Samples samples{{{"", std::move(image)}}};
+  const detail::Reads reads = detail::track_inputs(samples, context);
   Undoing(run, {}).undo(*this, samples.front());
-  run.finish(samples);
-  run.print_warnings();
+  detail::finish_call(samples, run);
   return std::move(samples.front().image(kArrayKey));
 }
 

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <iterator>
 
-#include "voxaug/backend/reads.h"
 #include "voxaug/pipeline/anchor.h"
+#include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/undo.h"
 
 namespace voxaug {
@@ -31,27 +31,6 @@ void refuse_graph_capture(const Samples& samples, Run& run) {
       }
     }
   }
-}
-
-template <class Visitor>
-void visit_plans(Item& item, const Visitor& visit) {
-  if (auto* image = std::get_if<Image>(&item)) visit(image->plan);
-  if (auto* list = std::get_if<std::vector<Item>>(&item)) {
-    for (Item& element : *list) visit_plans(element, visit);
-  }
-}
-
-template <class Visitor>
-void visit_plans(Samples& samples, const Visitor& visit) {
-  for (Sample& sample : samples) {
-    for (auto& [key, item] : sample) visit_plans(item, visit);
-  }
-}
-
-detail::Reads track_inputs(Samples& samples, Context& context) {
-  std::vector<Tensor> inputs;
-  visit_plans(samples, [&](const Plan& plan) { inputs.push_back(plan.peek().value_or(Tensor())); });
-  return detail::track_reads(inputs, context);
 }
 
 void begin_step(Samples& samples) {
@@ -81,14 +60,9 @@ Samples Transform::operator()(Sample sample, Context& context) const {
   Run run(context);
   Samples samples;
   samples.push_back(std::move(sample));
-  const detail::Reads reads = track_inputs(samples, context);
+  const detail::Reads reads = detail::track_inputs(samples, context);
   plan(samples, run);
-  // A step with nothing to do would otherwise pass on the strides of its input.
-  visit_plans(samples, [](Plan& result) {
-    if (!result.has_contiguous_source()) result.detach();
-  });
-  run.finish(samples);
-  run.print_warnings();
+  detail::finish_call(samples, run);
   return samples;
 }
 
@@ -114,7 +88,7 @@ Image Transform::operator()(Image image) const {
 Batch Transform::batch(Samples samples, Context& context) const {
   Run run(context);
   run.share_intermediates();
-  const detail::Reads reads = track_inputs(samples, context);
+  const detail::Reads reads = detail::track_inputs(samples, context);
   Batch batch = run.collate(plan_each(std::move(samples), run), row_keys());
   run.print_warnings();
   return batch;
