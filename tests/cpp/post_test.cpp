@@ -105,6 +105,22 @@ TEST_P(PostTest, AnInverseRefusesAHistoryThatIsNotItsOwn) {
               fails_with("meta.traced"));
 }
 
+TEST_P(PostTest, ALinkLeadsToTheSameInput) {
+  const fs::path folder = testing::TempDir() + detail::concat("voxaug_link_", getpid());
+  fs::create_directories(folder / "in");
+  fs::create_directory_symlink("in", folder / "link");
+  for (const char* way : {"in", "link"}) {
+    Image image(counting<float>({1, 2, 2, 2}));
+    image.meta.filename = folder / way / "ct.nii";
+    run(R"({"_target_": "SaveImaged", "keys": "pred", "print_log": false, "output_dir": ")" +
+            folder.string() + "\"}",
+        Sample{{"pred", image}});
+  }
+  EXPECT_TRUE(fs::exists(folder / "ct" / "ct_trans.nii.gz"));
+  EXPECT_FALSE(fs::exists(folder / "ct" / "replaced"));
+  fs::remove_all(folder);
+}
+
 TEST_P(PostTest, AMaskIsWrittenOnTheScannersGrid) {
   const char* given = std::getenv("VOXAUG_TEST_DATA");  // NOLINT(concurrency-mt-unsafe)
   const fs::path ct = fs::path(given != nullptr ? given : "../shared/data") / "ct";

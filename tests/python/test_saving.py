@@ -93,6 +93,23 @@ def test_names_from_a_hook(hook, tmp_path):
     assert saved_values(tmp_path) == [0, 1, 2]
 
 
+def test_a_link_leads_to_the_same_input(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "link").symlink_to("in")
+    with silence():
+        for value, folder in enumerate(["in", "link"]):
+            saver(tmp_path / "out")(image_of(value, str(tmp_path / folder / "ct.nii")))
+    assert saved_values(tmp_path / "out") == [1]
+
+
+def test_an_image_that_the_formatter_names_is_saved_in_each_epoch(tmp_path):
+    save = saver(tmp_path, output_name_formatter=lambda meta, saver: {"subject": meta["id"]})
+    with silence():
+        for epoch in range(3):
+            save(np.full((1, 2, 2, 2), epoch), {"id": "patient"})
+    assert saved_values(tmp_path) == [2]
+
+
 def test_the_input_is_not_overwritten(tmp_path):
     path = tmp_path / "ct.nii.gz"
     voxaug.save(path, np.full((2, 3, 2), 7.0), np.eye(4))
@@ -116,6 +133,14 @@ def test_threads_that_save_to_one_name(tmp_path):
     assert saved_values(tmp_path) == list(range(16))
 
 
+@pytest.fixture
+def extended_attributes(tmp_path):
+    try:
+        os.setxattr(tmp_path, "user.test", b"")
+    except OSError:
+        pytest.skip("needs a file system with extended attributes")
+
+
 def _save_in_worker(save, value, named):
     warnings.simplefilter("ignore")
     save(np.full((1, 2, 2, 2), value), {"filename_or_obj": f"{value}/ct.nii"} if named else None)
@@ -123,11 +148,7 @@ def _save_in_worker(save, value, named):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("named", [True, False])
-def test_workers_that_save_to_one_name(named, tmp_path):
-    try:
-        os.setxattr(tmp_path, "user.test", b"")
-    except OSError:
-        pytest.skip("needs a file system with extended attributes")
+def test_workers_that_save_to_one_name(named, tmp_path, extended_attributes):
     fork, save = multiprocessing.get_context("fork"), saver(tmp_path)
     workers = [fork.Process(target=_save_in_worker, args=(save, n, named)) for n in range(4)]
     for worker in workers:
@@ -135,6 +156,17 @@ def test_workers_that_save_to_one_name(named, tmp_path):
     for worker in workers:
         worker.join()
     assert saved_values(tmp_path) == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "ignore:.*would overwrite")
+def test_each_epochs_workers_replace_their_own_files(tmp_path, extended_attributes):
+    for epoch in (0, 10):
+        images = [np.full((1, 2, 2, 2), epoch + worker) for worker in range(2)]
+        cases = monai.data.Dataset(images, saver(tmp_path))
+        list(torch.utils.data.DataLoader(cases, num_workers=2, multiprocessing_context="fork"))
+    # One worker's file has the name, and each can have one more that was moved aside.
+    assert {10, 11} <= set(values := saved_values(tmp_path))
+    assert len(values) <= 3
 
 
 def test_a_shear_in_nifti(tmp_path, device):

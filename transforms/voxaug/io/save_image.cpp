@@ -37,6 +37,14 @@ std::string subject_of(fs::path source) {
   return (lower_case(source.extension()) == ".gz" ? source.stem() : source).stem();
 }
 
+/// The same for every way to one file, whether or not that is still there.
+std::string real_path(const fs::path& path) {
+  const fs::path whole = fs::current_path() / path;
+  std::error_code unreachable;
+  const fs::path real = fs::weakly_canonical(whole, unreachable);
+  return unreachable ? whole.lexically_normal() : real;
+}
+
 /// A loaded image has arrays for these, and a dictionary from elsewhere has lists.
 Affine affine_in(const Value& value) {
   const auto* array = value.get_if<Tensor>();
@@ -133,11 +141,9 @@ fs::path SaveImage::path_for(const Value& facts) const {
 std::string SaveImage::source_of(const Value& facts, int k) const {
   if (options_.filename) return "";
   const Value* given = facts.find(kSourceFact);
-  const std::string source =
-      given != nullptr ? detail::decoded<std::string>(*given)
-                       : (fs::current_path() / detail::decoded<std::string>(facts.at(kFileFact)))
-                             .lexically_normal()
-                             .string();
+  const std::string source = given != nullptr
+                                 ? detail::decoded<std::string>(*given)
+                                 : real_path(detail::decoded<std::string>(facts.at(kFileFact)));
   return source.empty() || !is_dictionary_form() ? source : concat(source, " as '", keys()[k], "'");
 }
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,19 +75,20 @@ class SaveImage(Native):
     def _save(self, key: Any, array: Any, given: Any, path: str | None) -> None:
         meta = getattr(array, "meta", given)
         known: Mapping[str, Any] = meta or {}
-        source = self._source(known) if path is None else ""
         names = {
             "subject": str(known.get("filename_or_obj", self._data_index)),
             "idx": known.get("patch_index"),
         }
         if self.output_name_formatter is not None:
             names = self.output_name_formatter(meta, self)
+        subject = str(names.get("subject", "subject"))
+        source = self._source(known, subject) if path is None else ""
         if path is None and self.folder_layout is not None:
             path = os.fspath(self.folder_layout.filename(**names))
         elif path is None and (others := names.keys() - {"subject", "idx"}):
             raise UnsupportedError(f"{type(self).__name__}: {others} need a folder_layout")
         facts = {name: known.get(name) for name in _FACTS} | {
-            "filename_or_obj": str(names.get("subject", "subject")),
+            "filename_or_obj": subject,
             "patch_index": names.get("idx"),
             "_path": path,
             "_source": source,
@@ -102,13 +104,14 @@ class SaveImage(Native):
         if self.savepath_in_metadict and meta is not None:
             meta["saved_to"] = saved
 
-    def _source(self, meta: Mapping[str, Any]) -> str:
+    def _source(self, meta: Mapping[str, Any], subject: str) -> str:
         """What tells an image from another that gets the same name."""
         if "filename_or_obj" in meta:
-            return os.path.abspath(str(meta["filename_or_obj"]))  # noqa: PTH100
+            return os.path.realpath(str(meta["filename_or_obj"]))
+        if subject != str(self._data_index):  # The formatter has named it.
+            return f"image {subject}"
         # Each worker and each rank numbers its images from 0.
-        process = multiprocessing.current_process().name
-        return f"image {self._data_index} of {process} on rank {os.environ.get('RANK', 0)}"
+        return f"image {subject} of {_worker_name()} on rank {os.environ.get('RANK', 0)}"
 
     def _ending(self) -> str:
         ending = self.output_ext or self.output_format
@@ -136,6 +139,13 @@ class SaveImage(Native):
 
     def _fuses(self) -> bool:
         return False
+
+
+def _worker_name() -> str:
+    """A DataLoader starts new processes in each epoch, but its workers keep their numbers."""
+    data = sys.modules.get("torch.utils.data")
+    worker = data and data.get_worker_info()
+    return f"worker {worker.id}" if worker else multiprocessing.current_process().name
 
 
 def _as_image(array: Any, meta: Mapping[str, Any]) -> Image:
