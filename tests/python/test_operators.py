@@ -177,6 +177,17 @@ def test_several_images_and_arrays_of_other_kinds(device, tool):
     assert_close(recorded(*others), model(*others))
 
 
+@pytest.mark.parametrize("tool", ["trace", "make_fx"])
+def test_a_recorded_nms_padded_follows_the_number_of_images(device, tool):
+    def model(boxes, scores):
+        return ops.nms_padded(boxes, scores, 0.3, 4)
+
+    _, boxes, scores, _ = scene(device)
+    recorded = TOOLS[tool](model, (boxes.view(2, 6, 4), scores.view(2, 6)))
+    others = boxes.view(3, 4, 4), scores.view(3, 4)
+    assert_close(recorded(*others), model(*others))
+
+
 def test_saved_models_load_in_a_new_process(device, tmp_path):
     model, example, others = Detector(), scene(device), scene(device, 17, seed=1)
     torch.jit.script(model).save(tmp_path / "script.pt")

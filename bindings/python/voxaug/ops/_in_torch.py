@@ -29,13 +29,18 @@ def add_fx_node(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     return torch.fx.Proxy.__torch_function__(function, (), args, kwargs)
 
 
-def _for_each_image(join: Callable[[list[Any]], Any]) -> Callable[..., Any]:
-    """Lets a function of one image take several, and joins their results."""
+def _for_each_image(
+    join: Callable[[list[Any]], Any], *, takes_stacks: bool = False
+) -> Callable[..., Any]:
+    """Lets a function of one image take several, and joins their results.
+
+    A recorded loop keeps the number of images, so a stack goes whole to a function that takes one.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def call(boxes: Any, *args: Any, **kwargs: Any) -> Any:
-            several = isinstance(boxes, (list, tuple)) or boxes.ndim == 3
+            several = isinstance(boxes, (list, tuple)) or (boxes.ndim == 3 and not takes_stacks)
 
             def pick(value: Any, image: int) -> Any:
                 if several and (isinstance(value, (list, tuple)) or getattr(value, "ndim", 0)):
@@ -96,7 +101,7 @@ def batched_nms(
     )
 
 
-@_for_each_image(_two_stacks)
+@_for_each_image(_two_stacks, takes_stacks=True)
 def nms_padded(
     boxes: Tensor,
     scores: Tensor,
