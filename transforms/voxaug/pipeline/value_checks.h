@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 
 inline constexpr std::string_view kFractionAdvice =
-    "resample labels with the mode 'nearest', or round them with "
+    "resample labels with the mode 'nearest', or round them in an earlier step, "
     "AsDiscrete(rounding='torchrounding')";
 
 /// Checks the values of one key for one step. A check joins the plan and never waits. A value that
