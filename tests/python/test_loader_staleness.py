@@ -99,6 +99,32 @@ def test_one_cache_key_with_other_arguments(make, cached, tmp_path):
     assert versions(tmp_path) == before
 
 
+def test_a_reader_of_monai_that_has_been_used_finds_its_entries(cached, tmp_path):
+    path = tmp_path / "ct.nii"
+    voxaug.save(path, RAMP, np.eye(4))
+    load = monai.transforms.LoadImaged("image")
+    for _ in range(2):
+        cached({"image": str(path)}, load)
+    assert len(versions(tmp_path)) == 1
+
+
+def test_a_step_leaves_its_count_of_calls_out(cached, tmp_path):
+    class Counting(monai.transforms.Transform):
+        calls = 0
+
+        def __call__(self, data):
+            self.calls += 1
+            return data
+
+        def __getstate__(self):
+            return {}
+
+    step = Counting()
+    for _ in range(2):
+        cached({"image": RAMP}, step)
+    assert step.calls == 1
+
+
 def test_another_process_finds_the_same_entries(cached, tmp_path):
     for make in STEPS.values():
         cached({"image": RAMP}, make(1))

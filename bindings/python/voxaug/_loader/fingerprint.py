@@ -14,6 +14,8 @@ from voxaug.transforms import _monai
 from voxaug.transforms._native import is_ours
 
 _DEEPEST = 64
+# What MONAI's readers remember of the last file that they read.
+_READER_NOTES = ("filenames", "has_series")
 
 
 def describe(step: Any) -> Any:
@@ -48,6 +50,8 @@ def _contents_of(value: Any) -> Any:
     if isinstance(value, _monai.Transform) and is_ours(type(value)):
         # Their public attributes are their arguments.
         return tuple(item for item in sorted(vars(value).items()) if not item[0].startswith("_"))
+    if isinstance(value, _monai.ImageReader):
+        return tuple(item for item in vars(value).items() if item[0] not in _READER_NOTES)
     if hasattr(type(value), "__array__"):
         with suppress(UnsupportedError):
             return digest_of(value)

@@ -13,6 +13,7 @@ from voxaug._torch import register_with_torch
 INSTALLED = find_spec("monai") is not None
 
 if INSTALLED and not TYPE_CHECKING:
+    from monai.data import ImageReader
     from monai.data import get_track_meta as tracking
     from monai.transforms import (
         Compose,
@@ -30,6 +31,8 @@ if INSTALLED and not TYPE_CHECKING:
     )
     from monai.utils import get_seed
 else:
+
+    class ImageReader: ...
 
     class Transform: ...
 
