@@ -11,6 +11,9 @@ from voxaug._phantom import make_phantom
 
 NO_GPU = "needs a GPU"
 
+# The tests run side by side on small arrays, and torch's idle threads would spin.
+torch.set_num_threads(1)
+
 
 def _require_gpu():
     if not (torch.cuda.is_available() and voxaug._core.cuda_device_count()):
