@@ -19,8 +19,8 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Itk.cmake)
 
+add_subdirectory(cuda)  # First, so that the longest unit starts first.
 add_subdirectory(transforms)
-add_subdirectory(cuda)
 if(VOXAUG_HAS_ITK)
   add_subdirectory(bindings/itk)
 endif()

@@ -1,10 +1,9 @@
-if(NOT VOXAUG_HAS_CUDA)
-  target_sources(voxaug PRIVATE absent.cpp)
-  return()
+if(VOXAUG_HAS_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS *.cu)
+else()
+  set(sources absent.cpp)
 endif()
-
-file(GLOB sources CONFIGURE_DEPENDS *.cu)
-if(VOXAUG_UNITY)  # Before 3.31, CMake's own unity builds leave CUDA out.
+if(VOXAUG_HAS_CUDA AND VOXAUG_UNITY)  # Before 3.31, CMake's own unity builds leave CUDA out.
   list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE includes)
   string(JOIN "" includes ${includes})
   set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cu)
@@ -12,5 +11,3 @@ if(VOXAUG_UNITY)  # Before 3.31, CMake's own unity builds leave CUDA out.
 endif()
 add_library(voxaug_cuda OBJECT ${sources})
 target_include_directories(voxaug_cuda PRIVATE ${PROJECT_SOURCE_DIR}/transforms)
-target_sources(voxaug PRIVATE $<TARGET_OBJECTS:voxaug_cuda>)
-target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static>)

@@ -32,6 +32,12 @@ struct Printer {
 
 }  // namespace
 
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
 const Value* Value::find(std::string_view key) const {
   if (const auto* dict = get_if<Dict>()) {
     for (const auto& [name, value] : *dict) {

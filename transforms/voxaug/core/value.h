@@ -35,6 +35,13 @@ class Value {
   Value(Tensor value) : value_(std::move(value)) {}
   // NOLINTEND(google-explicit-constructor)
 
+  // Out of line, since the code for a recursive variant is slow to compile.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
 
   template <class T>
