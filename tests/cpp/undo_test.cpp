@@ -70,13 +70,13 @@ TEST_P(UndoTest, AUsersFlipIsUndoneByItsInvert) {
 
 TEST_P(UndoTest, AUsersFlipWithoutAnInverseIsTold) {
   predict(Compose::of(OwnFlip()));
-  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("OwnFlipd: it moves voxels")));
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("OwnFlipd: it has no inverse")));
   const auto flip = [](Image image) {
     image.flip(0);
     return image;
   };
   predict(Compose::of(Lambda({.keys = "image", .func = flip})));
-  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("Lambdad: it moves voxels")));
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("Lambdad: it has no inverse")));
 }
 
 TEST_P(UndoTest, APatchGoesBackThroughAChoice) {

@@ -24,13 +24,14 @@ def test_a_list_cannot_be_changed_behind_a_steps_back(copied):
     step = T.CenterSpatialCrop(size)
     size[0] = 3
     step = copied(step)
-    assert step.roi_size == (2, 2)
-    with pytest.raises(TypeError):
+    assert step.roi_size == [2, 2]
+    with pytest.raises(voxaug.Error, match="assign a new value"):
         step.roi_size[0] = 3
     assert step(volume((1, 5, 5))).shape == (1, 2, 2)
     step.roi_size = size
     size[1] = 4
-    assert step(volume((1, 5, 5))).shape[1:] == step.roi_size == (3, 2)
+    step.roi_size += [1]
+    assert list(step(volume((1, 5, 5, 5))).shape[1:]) == step.roi_size == [3, 2, 1]
 
 
 @COPIES
@@ -40,7 +41,7 @@ def test_nor_can_an_array(ones, copied):
     step = T.NormalizeIntensity(subtrahend, 1.0)
     subtrahend += 1
     step = copied(step)
-    with pytest.raises((ValueError, RuntimeError), match=r"read-only|Inplace update"):
+    with pytest.raises(ValueError, match="read-only"):
         step.subtrahend[0] = 5
     assert_values(step(torch.ones(subtrahend.shape)), torch.zeros(subtrahend.shape))
 
@@ -51,7 +52,7 @@ def test_nor_the_settings_of_a_chain(copied):
     chain = T.SomeOf([T.Flipd("image")] * 2, num_transforms=1, weights=weights, overrides=overrides)
     overrides["image"]["mode"], weights[1] = "bilinear", 1
     chain = copied(chain)
-    assert (chain.overrides, chain.weights) == ({"image": {"mode": "nearest"}}, (1, 0))
+    assert (chain.overrides, chain.weights) == ({"image": {"mode": "nearest"}}, [1, 0])
     with pytest.raises(voxaug.Error, match="assign a new value"):
         chain.overrides["image"]["mode"] = "bilinear"
 
@@ -88,6 +89,7 @@ def test_such_keys_are_inverted_or_refused():
 @pytest.mark.parametrize("nested", [lambda M, step: step, lambda M, step: M.OneOf([step])])
 def test_threading_draws_anew_at_each_call(M, nested, device):
     chain = T.Compose([nested(M, M.RandShiftIntensityd("image", 1.0, prob=1))])
+    chain.transforms[0].owner = chain
     data = {"image": torch.zeros(1, 1, 1, device=device)}
     shift = lambda threading: chain(data, threading=threading)["image"].item()
     chain.set_random_state(0)

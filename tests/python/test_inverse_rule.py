@@ -8,6 +8,7 @@ import monai
 import numpy as np
 import pytest
 import torch
+from monai.apps.detection.transforms.dictionary import FlipBoxd
 from monai.data import MetaTensor
 
 import voxaug
@@ -154,16 +155,62 @@ def test_invertd_takes_plain_boxes_back(device):
     assert len(sample["box_transforms"]) == 1
 
 
+@OURS_AND_MONAIS
 @HERE_AND_IN_A_WORKER
-def test_a_prediction_goes_back_through_the_steps_before_a_concatenation(place, device):
+def test_a_prediction_goes_back_through_the_steps_before_a_concatenation(place, M, device):
     scans = ["t1", "t2"]
-    steps = [T.BorderPadd(scans, 1), T.Lambdad(scans, torch.clone), T.OneOf([T.Flipd(scans, 0)])]
-    chain = T.Compose([*steps, T.ConcatItemsd(scans, "image"), T.Rotate90d("image")])
+    steps = [M.BorderPadd(scans, 1), T.Lambdad(scans, torch.clone), T.OneOf([T.Flipd(scans, 0)])]
+    steps += [M.ConcatItemsd(scans, "both"), M.CopyItemsd("both", names="image")]
+    chain = T.Compose([*steps, T.Rotate90d("image")])
     data = {key: moved(volume((1, 3, 4), seed=seed), device) for seed, key in enumerate(scans)}
     sample = place(chain)(data)
+    with_monais_ids_reset(sample["image"])
     result = T.Invertd("pred", chain, "image")(sample | {"pred": sample["image"][1:]})["pred"]
     assert_values(result, data["t2"])
     assert_values(result.affine, data["t2"].affine, 1e-9)
+
+
+def test_invertd_takes_plain_boxes_through_a_step_of_monais():
+    chain = T.Compose([FlipBoxd("image", "box", "image", 0)])
+    boxes = torch.tensor([[1.0, 2, 2, 4]])
+    sample = chain({"image": volume((1, 5, 5)), "box": boxes})
+    for _ in range(2):
+        assert_values(
+            T.Invertd("pred", chain, "box")(sample | {"pred": sample["box"]})["pred"], boxes
+        )
+
+
+class MonaisChain(monai.transforms.Compose): ...
+
+
+class OwnInverse(T.Compose):
+    def inverse(self, data):
+        return super().inverse(data)
+
+
+@pytest.mark.parametrize("kind", [MonaisChain, OwnInverse])
+def test_a_subclass_of_a_chain_restores_no_values_either(kind, device):
+    chain = kind([T.NormalizeIntensityd("image"), T.Flipd("image", 0)])
+    sample = chain(scan(device)) | {"pred": MASK.to(device)}
+    assert_values(T.Invertd("pred", chain, "image")(sample)["pred"], MASK.flip(1))
+
+
+def test_a_new_step_at_the_address_of_an_old_one_is_not_taken_for_it():
+    def chain():
+        return T.Compose([T.SpatialPad(5), T.Flip(0), T.SpatialPad(8), T.Flip(1)])
+
+    image = volume((1, 3, 4))
+    for _ in range(50):
+        result = chain()(image)
+        assert_values(chain().inverse(result), image)
+
+
+def test_a_choice_takes_its_record_from_an_array_that_it_could_not_read():
+    chain = T.OneOf([monai.transforms.Flipd("image", 0)])
+    spectrum = MetaTensor(torch.ones(1, 2, dtype=torch.complex64, requires_grad=True))
+    back = chain.inverse(chain({"image": volume((1, 2)), "spectrum": spectrum}))
+    assert back["spectrum"].applied_operations == []
+    assert back["spectrum"].requires_grad
 
 
 def test_an_inverse_leaves_alone_the_keys_that_no_step_names():
@@ -183,7 +230,7 @@ def test_an_inverse_leaves_alone_the_keys_that_no_step_names():
 )
 def test_a_move_without_an_inverse_is_told(step):
     chain = T.Compose([step, T.Flipd("image")])
-    with pytest.warns(UserWarning, match="moves voxels and has no inverse"):
+    with pytest.warns(UserWarning, match="has no inverse, so any voxels"):
         chain.inverse(chain({"image": volume((1, 6, 6))}))
 
 
@@ -263,6 +310,6 @@ def test_random_lossless_chains_give_their_input_back(place, device):
 
 def with_monais_ids_reset(array):
     for record in array.applied_operations:
-        if "key" not in record:
+        if "step" not in record:
             record.update(monai.transforms.utils.reset_ops_id(record))
     return array

@@ -123,6 +123,11 @@ def test_a_plain_array_has_no_grid_to_compare():
     assert grid_warnings(T.Compose([T.Flipd(KEYS), T.Rotate90d(KEYS)]), data) == []
 
 
+def test_the_keys_after_a_plain_array_are_compared():
+    data = case(shifted(OBLIQUE, 2)) | {"weights": np.ones((1, 6, 8, 4))}
+    assert len(grid_warnings(T.Flipd(["weights", *KEYS]), data)) == 1
+
+
 def test_a_chain_warns_once():
     chain = T.Compose([T.RandSpatialCropSamplesd(KEYS, 3, 2), T.Flipd(KEYS), T.Rotate90d(KEYS)])
     data = case(shifted(OBLIQUE, 2))

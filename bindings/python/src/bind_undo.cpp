@@ -41,36 +41,40 @@ class PythonUndoing final : public Undoing {
   }
 
  private:
-  /// A value with nothing to undo stays in Python, and is null here.
+  struct AsRead {
+    std::int64_t records;
+    bool has_voxels;
+  };
+
+  /// A value that keeps no history is null here, and an array that no step names has no voxels.
   Sample read() {
     Sample sample;
-    lengths_.clear();
-    for (const py::handle entry : histories_.attr("names"_name)()) {
-      const std::string name = to_string(entry);
-      const bool is_wanted = !options().by_key || chain_->records_on(name);
-      const py::object found = histories_.attr("read"_name)(entry, is_wanted);
-      sample.set(name, Value());
-      if (found.is_none()) continue;
-      const auto [array, history] = found.cast<std::pair<py::object, py::list>>();
-      sample.set(name, import_item(array, *caller_));
-      Image& image = sample.image(name);
+    as_read_.clear();
+    for (const py::handle entry : histories_.attr("read"_name)()) {
+      const auto [name, array, history] = entry.cast<std::tuple<py::str, py::object, py::object>>();
+      const std::string key = to_string(name);
+      sample.set(key, history.is_none() ? Item(Value())
+                      : array.is_none() ? Item(Image())
+                                        : import_item(array, *caller_));
+      if (history.is_none()) continue;
+      Image& image = sample.image(key);
       for (const py::handle record : history) image.meta.history.push_back(read_record(record));
       // Boxes and points may move without giving up a record.
-      lengths_[name] = image.anchor != nullptr ? -1 : std::ssize(image.meta.history);
+      as_read_[key] = {.records = image.anchor != nullptr ? -1 : std::ssize(image.meta.history),
+                       .has_voxels = !array.is_none()};
     }
     return sample;
   }
 
   Record read_record(py::handle dict) const {
     const py::object get = dict.attr("get"_name);
-    const py::object id = get("id"_name);
+    const py::object id = get("step"_name);
     const bool is_known =
         py::isinstance<py::int_>(id) && chain_->find_step(id.cast<std::uint64_t>()) != nullptr;
     return {.name = to_string(py::str(get("class"_name))),
             .id = is_known ? id.cast<std::uint64_t>() : kUnknownStep,
             .fired = get("do_transforms"_name, true).cast<bool>(),
             .original_size = detail::decoded<Dims>(to_value(get("orig_size"_name, py::tuple()))),
-            .key = to_string(get("key"_name, ""_name)),
             .origin = share_object(dict)};
   }
 
@@ -89,18 +93,19 @@ class PythonUndoing final : public Undoing {
     for (const std::string& warning : std::exchange(run().warnings, {})) warn(warning);
     for (auto& [name, item] : samples.front()) {
       auto* image = std::get_if<Image>(&item);
-      if (image == nullptr || std::ssize(image->meta.history) == lengths_.at(name)) continue;
+      if (image == nullptr) continue;
+      const auto [records, has_voxels] = as_read_.at(name);
+      if (std::ssize(image->meta.history) == records) continue;
       image->meta.continues_history = false;
-      histories_.attr("write"_name)(to_str(name), export_item(item, *caller_),
-                                    records_of(image->meta));
+      const py::object array = has_voxels ? export_item(item, *caller_) : py::none();
+      histories_.attr("write"_name)(to_str(name), array, records_of(image->meta));
     }
   }
 
   const Transform* chain_;
   py::object histories_;
   Caller* caller_;
-  /// The length of each history as it was read.
-  std::map<std::string, std::int64_t> lengths_;
+  std::map<std::string, AsRead> as_read_;
 };
 
 /// A step that Python undoes whole, and that removes its own records if it has any.
@@ -119,8 +124,8 @@ class ForeignStep final : public Transform {
   py::function inverse_;
 };
 
-/// A step of Python's whose records are taken here. `inverse` gets the keys on which it fired, each
-/// with the name that it had at the time, and those of its keys that keep no history.
+/// A step of Python's whose records are taken here. `inverse` gets the keys on which it fired, and
+/// those of its keys that keep no history.
 class RecordedStep final : public KeyedTransform {
  public:
   struct Options {
@@ -138,13 +143,13 @@ class RecordedStep final : public KeyedTransform {
 
   void undo(Sample& sample, Undoing& undoing) const override {
     if (undoing.options().by_key) require_keys(sample);
-    std::vector<std::pair<std::string, std::string>> names;
+    std::vector<std::string> names;
     for (const std::string& key : keys()) {
-      if (std::get_if<Value>(sample.find(key)) != nullptr) names.emplace_back(key, key);
+      if (std::get_if<Value>(sample.find(key)) != nullptr) names.push_back(key);
     }
     const bool are_all_tracked = names.empty();
     for (const auto& [key, image, record] : undoing.take_records(*this, sample, are_all_tracked)) {
-      if (record.fired) names.emplace_back(key, record.key);
+      if (record.fired) names.emplace_back(key);
       if (!inverse_ && undoing.details_of(record).find(kMovedEntry) != nullptr)
         warn_of_no_inverse(undoing.run());
     }

@@ -16,6 +16,9 @@ namespace {
 
 using Wrapper = Carrier::Wrapper;
 
+/// The part of a step's id that is the address of its Python object, which MONAI's records hold.
+constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
+
 /// The MetaTensor or Image that an image came from.
 struct Origin {
   std::shared_ptr<PyObject> object;
@@ -118,7 +121,7 @@ py::dict record_to_python(const Record& record, const std::string& name,
                           const py::object& details) {
   py::dict dict;
   dict["class"_name] = to_str(name);
-  dict["id"_name] = record.id;
+  dict["id"_name] = record.id & kAddressBits;
   dict["tracing"_name] = true;
   dict["do_transforms"_name] = record.fired;
   dict["orig_size"_name] = to_tuple(record.original_size);
@@ -172,7 +175,7 @@ py::list records_of(const Metadata& meta) {
     const py::dict dict = record_to_python(
         record, record.name,
         record.applied.empty() ? details : record_to_python(record, record.applied, details));
-    dict["key"_name] = to_str(record.key);
+    dict["step"_name] = record.id;
     records.append(dict);
   }
   return records;

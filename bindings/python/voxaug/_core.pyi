@@ -71,7 +71,7 @@ class RecordedStep(Transform):
         id: int,
         keys: list[str],
         allow_missing_keys: bool,
-        inverse: Callable[[list[tuple[str, str]]], None] | None,
+        inverse: Callable[[list[str]], None] | None,
     ) -> None: ...
 
 class RecordedChoice(Transform):

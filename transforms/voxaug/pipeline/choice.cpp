@@ -75,8 +75,7 @@ void Choice::record(Sample& sample, const std::vector<int>& drawn) const {
     history.push_back({.name = name(),
                        .id = id(),
                        .original_size = image->plan.shape().without(0),
-                       .details = describe(drawn),
-                       .key = key});
+                       .details = describe(drawn)});
   }
 }
 

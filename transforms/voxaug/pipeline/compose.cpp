@@ -100,10 +100,6 @@ void Compose::undo(Sample& sample, Undoing& undoing) const {
   for (const auto& step : std::views::reverse(steps_)) step->undo(sample, undoing);
 }
 
-bool Compose::records_on(std::string_view key) const {
-  return std::ranges::any_of(steps_, [&](const auto& step) { return step->records_on(key); });
-}
-
 Sample Compose::inverse(Sample sample, Context& context) const {
   Run run(context);
   Samples samples{std::move(sample)};

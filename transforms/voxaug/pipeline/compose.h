@@ -40,7 +40,6 @@ class Compose : public Transform {
   bool reads_surroundings() const override;
   const Transform* find_step(std::uint64_t id) const override;
   void undo(Sample& sample, Undoing& undoing) const override;
-  bool records_on(std::string_view key) const override;
 
   /// Takes images back through the steps that they have records of. See `Invert` for predictions.
   Sample inverse(Sample sample, Context& context) const;

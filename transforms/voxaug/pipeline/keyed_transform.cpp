@@ -131,18 +131,20 @@ void KeyedTransform::warn_of_other_grids(Sample& sample, Run& run) const {
   for (const std::string& key : paired_keys_) {
     auto* image = std::get_if<Image>(sample.find(key));
     if (image == nullptr || image->is_off_grid) continue;
-    if (first == nullptr) {
-      first = image;
-      first_key = key;
-    } else if (!detail::share_a_grid(*first, *image, /*any_resolution=*/role_ != Role::kCrop)) {
+    if (first != nullptr &&
+        !detail::share_a_grid(*first, *image, /*any_resolution=*/role_ != Role::kCrop)) {
       image->is_off_grid = true;
       warn_once(run, "grids",
                 concat(place(sample, key), " and ", place(sample, first_key),
-                       " lie on different grids in the world, so their voxels do not match: the "
+                       " lie on different grids in the world, so their voxels may not match: the "
                        "shapes are ",
                        image->spatial_shape(), " and ", first->spatial_shape(),
                        ", and the affines ", image->meta.affine, " and ", first->meta.affine,
-                       "; put them on one grid first, with Orientationd or ResampleToMatchd"));
+                       "; put them on one grid with Orientationd or ResampleToMatchd, or, if one "
+                       "merely lacks its affine, give it the other's"));
+    } else if (first == nullptr || !first->meta.has_geometry()) {
+      first = image;
+      first_key = key;
     }
     // The identity that a bare array is about to get says nothing of its place.
     if (!image->meta.has_geometry()) image->is_off_grid = true;

@@ -25,8 +25,6 @@ struct Record {
   bool fired = true;
   Dims original_size;
   Value details;
-  /// The key that the image had at the time.
-  std::string key;
   /// The object that a binding read it from.
   std::shared_ptr<void> origin;
 };

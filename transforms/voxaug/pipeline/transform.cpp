@@ -121,7 +121,7 @@ void Transform::plan(Samples& samples, Run& run) const {
     const bool has_followers = detail::watch_followed(samples, run);
     begin_step(samples);
     apply_to_all(samples, run);
-    for (Sample& sample : samples) complete_records(sample);
+    for (Sample& sample : samples) record_moves(sample);
     if (has_followers) {
       for (Sample& sample : samples) {
         for (const std::string& key : detail::move_followers(sample, run))
@@ -144,20 +144,14 @@ void Transform::apply(Sample& /*sample*/, Run& /*run*/) const {
   detail::fail(ErrorKind::kUnsupported, "a transform must override apply or apply_to_all");
 }
 
-void Transform::complete_records(Sample& sample) const {
+void Transform::record_moves(Sample& sample) const {
   for (auto& [key, item] : sample) {
     auto* image = std::get_if<Image>(&item);
-    if (image == nullptr) continue;
+    if (image == nullptr || !image->has_moved || !image->meta.keeps_history()) continue;
     std::vector<Record>& history = image->meta.history;
-    if (history.size() > image->earlier_records) {
-      if (history.back().id == id_) history.back().key = key;
-    } else if (image->has_moved && image->meta.keeps_history() &&
-               inverse_kind() != Inverse::kMissing) {
-      history.push_back({.name = name_,
-                         .id = id_,
-                         .details = Value::Dict{{std::string(kMovedEntry), true}},
-                         .key = key});
-    }
+    if (history.size() > image->earlier_records || inverse_kind() == Inverse::kMissing) continue;
+    history.push_back(
+        {.name = name_, .id = id_, .details = Value::Dict{{std::string(kMovedEntry), true}}});
   }
 }
 
@@ -188,7 +182,7 @@ void Transform::invert(Image& /*image*/, const Record& record, Run& run) const {
 
 void Transform::warn_of_no_inverse(Run& run) const {
   warn_once(run, "no inverse",
-            "it moves voxels and has no inverse, so they stay where it put them");
+            "it has no inverse, so any voxels that it moved stay where it put them");
 }
 
 bool Transform::records_on(std::string_view key) const {

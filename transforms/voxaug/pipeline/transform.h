@@ -122,7 +122,8 @@ class Transform {
   static constexpr std::string_view kMovedEntry = "moved";
 
  private:
-  void complete_records(Sample& sample) const;
+  /// Leaves a record in each image that the step has moved without one.
+  void record_moves(Sample& sample) const;
 
   std::string name_;
   std::shared_ptr<Draws> draws_;

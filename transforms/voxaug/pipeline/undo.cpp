@@ -51,8 +51,7 @@ std::optional<Record> Undoing::take_record(const Transform& step, std::string_vi
                           [&](const Record& record) { return record.id == step.id(); });
   if (own == history.rend()) {
     own = std::find_if(history.rbegin(), history.rend(), [&](const Record& record) {
-      return record.id == kUnknownStep && step.records_as(record.name) &&
-             step.records_on(record.key.empty() ? key : record.key);
+      return record.id == kUnknownStep && step.records_as(record.name) && step.records_on(key);
     });
   }
   if (own == history.rend()) return std::nullopt;

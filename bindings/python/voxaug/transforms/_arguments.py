@@ -1,6 +1,6 @@
 """Signatures made from the arguments that C++ declares, and values in the form that it reads."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum
 from inspect import Parameter, Signature
 from typing import Any, TypeVar
@@ -56,6 +56,10 @@ def name_keys(keys: list[Any]) -> dict[Hashable, str]:
                 name += "'"
             names[key] = name
     return names
+
+
+def keys_by_name(keys: Iterable[Any]) -> dict[str, Hashable]:
+    return {name: key for key, name in name_keys([*keys]).items()}
 
 
 def keys_clash(some: Mapping[str, Hashable], others: Mapping[str, Hashable]) -> bool:

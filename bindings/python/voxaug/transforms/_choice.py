@@ -56,7 +56,7 @@ class Choice(Compose):
             is_named = names is None or str(key) in names
             if not is_named or not keeps_history(value) or _monai.tracking() is False:
                 return value
-            return with_record(value, self, type(self).__name__, key, details=details)
+            return with_record(value, self, type(self).__name__, details=details)
 
         if not isinstance(result, Mapping):
             return recorded(ARRAY_KEY, result)

@@ -15,6 +15,7 @@ from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._invertible import Inversion, Undoable
+from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY, Edits, Native
 from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators
 from voxaug.transforms._stages import Explanation, Fused, Part, as_part, group, share_names
@@ -304,7 +305,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         ):
             return None
         native = self._make_native([part.native for part in parts], self._options(self._lazy))
-        native.adopt(id(self), self._generators.draws)
+        native.adopt(marker(self), self._generators.draws)
         return Part(self, native, [leaf for part in parts for leaf in part.leaves])
 
     def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:

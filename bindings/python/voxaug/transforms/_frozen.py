@@ -1,33 +1,52 @@
 """Copies of arguments that refuse a change in place, which the native step would not see."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
 from voxaug._errors import WrongTypeError
 
 
-class _FrozenDict(dict[Any, Any]):
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise WrongTypeError("an argument cannot be changed in place; assign a new value to it")
+def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
+    raise WrongTypeError("an argument cannot be changed in place; assign a new value to it")
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+class _FrozenList(list[Any]):
+    __setitem__ = __delitem__ = append = clear = extend = insert = pop = remove = _refuse
+    reverse = sort = _refuse
+
+    def __iadd__(self, more: Iterable[Any]) -> list[Any]:
+        return [*self, *more]
+
+    def __imul__(self, times: SupportsIndex) -> list[Any]:
+        return [*self] * times
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ([*self],)
+
+
+class _FrozenDict(dict[Any, Any]):
+    __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __ior__(self, more: Any) -> dict[Any, Any]:
+        return {**self, **dict(more)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
 
 def frozen(value: Any) -> Any:
-    if isinstance(value, list) or type(value) is tuple:
+    if isinstance(value, list):
+        return _FrozenList(map(frozen, value))
+    if type(value) is tuple:
         return tuple(map(frozen, value))
     if isinstance(value, Mapping):
         return _FrozenDict({key: frozen(entry) for key, entry in value.items()})
-    if isinstance(value, np.ndarray):
-        value = value.copy()
+    is_tensor = (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor)
+    if is_tensor or isinstance(value, np.ndarray):
+        # torch has no read-only tensors.
+        value = np.array(value.tolist()) if is_tensor else value.copy()
         value.flags.writeable = False
-    elif (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        with torch.inference_mode():  # Its tensors are the only read-only ones that torch has.
-            value = value.clone()
     return value

@@ -1,12 +1,13 @@
 """The records that steps leave in a MetaTensor, in an Image, or beside plain boxes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from voxaug._attached import Attached
 from voxaug._errors import Error
 from voxaug._image import Image
-from voxaug.transforms._arguments import keys_clash, name_keys
+from voxaug.transforms._arguments import keys_by_name, keys_clash
+from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY
 
 Record = dict[str, Any]
@@ -37,12 +38,12 @@ def with_history(array: Any, history: list[Record]) -> Any:
 
 
 def with_record(
-    array: Any, step: Any, name: str, key: Any, *, fired: bool = True, details: Any = None
+    array: Any, step: Any, name: str, *, fired: bool = True, details: Any = None
 ) -> Any:
     record = {
         "class": name,
         "id": id(step),
-        "key": str(key),
+        "step": marker(step),
         "tracing": True,
         "do_transforms": fired,
         "orig_size": tuple(array.shape[1:]),
@@ -68,6 +69,7 @@ class Histories:
         self.data = data
         self.keys: dict[str, Hashable] = {}
         """The keys that the steps name, by the names that C++ has for them."""
+        self._renamed_from: dict[Any, Any] = {}
 
     @property
     def data(self) -> Any:
@@ -86,27 +88,47 @@ class Histories:
             )
         self.keys |= keys
 
-    def names(self) -> list[str]:
-        others = self.values.keys() - self.keys.values()
-        self.keys = {name: key for key, name in name_keys([*others]).items()} | self.keys
-        return [name for name, key in self.keys.items() if key in self.values]
+    def rename(self, sources: Mapping[Any, Any]) -> None:
+        """Earlier steps know a copy or a concatenation by the key that it was made from."""
+        for key in self.values.keys() & sources.keys():
+            self.values[sources[key]] = self.values.pop(key)
+            self._renamed_from[sources[key]] = self._renamed_from.pop(key, key)
+        self.add_keys(keys_by_name(self.values))
 
-    def read(self, name: str, is_wanted: bool) -> tuple[Any, list[Record]] | None:
-        """An array and its history. Boxes and points are read even if no step wants them."""
-        key = self.keys[name]
-        value = self.values[key]
-        if not is_wanted and not isinstance(value, Attached):
-            return None
-        history = history_of(_unattached(value))
-        if history is None:
-            history = self.values.get(beside(key), [] if isinstance(value, Attached) else None)
-        return None if history is None else (value, list(history))
+    def result(self) -> Any:
+        self.rename(self._renamed_from.copy())
+        return self.data
+
+    def read(self) -> Iterator[tuple[str, Any, list[Record] | None]]:
+        """The name of each value, the value if an inverse may move it, and its history."""
+        attached = {key: value for key, value in self.values.items() if isinstance(value, Attached)}
+        moving = {
+            ARRAY_KEY,
+            *self.keys.values(),
+            *attached,
+            *(one.image_key for one in attached.values()),
+        }
+        self._read = keys_by_name(self.values.keys() - self.keys.values()) | self.keys
+        for name, key in self._read.items():
+            if key not in self.values:
+                continue
+            value = self.values[key]
+            if key not in moving and getattr(value, "is_batch", False):
+                continue
+            history = history_of(_unattached(value))
+            if history is None:
+                history = self.values.get(beside(key), [] if key in attached else None)
+            yield name, value if key in moving else None, history
 
     def write(self, name: str, array: Any, history: list[Record]) -> None:
-        key = self.keys[name]
+        """`array` is None if only the history has changed."""
+        key = self._read[name]
+        if array is not None:
+            self.values[key] = array
+        elif keeps_history(self.values[key]):
+            self.values[key] = with_history(self.values[key], history)
         if beside(key) in self.values and not keeps_history(_unattached(self.values[key])):
             self.values[beside(key)] = history
-        self.values[key] = array
 
 
 def _unattached(value: Any) -> Any:

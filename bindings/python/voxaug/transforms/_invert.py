@@ -163,8 +163,8 @@ class Invertd(Keyed):
                 continue
             sample = self._invert(data, k)
             inverted = sample[source]
-            if key == source:
-                result |= sample
+            if key == source and beside(key) in sample:
+                result[beside(key)] = sample[beside(key)]
             postfix = self.meta_key_postfix[k]
             if (self.orig_meta_keys[k] or f"{source}_{postfix}") in data:
                 result[self.meta_keys[k] or f"{key}_{postfix}"] = getattr(inverted, "meta", {})
@@ -179,7 +179,7 @@ class Invertd(Keyed):
         else:
             boxes = _detached(data[key])
             plain = boxes.as_tensor() if hasattr(boxes, "as_tensor") else boxes
-            sample = {source: plain, beside(source): data[beside(source)]}
+            sample = {source: plain, beside(source): [*data[beside(source)]]}
         given, expected = (tuple(array.shape[1:]) for array in (sample[source], data[source]))
         if given != expected:
             raise Error(

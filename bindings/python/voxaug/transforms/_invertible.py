@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from voxaug import _core
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import name_keys
+from voxaug.transforms._arguments import keys_by_name
 from voxaug.transforms._history import Histories, history_of, with_history
+from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY, Edits, Native, is_ours
 
 Inverse = Callable[[Any], Any] | None
+
+_running: ContextVar["Inversion | None"] = ContextVar("inversion", default=None)
+"""A foreign inverse may call one of ours, which must then treat a prediction as one too."""
 
 
 class Undoable(_monai.InvertibleTransform):
@@ -20,7 +26,9 @@ class Undoable(_monai.InvertibleTransform):
 
     def inverse(self, data: Any) -> Any:
         """Undo this transform on an array, or on those under `keys`, and drop its record."""
-        return Inversion(Histories(data)).run(self._for_inverse)
+        outer, histories = _running.get(), Histories(data)
+        inversion = replace(outer, histories=histories) if outer else Inversion(histories)
+        return inversion.run(self._for_inverse)
 
     def _for_inverse(self, inversion: "Inversion") -> _core.Transform:
         raise NotImplementedError
@@ -31,7 +39,7 @@ class Invertible(Native, Undoable, base=True):
         return inversion.native(self)
 
     def _native_id(self) -> int | None:
-        return id(self) if self.__dict__.get("_traces", True) else None
+        return marker(self) if self.__dict__.get("_traces", True) else None
 
     @property
     def tracing(self) -> bool:
@@ -57,18 +65,26 @@ class Inversion:
     """Whether to pass over `ToTensord`, whose inverse gives a NumPy array without an affine."""
 
     def run(self, build: Callable[["Inversion"], _core.Transform]) -> Any:
-        _core.undo(build(self), self.histories, self.by_key, self.nearest, self.restores_values)
-        return self.histories.data
+        if not self.by_key:  # Any step may have a record in a prediction.
+            self.histories.add_keys(keys_by_name(self.histories.values))
+        token = _running.set(self)
+        try:
+            _core.undo(build(self), self.histories, self.by_key, self.nearest, self.restores_values)
+        finally:
+            _running.reset(token)
+        return self.histories.result()
 
     def step(self, step: Any) -> _core.Transform:
         inverse = getattr(type(step), "inverse", None)
         if (kind := self._passed_over(step)) is not None:
             return self.recorded(step, kind, dict.fromkeys(getattr(step, "keys", [ARRAY_KEY])))
+        if not self.by_key and (sources := _sources_of(step)):
+            return _core.ForeignStep(partial(self.histories.rename, sources))
         if isinstance(step, Undoable) and is_ours(inverse):
             return step._for_inverse(self)
-        if type(step) is _monai.Compose:
+        if _inherits_inverse(step, _monai.Compose):
             return self.chain(step)
-        if type(step) in (_monai.OneOf, _monai.RandomOrder, _monai.SomeOf):
+        if _inherits_inverse(step, _monai.OneOf, _monai.RandomOrder, _monai.SomeOf):
             return self.choice(step, None)
         if isinstance(step, _monai.InvertibleTransform):
             return _core.ForeignStep(partial(self._call_inverse, step))
@@ -87,23 +103,25 @@ class Inversion:
         steps = [self.step(step) for step in choice.transforms]
         if not steps:
             return in_order([])
-        return _core.RecordedChoice(type(choice).__name__, id(choice), steps, keys)
+        return _core.RecordedChoice(type(choice).__name__, marker(choice), steps, keys)
 
     def recorded(self, step: Any, kind: str, inverses: Mapping[Any, Inverse]) -> _core.Transform:
         """For a step of Python's that leaves a record of `kind` on each key of `inverses`."""
-        keys = {name: key for key, name in name_keys([*inverses]).items()}
+        keys = keys_by_name(inverses)
 
-        def call(names: list[tuple[str, str]]) -> None:
-            for name, name_at_the_time in names:
-                key = self.histories.keys[name]
-                if inverse := inverses.get(keys.get(name_at_the_time, key)):
-                    self.histories.values[key] = inverse(self.histories.values[key])
+        def call(names: list[str]) -> None:
+            values = self.histories.values
+            for key in map(keys.get, names):
+                if inverse := inverses.get(key):
+                    values[key] = inverse(values[key])
 
         self.histories.add_keys(keys)
         may_lack = getattr(step, "allow_missing_keys", False)
         calls = call if any(inverses.values()) else None
         return (
-            _core.RecordedStep(kind, id(step), [*keys], may_lack, calls) if keys else in_order([])
+            _core.RecordedStep(kind, marker(step), [*keys], may_lack, calls)
+            if keys
+            else in_order([])
         )
 
     def _passed_over(self, step: Any) -> str | None:
@@ -128,6 +146,24 @@ class Inversion:
                 values[key] = with_history(value, convert_applied_interp_mode(history))
         with nullcontext() if self.by_key else _missing_keys_allowed(step):
             self.histories.data = step.inverse(self.histories.data)
+
+
+def _inherits_inverse(step: Any, *kinds: type) -> bool:
+    return _monai.INSTALLED and any(
+        getattr(type(step), "inverse", None) is vars(kind)["inverse"] for kind in kinds
+    )
+
+
+def _sources_of(step: Any) -> dict[Any, Any]:
+    """The keys that a step, ours or MONAI's, makes, each with the key whose history it gets."""
+    kinds = {kind.__name__ for kind in type(step).__mro__}
+    if "ConcatItemsd" in kinds:
+        return {step.name: step.keys[0]}
+    if "CopyItemsd" in kinds:
+        return dict(
+            zip(step._names() if isinstance(step, Native) else step.names, cycle(step.keys))
+        )
+    return {}
 
 
 def in_order(steps: Sequence[_core.Transform]) -> _core.Transform:

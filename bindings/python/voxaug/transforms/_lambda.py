@@ -38,7 +38,7 @@ class _Calling(Undoable):
     track_meta: bool
     _record_name = "Lambda"
 
-    def _apply(self, value: Any, func: Function | None, key: Any, *, fired: bool = True) -> Any:
+    def _apply(self, value: Any, func: Function | None, *, fired: bool = True) -> Any:
         if not callable(func):
             raise WrongTypeError(f"{type(self).__name__}: func must be callable, got {func!r}")
         result = func(value) if fired else value
@@ -57,7 +57,7 @@ class _Calling(Undoable):
             details = (
                 {"moved": True} if len(before) == len(after) and before[1:] != after[1:] else None
             )
-            return with_record(result, self, self._record_name, key, fired=fired, details=details)
+            return with_record(result, self, self._record_name, fired=fired, details=details)
         return result
 
     def _inverse_by(self, inv_func: Inverse, inversion: Inversion) -> Inverse:
@@ -112,7 +112,7 @@ class Lambda(_Calling):
         self.track_meta = track_meta
 
     def __call__(self, img: Any, func: Function | None = None) -> Any:
-        return self._apply(img, self.func if func is None else func, ARRAY_KEY)
+        return self._apply(img, self.func if func is None else func)
 
     def _for_inverse(self, inversion: Inversion) -> _core.Transform:
         inverses = {ARRAY_KEY: self._inverse_by(self.inv_func, inversion)}
@@ -137,9 +137,7 @@ class RandLambda(Lambda, _Gate):
 
     def __call__(self, img: Any, func: Function | None = None) -> Any:
         self.randomize()
-        return self._apply(
-            img, self.func if func is None else func, ARRAY_KEY, fired=self._do_transform
-        )
+        return self._apply(img, self.func if func is None else func, fired=self._do_transform)
 
 
 class Lambdad(Keyed, _Calling):
@@ -187,9 +185,8 @@ class Lambdad(Keyed, _Calling):
         present = list(self._present(data))
         result = dict(data)
         for number, key in present:
-            target = self._target(number)
-            value = self._apply(result[key], self.func[number], target, fired=fired)
-            if target is not None:
+            value = self._apply(result[key], self.func[number], fired=fired)
+            if (target := self._target(number)) is not None:
                 result[target] = value
         return result
 

@@ -7,8 +7,15 @@ from typing import Any, ClassVar
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import make_signature, name_keys, names_a_key, to_plain
+from voxaug.transforms._arguments import (
+    keys_by_name,
+    make_signature,
+    name_keys,
+    names_a_key,
+    to_plain,
+)
 from voxaug.transforms._frozen import frozen
+from voxaug.transforms._marker import marker
 
 ARRAY_KEY = ""
 """The key under which C++ sees the array of an array form."""
@@ -83,7 +90,10 @@ class Native(_monai.Transform):
             raise WrongTypeError(f"{type(self).__name__}: {error}") from None
         bound.apply_defaults()
         self.__dict__.update(
-            {name: frozen(self._accept(name, value)) for name, value in bound.arguments.items()}
+            {
+                name: self._kept(name, self._accept(name, value))
+                for name, value in bound.arguments.items()
+            }
         )
         self._build()
 
@@ -96,7 +106,7 @@ class Native(_monai.Transform):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._signature.parameters and "_native" in self.__dict__:
             previous = self.__dict__[name]
-            self.__dict__[name] = frozen(self._accept(name, value))
+            self.__dict__[name] = self._kept(name, self._accept(name, value))
             try:
                 self._build()
             except Error:
@@ -115,11 +125,15 @@ class Native(_monai.Transform):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         arguments = {
-            name: frozen(state.get(name, parameter.default))
+            name: self._kept(name, state.get(name, parameter.default))
             for name, parameter in self._signature.parameters.items()
         }
         self.__dict__.update(state | arguments)
         self._build()
+
+    def _kept(self, name: str, value: Any) -> Any:
+        """C++ reads its arguments once. Those that only Python knows are read at each call."""
+        return value if name in self._extras else frozen(value)
 
     def _accept(self, name: str, value: Any) -> Any:
         """The attribute that an argument becomes."""
@@ -143,7 +157,7 @@ class Native(_monai.Transform):
 
     def _native_id(self) -> int | None:
         """What marks its records. None leaves no records."""
-        return id(self)
+        return marker(self)
 
     def _native_draws(self) -> _core.Draws | None:
         return None
@@ -155,7 +169,7 @@ class Native(_monai.Transform):
 
     def _python_keys(self) -> dict[str, Hashable]:
         """Those keys, by the names that C++ has for them."""
-        return {name: key for key, name in name_keys(self._all_keys()).items()}
+        return keys_by_name(self._all_keys())
 
     def _make_native(self, overrides: Mapping[str, Any]) -> _core.Transform:
         arguments = self._to_native(

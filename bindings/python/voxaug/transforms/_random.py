@@ -68,16 +68,17 @@ class Generators:
 
 
 def copy_sharing_generators(step: Any) -> Any:
-    def generators_in(value: Any) -> Iterator[Any]:
+    shared, seen, waiting = {}, set(), [step]
+    while waiting:
+        value = waiting.pop()
         if isinstance(value, Generators | np.random.RandomState):
-            yield value
-        elif isinstance(value, _monai.Randomizable | _monai.Transform):
-            yield from generators_in(list(vars(value).values()))
+            shared[id(value)] = value
         elif isinstance(value, list | tuple):
-            for element in value:
-                yield from generators_in(element)
-
-    return copy.deepcopy(step, {id(shared): shared for shared in generators_in(step)})
+            waiting += value
+        elif isinstance(value, _monai.Randomizable | _monai.Transform) and id(value) not in seen:
+            seen.add(id(value))
+            waiting += vars(value).values()
+    return copy.deepcopy(step, shared)
 
 
 class Seeded(_monai.Randomizable):

@@ -1,0 +1,24 @@
+"""The number by which a record names the step that left it."""
+
+import itertools
+import os
+import weakref
+from typing import Any
+
+_ADDRESS_BITS = 48
+_SERIALS = 2**15
+
+_markers: dict[int, int] = {}
+_serials = itertools.count(int.from_bytes(os.urandom(2), "little"))
+
+
+def marker(step: Any) -> int:
+    """Its address, as in MONAI, and a serial number, since a later step may get the same address.
+
+    It is not kept in the step, whose pickles must be alike from run to run for caches to work.
+    """
+    address = id(step)
+    if address not in _markers:
+        _markers[address] = next(_serials) % _SERIALS << _ADDRESS_BITS | address
+        weakref.finalize(step, _markers.pop, address, None)
+    return _markers[address]
