@@ -160,9 +160,8 @@ def _sources_of(step: Any) -> dict[Any, Any]:
     if "ConcatItemsd" in kinds:
         return {step.name: step.keys[0]}
     if "CopyItemsd" in kinds:
-        return dict(
-            zip(step._names() if isinstance(step, Native) else step.names, cycle(step.keys))
-        )
+        names = step._names() if hasattr(step, "_names") else step.names
+        return dict(zip(names, cycle(step.keys)))
     return {}
 
 
