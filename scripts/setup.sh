@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${VOXAUG_VENV:-$root/.venv}
+# Packages are installed without bytecode, most of which nothing would import. The rest must be kept
+# at its first import, or every process that a test starts would compile torch again.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

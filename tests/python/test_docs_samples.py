@@ -67,6 +67,7 @@ def names_for(page):
             "volume": torch.ones(1, 2, 9, 9, 9),
             "monai_boxes": boxes,
         },
+        "torch": {"boxes": boxes, "scores": torch.tensor([0.5, 0.9])},
     }
     modules = {"voxaug": voxaug, "T": T, "np": np, "torch": torch, "monai": monai}
     usual = {"sitk": SimpleITK, "keys": KEYS, "case": case, "cases": [case] * 2, "sample": case}
