@@ -50,6 +50,7 @@ Caller::Caller(bool prefer_torch)
       }) {}
 
 // Here, because a call that fails may have queued work as well.
+// NOLINTNEXTLINE(bugprone-exception-escape): the report throws only if pybind11 is misused.
 Caller::~Caller() {
   try {
     give_back_inputs();

@@ -26,6 +26,7 @@ void PatchCrop::apply_to_all(Samples& samples, Run& run) const {
     }
   }
   samples = std::move(patches);
+  run.sibling_patches = num_samples_;
 }
 
 void PatchCrop::cut(Image& image, const detail::Region& region, int k, int number, Run& run) const {

@@ -98,15 +98,16 @@ class Mover {
             "' has the shape ", image.plan.shape(), "; are the channels first?");
     Anchor next = anchor;
     next.seen = seen;
-    const bool is_tiled = seen && image.movement && image.movement->tiling;
     bool repeats = false;
-    if (follower.plan.shape().product() > 0) {
-      if (moved || (is_tiled && follower.plan.device().is_host())) {
-        repeats = anchor.kind == Anchor::Kind::kPoints ? move_points(follower, image, rank)
-                                                       : move_boxes(follower, image, next);
-      } else {
+    if (image.movement && follower.plan.shape().product() > 0) {
+      const std::optional<Movement::Tiling>& tiling = image.movement->tiling;
+      if (moved || (seen && tiling && follower.plan.device().is_host())) {
+        repeats = anchor.kind == Anchor::Kind::kPoints
+                      ? move_points(follower, image, *image.movement, rank)
+                      : move_boxes(follower, image, *image.movement, next);
+      } else if (seen && tiling) {
         // After a pad at the far end, only a wait for the GPU could rule it out.
-        repeats = is_tiled && seen->shape != image.movement->tiling->shape;
+        repeats = seen->shape != tiling->shape;
       }
     }
     follower.anchor = std::make_shared<Anchor>(std::move(next));
@@ -118,8 +119,7 @@ class Mover {
     return unbendings_.try_emplace(&movement, movement, *run_).first->second;
   }
 
-  bool move_points(Image& points, const Image& image, int rank) {
-    const Movement& movement = *image.movement;
+  bool move_points(Image& points, const Image& image, const Movement& movement, int rank) {
     const Unbending* unbend = movement.bend != nullptr ? &unbending(movement) : nullptr;
     const Affine map =
         unbend != nullptr ? Affine{} : solve(movement.to_previous.restricted(rank), {});
@@ -133,8 +133,7 @@ class Mover {
     return repeats;
   }
 
-  bool move_boxes(Image& array, const Image& image, Anchor& anchor) {
-    const Movement& movement = *image.movement;
+  bool move_boxes(Image& array, const Image& image, const Movement& movement, Anchor& anchor) {
     const bool ball = anchor.kind == Anchor::Kind::kEllipsoids;
     BoxTable boxes = BoxTable::read(array, *run_);
     boxes.require_ordered();

@@ -46,10 +46,14 @@ bool covers_source(const Merge& merge, const Dims& shape, const Dims& before, co
 }  // namespace
 
 Dims Image::spatial_shape() const {
-  const Dims shape = plan.shape();
-  require(shape.size() >= 2 && shape.size() <= 4,
-          "expected channels and then one to three spatial axes, got the shape ", shape);
-  return Dims(std::span(shape.begin() + 1, shape.end()));
+  if (plan.rank() < 2 || plan.rank() > 4) {
+    detail::fail(ErrorKind::kValue,
+                 "expected channels and then one to three spatial axes, got the shape ",
+                 plan.shape());
+  }
+  Dims shape = Dims::filled(plan.rank() - 1, 0);
+  for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = plan.length(axis + 1);
+  return shape;
 }
 
 std::int64_t Image::channels() const {

@@ -17,9 +17,9 @@ KeyedTransform::KeyedTransform(std::string_view name, const Keys& keys, bool all
       allow_missing_keys_(allow_missing_keys) {}
 
 void KeyedTransform::plan(Samples& samples, Run& run) const {
-  if (paired_keys_.size() > 1) {
-    for (Sample& sample : samples) warn_of_other_grids(sample, run);
-  }
+  // One patch speaks for its siblings.
+  for (std::size_t i = 0; paired_keys_.size() > 1 && i < samples.size(); i += run.sibling_patches)
+    warn_of_other_grids(samples[i], run);
   Transform::plan(samples, run);
 }
 

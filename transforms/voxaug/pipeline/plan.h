@@ -37,6 +37,7 @@ class Plan {
 
   int rank() const { return rank_; }
   Dims shape() const;
+  std::int64_t length(int axis) const { return axes_[axis].window.size; }
   DType dtype() const { return dtype_; }
   Device device() const { return destination_.value_or(source_.device()); }
 

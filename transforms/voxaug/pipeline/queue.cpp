@@ -19,6 +19,8 @@ constexpr int kUsualJobs = 32;
 
 }  // namespace
 
+// Not anonymous, or GCC warns of `Launches` when it compiles this file as part of a unit.
+// NOLINTBEGIN(misc-use-internal-linkage)
 namespace detail {
 
 /// The jobs that wait for one operation of a backend.
@@ -43,6 +45,7 @@ inline auto nothing_waiting() {
 }
 
 }  // namespace detail
+// NOLINTEND(misc-use-internal-linkage)
 
 struct Queue::Launches {
   Device device;

@@ -78,6 +78,8 @@ class Run : public Queue {
     std::int64_t batch_size = 0;
   };
   Place place;
+  /// How many neighbouring samples are patches of one input.
+  std::size_t sibling_patches = 1;
 
   /// Small arrays on a GPU whose values the host knows, so that it need not wait for them again.
   struct Mirror {

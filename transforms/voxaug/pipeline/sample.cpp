@@ -7,8 +7,10 @@ namespace {
 
 template <class Entries>
 auto* find_in(Entries& entries, std::string_view key) {
-  const auto found =
-      std::ranges::find_if(entries, [key](const auto& entry) { return entry.first == key; });
+  // Keys are looked up at every step for every patch, and most differ in their first letter.
+  const auto found = std::ranges::find_if(entries, [key](const auto& entry) {
+    return (key.empty() || entry.first.starts_with(key.front())) && entry.first == key;
+  });
   return found == entries.end() ? nullptr : &found->second;
 }
 

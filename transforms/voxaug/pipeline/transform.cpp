@@ -33,15 +33,19 @@ void refuse_graph_capture(const Samples& samples, Run& run) {
   }
 }
 
-void begin_step(Samples& samples) {
+/// Before a step. Says whether any image keeps a history, in which its moves must be recorded.
+bool watch_moves(Samples& samples) {
+  bool any = false;
   for (Sample& sample : samples) {
     for (auto& [key, item] : sample) {
       auto* image = std::get_if<Image>(&item);
-      if (image == nullptr) continue;
+      if (image == nullptr || !image->meta.keeps_history()) continue;
       image->has_moved = false;
       image->earlier_records = image->meta.history.size();
+      any = true;
     }
   }
+  return any;
 }
 
 std::string explain_step(const Queue::Tally& before, const Queue::Tally& after) {
@@ -119,9 +123,11 @@ void Transform::plan(Samples& samples, Run& run) const {
   try {
     if (draws_ != nullptr) refuse_graph_capture(samples, run);
     const bool has_followers = detail::watch_followed(samples, run);
-    begin_step(samples);
+    const bool has_histories = watch_moves(samples);
     apply_to_all(samples, run);
-    for (Sample& sample : samples) record_moves(sample);
+    if (has_histories) {
+      for (Sample& sample : samples) record_moves(sample);
+    }
     if (has_followers) {
       for (Sample& sample : samples) {
         for (const std::string& key : detail::move_followers(sample, run))

@@ -1,6 +1,7 @@
 #include "voxaug/pipeline/undo.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "voxaug/pipeline/anchor.h"
 
@@ -38,8 +39,8 @@ std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample&
     if (image != nullptr && image->anchor != nullptr && step.records_on(image->anchor->image_key))
       continue;
     std::optional<Record> record = image != nullptr ? take_record(step, key, *image) : std::nullopt;
-    if (record) taken.push_back({.key = key, .image = image, .record = *std::move(record)});
     if (!record && required && is_named) fail_for_want_of_a_record(step, key);
+    if (record) taken.push_back({.key = key, .image = image, .record = *std::move(record)});
   }
   return taken;
 }
@@ -47,15 +48,16 @@ std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample&
 std::optional<Record> Undoing::take_record(const Transform& step, std::string_view key,
                                            Image& image) {
   std::vector<Record>& history = image.meta.history;
-  auto own = std::find_if(history.rbegin(), history.rend(),
-                          [&](const Record& record) { return record.id == step.id(); });
-  if (own == history.rend()) {
-    own = std::find_if(history.rbegin(), history.rend(), [&](const Record& record) {
+  const auto last_first = std::views::reverse(history);
+  auto own = std::ranges::find_if(last_first,
+                                  [&](const Record& record) { return record.id == step.id(); });
+  if (own == last_first.end()) {
+    own = std::ranges::find_if(last_first, [&](const Record& record) {
       return record.id == kUnknownStep && step.records_as(record.name) && step.records_on(key);
     });
   }
-  if (own == history.rend()) return std::nullopt;
-  if (own != history.rbegin() && step.warned()->add("out of order")) {
+  if (own == last_first.end()) return std::nullopt;
+  if (own != last_first.begin() && step.warned()->add("out of order")) {
     run_->warnings.push_back(detail::concat(
         describe(step, key), ": ", history.back().name,
         " came later and has not been undone, so the result may not lie on the original grid"));

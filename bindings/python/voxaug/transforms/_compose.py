@@ -249,8 +249,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
     def _group(self, steps: Iterable[Any], lazy: bool | None, *, copies: bool = False) -> list[Any]:
         if copies:
             steps = [
-                copy_sharing_generators(step) if isinstance(step, _monai.ThreadUnsafe) else step
-                for step in steps
+                copy_sharing_generators(step) if _has_python_state(step) else step for step in steps
             ]
         leaves = self._opened(steps, lazy)
         fuses = self.map_items and not self.log_stats
@@ -363,6 +362,11 @@ class Compose(Seeded, _monai.Compose, Undoable):
         from monai.transforms.lazy.functional import apply_pending_transforms
 
         return apply_pending_transforms(data, None, self.overrides)
+
+
+def _has_python_state(step: Any) -> bool:
+    """What C++ runs whole can be shared between threads."""
+    return isinstance(step, _monai.ThreadUnsafe) and as_part(step) is None
 
 
 def _collated(results: list[Any], listed: list[str]) -> Any:
