@@ -45,7 +45,7 @@ add_compile_options(
 if(VOXAUG_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${VOXAUG_SANITIZE};-fno-sanitize-recover=all>"
-    "$<$<COMPILE_LANGUAGE:CXX>:-O1;-g1;-D_GLIBCXX_ASSERTIONS;-DVOXAUG_SANITIZED>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-g1;-D_GLIBCXX_ASSERTIONS;-DVOXAUG_SANITIZED>")
   add_link_options(-fsanitize=${VOXAUG_SANITIZE})
 endif()
 if(VOXAUG_WERROR)
