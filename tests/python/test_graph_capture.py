@@ -55,8 +55,10 @@ def test_a_capture_takes_constant_arrays_and_survives_what_it_refuses():
             T.NormalizeIntensity(mean[:, 0], mean[:, 0] + 1, channel_wise=True),
         ]
         image = torch.rand(2, 40, 40, 40, device="cuda")
-        batches = iter(voxaug.Loader([{"image": image}] * 2, None, device="cuda"))
+        loader = voxaug.Loader([{"image": image}] * 2, None, device="cuda")
+        batches = iter(loader)
         next(batches)
+        state = loader.state_dict()
         refused = [
             lambda: T.CropForeground()(image),
             lambda: T.FgBgToIndices()(image),
@@ -71,6 +73,7 @@ def test_a_capture_takes_constant_arrays_and_survives_what_it_refuses():
                 with pytest.raises(voxaug.Error, match="CUDA graph"):
                     call()
             results = [step(image) for step in steps]
+        assert loader.state_dict() == state
         image.normal_()
         graph.replay()
         assert all(torch.equal(result, step(image)) for result, step in zip(results, steps))

@@ -74,6 +74,17 @@ def test_an_inv_func_on_a_prediction_is_told():
         assert_values(T.Invertd("pred", chain, "image")(sample)["pred"], MASK.fliplr())
 
 
+def test_a_prediction_with_a_history_of_its_own_goes_through_an_inv_func():
+    def predicted(keys):
+        chain = T.Compose([T.Lambdad(keys, torch.fliplr, inv_func=torch.fliplr)])
+        return T.Invertd("pred", chain, restore_values=True)({"pred": chain(data)["image"]})["pred"]
+
+    data = pair((2, 3))
+    assert_values(predicted("image"), data["image"])
+    with pytest.raises(voxaug.Error, match="name the image in orig_keys"):
+        predicted(KEYS)
+
+
 def test_a_random_lambda_without_a_record_is_told():
     step = T.RandLambda(np.negative, prob=0.5, inv_func=np.negative, track_meta=False)
     with pytest.warns(UserWarning, match="does not say whether the step fired"):

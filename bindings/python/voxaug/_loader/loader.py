@@ -152,8 +152,9 @@ class Loader:
         )
         with closing(made):
             for batch, ready in made:
+                batch = stream.hand_over(batch, ready)  # A batch that is refused does not count.
                 position.delivered += 1
-                yield stream.hand_over(batch, ready)
+                yield batch
 
     @property
     def batch_size(self) -> int:

@@ -9,6 +9,7 @@ from itertools import cycle
 from typing import Any
 
 from voxaug import _core
+from voxaug._errors import Error
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_by_name
 from voxaug.transforms._history import Histories, history_of, with_history
@@ -111,8 +112,14 @@ class Inversion:
 
         def call(names: list[str]) -> None:
             values = self.histories.values
-            for key in map(keys.get, names):
-                if inverse := inverses.get(key):
+            for key in (self.histories.keys[name] for name in names):
+                # A prediction may have the record under a key of its own.
+                if key not in inverses and len(inverses) > 1:
+                    raise Error(
+                        f"the inverse of {type(step).__name__}: {key!r} is none of its keys, so "
+                        "its inv_func is not known; name the image in orig_keys"
+                    )
+                if inverse := inverses[key if key in inverses else next(iter(inverses))]:
                     values[key] = inverse(values[key])
 
         self.histories.add_keys(keys)
