@@ -3,6 +3,8 @@ project(voxaug VERSION 0.1.0 LANGUAGES C CXX)
 
 set(VOXAUG_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 set(VOXAUG_ITK AUTO CACHE STRING "Build the ITK filters and file formats: AUTO, ON or OFF")
+# The PTX of sm_75 runs on every later GPU.
+set(VOXAUG_DEFAULT_GPU 75 CACHE STRING "The CUDA architecture on a machine without a GPU")
 set(VOXAUG_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
 option(VOXAUG_PYTHON "Build the Python module" OFF)
 option(VOXAUG_TESTS "Build the C++ tests and benchmarks" OFF)
@@ -19,13 +21,14 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Itk.cmake)
 
-add_subdirectory(cuda)  # First, so that the longest unit starts first.
+# The longest units come first, so that they start first.
+add_subdirectory(cuda)
+if(VOXAUG_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
 add_subdirectory(transforms)
 if(VOXAUG_HAS_ITK)
   add_subdirectory(bindings/itk)
-endif()
-if(VOXAUG_PYTHON)
-  add_subdirectory(bindings/python)
 endif()
 if(VOXAUG_TESTS)
   enable_testing()

@@ -33,7 +33,7 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
                   OUTPUT_VARIABLE capabilities RESULT_VARIABLE no_gpu ERROR_QUIET)
   string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
   if(no_gpu OR NOT capabilities)
-    set(capabilities 7.5)  # Its PTX runs on every later GPU.
+    set(capabilities ${VOXAUG_DEFAULT_GPU})
   endif()
   list(REMOVE_DUPLICATES capabilities)
   string(REPLACE "." "" CMAKE_CUDA_ARCHITECTURES "${capabilities}")

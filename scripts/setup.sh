@@ -6,6 +6,8 @@ venv=${VOXAUG_VENV:-$root/.venv}
 # Packages are installed without bytecode, most of which nothing would import. The rest must be kept
 # at its first import, or every process that a test starts would compile torch again.
 unset PYTHONDONTWRITEBYTECODE
+# Spares ccache a second run of the preprocessor for each file that it has not seen.
+export CCACHE_DEPEND=1
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

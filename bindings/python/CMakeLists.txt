@@ -11,10 +11,11 @@ target_compile_options(_core PRIVATE "$<$<CONFIG:Release>:-O2>")
 target_link_options(_core PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
 install(TARGETS _core LIBRARY DESTINATION voxaug)
 
-if(TARGET voxaug::itk)
+if(VOXAUG_HAS_ITK)
   # Files are read on the host, so this module does without a second copy of the kernels.
   pybind11_add_module(_itk_formats NO_EXTRAS itk/module.cpp ${PROJECT_SOURCE_DIR}/cuda/absent.cpp)
   target_link_libraries(_itk_formats PRIVATE voxaug::itk)
+  target_compile_options(_itk_formats PRIVATE "$<$<CONFIG:Release>:-O1>")
   target_link_options(_itk_formats PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL,--as-needed>")
   # ITK may lie outside the loader's search path, as in a conda environment.
   set_target_properties(_itk_formats PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
