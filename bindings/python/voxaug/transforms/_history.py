@@ -93,7 +93,7 @@ class Histories:
         for key in self.values.keys() & sources.keys():
             self.values[sources[key]] = self.values.pop(key)
             self._renamed_from[sources[key]] = self._renamed_from.pop(key, key)
-        self.add_keys(keys_by_name(self.values))
+            self.add_keys(keys_by_name([sources[key]]))
 
     def result(self) -> Any:
         self.rename(self._renamed_from.copy())
