@@ -10,7 +10,7 @@ if(VOXAUG_HAS_CUDA)
 endif()
 
 if(VOXAUG_GZIP_SUMMARY STREQUAL "libdeflate")
-  set_source_files_properties(voxaug/io/gzip.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_LIBDEFLATE)
+  set_source_files_properties(voxaug/formats/gzip.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_LIBDEFLATE)
   target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_LIBDEFLATE_INCLUDE_DIR})
   target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_LIBDEFLATE_LIBRARY}>)
 endif()

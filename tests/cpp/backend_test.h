@@ -9,8 +9,8 @@
 
 #include "voxaug/backend/context.h"
 #include "voxaug/kernels/convert.h"
-#include "voxaug/pipeline/plan.h"
-#include "voxaug/pipeline/queue.h"
+#include "voxaug/plan/plan.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug {
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/io/image_file.h"
 
 namespace voxaug::detail {

@@ -6,7 +6,7 @@
 #include "voxaug/core/bit_mask.h"
 #include "voxaug/core/random.h"
 #include "voxaug/kernels/noise.h"
-#include "voxaug/pipeline/filtering.h"
+#include "voxaug/plan/filtering.h"
 
 namespace voxaug::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/io/nifti.h"
+#include "voxaug/formats/nifti.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -12,7 +12,7 @@
 #include <iterator>
 #include <numeric>
 
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/gzip.h"
 
 namespace voxaug::detail {
 namespace {

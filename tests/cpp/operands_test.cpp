@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "backend_test.h"
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 namespace {

@@ -8,9 +8,9 @@
 #include <fstream>
 
 #include "fuzzer.h"
-#include "voxaug/io/formats.h"
-#include "voxaug/pipeline/plan.h"
-#include "voxaug/pipeline/queue.h"
+#include "voxaug/formats/formats.h"
+#include "voxaug/plan/plan.h"
+#include "voxaug/plan/queue.h"
 
 void try_input(std::string_view input) {
   constexpr std::array kEndings{".nii", ".nii.gz", ".nrrd", ".mha", ".dcm", ".png", ".tif"};

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "array_bridge.h"
 #include "bindings.h"
-#include "caller.h"
 #include "dlpack.h"
 #include "numpy.h"
 #include "values.h"

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "anchors.h"
+#include "attachments.h"
 #include "bindings.h"
 #include "items.h"
 #include "numpy.h"
@@ -47,7 +47,7 @@ py::object stack_ndarrays(const py::list& values, bool as_tensor) {
     std::memcpy(static_cast<std::byte*>(stacked.data()) + (i * part->bytes()), part->data(),
                 part->bytes());
   }
-  return Caller().to_python(stacked, as_tensor ? Framework::kTorch : Framework::kNumpy);
+  return ArrayBridge().to_python(stacked, as_tensor ? Framework::kTorch : Framework::kNumpy);
 }
 
 py::object collate(const py::list& values, bool as_tensor) {
@@ -86,19 +86,19 @@ class Chain {
 
   /// Runs on `sources`, step by step across them, and returns all that come of them.
   py::list apply(const py::list& sources, Tracking tracking, const py::object& explanation) const {
-    Caller caller(tracking.has_value());
-    Run run(caller.context(), options_for(tracking, !explanation.is_none()));
-    Samples samples = import_samples(sources, caller);
+    ArrayBridge bridge(tracking.has_value());
+    Run run(bridge.context(), options_for(tracking, !explanation.is_none()));
+    Samples samples = import_samples(sources, bridge);
     {
       const py::gil_scoped_release release;
       compose_.plan(samples, run);
       run.finish(samples);
     }
-    report(run, caller, explanation);
+    report(run, bridge, explanation);
     const std::size_t copies = samples.size() / std::max<std::size_t>(sources.size(), 1);
     py::list results;
     for (std::size_t i = 0; i < samples.size(); ++i)
-      results.append(export_sample(samples[i], sources[i / copies], copies > 1, caller));
+      results.append(export_sample(samples[i], sources[i / copies], copies > 1, bridge));
     return results;
   }
 
@@ -107,15 +107,15 @@ class Chain {
   /// group starts from its own, and draws as it would outside a batch.
   py::object batch(const py::list& groups, Tracking tracking, const py::object& explanation,
                    std::vector<std::string> listed, const std::vector<std::uint32_t>& seeds) {
-    Caller caller(tracking.has_value());
-    Run run(caller.context(), options_for(tracking));
+    ArrayBridge bridge(tracking.has_value());
+    Run run(bridge.context(), options_for(tracking));
     run.share_intermediates();
     std::vector<py::list> sources;
     std::vector<Samples> imported;
     for (const py::handle group : groups) {
       sources.push_back(py::isinstance<py::list>(group) ? py::reinterpret_borrow<py::list>(group)
                                                         : py::list(py::make_tuple(group)));
-      imported.push_back(import_samples(sources.back(), caller));
+      imported.push_back(import_samples(sources.back(), bridge));
       stop_tracing(imported.back());
     }
     Batch batch;
@@ -135,7 +135,7 @@ class Chain {
       for (Samples& samples : imported) std::ranges::move(samples, std::back_inserter(all));
       batch = run.collate(std::move(all), std::move(listed));
     }
-    report(run, caller, explanation);
+    report(run, bridge, explanation);
     std::vector<py::handle> origins;
     for (std::size_t group = 0; group < imported.size(); ++group) {
       const std::size_t count = imported[group].size();
@@ -143,7 +143,7 @@ class Chain {
         origins.emplace_back(
             PyList_GET_ITEM(sources[group].ptr(), i * sources[group].size() / count));
     }
-    return export_batch(batch, origins, tracking.has_value(), caller);
+    return export_batch(batch, origins, tracking.has_value(), bridge);
   }
 
   std::vector<std::string> names() const { return compose_.inputs(); }
@@ -163,10 +163,10 @@ class Chain {
 
   static bool is_dictionary(py::handle source) { return PyDict_Check(source.ptr()) != 0; }
 
-  static void report(const Run& run, Caller& caller, const py::object& explanation) {
+  static void report(const Run& run, ArrayBridge& bridge, const py::object& explanation) {
     for (const std::string& warning : run.warnings) warn(warning);
     if (explanation.is_none()) return;
-    const Counters counters = caller.context().counters();
+    const Counters counters = bridge.context().counters();
     explanation.attr("add")(run.explanation, counters.launches, counters.waits);
   }
 
@@ -175,30 +175,30 @@ class Chain {
     return found != inputs_.end() ? found->key : to_str(name);
   }
 
-  Samples import_samples(const py::list& sources, Caller& caller) const {
+  Samples import_samples(const py::list& sources, ArrayBridge& bridge) const {
     Samples samples(sources.size());
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const py::handle source = PyList_GET_ITEM(sources.ptr(), i);
       if (!is_dictionary(source)) {
-        samples[i].set(kArrayKey, import_item(source, caller));
+        samples[i].set(kArrayKey, import_item(source, bridge));
         continue;
       }
       samples[i].reserve(inputs_.size());
       for (const auto& [name, key] : inputs_) {
         try {
           if (const py::handle value = PyDict_GetItem(source.ptr(), key.ptr()))
-            samples[i].set(name, import_item(value, caller));
+            samples[i].set(name, import_item(value, bridge));
         } catch (const Error& error) {
           throw name == kArrayKey ? error : error.within(detail::concat("key '", name, "'"));
         }
       }
-      import_followers(source, samples[i], caller);
+      import_attached(source, samples[i], bridge);
     }
     return samples;
   }
 
   /// Boxes and points move with their image, whether or not a step names them.
-  static void import_followers(py::handle source, Sample& sample, Caller& caller) {
+  static void import_attached(py::handle source, Sample& sample, ArrayBridge& bridge) {
     const auto entries = py::reinterpret_borrow<py::dict>(source);
     for (const auto& [key, value] : entries) {
       if (!is_attached(value)) continue;
@@ -206,11 +206,11 @@ class Chain {
       if (!sample.contains(name)) {
         detail::require(py::isinstance<py::str>(key),
                         "boxes and points need a string as their key, got ", name);
-        sample.set(name, import_item(value, caller));
+        sample.set(name, import_item(value, bridge));
       }
-      const Anchor& anchor = *sample.image(name).anchor;
-      if (!anchor.seen && !entries.contains(value.attr("image_key"_name))) {
-        detail::fail(ErrorKind::kMissingKey, "'", name, "' follows '", anchor.image_key,
+      const Attachment& attachment = *sample.image(name).anchor;
+      if (!attachment.seen && !entries.contains(value.attr("image_key"_name))) {
+        detail::fail(ErrorKind::kMissingKey, "'", name, "' follows '", attachment.image_key,
                      "', but the sample has no such key");
       }
     }
@@ -227,17 +227,17 @@ class Chain {
 
   /// Plain values are only ever read, so the source's own object stands for them.
   py::object export_sample(const Sample& sample, py::handle source, bool is_one_of_many,
-                           const Caller& caller) const {
+                           const ArrayBridge& bridge) const {
     if (!is_dictionary(source)) {
       const Item& item = *sample.find(kArrayKey);
       return std::holds_alternative<Value>(item) ? py::reinterpret_borrow<py::object>(source)
-                                                 : export_item(item, caller);
+                                                 : export_item(item, bridge);
     }
     py::dict result = remaining(sample, source);
     for (const auto& [name, item] : sample) {
       const py::object key = key_of(name);
       if (!std::holds_alternative<Value>(item) || !result.contains(key))
-        result[key] = export_item(item, caller);
+        result[key] = export_item(item, bridge);
       if (const py::object history = history_beside(item, key, source))
         result[history_key(key)] = history;
     }
@@ -252,19 +252,20 @@ class Chain {
   }
 
   static py::object export_stacked(const Batch& batch, const std::string& name, bool as_tensor,
-                                   const Caller& caller) {
+                                   const ArrayBridge& bridge) {
     std::vector<const Image*> images;
     images.reserve(batch.samples.size());
     for (const Sample& sample : batch.samples) images.push_back(&sample.image(name));
     const Carrier& carrier = images.front()->meta.carrier;
     const bool converts = as_tensor && carrier.wrapper == Carrier::Wrapper::kNone;
     return export_stack(batch[name], images, converts ? Framework::kTorch : carrier.framework,
-                        caller);
+                        bridge);
   }
 
   /// Puts a list into `result` for each listed key, and takes that key out of `carried`.
   void export_listed(const Batch& batch, const std::vector<py::handle>& sources,
-                     const py::dict& carried, const py::dict& result, const Caller& caller) const {
+                     const py::dict& carried, const py::dict& result,
+                     const ArrayBridge& bridge) const {
     const auto list = [&](const py::object& key, const auto& value_of) {
       py::list values;
       for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -279,7 +280,7 @@ class Chain {
       const py::object key = key_of(name);
       list(key, [&](const Sample& sample, py::handle /*source*/) {
         const Item* item = sample.find(name);
-        return item != nullptr ? export_item(*item, caller) : py::object();
+        return item != nullptr ? export_item(*item, bridge) : py::object();
       });
       list(history_key(key), [&](const Sample& sample, py::handle source) {
         const Item* item = sample.find(name);
@@ -289,26 +290,26 @@ class Chain {
   }
 
   py::object export_batch(const Batch& batch, const std::vector<py::handle>& sources,
-                          bool as_tensor, const Caller& caller) const {
+                          bool as_tensor, const ArrayBridge& bridge) const {
     const Sample& first = batch.samples.front();
     if (!is_dictionary(sources.front()))
-      return export_stacked(batch, std::string(kArrayKey), as_tensor, caller);
+      return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
 
     const py::dict carried = remaining(first, sources.front());
     py::dict result = steal(PyDict_Copy(carried.ptr()));
-    export_listed(batch, sources, carried, result, caller);
+    export_listed(batch, sources, carried, result, bridge);
     for (const auto& [name, item] : first) {
       if (std::holds_alternative<Value>(item) || std::ranges::count(batch.listed, name) > 0)
         continue;
       const py::object key = key_of(name);
       if (carried.contains(key)) PyDict_DelItem(carried.ptr(), key.ptr());
       if (std::holds_alternative<Image>(item)) {
-        result[key] = export_stacked(batch, name, as_tensor, caller);
+        result[key] = export_stacked(batch, name, as_tensor, bridge);
         continue;
       }
       py::list values;
       for (const Sample& sample : batch.samples)
-        values.append(export_item(sample.at(name), caller));
+        values.append(export_item(sample.at(name), bridge));
       result[key] = collate_under(key, values, as_tensor);
     }
     for (const auto& [key, unused] : carried) {

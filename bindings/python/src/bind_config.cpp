@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "values.h"
-#include "voxaug/config/document.h"
+#include "voxaug/pipeline/files/document.h"
 
 namespace voxaug::python {
 namespace {

@@ -1,12 +1,12 @@
 #include <atomic>
 
+#include "array_bridge.h"
 #include "bindings.h"
-#include "caller.h"
 #include "numpy.h"
 #include "values.h"
-#include "voxaug/io/formats.h"
+#include "voxaug/formats/formats.h"
+#include "voxaug/formats/read_observer.h"
 #include "voxaug/io/image_file.h"
-#include "voxaug/io/read_observer.h"
 #include "voxaug/pipeline/flags.h"
 
 namespace voxaug::python {
@@ -54,19 +54,19 @@ void report_flags() {
 }
 
 void save_file(const py::str& path, py::handle array, py::handle affine) {
-  Caller caller;
+  ArrayBridge bridge;
   const std::string name = to_string(path);
   Image image;
   try {
-    image = Image(caller.import(array, "the image").tensor,
-                  to_affine(caller.import(affine, "the affine").tensor));
+    image = Image(bridge.import(array, "the image").tensor,
+                  to_affine(bridge.import(affine, "the affine").tensor));
   } catch (const Error& error) {
     throw error.within(name);
   }
   std::vector<std::string> warnings;
   {
     const py::gil_scoped_release release;
-    Queue queue(caller.context());
+    Queue queue(bridge.context());
     warnings = detail::save_and_warn(name, image, queue);
   }
   // Without the file's name, Python shows it once for a whole dataset.

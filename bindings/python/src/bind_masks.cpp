@@ -1,5 +1,5 @@
+#include "array_bridge.h"
 #include "bindings.h"
-#include "caller.h"
 #include "op_arguments.h"
 #include "torch.h"
 #include "voxaug/detection/bitmasks.h"
@@ -37,7 +37,7 @@ class MaskCall {
   BitmasksOptions options;
   std::vector<MaskStack> stacks;
 
-  explicit MaskCall(Caller& caller) : caller_(&caller) {}
+  explicit MaskCall(ArrayBridge& bridge) : bridge_(&bridge) {}
 
   /// That of `out`, or else of the first array on a GPU, or else of the first.
   Framework framework() const { return leader_ ? leader_->framework : Framework::kNumpy; }
@@ -85,20 +85,20 @@ class MaskCall {
   }
 
   Array import(py::handle object, std::string_view what) {
-    Array array = caller_->import(object, what);
+    Array array = bridge_->import(object, what);
     if (!leader_ || (leader_->tensor.device().is_host() && !array.tensor.device().is_host()))
       leader_ = array;
     return array;
   }
 
-  Caller* caller_;
+  ArrayBridge* bridge_;
   std::optional<Array> leader_;
 };
 
 py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py::handle device,
                         py::handle out, bool pad_stacks, py::handle packed_type) {
-  Caller caller;
-  MaskCall call(caller);
+  ArrayBridge bridge;
+  MaskCall call(bridge);
   named("bitmasks_to_tensor", [&] {
     call.options = {.size = argument::lengths(size, "size"),
                     .dtype = dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
@@ -109,32 +109,32 @@ py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py:
     call.read_stacks(masks, packed_type);
   });
   const Tensor result =
-      without_gil([&] { return bitmasks_to_tensor(call.stacks, call.options, caller.context()); });
-  return out.is_none() ? caller.to_python(result, call.framework())
+      without_gil([&] { return bitmasks_to_tensor(call.stacks, call.options, bridge.context()); });
+  return out.is_none() ? bridge.to_python(result, call.framework())
                        : py::reinterpret_borrow<py::object>(out);
 }
 
 py::object pack(py::handle masks, py::handle bitorder) {
-  Caller caller;
+  ArrayBridge bridge;
   const auto [array, order] = named("pack_masks", [&] {
-    return std::pair{caller.import(masks, "masks"), to_bit_order(bitorder)};
+    return std::pair{bridge.import(masks, "masks"), to_bit_order(bitorder)};
   });
   const PackedMasks packed =
-      without_gil([&] { return pack_masks(array.tensor, {.bit_order = order}, caller.context()); });
-  return caller.to_python(packed.bits, array.framework);
+      without_gil([&] { return pack_masks(array.tensor, {.bit_order = order}, bridge.context()); });
+  return bridge.to_python(packed.bits, array.framework);
 }
 
 py::object to_channels(py::handle volume, py::handle count, py::handle dtype, py::handle device) {
-  Caller caller;
+  ArrayBridge bridge;
   const auto [array, options] = named("segments_to_channels", [&] {
     SegmentsOptions given{.device = to_device(device)};
     if (!count.is_none()) given.count = argument::whole(count, "count");
     if (!dtype.is_none()) given.dtype = to_dtype(dtype);
-    return std::pair{caller.import(volume, "volume"), given};
+    return std::pair{bridge.import(volume, "volume"), given};
   });
   const Tensor result =
-      without_gil([&] { return segments_to_channels(array.tensor, options, caller.context()); });
-  return caller.to_python(result, array.framework);
+      without_gil([&] { return segments_to_channels(array.tensor, options, bridge.context()); });
+  return bridge.to_python(result, array.framework);
 }
 
 }  // namespace

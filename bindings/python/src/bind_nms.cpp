@@ -1,5 +1,5 @@
+#include "array_bridge.h"
 #include "bindings.h"
-#include "caller.h"
 #include "op_arguments.h"
 #include "voxaug/detection/box_iou.h"
 #include "voxaug/detection/nms.h"
@@ -13,8 +13,8 @@ using detail::require;
 /// The images of a call: one, a list of them, or a stack along a leading axis.
 class Images {
  public:
-  Images(Caller& caller, py::handle boxes, py::handle scores, py::handle idxs)
-      : caller_(&caller), is_batch_(argument::is_list(boxes)) {
+  Images(ArrayBridge& bridge, py::handle boxes, py::handle scores, py::handle idxs)
+      : bridge_(&bridge), is_batch_(argument::is_list(boxes)) {
     for (Tensor& rows : split(boxes, "boxes", 2)) images_.push_back({.boxes = std::move(rows)});
     fill(&Detections::scores, scores, "scores");
     if (!idxs.is_none()) fill(&Detections::classes, idxs, "idxs");
@@ -25,7 +25,7 @@ class Images {
   bool is_batch() const { return is_batch_; }
 
   py::object to_python(const Tensor& tensor) const {
-    return caller_->to_python(tensor, framework_.value_or(Framework::kNumpy));
+    return bridge_->to_python(tensor, framework_.value_or(Framework::kNumpy));
   }
 
   /// The framework cuts the rows, so that it knows them for memory of its own allocator.
@@ -45,7 +45,7 @@ class Images {
 
  private:
   Tensor import(py::handle object, const char* what) {
-    Array array = caller_->import(object, what);
+    Array array = bridge_->import(object, what);
     if (!framework_) framework_ = array.framework;
     return std::move(array.tensor);
   }
@@ -95,7 +95,7 @@ class Images {
     return boxes.rank() == 2 && (boxes.shape()[1] == 4 || boxes.shape()[1] == 6);
   }
 
-  Caller* caller_;
+  ArrayBridge* bridge_;
   bool is_batch_;
   /// That of the first boxes.
   std::optional<Framework> framework_;
@@ -117,10 +117,10 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
                    py::handle max_keep) {
   return named(operation, [&] {
     const NmsOptions options = nms_options(iou_threshold, score_threshold, top_k, max_keep);
-    Caller caller;
-    const Images images(caller, boxes, scores, idxs);
+    ArrayBridge bridge;
+    const Images images(bridge, boxes, scores, idxs);
     const detail::KeptRows kept =
-        without_gil([&] { return detail::nms_rows(images.all(), options, caller.context()); });
+        without_gil([&] { return detail::nms_rows(images.all(), options, bridge.context()); });
     return images.to_python(kept, kept.indices);
   });
 }
@@ -130,11 +130,11 @@ py::tuple run_nms_padded(py::handle boxes, py::handle scores, py::handle idxs,
                          py::handle max_keep) {
   const NmsOptions options = named(
       "nms_padded", [&] { return nms_options(iou_threshold, score_threshold, top_k, max_keep); });
-  Caller caller;
-  const Images images = named("nms_padded", [&] { return Images(caller, boxes, scores, idxs); });
+  ArrayBridge bridge;
+  const Images images = named("nms_padded", [&] { return Images(bridge, boxes, scores, idxs); });
   const PaddedIndices result = without_gil([&] {
-    return images.is_batch() ? nms_padded(images.all(), options, caller.context())
-                             : nms_padded(images.all().front(), options, caller.context());
+    return images.is_batch() ? nms_padded(images.all(), options, bridge.context())
+                             : nms_padded(images.all().front(), options, bridge.context());
   });
   return py::make_tuple(images.to_python(result.indices), images.to_python(result.count));
 }
@@ -148,10 +148,10 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
                                  .iou_threshold = argument::real(iou_threshold, "iou_threshold"),
                                  .min_score = argument::real(min_score, "min_score"),
                                  .max_keep = argument::limit(max_keep, "max_keep")};
-    Caller caller;
-    const Images images(caller, boxes, scores, idxs);
+    ArrayBridge bridge;
+    const Images images(bridge, boxes, scores, idxs);
     const detail::KeptRows kept =
-        without_gil([&] { return detail::soft_nms_rows(images.all(), options, caller.context()); });
+        without_gil([&] { return detail::soft_nms_rows(images.all(), options, bridge.context()); });
     if (const auto warning = detail::unused_option(options)) warn("soft_nms: " + *warning);
     return py::make_tuple(images.to_python(kept, kept.indices),
                           images.to_python(kept, kept.scores));
@@ -160,12 +160,12 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
 
 py::object run_box_iou(py::handle boxes1, py::handle boxes2, py::handle format) {
   const BoxIouOptions options{.format = argument::choice<BoxFormat>(format, "box_iou: fmt")};
-  Caller caller;
-  const Array rows = caller.import(boxes1, "box_iou: boxes1");
-  const Array columns = caller.import(boxes2, "box_iou: boxes2");
+  ArrayBridge bridge;
+  const Array rows = bridge.import(boxes1, "box_iou: boxes1");
+  const Array columns = bridge.import(boxes2, "box_iou: boxes2");
   const Tensor ious =
-      without_gil([&] { return box_iou(rows.tensor, columns.tensor, options, caller.context()); });
-  return caller.to_python(ious, rows.framework);
+      without_gil([&] { return box_iou(rows.tensor, columns.tensor, options, bridge.context()); });
+  return bridge.to_python(ious, rows.framework);
 }
 
 }  // namespace

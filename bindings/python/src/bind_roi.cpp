@@ -1,5 +1,5 @@
+#include "array_bridge.h"
 #include "bindings.h"
-#include "caller.h"
 #include "op_arguments.h"
 #include "values.h"
 #include "voxaug/detection/roi.h"
@@ -7,24 +7,24 @@
 namespace voxaug::python {
 namespace {
 
-Tensor to_counts(Caller& caller, py::handle counts) {
-  if (!argument::is_list(counts)) return caller.import(counts, "counts").tensor;
+Tensor to_counts(ArrayBridge& bridge, py::handle counts) {
+  if (!argument::is_list(counts)) return bridge.import(counts, "counts").tensor;
   std::vector<std::int64_t> values;
   for (const py::handle count : counts) values.push_back(argument::whole(count, "each count"));
   return Tensor::copy_of<std::int64_t>(values, {std::ssize(values)});
 }
 
-Rois to_rois(Caller& caller, py::handle boxes, py::handle counts) {
+Rois to_rois(ArrayBridge& bridge, py::handle boxes, py::handle counts) {
   if (!argument::is_list(boxes)) {
-    Tensor rows = caller.import(boxes, "boxes").tensor;
+    Tensor rows = bridge.import(boxes, "boxes").tensor;
     return counts.is_none() ? Rois::indexed(std::move(rows))
-                            : Rois::counted(std::move(rows), to_counts(caller, counts));
+                            : Rois::counted(std::move(rows), to_counts(bridge, counts));
   }
   detail::require(counts.is_none(), "counts go with one array of boxes, but got a list of ",
                   py::len(boxes));
   std::vector<Tensor> lists;
   for (const py::handle rows : boxes)
-    lists.push_back(caller.import(rows, "each item of boxes").tensor);
+    lists.push_back(bridge.import(rows, "each item of boxes").tensor);
   return Rois::per_image(std::move(lists));
 }
 
@@ -48,41 +48,41 @@ RoiPoolOptions for_pooling(const RoiAlignOptions& options) {
 
 py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const py::tuple& settings,
                   bool pool, bool with_argmax) {
-  Caller caller;
+  ArrayBridge bridge;
   const auto [features, rois, options] = named(pool ? "roi_pool" : "roi_align", [&] {
-    return std::tuple{caller.import(input, "input"), to_rois(caller, boxes, counts),
+    return std::tuple{bridge.import(input, "input"), to_rois(bridge, boxes, counts),
                       to_options(settings)};
   });
   const RoiMaxima result = without_gil([&]() -> RoiMaxima {
-    Context& context = caller.context();
+    Context& context = bridge.context();
     if (!pool) return {.values = roi_align(features.tensor, rois, options, context)};
     if (!with_argmax)
       return {.values = roi_pool(features.tensor, rois, for_pooling(options), context)};
     return roi_pool_with_argmax(features.tensor, rois, for_pooling(options), context);
   });
   return py::make_tuple(
-      caller.to_python(result.values, features.framework),
-      pool && with_argmax ? caller.to_python(result.argmax, features.framework) : py::none());
+      bridge.to_python(result.values, features.framework),
+      pool && with_argmax ? bridge.to_python(result.argmax, features.framework) : py::none());
 }
 
 py::object backward(py::handle grad, py::handle argmax, py::handle boxes, py::handle counts,
                     const py::tuple& settings, bool pool, py::handle shape, bool channels_last) {
-  Caller caller;
+  ArrayBridge bridge;
   const auto [gradient, winners, rois, layout, options] =
       named(pool ? "roi_pool_backward" : "roi_align_backward", [&] {
-        return std::tuple{caller.import(grad, "grad"),
-                          pool ? caller.import(argmax, "argmax").tensor : Tensor(),
-                          to_rois(caller, boxes, counts),
+        return std::tuple{bridge.import(grad, "grad"),
+                          pool ? bridge.import(argmax, "argmax").tensor : Tensor(),
+                          to_rois(bridge, boxes, counts),
                           FeatureLayout{.shape = argument::lengths(shape, "input_shape"),
                                         .channels_last = channels_last},
                           to_options(settings)};
       });
   const Tensor result = without_gil([&] {
     return pool ? roi_pool_backward(gradient.tensor, winners, rois, layout, for_pooling(options),
-                                    caller.context())
-                : roi_align_backward(gradient.tensor, rois, layout, options, caller.context());
+                                    bridge.context())
+                : roi_align_backward(gradient.tensor, rois, layout, options, bridge.context());
   });
-  return caller.to_python(result, gradient.framework);
+  return bridge.to_python(result, gradient.framework);
 }
 
 }  // namespace

@@ -21,9 +21,9 @@ using py::literals::operator""_a;
 /// Keeps a C++ sample and a `voxaug.transforms._history.Histories` in step.
 class PythonUndoing final : public Undoing {
  public:
-  PythonUndoing(const Transform& chain, py::object histories, Caller& caller, Run& run,
+  PythonUndoing(const Transform& chain, py::object histories, ArrayBridge& bridge, Run& run,
                 const Options& options)
-      : Undoing(run, options), chain_(&chain), histories_(std::move(histories)), caller_(&caller) {}
+      : Undoing(run, options), chain_(&chain), histories_(std::move(histories)), bridge_(&bridge) {}
 
   void undo_all() {
     Sample sample = read();
@@ -33,11 +33,11 @@ class PythonUndoing final : public Undoing {
 
   /// Runs what has been planned, and lets `function` change the Python sample.
   void call(const std::function<void()>& function, Sample& sample) {
-    move_followers(sample);
+    move_attached(sample);
     write(sample);
     function();
     sample = read();
-    watch_followers(sample);
+    watch_attached(sample);
   }
 
  private:
@@ -55,7 +55,7 @@ class PythonUndoing final : public Undoing {
       const std::string key = to_string(name);
       sample.set(key, history.is_none() ? Item(Value())
                       : array.is_none() ? Item(Image())
-                                        : import_item(array, *caller_));
+                                        : import_item(array, *bridge_));
       if (history.is_none()) continue;
       Image& image = sample.image(key);
       for (const py::handle record : history) image.meta.history.push_back(read_record(record));
@@ -97,14 +97,14 @@ class PythonUndoing final : public Undoing {
       const auto [records, has_voxels] = as_read_.at(name);
       if (std::ssize(image->meta.history) == records) continue;
       image->meta.continues_history = false;
-      const py::object array = has_voxels ? export_item(item, *caller_) : py::none();
+      const py::object array = has_voxels ? export_item(item, *bridge_) : py::none();
       histories_.attr("write"_name)(to_str(name), array, records_of(image->meta));
     }
   }
 
   const Transform* chain_;
   py::object histories_;
-  Caller* caller_;
+  ArrayBridge* bridge_;
   std::map<std::string, AsRead> as_read_;
 };
 
@@ -183,11 +183,11 @@ class RecordedChoice final : public Choice {
 
 void undo_sample(const Transform& chain, const py::object& histories, bool by_key, bool nearest,
                  bool restores_values) {
-  Caller caller(/*prefer_torch=*/true);
-  Run run(caller.context());
+  ArrayBridge bridge(/*prefer_torch=*/true);
+  Run run(bridge.context());
   const Undoing::Options options{
       .nearest = nearest, .restores_values = restores_values, .by_key = by_key, .as_monai = true};
-  PythonUndoing(chain, histories, caller, run, options).undo_all();
+  PythonUndoing(chain, histories, bridge, run, options).undo_all();
 }
 
 }  // namespace

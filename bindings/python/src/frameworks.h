@@ -5,7 +5,7 @@
 
 #include "objects.h"
 #include "voxaug/backend/backend.h"
-#include "voxaug/pipeline/metadata.h"
+#include "voxaug/sample/metadata.h"
 
 namespace voxaug::python {
 

@@ -4,12 +4,12 @@
 #include <limits>
 #include <utility>
 
-#include "anchors.h"
+#include "attachments.h"
 #include "numpy.h"
 #include "torch.h"
 #include "values.h"
-#include "voxaug/pipeline/arguments.h"
-#include "voxaug/pipeline/repeats.h"
+#include "voxaug/core/arguments.h"
+#include "voxaug/sample/repeats.h"
 
 namespace voxaug::python {
 namespace {
@@ -39,16 +39,16 @@ py::handle entry(py::handle dict, py::handle key) {
 }
 
 void read_metadata(py::handle object, py::handle meta, py::handle affine, Image& image,
-                   Caller& caller) {
+                   ArrayBridge& bridge) {
   if (affine) {
-    const std::optional<Array> array = caller.try_import(affine);
+    const std::optional<Array> array = bridge.try_import(affine);
     const Tensor matrix =
         array ? array->tensor
-              : caller.import(from_package("numpy", "asarray")(affine), "an affine").tensor;
+              : bridge.import(from_package("numpy", "asarray")(affine), "an affine").tensor;
     // A batch has an affine for each image. It passes through steps that leave the geometry alone.
     if (matrix.rank() != 3)
       image.meta.affine = to_affine(
-          matrix.device().is_host() ? matrix : caller.context().transfer(matrix, Device::cpu()));
+          matrix.device().is_host() ? matrix : bridge.context().transfer(matrix, Device::cpu()));
   }
   if (const py::handle name = entry(meta, "filename_or_obj"_name);
       name && py::isinstance<py::str>(name))
@@ -72,7 +72,7 @@ Image to_image(const Array& array, Wrapper wrapper) {
   return image;
 }
 
-Image import_array(py::handle object, const Array& array, Caller& caller) {
+Image import_array(py::handle object, const Array& array, ArrayBridge& bridge) {
   Image image = to_image(array, Wrapper::kNone);
   if (array.framework != Framework::kTorch) return image;
   const Torch& torch = Torch::get();
@@ -91,16 +91,16 @@ Image import_array(py::handle object, const Array& array, Caller& caller) {
                  "a MetaTensor has pending lazy operations; apply them first, with ApplyPending");
   }
   image.meta.carrier.wrapper = Wrapper::kMetaTensor;
-  read_metadata(object, meta, entry(meta, "affine"_name), image, caller);
+  read_metadata(object, meta, entry(meta, "affine"_name), image, bridge);
   return image;
 }
 
-Item import_sequence(py::handle sequence, Caller& caller) {
+Item import_sequence(py::handle sequence, ArrayBridge& bridge) {
   if (py::len(sequence) == 0) return to_value(sequence);
   const py::object first = sequence[py::int_(0)];
   if (py::isinstance<py::str>(first) || py::hasattr(first, "__fspath__")) return to_value(sequence);
   if (PyIndex_Check(first.ptr()) != 0 && !py::hasattr(first, "__len__"))
-    return import_item(from_package("numpy", "asarray")(sequence), caller);
+    return import_item(from_package("numpy", "asarray")(sequence), bridge);
   std::vector<Item> items;
   py::handle empty_index;  // The element before, if it is one.
   std::int64_t copies = 0;
@@ -110,7 +110,7 @@ Item import_sequence(py::handle sequence, Caller& caller) {
       continue;
     }
     detail::repeat_last(items, std::exchange(copies, 0));
-    const auto* index = std::get_if<VoxelIndex>(&items.emplace_back(import_item(element, caller)));
+    const auto* index = std::get_if<VoxelIndex>(&items.emplace_back(import_item(element, bridge)));
     empty_index = index != nullptr && index->size() == 0 ? element : py::handle();
   }
   detail::repeat_last(items, copies);
@@ -181,39 +181,39 @@ py::list records_of(const Metadata& meta) {
   return records;
 }
 
-Item import_item(py::handle object, Caller& caller) {
+Item import_item(py::handle object, ArrayBridge& bridge) {
   if (py::type::handle_of(object).is(py::type::handle_of<VoxelIndex>()))
     return object.cast<const VoxelIndex&>();
   if (is_attached(object)) {
-    Item item = import_item(object.attr("array"_name), caller);
+    Item item = import_item(object.attr("array"_name), bridge);
     auto* array = std::get_if<Image>(&item);
     detail::require(array != nullptr, "expected an array of coordinates, got ", item.describe());
-    array->anchor = read_anchor(object);
+    array->anchor = read_attachment(object);
     return item;
   }
   if (PyObject_TypeCheck(object.ptr(),
                          reinterpret_cast<PyTypeObject*>(from_wrappers<"Image">().ptr())) != 0) {
-    Image image = to_image(caller.import(object.attr("array"_name), "the array of an Image"),
+    Image image = to_image(bridge.import(object.attr("array"_name), "the array of an Image"),
                            Wrapper::kImage);
     read_metadata(object, py::getattr(object, "meta"_name), py::getattr(object, "affine"_name),
-                  image, caller);
+                  image, bridge);
     image.meta.traced =
         static_cast<bool>(entry(py::getattr(object, "meta"_name), "applied_operations"_name));
     return image;
   }
   if (is_ndarray(object) && to_string(object.attr("dtype"_name).attr("kind"_name)) == "U")
     return to_value(object);
-  if (const std::optional<Array> array = caller.try_import(object))
-    return import_array(object, *array, caller);
+  if (const std::optional<Array> array = bridge.try_import(object))
+    return import_array(object, *array, bridge);
   if (py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object))
-    return import_sequence(object, caller);
+    return import_sequence(object, bridge);
   return to_value(object);
 }
 
-py::object export_item(const Item& item, const Caller& caller) {
+py::object export_item(const Item& item, const ArrayBridge& bridge) {
   if (const auto* image = std::get_if<Image>(&item)) {
     const Carrier& carrier = image->meta.carrier;
-    py::object array = caller.to_python(image->tensor(), carrier.framework);
+    py::object array = bridge.to_python(image->tensor(), carrier.framework);
     if (carrier.wrapper != Wrapper::kNone) {
       array = (carrier.wrapper == Wrapper::kImage
                    ? from_wrappers<"image">()
@@ -227,7 +227,7 @@ py::object export_item(const Item& item, const Caller& caller) {
   for (const Item& element : std::get<std::vector<Item>>(item)) {
     const std::int64_t copies = list.empty() ? 0 : detail::repeats_in(element);
     const py::object value =
-        copies > 0 ? py::object(list[list.size() - 1]) : export_item(element, caller);
+        copies > 0 ? py::object(list[list.size() - 1]) : export_item(element, bridge);
     for (std::int64_t k = 0; k < std::max<std::int64_t>(copies, 1); ++k) list.append(value);
   }
   return list;
@@ -242,9 +242,9 @@ py::object history_beside(const Item& item, py::handle key, py::handle source) {
 }
 
 py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
-                        Framework framework, const Caller& caller) {
+                        Framework framework, const ArrayBridge& bridge) {
   const Wrapper wrapper = images.front()->meta.carrier.wrapper;
-  py::object array = caller.to_python(stacked, framework);
+  py::object array = bridge.to_python(stacked, framework);
   if (wrapper == Wrapper::kNone) return array;
   if (wrapper == Wrapper::kImage) {
     const Tensor affines = Tensor::empty({std::ssize(images), 4, 4}, DType::kFloat64);

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "caller.h"
-#include "voxaug/pipeline/sample.h"
+#include "array_bridge.h"
+#include "voxaug/sample/sample.h"
 
 namespace voxaug::python {
 
@@ -12,10 +12,10 @@ inline constexpr std::uint64_t kUntraced = 0;
 
 /// Reads one value of a Python sample. Arrays are viewed, with the metadata of a MetaTensor or
 /// Image.
-Item import_item(py::handle object, Caller& caller);
+Item import_item(py::handle object, ArrayBridge& bridge);
 
 /// The Python object for an item of a finished run.
-py::object export_item(const Item& item, const Caller& caller);
+py::object export_item(const Item& item, const ArrayBridge& bridge);
 
 /// The history, as MONAI's dictionaries.
 py::list records_of(const Metadata& meta);
@@ -28,6 +28,6 @@ py::object history_beside(const Item& item, py::handle key, py::handle source);
 
 /// The Python object for `stacked`, with the metadata of each image in it.
 py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
-                        Framework framework, const Caller& caller);
+                        Framework framework, const ArrayBridge& bridge);
 
 }  // namespace voxaug::python

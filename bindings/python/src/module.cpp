@@ -1,6 +1,6 @@
 #include "bindings.h"
 #include "voxaug/backend/threads.h"
-#include "voxaug/pipeline/fields.h"
+#include "voxaug/plan/fields.h"
 
 namespace voxaug::python {
 namespace {

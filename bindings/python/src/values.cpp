@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "caller.h"
+#include "array_bridge.h"
 #include "numpy.h"
 #include "voxaug/kernels/convert.h"
 
@@ -57,7 +57,7 @@ struct Writer {
   py::object operator()(const std::string& value) const { return to_str(value); }
   py::object operator()(const Tensor& value) const {
     return value.device().is_host() ? to_ndarray(value)
-                                    : Caller().to_python(value, Framework::kNumpy);
+                                    : ArrayBridge().to_python(value, Framework::kNumpy);
   }
 
   py::object operator()(const Value::List& values) const {

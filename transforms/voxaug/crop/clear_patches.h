@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "voxaug/crop/candidates.h"
+#include "voxaug/primitives/candidates.h"
 
 namespace voxaug::detail {
 

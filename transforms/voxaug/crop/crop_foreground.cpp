@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "voxaug/crop/fitting.h"
-#include "voxaug/label/voxel_masks.h"
+#include "voxaug/primitives/fitting.h"
+#include "voxaug/primitives/voxel_masks.h"
 
 namespace voxaug {
 namespace {

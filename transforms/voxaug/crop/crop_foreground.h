@@ -1,8 +1,8 @@
 #pragma once
 
-#include "voxaug/crop/cropping.h"
-#include "voxaug/crop/padding.h"
 #include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/primitives/cropping.h"
+#include "voxaug/primitives/padding.h"
 
 namespace voxaug {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "voxaug/pipeline/repeats.h"
+#include "voxaug/sample/repeats.h"
 
 namespace voxaug {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "voxaug/crop/candidates.h"
 #include "voxaug/crop/patch_crop.h"
-#include "voxaug/label/label_indices.h"
+#include "voxaug/primitives/candidates.h"
+#include "voxaug/primitives/label_indices.h"
 
 namespace voxaug {
 

@@ -1,6 +1,6 @@
 #include "voxaug/crop/random_crop.h"
 
-#include "voxaug/crop/fitting.h"
+#include "voxaug/primitives/fitting.h"
 
 namespace voxaug {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "voxaug/crop/cropping.h"
 #include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/primitives/cropping.h"
 
 namespace voxaug {
 

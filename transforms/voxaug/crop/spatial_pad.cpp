@@ -1,6 +1,6 @@
 #include "voxaug/crop/spatial_pad.h"
 
-#include "voxaug/crop/fitting.h"
+#include "voxaug/primitives/fitting.h"
 
 namespace voxaug {
 

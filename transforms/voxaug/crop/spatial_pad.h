@@ -1,7 +1,7 @@
 #pragma once
 
-#include "voxaug/crop/padding.h"
 #include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/primitives/padding.h"
 
 namespace voxaug {
 

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
-#include "voxaug/pipeline/coordinates.h"
 #include "voxaug/pipeline/undo.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
 
 void Attach::check_keys() const {
   require_argument(is_dictionary_form(), "needs at least one key");
-  require_argument(std::ranges::find(keys(), anchor_.image_key) == keys().end(),
-                   "keys holds the image_key '", anchor_.image_key, "'");
+  require_argument(std::ranges::find(keys(), attachment_.image_key) == keys().end(),
+                   "keys holds the image_key '", attachment_.image_key, "'");
 }
 
 std::vector<std::string> Attach::row_keys() const {
   std::vector<std::string> rows = keys();
-  rows.insert(rows.end(), anchor_.label_keys.begin(), anchor_.label_keys.end());
+  rows.insert(rows.end(), attachment_.label_keys.begin(), attachment_.label_keys.end());
   return rows;
 }
 
 void Attach::apply(Sample& sample, Run& run) const {
-  const auto* image = std::get_if<Image>(&sample.at(anchor_.image_key));
-  const bool are_points = anchor_.kind == Anchor::Kind::kPoints;
+  const auto* image = std::get_if<Image>(&sample.at(attachment_.image_key));
+  const bool are_points = attachment_.kind == Attachment::Kind::kPoints;
   for_each_item(sample, [&](Item& item, int) {
     Image& array = as_image(item);
     Dims shape = array.plan.shape();
@@ -31,9 +31,9 @@ void Attach::apply(Sample& sample, Run& run) const {
     const DType dtype = detail::with_fractions(array.plan.dtype());
     if (shape != array.plan.shape() || dtype != array.plan.dtype())
       detail::write_numbers(array, detail::read_numbers(array, run), shape, dtype, run);
-    array.anchor = std::make_shared<Anchor>(anchor_);
+    array.anchor = std::make_shared<Attachment>(attachment_);
   });
-  detail::move_followers(sample, run);  // Nothing has moved, but they get to see their image.
+  detail::move_attached(sample, run);  // Nothing has moved, but they get to see their image.
 }
 
 void Attach::undo(Sample& sample, Undoing& undoing) const {

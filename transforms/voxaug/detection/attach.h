@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "voxaug/pipeline/anchor.h"
 #include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 
@@ -11,18 +11,18 @@ namespace voxaug {
 /// keys by the same map, without naming them. Integers become float32.
 class Attach : public KeyedTransform {
  public:
-  std::vector<std::string> inputs() const override { return keys_and({anchor_.image_key}); }
+  std::vector<std::string> inputs() const override { return keys_and({attachment_.image_key}); }
   std::vector<std::string> row_keys() const override;
   /// Gives plain arrays again.
   void undo(Sample& sample, Undoing& undoing) const override;
 
  protected:
   template <class Options>
-  Attach(std::string_view name, const Options& options, Anchor::Kind kind)
+  Attach(std::string_view name, const Options& options, Attachment::Kind kind)
       : KeyedTransform(name, options),
-        anchor_{.kind = kind,
-                .image_key = options.image_key,
-                .label_keys = options.label_keys.values()} {
+        attachment_{.kind = kind,
+                    .image_key = options.image_key,
+                    .label_keys = options.label_keys.values()} {
     check_keys();
   }
 
@@ -30,7 +30,7 @@ class Attach : public KeyedTransform {
   void check_keys() const;
   void apply(Sample& sample, Run& run) const override;
 
-  Anchor anchor_;
+  Attachment attachment_;
 };
 
 /// For (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
@@ -51,7 +51,7 @@ class AttachBoxes final : public Attach {
 
   explicit AttachBoxes(const Options& options)
       : Attach(kName, options,
-               options.ellipsoid ? Anchor::Kind::kEllipsoids : Anchor::Kind::kBoxes) {}
+               options.ellipsoid ? Attachment::Kind::kEllipsoids : Attachment::Kind::kBoxes) {}
 };
 
 /// For (..., N, 2) or (..., N, 3) positions in the order of the axes. Voxel i is centred on i.
@@ -67,7 +67,8 @@ class AttachPoints final : public Attach {
     VOXAUG_ARGUMENTS(1, keys, image_key, label_keys, allow_missing_keys)
   };
 
-  explicit AttachPoints(const Options& options) : Attach(kName, options, Anchor::Kind::kPoints) {}
+  explicit AttachPoints(const Options& options)
+      : Attach(kName, options, Attachment::Kind::kPoints) {}
 };
 
 /// Makes boxes and points plain arrays again, which stay where they are.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "voxaug/detection/row_picker.h"
-#include "voxaug/pipeline/anchor.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace detail {
@@ -59,9 +59,9 @@ void Clipping::operator()(Sample& sample, const Dims& start, const Dims& size, R
     boxes.write(array, array.plan.dtype(), run);
   });
   if (array.anchor != nullptr && std::ssize(array.anchor->frames) == count) {
-    auto anchor = std::make_shared<Anchor>(*array.anchor);
-    anchor->frames = only(anchor->frames, kept);
-    array.anchor = anchor;
+    auto attachment = std::make_shared<Attachment>(*array.anchor);
+    attachment->frames = only(attachment->frames, kept);
+    array.anchor = attachment;
   }
   RowPicker picker(Tensor::copy_of<std::int64_t>(kept, {std::ssize(kept)}), count, run);
   for (auto key = label_keys.begin(); key != label_keys.end(); ++key) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/detection/box_transform.h"
+#include "voxaug/primitives/box_transform.h"
 
 namespace voxaug {
 namespace detail {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/crop/candidates.h"
 #include "voxaug/detection/region_union.h"
-#include "voxaug/label/voxel_masks.h"
-#include "voxaug/pipeline/anchor.h"
+#include "voxaug/primitives/candidates.h"
+#include "voxaug/primitives/voxel_masks.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace {
@@ -174,13 +174,13 @@ void RandCropBoxByPosNegLabel::cut(Sample& patch, const Region& region, Run& run
     record(image, "SpatialCrop", shape, [&] { return std::move(details); });
     size = image.spatial_shape();
   });
-  detail::move_followers(patch, run);
-  const auto anchor = patch.image(clip_.box_key).anchor;
-  if (anchor != nullptr) {
-    require(std::ranges::find(keys(), anchor->image_key) != keys().end(), "'", clip_.box_key,
-            "' follows '", anchor->image_key, "', which is not among the image_keys");
+  detail::move_attached(patch, run);
+  const auto attachment = patch.image(clip_.box_key).anchor;
+  if (attachment != nullptr) {
+    require(std::ranges::find(keys(), attachment->image_key) != keys().end(), "'", clip_.box_key,
+            "' follows '", attachment->image_key, "', which is not among the image_keys");
   }
-  clip_(patch, anchor != nullptr ? Dims::filled(size.size(), 0) : region.start, size, run);
+  clip_(patch, attachment != nullptr ? Dims::filled(size.size(), 0) : region.start, size, run);
 }
 
 void RandCropBoxByPosNegLabel::apply_to_all(Samples& samples, Run& run) const {

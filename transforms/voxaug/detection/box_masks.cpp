@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/crop/cropping.h"
-#include "voxaug/label/voxel_masks.h"
-#include "voxaug/pipeline/parts.h"
+#include "voxaug/plan/parts.h"
+#include "voxaug/primitives/cropping.h"
+#include "voxaug/primitives/voxel_masks.h"
 
 namespace voxaug {
 namespace {

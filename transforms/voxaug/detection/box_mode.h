@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "voxaug/detection/box_transform.h"
+#include "voxaug/primitives/box_transform.h"
 
 namespace voxaug {
 

@@ -4,7 +4,7 @@
 
 #include "voxaug/core/bit_mask.h"
 #include "voxaug/core/run_list.h"
-#include "voxaug/crop/cropping.h"
+#include "voxaug/primitives/cropping.h"
 
 namespace voxaug::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "voxaug/kernels/take_rows.h"
-#include "voxaug/pipeline/anchor.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug::detail {
 

@@ -1,8 +1,8 @@
 #include "voxaug/intensity/coarse_dropout.h"
 
-#include "voxaug/pipeline/fields.h"
-#include "voxaug/pipeline/parts.h"
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/fields.h"
+#include "voxaug/plan/parts.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "voxaug/crop/cropping.h"
 #include "voxaug/intensity/random_intensity.h"
+#include "voxaug/primitives/cropping.h"
 
 namespace voxaug {
 

@@ -1,6 +1,6 @@
 #include "voxaug/intensity/histogram_shift.h"
 
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 

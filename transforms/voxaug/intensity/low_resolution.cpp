@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "voxaug/pipeline/parts.h"
-#include "voxaug/spatial/sampling.h"
+#include "voxaug/plan/parts.h"
+#include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
 

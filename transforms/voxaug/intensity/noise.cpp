@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "voxaug/pipeline/fields.h"
-#include "voxaug/pipeline/parts.h"
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/fields.h"
+#include "voxaug/plan/parts.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 namespace {

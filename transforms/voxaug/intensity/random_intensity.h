@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/pipeline/interval.h"
+#include "voxaug/core/interval.h"
 #include "voxaug/pipeline/keyed_transform.h"
 
 namespace voxaug {

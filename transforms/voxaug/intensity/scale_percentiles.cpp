@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "voxaug/pipeline/statistics.h"
+#include "voxaug/plan/statistics.h"
 
 namespace voxaug {
 

@@ -1,6 +1,6 @@
 #include "voxaug/intensity/smooth.h"
 
-#include "voxaug/pipeline/parts.h"
+#include "voxaug/plan/parts.h"
 
 namespace voxaug {
 namespace {

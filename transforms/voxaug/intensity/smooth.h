@@ -1,7 +1,7 @@
 #pragma once
 
 #include "voxaug/intensity/random_intensity.h"
-#include "voxaug/pipeline/filtering.h"
+#include "voxaug/plan/filtering.h"
 
 namespace voxaug {
 

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "voxaug/io/file.h"
-#include "voxaug/io/formats.h"
-#include "voxaug/io/nifti.h"
-#include "voxaug/io/nifti_geometry.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/formats.h"
+#include "voxaug/formats/nifti.h"
+#include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/pipeline/flags.h"
 
 namespace voxaug {

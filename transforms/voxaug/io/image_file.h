@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "voxaug/io/stored_image.h"
+#include "voxaug/formats/stored_image.h"
 #include "voxaug/pipeline/run.h"
 
 namespace voxaug {

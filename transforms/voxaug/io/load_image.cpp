@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "voxaug/io/formats.h"
+#include "voxaug/formats/formats.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/pipeline/value_checks.h"
-#include "voxaug/utility/ensure_channel_first.h"
+#include "voxaug/primitives/channel_axis.h"
 
 namespace voxaug {
 namespace {

@@ -16,9 +16,9 @@
 #include <vector>
 
 #include "voxaug/core/error.h"
-#include "voxaug/io/file.h"
-#include "voxaug/io/nifti.h"
-#include "voxaug/io/nifti_files.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/nifti.h"
+#include "voxaug/formats/nifti_files.h"
 
 namespace voxaug::detail {
 namespace {

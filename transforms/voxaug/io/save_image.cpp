@@ -9,7 +9,7 @@
 #include "voxaug/io/image_file.h"
 #include "voxaug/io/output_claim.h"
 #include "voxaug/pipeline/value_checks.h"
-#include "voxaug/spatial/sampling.h"
+#include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
 namespace {

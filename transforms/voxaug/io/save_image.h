@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "voxaug/pipeline/keyed_transform.h"
-#include "voxaug/pipeline/sampler.h"
+#include "voxaug/sample/sampler.h"
 
 namespace voxaug {
 

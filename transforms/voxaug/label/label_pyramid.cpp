@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "voxaug/spatial/sampling.h"
+#include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
 

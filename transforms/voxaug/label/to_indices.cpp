@@ -1,7 +1,7 @@
 #include "voxaug/label/to_indices.h"
 
-#include "voxaug/label/label_indices.h"
-#include "voxaug/pipeline/repeats.h"
+#include "voxaug/primitives/label_indices.h"
+#include "voxaug/sample/repeats.h"
 
 namespace voxaug {
 namespace {

@@ -6,15 +6,15 @@
 #include <ranges>
 #include <utility>
 
-#include "voxaug/pipeline/anchor.h"
 #include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/undo.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace {
 
 /// The image under `key`, and the boxes and points that follow it.
-Sample with_followers(const Sample& sample, std::string_view key) {
+Sample with_attached(const Sample& sample, std::string_view key) {
   Sample part;
   for (const auto& [name, item] : sample) {
     const auto* array = std::get_if<Image>(&item);
@@ -113,7 +113,7 @@ Sample Compose::inverse(Sample sample, Context& context) const {
     } catch (const Error& error) {
       throw key == kArrayKey ? error : error.within(detail::concat("key '", key, "'"));
     }
-    Sample part = with_followers(given, key);
+    Sample part = with_attached(given, key);
     Undoing(run, {}).undo(*this, part);
     for (auto& [name, item] : part) samples.front().set(name, std::move(item));
   }

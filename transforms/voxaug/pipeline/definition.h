@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "voxaug/pipeline/arguments.h"
+#include "voxaug/core/arguments.h"
 #include "voxaug/pipeline/transform.h"
 
 namespace voxaug::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/pipeline/shared_grid.h"
 #include "voxaug/pipeline/undo.h"
+#include "voxaug/sample/shared_grid.h"
 
 namespace voxaug {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "voxaug/pipeline/arguments.h"
+#include "voxaug/core/arguments.h"
 #include "voxaug/pipeline/transform.h"
 
 namespace voxaug {

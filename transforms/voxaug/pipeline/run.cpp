@@ -4,8 +4,8 @@
 #include <iostream>
 #include <utility>
 
-#include "voxaug/pipeline/anchor.h"
 #include "voxaug/pipeline/flags.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace {
@@ -109,7 +109,7 @@ void Run::flush(Samples& samples) {
 
 Batch Run::collate(Samples samples, std::vector<std::string> listed) {
   detail::require(!samples.empty(), "a batch needs at least one sample");
-  std::ranges::move(detail::follower_keys(samples.front()), std::back_inserter(listed));
+  std::ranges::move(detail::attached_keys(samples.front()), std::back_inserter(listed));
   Batch batch{.samples = std::move(samples), .listed = std::move(listed)};
   const int wave = last_wave();
   for (const auto& [key, item] : batch.samples.front()) {

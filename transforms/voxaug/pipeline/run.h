@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "voxaug/pipeline/queue.h"
-#include "voxaug/pipeline/sample.h"
-#include "voxaug/pipeline/sampler.h"
+#include "voxaug/plan/queue.h"
+#include "voxaug/sample/sample.h"
+#include "voxaug/sample/sampler.h"
 
 namespace voxaug {
 
@@ -80,13 +80,6 @@ class Run : public Queue {
   Place place;
   /// How many neighbouring samples are patches of one input.
   std::size_t sibling_patches = 1;
-
-  /// Small arrays on a GPU whose values the host knows, so that it need not wait for them again.
-  struct Mirror {
-    Tensor on_device;
-    Tensor on_host;
-  };
-  std::vector<Mirror> mirrors;
 
   std::vector<std::string> warnings;
   /// A line for each step.

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <iterator>
 
-#include "voxaug/pipeline/anchor.h"
 #include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/undo.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace {
@@ -122,15 +122,15 @@ void Transform::plan(Samples& samples, Run& run) const {
   if (!run.merges) run.end_merges(samples);
   try {
     if (draws_ != nullptr) refuse_graph_capture(samples, run);
-    const bool has_followers = detail::watch_followed(samples, run);
+    const bool has_attached = detail::watch_attached(samples, run);
     const bool has_histories = watch_moves(samples);
     apply_to_all(samples, run);
     if (has_histories) {
       for (Sample& sample : samples) record_moves(sample);
     }
-    if (has_followers) {
+    if (has_attached) {
       for (Sample& sample : samples) {
-        for (const std::string& key : detail::move_followers(sample, run))
+        for (const std::string& key : detail::move_attached(sample, run))
           warn_once(run, "repeats " + key, detail::concat("key '", key, "': ", kRepeatedObject));
       }
     }

@@ -3,29 +3,29 @@
 #include <algorithm>
 #include <ranges>
 
-#include "voxaug/pipeline/anchor.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 
 void Undoing::undo(const Transform& chain, Sample& sample) {
-  watch_followers(sample);
+  watch_attached(sample);
   chain.undo(sample, *this);
-  move_followers(sample);
+  move_attached(sample);
 }
 
-void Undoing::watch_followers(Sample& sample) {
-  has_followers_ = detail::watch_followed({&sample, 1}, *run_);
+void Undoing::watch_attached(Sample& sample) {
+  has_attached_ = detail::watch_attached({&sample, 1}, *run_);
 }
 
-void Undoing::move_followers(Sample& sample) {
-  if (has_followers_) detail::move_followers(sample, *run_);
+void Undoing::move_attached(Sample& sample) {
+  if (has_attached_) detail::move_attached(sample, *run_);
 }
 
-void Undoing::detach(Image& follower, Sample& sample) {
-  if (follower.anchor == nullptr) return;
-  move_followers(sample);
-  follower.anchor = nullptr;
-  watch_followers(sample);
+void Undoing::detach(Image& attached, Sample& sample) {
+  if (attached.anchor == nullptr) return;
+  move_attached(sample);
+  attached.anchor = nullptr;
+  watch_attached(sample);
 }
 
 std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample& sample,

@@ -50,7 +50,7 @@ class Undoing {
   Value details_of(const Record& record) const;
 
   /// Brings boxes or points up to date with the image that they follow, and ends that.
-  void detach(Image& follower, Sample& sample);
+  void detach(Image& attached, Sample& sample);
 
   /// Such as "the inverse of Flipd for key 'image'".
   static std::string describe(const Transform& step, std::string_view key = kArrayKey);
@@ -60,15 +60,15 @@ class Undoing {
   /// A binding converts details only when they are needed.
   virtual Value read_details(const Record& record) const { return record.details; }
 
-  void watch_followers(Sample& sample);
-  void move_followers(Sample& sample);
+  void watch_attached(Sample& sample);
+  void move_attached(Sample& sample);
 
  private:
   std::optional<Record> take_record(const Transform& step, std::string_view key, Image& image);
 
   Run* run_;
   Options options_;
-  bool has_followers_ = false;
+  bool has_attached_ = false;
 };
 
 namespace detail {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "voxaug/kernels/channels.h"
-#include "voxaug/pipeline/queue.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
 namespace {

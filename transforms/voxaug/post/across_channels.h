@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "voxaug/pipeline/plan.h"
+#include "voxaug/plan/plan.h"
 
 namespace voxaug::detail {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/pipeline/statistics.h"
 #include "voxaug/pipeline/value_checks.h"
+#include "voxaug/plan/statistics.h"
 #include "voxaug/post/across_channels.h"
 
 namespace voxaug {

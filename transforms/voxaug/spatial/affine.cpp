@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "voxaug/spatial/tables.h"
+#include "voxaug/primitives/tables.h"
 
 namespace voxaug {
 namespace {

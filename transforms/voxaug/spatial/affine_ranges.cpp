@@ -1,6 +1,6 @@
 #include "voxaug/spatial/affine_ranges.h"
 
-#include "voxaug/pipeline/interval.h"
+#include "voxaug/core/interval.h"
 
 namespace voxaug::detail {
 

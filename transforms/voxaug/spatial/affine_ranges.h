@@ -2,7 +2,7 @@
 
 #include "voxaug/core/random.h"
 #include "voxaug/pipeline/run.h"
-#include "voxaug/spatial/matrices.h"
+#include "voxaug/primitives/matrices.h"
 
 namespace voxaug {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "voxaug/pipeline/fields.h"
-#include "voxaug/pipeline/filtering.h"
+#include "voxaug/plan/fields.h"
+#include "voxaug/plan/filtering.h"
 
 namespace voxaug {
 namespace {

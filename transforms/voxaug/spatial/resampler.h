@@ -1,7 +1,7 @@
 #pragma once
 
 #include "voxaug/pipeline/keyed_transform.h"
-#include "voxaug/spatial/sampling.h"
+#include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/pipeline/filtering.h"
+#include "voxaug/plan/filtering.h"
 
 namespace voxaug {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "voxaug/spatial/matrices.h"
-#include "voxaug/spatial/tables.h"
+#include "voxaug/primitives/matrices.h"
+#include "voxaug/primitives/tables.h"
 
 namespace voxaug {
 namespace {

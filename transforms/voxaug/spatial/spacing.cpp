@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include "voxaug/spatial/matrices.h"
+#include "voxaug/primitives/matrices.h"
 
 namespace voxaug {
 namespace {

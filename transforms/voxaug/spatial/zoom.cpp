@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "voxaug/crop/fitting.h"
+#include "voxaug/primitives/fitting.h"
 
 namespace voxaug {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/crop/padding.h"
+#include "voxaug/primitives/padding.h"
 #include "voxaug/spatial/resizer.h"
 
 namespace voxaug {

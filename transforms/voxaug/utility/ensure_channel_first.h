@@ -31,9 +31,4 @@ class EnsureChannelFirst final : public KeyedTransform {
   std::optional<ChannelDim> channel_dim_;
 };
 
-namespace detail {
-
-void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue);
-
-}  // namespace detail
 }  // namespace voxaug

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "voxaug/io/stored_image.h"
+#include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <itkDataObject.h>
 
-#include "voxaug/pipeline/image.h"
+#include "voxaug/sample/image.h"
 
 namespace voxaug::detail {
 

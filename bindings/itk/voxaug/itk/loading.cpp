@@ -4,7 +4,7 @@
 #include <typeinfo>
 
 #include "voxaug/io/load_image.h"
-#include "voxaug/utility/ensure_channel_first.h"
+#include "voxaug/primitives/channel_axis.h"
 
 namespace voxaug::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "voxaug/itk/geometry.h"
-#include "voxaug/pipeline/queue.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
 

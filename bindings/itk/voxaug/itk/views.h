@@ -5,7 +5,7 @@
 
 #include "voxaug/backend/context.h"
 #include "voxaug/itk/pixels.h"
-#include "voxaug/pipeline/image.h"
+#include "voxaug/sample/image.h"
 
 namespace voxaug {
 namespace detail {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <iomanip>
 
-#include "voxaug/io/file.h"
-#include "voxaug/io/inflater.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/inflater.h"
 #include "voxaug/itk/io/byte_reader.h"
 #include "voxaug/itk/io/gdcm.h"
 #include "voxaug/itk/io/text.h"

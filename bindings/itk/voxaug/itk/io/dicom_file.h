@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "voxaug/core/value.h"
-#include "voxaug/io/bytes.h"
+#include "voxaug/formats/bytes.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

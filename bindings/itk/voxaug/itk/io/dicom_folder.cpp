@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "voxaug/io/file.h"
+#include "voxaug/formats/file.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

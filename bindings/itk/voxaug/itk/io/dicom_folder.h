@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/io/formats.h"
+#include "voxaug/formats/formats.h"
 #include "voxaug/itk/io/dicom_file.h"
 
 namespace voxaug::detail::itk_io::dicom {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <type_traits>
 
-#include "voxaug/io/file.h"
+#include "voxaug/formats/file.h"
 #include "voxaug/itk/io/dicom_folder.h"
 #include "voxaug/itk/io/dicom_slices.h"
 #include "voxaug/itk/io/handlers.h"

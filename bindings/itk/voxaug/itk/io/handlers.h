@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/io/formats.h"
+#include "voxaug/formats/formats.h"
 
 namespace voxaug::detail::itk_io {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "voxaug/io/stored_image.h"
+#include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail::itk_io {
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <map>
 
-#include "voxaug/io/file.h"
+#include "voxaug/formats/file.h"
 #include "voxaug/itk/io/handlers.h"
 #include "voxaug/itk/io/image_io.h"
 #include "voxaug/itk/io/payload.h"

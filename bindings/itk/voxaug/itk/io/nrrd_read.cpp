@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "voxaug/io/file.h"
+#include "voxaug/formats/file.h"
 #include "voxaug/itk/io/handlers.h"
 #include "voxaug/itk/io/library_lock.h"
 #include "voxaug/itk/io/payload.h"

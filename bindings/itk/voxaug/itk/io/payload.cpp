@@ -6,8 +6,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "voxaug/io/file.h"
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/itk/io/text.h"
 
 namespace voxaug::detail::itk_io {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "voxaug/io/formats.h"
+#include "voxaug/formats/formats.h"
 
 namespace voxaug::detail::itk_io {
 

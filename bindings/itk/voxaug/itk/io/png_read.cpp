@@ -7,8 +7,8 @@
 #include <bit>
 #include <csetjmp>
 
-#include "voxaug/io/file.h"
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/itk/io/handlers.h"
 #include "voxaug/itk/io/placement.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/itk/io/byte_reader.h"
 
 namespace voxaug::detail::itk_io {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "voxaug/io/file.h"
+#include "voxaug/formats/file.h"
 #include "voxaug/itk/io/handlers.h"
 #include "voxaug/itk/io/image_io.h"
 #include "voxaug/itk/io/text.h"

@@ -5,9 +5,9 @@
 #include <array>
 #include <bit>
 
-#include "voxaug/io/file.h"
-#include "voxaug/io/fortran_order.h"
-#include "voxaug/io/gzip.h"
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/fortran_order.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/itk/io/handlers.h"
 #include "voxaug/itk/io/placement.h"
 #include "voxaug/itk/io/text.h"

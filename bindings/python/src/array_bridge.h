@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "frameworks.h"
+#include "voxaug/backend/context.h"
+
+namespace voxaug::python {
+
+/// An array of Python's, seen without a copy.
+struct Array {
+  Tensor tensor;
+  Framework framework = Framework::kNumpy;
+  bool read_only = false;
+};
+
+/// GPU memory that belongs to no framework, which Python gets where there is no torch.
+struct DeviceArray {
+  /// Written, and freed, in the order of the default stream.
+  Tensor tensor;
+  /// Whether a DLPack consumer may be reading it on another stream.
+  bool is_shared = false;
+};
+
+/// One call from Python: takes arrays in, lends the caller's stream and allocator to the backends,
+/// and hands arrays back.
+///
+/// One framework serves the GPU for the whole call: that of the first GPU array, or else torch.
+/// Arrays of any other are ordered onto its stream as they come in, and back at the end, so each
+/// framework may reuse or overwrite its memory as if it had done the work itself.
+class ArrayBridge {
+ public:
+  /// With `prefer_torch`, torch serves even if the first GPU array is CuPy's.
+  explicit ArrayBridge(bool prefer_torch = false);
+  ArrayBridge(const ArrayBridge&) = delete;
+  ArrayBridge& operator=(const ArrayBridge&) = delete;
+  /// Needs the GIL.
+  ~ArrayBridge();
+
+  /// May be used with the GIL released.
+  Context& context() { return context_; }
+
+  /// Empty if `object` is no array.
+  std::optional<Array> try_import(py::handle object);
+  /// Throws an error that names `what` if it is none.
+  Array import(py::handle object, std::string_view what);
+
+  /// Gives the very object that `result` came from, if it is all of one. NumPy on a GPU means
+  /// torch, and CuPy on the host means NumPy. If torch cannot use the GPU, the result there is
+  /// CuPy's or a `DeviceArray`.
+  py::object to_python(const Tensor& result, Framework wanted) const;
+
+ private:
+  std::optional<Array> import_torch(py::handle object);
+  Array import_dlpack(py::handle object, std::optional<Framework> framework);
+  /// Lets the serving framework's stream read `tensor`, if that is on a GPU.
+  Tensor receive(Tensor tensor);
+  /// Lets the allocators of the inputs have them back once that stream is done with them.
+  void give_back_inputs() const;
+  /// The framework that serves the GPU, choosing `candidate` if none has been chosen.
+  Framework serve_gpu(Framework candidate);
+  /// The framework that results on a GPU belong to, where `wanted` is asked for.
+  Framework result_framework(Framework wanted) const;
+  /// `tensor`, or a copy if its allocator would not wait for `framework` to finish with it.
+  Tensor safe_for(Framework framework, const Tensor& tensor) const;
+
+  bool prefer_torch_;
+  std::optional<Framework> gpu_framework_;
+  std::vector<Tensor> gpu_inputs_;
+  Context context_;
+};
+
+}  // namespace voxaug::python

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "voxaug/core/affine.h"
+#include "voxaug/core/channel_dim.h"
+#include "voxaug/core/each.h"
+#include "voxaug/core/value.h"
+
+/// Lists the members of an options struct in the order of the Python signature, so that they can
+/// be set by name. The first `required` of them have no default there. The functions are templates
+/// so that only the files that call them pay for compiling them.
+#define VOXAUG_ARGUMENTS(required, ...)                        \
+  static constexpr int kRequired = required;                   \
+  static constexpr std::string_view kNames = #__VA_ARGS__;     \
+  auto visit_fields(auto visit) { return visit(__VA_ARGS__); } \
+  template <class Tie = ::voxaug::detail::Tie>                 \
+  auto fields() {                                              \
+    return visit_fields(Tie{});                                \
+  }
+
+namespace voxaug {
+
+/// The spellings of an enumeration. The first for each value is the one that is written.
+template <class Enum>
+using Spelling = std::pair<std::string_view, Enum>;
+
+namespace detail {
+
+struct Tie {
+  auto operator()(auto&... fields) const { return std::tie(fields...); }
+};
+
+[[noreturn]] void wrong_value(std::string_view expected, const Value& got);
+
+// Arguments to and from Value. Other types join by overloading these in their own namespace,
+// enumerations by a function `spellings(Enum)`.
+
+void decode(const Value& value, bool& result);
+void decode(const Value& value, int& result);
+void decode(const Value& value, std::int64_t& result);
+void decode(const Value& value, double& result);
+void decode(const Value& value, std::string& result);
+void decode(const Value& value, DType& result);
+void decode(const Value& value, Device& result);
+void decode(const Value& value, Dims& result);
+void decode(const Value& value, Affine& result);
+void decode(const Value& value, ChannelDim& result);
+
+template <class Enum>
+concept Spelled = requires(Enum value) { spellings(value); };
+
+template <class T>
+  requires(!Spelled<T> && std::constructible_from<Value, T>)
+Value encode(const T& value) {
+  return value;
+}
+Value encode(DType dtype);
+Value encode(Device device);
+Value encode(const ChannelDim& channel_dim);
+/// The matrix for `rank` spatial axes, row by row.
+Value encode(const Affine& affine, int rank = 3);
+
+template <class T>
+void decode(const Value& value, std::optional<T>& result);
+template <class T>
+void decode(const Value& value, std::vector<T>& result);
+template <class T>
+void decode(const Value& value, Each<T>& result);
+template <class T>
+Value encode(const std::optional<T>& value);
+template <class T>
+Value encode(const std::vector<T>& values);
+template <class T>
+Value encode(const Each<T>& values);
+
+template <Spelled Enum>
+void decode(const Value& value, Enum& result) {
+  const auto* text = value.get_if<std::string>();
+  std::string expected;
+  for (const auto& [name, meaning] : spellings(result)) {
+    if (text != nullptr && *text == name) {
+      result = meaning;
+      return;
+    }
+    expected.append(expected.empty() ? "one of '" : ", '").append(name).append("'");
+  }
+  wrong_value(expected, value);
+}
+
+template <Spelled Enum>
+Value encode(Enum value) {
+  for (const auto& [name, meaning] : spellings(value)) {
+    if (meaning == value) return std::string(name);
+  }
+  return {};
+}
+
+template <class T>
+T decoded(const Value& value) {
+  T result{};
+  decode(value, result);
+  return result;
+}
+
+template <class T>
+void decode(const Value& value, std::optional<T>& result) {
+  result = value.is_null() ? std::nullopt : std::optional(decoded<T>(value));
+}
+
+template <class T>
+void decode(const Value& value, std::vector<T>& result) {
+  const auto* list = value.get_if<Value::List>();
+  if (list == nullptr) wrong_value("a list", value);
+  result.clear();
+  for (const Value& element : *list) result.push_back(decoded<T>(element));
+}
+
+template <class T>
+void decode(const Value& value, Each<T>& result) {
+  result = value.get_if<Value::List>() != nullptr ? Each<T>(decoded<std::vector<T>>(value))
+                                                  : Each<T>(decoded<T>(value));
+}
+
+template <class T>
+Value encode(const std::optional<T>& value) {
+  return value ? encode(*value) : Value();
+}
+
+template <class T>
+Value encode(const std::vector<T>& values) {
+  Value::List list;
+  for (const T& value : values) list.push_back(encode(value));
+  return list;
+}
+
+template <class T>
+Value encode(const Each<T>& values) {
+  return values.is_single() ? encode(values[0]) : encode(values.values());
+}
+
+}  // namespace detail
+}  // namespace voxaug

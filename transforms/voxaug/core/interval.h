@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "voxaug/core/arguments.h"
+#include "voxaug/core/random.h"
+
+namespace voxaug {
+
+/// The interval that a parameter is drawn from. One number x stands for -x..x.
+class Interval {
+ public:
+  Interval(const std::string& argument, const Each<double>& ends) {
+    detail::require(
+        (ends.is_single() || ends.size() == 2) && std::isfinite(ends[0]) && std::isfinite(ends[1]),
+        argument, " needs a finite number or two, got ", detail::encode(ends));
+    first_ = ends.is_single() ? -ends[0] : ends[0];
+    last_ = ends[1];
+  }
+
+  /// For an argument that has no short form.
+  static Interval pair(const std::string& argument, const Each<double>& ends) {
+    detail::require(!ends.is_single(), argument, " needs two numbers, got ", detail::encode(ends));
+    return {argument, ends};
+  }
+
+  /// Swapping the ends gives other values from the same seed, so they stay as given until this.
+  Interval sorted() const {
+    Interval result = *this;
+    if (first_ > last_) std::swap(result.first_, result.last_);
+    return result;
+  }
+
+  double first() const { return first_; }
+  double last() const { return last_; }
+  double lowest() const { return std::min(first_, last_); }
+  double draw(Random& random) const { return random.uniform(first_, last_); }
+
+ private:
+  double first_ = 0;
+  double last_ = 0;
+};
+
+}  // namespace voxaug

@@ -1,0 +1,91 @@
+#include "voxaug/formats/fortran_order.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <type_traits>
+
+namespace voxaug::detail {
+namespace {
+
+/// The side of a square that stays in the cache while it is transposed.
+constexpr std::int64_t kTile = 64;
+
+template <class From>
+class Copier {
+ public:
+  using To = std::conditional_t<std::is_arithmetic_v<From>, From, float>;
+
+  explicit Copier(const Tensor& source) : shape_(source.shape()), from_strides_(source.strides()) {
+    std::int64_t stride = 1;
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      to_strides_.push_back(stride);
+      stride *= shape_[axis];
+      // A short axis, such as one of channels, would make poor tiles.
+      const bool is_denser = std::abs(from_strides_[axis]) < std::abs(from_strides_[grain_]);
+      if (is_denser && shape_[axis] >= kTile / 8) grain_ = axis;
+    }
+  }
+
+  /// Copies the axes from `axis` on, at one position of those before it.
+  void copy(const From* from, To* to, int axis = 1) const {
+    if (axis < shape_.size()) {
+      const std::int64_t length = axis == grain_ ? 1 : shape_[axis];
+      for (std::int64_t k = 0; k < length; ++k) {
+        copy(from + (k * from_strides_[axis]), to + (k * to_strides_[axis]), axis + 1);
+      }
+    } else if (grain_ == 0) {
+      copy_row(from, to);
+    } else {
+      transpose_plane(from, to);
+    }
+  }
+
+ private:
+  void copy_row(const From* from, To* to) const {
+    const std::int64_t length = shape_[0];
+    const std::int64_t stride = from_strides_[0];
+    for (std::int64_t x = 0; x < length; ++x) to[x] = static_cast<To>(from[x * stride]);
+  }
+
+  void transpose_plane(const From* from, To* to) const {
+    for (std::int64_t x = 0; x < shape_[0]; x += kTile) {
+      for (std::int64_t g = 0; g < shape_[grain_]; g += kTile) {
+        transpose_tile(from + (x * from_strides_[0]) + (g * from_strides_[grain_]),
+                       to + x + (g * to_strides_[grain_]), std::min(kTile, shape_[0] - x),
+                       std::min(kTile, shape_[grain_] - g));
+      }
+    }
+  }
+
+  /// Goes through a buffer, so that both sides are walked along their rows. Rows a power of two
+  /// apart, as in a 512 x 512 scan, would otherwise evict each other from the cache.
+  void transpose_tile(const From* from, To* to, std::int64_t width, std::int64_t height) const {
+    std::array<std::array<To, kTile>, kTile> tile;
+    const std::int64_t stride = from_strides_[grain_];
+    for (std::int64_t x = 0; x < width; ++x) {
+      const From* row = from + (x * from_strides_[0]);
+      for (std::int64_t g = 0; g < height; ++g) tile[g][x] = static_cast<To>(row[g * stride]);
+    }
+    for (std::int64_t g = 0; g < height; ++g) {
+      std::copy_n(tile[g].begin(), width, to + (g * to_strides_[grain_]));
+    }
+  }
+
+  Dims shape_;
+  Dims from_strides_;
+  Dims to_strides_;
+  /// The axis along which the source is read.
+  int grain_ = 0;
+};
+
+}  // namespace
+
+void copy_in_fortran_order(const Tensor& source, void* destination) {
+  visit_dtype(source.dtype(), [&]<class From>(From) {
+    auto* to = static_cast<Copier<From>::To*>(destination);
+    Copier<From>(source).copy(source.data<From>(), to);
+  });
+}
+
+}  // namespace voxaug::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "voxaug/formats/stored_image.h"
+
+namespace voxaug::detail {
+
+/// Whether the name ends in .nii, .hdr or .img, with or without .gz, in any letter case.
+bool is_nifti_path(const std::filesystem::path& path);
+
+/// Reads NIfTI-1 or NIfTI-2. A file that is cut short or fails its checksum is an error.
+StoredImage read_nifti(const std::filesystem::path& path);
+
+/// Writes a host tensor indexed x, y, z[, t...], of any strides. The file is whole or absent.
+void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);
+
+}  // namespace voxaug::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "voxaug/core/affine.h"
+#include "voxaug/formats/nifti_header.h"
+
+namespace voxaug::detail {
+
+/// Mends what nibabel mends on loading: spacings that are zero or negative, a handedness other
+/// than 1 or -1, and unknown form codes.
+void repair_geometry(NiftiHeader& header, std::vector<std::string>& warnings);
+
+/// The sform if it is coded, else the qform, else LAS axes centred on the volume. The header must
+/// have been repaired, and have a valid number of axes.
+Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings);
+
+/// Whether the axes are further from right angles than ITK's NIfTI reader accepts.
+bool is_too_sheared_for_itk(const Affine& affine);
+
+/// Sets the sform and the spacings, and the qform too unless the affine has a shear.
+void write_affine(NiftiHeader& header, const Affine& affine);
+
+}  // namespace voxaug::detail

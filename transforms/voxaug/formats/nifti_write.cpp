@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <limits>
+
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/fortran_order.h"
+#include "voxaug/formats/gzip.h"
+#include "voxaug/formats/nifti.h"
+#include "voxaug/formats/nifti_datatype.h"
+#include "voxaug/formats/nifti_files.h"
+#include "voxaug/formats/nifti_geometry.h"
+#include "voxaug/formats/nifti_header.h"
+
+namespace voxaug::detail {
+namespace {
+
+constexpr int kMillimetresCode = 2;
+
+void check_storable(const Tensor& voxels) {
+  require(voxels.device().is_host(), "the voxels must be on the host, got ", voxels.device());
+  require(voxels.rank() >= 1 && voxels.rank() <= NiftiHeader::kMaxAxes,
+          "NIfTI holds 1 to 7 axes, got the shape ", voxels.shape());
+  require(std::ranges::min(voxels.shape()) > 0, "cannot write an empty array, got the shape ",
+          voxels.shape());
+}
+
+NiftiHeader::Version version_for(const Dims& shape) {
+  const bool is_long = std::ranges::max(shape) > std::numeric_limits<std::int16_t>::max();
+  // In NIfTI-1, readers take this shape for FreeSurfer's list of 163,842 vertices.
+  const bool is_reserved =
+      shape.size() >= 3 && Dims{shape[0], shape[1], shape[2]} == Dims{27307, 1, 6};
+  return is_long || is_reserved ? NiftiHeader::Version::kTwo : NiftiHeader::Version::kOne;
+}
+
+NiftiHeader describe(const Tensor& voxels, const Affine& affine, bool is_pair) {
+  const Dims& shape = voxels.shape();
+  const auto datatype = NiftiDatatype::holding(voxels.dtype());
+  NiftiHeader header = NiftiHeader::blank(version_for(shape), is_pair);
+  header.set("dim", 0, shape.size());
+  for (int axis = 0; axis < NiftiHeader::kMaxAxes; ++axis) {
+    header.set("dim", axis + 1, axis < shape.size() ? static_cast<double>(shape[axis]) : 1);
+    header.set("pixdim", axis + 1, 1);
+  }
+  header.set("datatype", datatype.code);
+  header.set("bitpix", 8 * datatype.bytes());
+  header.set("vox_offset", is_pair ? 0 : static_cast<double>(header.first_voxel_offset()));
+  header.set("scl_slope", 1);
+  header.set("xyzt_units", kMillimetresCode);
+  write_affine(header, affine);
+  return header;
+}
+
+/// The header, the zeros that say it has no extensions, and the voxels.
+Bytes serialise(const NiftiHeader& header, const Tensor& voxels) {
+  const std::size_t offset = header.first_voxel_offset();
+  const DType stored = NiftiDatatype::holding(voxels.dtype()).dtype;
+  Bytes contents = Bytes::allocate(offset + Tensor::bytes_for(voxels.shape(), stored));
+  std::ranges::fill(contents.view.first(offset), std::byte{0});
+  std::ranges::copy(header.bytes(), contents.view.begin());
+  copy_in_fortran_order(voxels, &contents.view[offset]);
+  return contents;
+}
+
+void write_image(const NiftiFiles& files, const Tensor& voxels, const Affine& affine) {
+  check_storable(voxels);
+  const NiftiHeader header = describe(voxels, affine, files.is_pair());
+  const Bytes contents = serialise(header, voxels);
+  const auto stage = [&files](const std::filesystem::path& path, std::span<const std::byte> part) {
+    return files.gzipped ? StagedFile(path, gzip(part).view) : StagedFile(path, part);
+  };
+  if (!files.is_pair()) {
+    stage(files.header, contents.view).commit();
+    return;
+  }
+  StagedFile header_file = stage(files.header, contents.view.first(header.first_voxel_offset()));
+  StagedFile voxel_file = stage(files.voxels, contents.view.subspan(header.first_voxel_offset()));
+  commit_pair(header_file, voxel_file);
+}
+
+}  // namespace
+
+void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine) {
+  try {
+    write_image(NiftiFiles::named(path), voxels, affine);
+  } catch (const Error& error) {
+    throw error.within(path.string());
+  }
+}
+
+}  // namespace voxaug::detail

@@ -1,0 +1,204 @@
+// From the entries of a pipeline file to transforms.
+
+#include <algorithm>
+
+#include "voxaug/catalogue.h"
+#include "voxaug/config.h"
+#include "voxaug/pipeline/choice.h"
+#include "voxaug/pipeline/files/document.h"
+#include "voxaug/post/invert.h"
+
+namespace voxaug {
+namespace {
+
+using detail::concat;
+using detail::decoded;
+using detail::Definition;
+using detail::Entry;
+using detail::require;
+
+/// Arguments that only Python can honour, with the values at which they ask for nothing.
+const Value& python_arguments() {
+  static const Value neutral = Value::Dict{{"reader", {}},
+                                           {"image_only", true},
+                                           {"simple_keys", false},
+                                           {"prune_meta_pattern", {}},
+                                           {"prune_meta_sep", "."},
+                                           {"meta_keys", {}},
+                                           {"meta_key_postfix", "meta_dict"},
+                                           {"overwriting", false},
+                                           {"wrap_sequence", true},
+                                           {"return_coords", false},
+                                           {"writer", {}},
+                                           {"orig_meta_keys", {}},
+                                           {"to_tensor", true},
+                                           {"map_items", true},
+                                           {"unpack_items", false},
+                                           {"log_stats", false}};
+  return neutral;
+}
+
+/// The arguments among `known`. Any other is an error, unless it asks for nothing.
+Value::Dict known_arguments(const Entry& entry, const std::vector<std::string>& known) {
+  Value::Dict kept;
+  for (const auto& [name, value] : entry.arguments) {
+    const Value* neutral = python_arguments().find(name);
+    if (neutral == nullptr || std::ranges::find(known, name) != known.end()) {
+      detail::require_known(concat(entry.target, " argument"), name, known);
+      kept.emplace_back(name, value);
+    } else if (concat(value) != concat(*neutral)) {
+      detail::fail(ErrorKind::kUnsupported, entry.target, ": ", name, "=", value,
+                   " is not available in C++");
+    }
+  }
+  return kept;
+}
+
+/// A transform of the catalogue, in one of its two forms.
+struct Target {
+  const Definition* definition;
+  bool has_keys;
+};
+
+Target find_target(const std::string& name) {
+  std::vector<std::string> known{"Compose", "OneOf", "SomeOf", "RandomOrder"};
+  for (const Definition& definition : detail::catalogue()) {
+    for (const std::string_view ending : {"", "d", "D", "Dict"}) {
+      if (known.emplace_back(concat(definition.name, ending)) == name)
+        return {.definition = &definition, .has_keys = !ending.empty()};
+    }
+  }
+  detail::require_known("native transform", name, known);
+  return {};
+}
+
+bool concerns_keys(std::string_view name) {
+  return name.ends_with("keys") || name.ends_with("_key");
+}
+
+std::shared_ptr<Transform> build_invert(Value::Dict arguments, const References& references) {
+  const auto is_transform = [](const auto& entry) { return entry.first == "transform"; };
+  const auto given = std::ranges::find_if(arguments, is_transform);
+  require(given != arguments.end(), "Invert needs the argument 'transform'");
+  const auto name = decoded<std::string>(given->second);
+  const auto found = name.starts_with('@') ? references.find(name.substr(1)) : references.end();
+  require(found != references.end(), "transform: '", name,
+          "' must be @ and the name of one of the references that from_config was given");
+  arguments.erase(given);
+  auto options = detail::decode_options<Invert>(arguments);
+  options.transform = found->second;
+  return std::make_shared<Invert>(std::move(options));
+}
+
+std::shared_ptr<Transform> build_leaf(const Entry& entry, const References& references) {
+  const auto [definition, has_keys] = find_target(entry.target);
+  const bool is_invert = definition->name == Invert::kName;
+  std::vector<std::string> known;
+  for (const auto& [name, default_value] : definition->arguments) known.push_back(name);
+  if (is_invert) known.emplace_back("transform");
+  const Value::Dict arguments = known_arguments(entry, known);
+  for (const std::string& name : std::span(known).first(definition->required)) {
+    const bool is_given =
+        std::ranges::find(arguments, name, &Value::Dict::value_type::first) != arguments.end();
+    require(is_given || (!has_keys && concerns_keys(name)), entry.target, " needs the argument '",
+            name, "'");
+  }
+  auto step = is_invert ? build_invert(arguments, references) : definition->build(arguments);
+  require(has_keys || step->name() == definition->name, entry.target, " takes no keys; use ",
+          step->name());
+  require(!has_keys || step->name() != definition->name, entry.target, " needs one or more keys");
+  return step;
+}
+
+SamplerOverride read_override(const std::string& key, const Value& entries) {
+  SamplerOverride result{.key = key};
+  for (const auto& [name, value] : *entries.get_if<Value::Dict>()) {
+    const std::vector<std::string> known{"mode", "padding_mode", "align_corners", "dtype"};
+    detail::require_known("override", name, known);
+    if (name == "mode") detail::decode(value, result.mode);
+    if (name == "padding_mode") detail::decode(value, result.padding_mode);
+    if (name == "align_corners") detail::decode(value, result.align_corners);
+  }
+  return result;
+}
+
+Compose::Options read_options(const Value& arguments) {
+  const Value* lazy = arguments.find("lazy");
+  // As in Python, a chain is not lazy unless it says so.
+  Compose::Options options{.lazy = lazy != nullptr ? decoded<std::optional<bool>>(*lazy) : false};
+  const Value* overrides = arguments.find("overrides");
+  if (overrides == nullptr || overrides->is_null()) return options;
+  const auto* by_key = overrides->get_if<Value::Dict>();
+  if (by_key == nullptr) detail::wrong_value("an object of overrides", *overrides);
+  for (const auto& [key, entries] : *by_key) {
+    if (entries.get_if<Value::Dict>() == nullptr) {
+      options.overrides = {read_override(std::string(kArrayKey), *overrides)};
+      break;
+    }
+    options.overrides.push_back(read_override(key, entries));
+  }
+  return options;
+}
+
+std::vector<double> read_weights(const Value& arguments) {
+  const Value* given = arguments.find("weights");
+  if (given == nullptr || given->is_null()) return {};
+  const auto weights = decoded<Each<double>>(*given);
+  return weights.is_single() ? std::vector<double>{} : weights.values();
+}
+
+SomeOf::Rule read_rule(const Value& arguments, int count) {
+  SomeOf::Rule rule{.fewest = count, .most = count, .weights = read_weights(arguments)};
+  const Value* weights = arguments.find("weights");
+  require(weights == nullptr || weights->is_null() || weights->get_if<Value::List>() != nullptr,
+          "SomeOf: weights must be a list, with one for each step");
+  if (const Value* replace = arguments.find("replace")) detail::decode(*replace, rule.replace);
+  const Value* given = arguments.find("num_transforms");
+  if (given == nullptr || given->is_null()) return rule;
+  const auto ends = decoded<Each<int>>(*given);
+  ends.require_one_each("num_transforms", 2, "ends");
+  rule.fewest = ends.is_single() ? std::min(ends[0], count) : ends[0];
+  rule.most = ends.is_single() ? rule.fewest : ends[1];
+  return rule;
+}
+
+std::shared_ptr<Compose> join(const Entry& entry, Compose::Steps steps) {
+  std::vector<std::string> known{"lazy", "overrides"};
+  if (entry.target == "OneOf") known.emplace_back("weights");
+  if (entry.target == "SomeOf") known.insert(known.end(), {"weights", "num_transforms", "replace"});
+  const Value arguments = known_arguments(entry, known);
+  const Compose::Options options = read_options(arguments);
+  if (entry.target == "OneOf")
+    return std::make_shared<OneOf>(std::move(steps), read_weights(arguments), options);
+  if (entry.target == "RandomOrder")
+    return std::make_shared<RandomOrder>(std::move(steps), options);
+  if (entry.target == "SomeOf") {
+    SomeOf::Rule rule = read_rule(arguments, static_cast<int>(steps.size()));
+    return std::make_shared<SomeOf>(std::move(steps), std::move(rule), options);
+  }
+  return std::make_shared<Compose>(std::move(steps), options);
+}
+
+std::shared_ptr<Compose> build_chain(const Entry& chain, const References& references) {
+  using detail::within;
+  Compose::Steps steps;
+  for (const Entry& step : chain.steps) {
+    steps.push_back(detail::is_chain(step.target)
+                        ? build_chain(step, references)
+                        : within(step.place, [&] { return build_leaf(step, references); }));
+  }
+  return within(chain.place, [&] { return join(chain, std::move(steps)); });
+}
+
+}  // namespace
+
+std::shared_ptr<Compose> from_config(const std::filesystem::path& path,
+                                     const References& references) {
+  return build_chain(detail::read_document(path), references);
+}
+
+std::shared_ptr<Compose> parse_config(std::string_view json, const References& references) {
+  return build_chain(detail::parse_document(json, "the pipeline"), references);
+}
+
+}  // namespace voxaug

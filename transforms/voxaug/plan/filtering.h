@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "voxaug/plan/plan.h"
+
+namespace voxaug {
+
+/// An odd number of weights. None leaves an axis alone.
+using Weights = std::vector<float>;
+
+/// Correlates each channel with one kernel along each spatial axis. The result is float32.
+void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Queue& queue);
+
+/// How a Gaussian becomes weights.
+enum class Gaussian : std::uint8_t {
+  kIntegrated,  ///< Its integral over each voxel.
+  kSampled,
+  kScaleSpace,  ///< The discrete Gaussian, whose variance is exactly sigma squared.
+  kNormalised,  ///< Sampled out to three sigmas, and scaled to add up to one.
+};
+
+/// The weights out to `reach` sigmas.
+Weights gaussian_weights(double sigma, Gaussian kind = Gaussian::kIntegrated, double reach = 4);
+
+/// The filter that turns voxels into the coefficients of the B-spline through them.
+Weights spline_prefilter(int order);
+
+}  // namespace voxaug

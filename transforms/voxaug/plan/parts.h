@@ -1,0 +1,24 @@
+// Steps on parts of an array.
+
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "voxaug/plan/plan.h"
+
+namespace voxaug {
+
+/// Calls `step(channel, c)` with a plan of each channel alone, and joins the results.
+void for_each_channel(Plan& plan, Queue& queue, const std::function<void(Plan&, int)>& step);
+
+/// Values, and where they go.
+struct Inlay {
+  Dims start;
+  Plan values;
+};
+
+/// Overwrites parts of `plan`, one inlay after another. Its source stays as it is.
+void overwrite(Plan& plan, std::vector<Inlay> inlays, Queue& queue);
+
+}  // namespace voxaug

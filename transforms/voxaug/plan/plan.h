@@ -1,0 +1,173 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "voxaug/core/tensor.h"
+#include "voxaug/plan/maps.h"
+#include "voxaug/plan/term.h"
+
+namespace voxaug {
+
+class Queue;
+
+/// A tensor that jobs can read from wave `ready` of the queue on.
+struct Promised {
+  Tensor tensor;
+  int ready = 0;
+};
+
+/// A tensor and the steps still to be done to it, in the order that one job does them: resample,
+/// crop, flip and permute, pad, then a pointwise program.
+///
+/// Each step joins the plan if the result would be the same, and otherwise flushes it first: the
+/// pending job goes to the queue and its output becomes the source. So a planned run equals one
+/// that flushes after every step.
+class Plan {
+ public:
+  using Op = detail::Op;
+
+  explicit Plan(Tensor source = {}, int ready = 0) { restart(std::move(source), ready); }
+
+  /// One value everywhere, which takes no memory until it is flushed.
+  static Plan filled(Queue& queue, Device device, const Dims& shape, DType dtype, double value = 0);
+
+  int rank() const { return rank_; }
+  Dims shape() const;
+  std::int64_t length(int axis) const { return axes_[axis].window.size; }
+  DType dtype() const { return dtype_; }
+  Device device() const { return destination_.value_or(source_.device()); }
+
+  /// Whether the result differs from the source, or has to own its memory.
+  bool is_pending() const { return pending_; }
+  /// Whether the result is a strided view of the source.
+  bool is_view() const {
+    return map_ == nullptr && program_.size == 0 && !is_padded() && !destination_;
+  }
+  bool has_contiguous_source() const { return source_.is_contiguous(); }
+
+  /// The result of a plan that has run.
+  const Tensor& tensor() const;
+  /// The result, if it is a view of memory that can be read without launching anything.
+  std::optional<Tensor> peek() const;
+
+  void crop(int axis, std::int64_t start, std::int64_t length);
+  void flip(int axis);
+  /// Axis k of the result is the present axis `order[k]`.
+  void permute(Queue& queue, const Dims& order);
+  void insert_first_axis(Queue& queue);
+  /// Needs an axis of length 1.
+  void remove_axis(Queue& queue, int axis);
+  /// Repeats the axes of length 1, and adds any in front, as NumPy does.
+  void broadcast(Queue& queue, const Dims& wanted);
+  /// Widens the last `before.size()` axes, three at most.
+  void pad(Queue& queue, const Dims& before, const Dims& after, Boundary boundary, double fill);
+
+  /// These sample every channel (the first axis) on the grid of `map`. A warp's displacement can be
+  /// read from wave `ready` on.
+  void resample(Queue& queue, detail::SeparableMap map);
+  void warp(Queue& queue, detail::WarpMap map, int ready = 0);
+
+  void cast(Queue& queue, DType dtype);
+  /// Arithmetic. Integers become float32 first. `kExp`, `kSigmoid` and `kRound` take no term.
+  void apply(Queue& queue, Op op, const Term& term = {});
+  /// The same with one term a channel, or one for all.
+  void apply(Queue& queue, Op op, std::span<const Term> terms);
+  /// Replaces the values that are not above, or not below, `threshold`. The type stays.
+  void replace_unless(Queue& queue, bool above, double threshold, double replacement);
+  /// Replaces values by their partners in `table`, the last for each. The type stays, and so do
+  /// other values unless `zeroes_others`.
+  void look_up(Queue& queue, std::vector<detail::Pairing> table, bool zeroes_others = false);
+
+  /// Adds one of the steps that check values. `ValueChecks` makes them.
+  void check(Queue& queue, Op op, const Term& term);
+
+  /// Makes the result a contiguous copy even if nothing else changes.
+  void detach() { pending_ = true; }
+
+  void move_to(Queue& queue, Device device);
+  /// The same, but that voxels on the host travel only when a job needs them, and only those.
+  void move_on_demand(Queue& queue, Device device);
+
+  /// Queues the pending steps, if any.
+  void flush(Queue& queue);
+  /// Queues the steps to write into `target`, whose rows are contiguous, no earlier than in `wave`.
+  /// `target` becomes the source. Returns the wave from which it can be read.
+  int flush_into(Queue& queue, const Tensor& target, int wave = 0);
+  /// Flushes, and also if only the source is not contiguous.
+  Promised make_contiguous(Queue& queue);
+  /// The values in float32, for arithmetic on a plan of the same shape.
+  Term as_term(Queue& queue);
+  /// The contiguous result, with its work launched. It stays on its device.
+  const Tensor& resolve(Queue& queue);
+  /// The contiguous result on the host. Waits for a GPU.
+  Tensor read(Queue& queue);
+
+  /// Plans joined along their first axis.
+  static Plan concatenate(Queue& queue, std::span<Plan> parts);
+
+  /// Forgets the queue, which must have been executed.
+  void leave_queue() { ready_ = 0; }
+
+ private:
+  struct Axis {
+    /// Over the source, or over the grid of the map.
+    detail::Walk walk;
+    detail::OutputAxis window;
+    std::int64_t number_stride = 0;
+  };
+
+  struct ChannelOperands {
+    int step;
+    std::vector<detail::Operand> values;
+  };
+
+  void restart(Tensor source, int ready);
+  bool is_padded() const;
+  Tensor view() const;
+  /// Makes the result so far the source, with no flush if it is a view.
+  void become_source(Queue& queue);
+  /// Copies the part of the source that is still in use to the destination.
+  void fetch(Queue& queue);
+  void check_resampling(const Dims& grid) const;
+  void set_map(detail::Map map, const Dims& grid, bool keeps_type);
+  bool numbers_voxels() const;
+  /// Numbers the voxels in C order, as they lie now.
+  void number_voxels(Queue& queue);
+  void require_fit(Op op, const Term& term) const;
+  void append(Queue& queue, Op op, DType type, const Term& term);
+  /// Queues the job for one position on the leading axes, and returns when its output is ready.
+  int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const;
+
+  Tensor source_;
+  /// Where the steps run, while the source is still on the host. There is no map then.
+  std::optional<Device> destination_;
+  /// The wave of the queue from which the source, and all else that the steps need, can be read.
+  int ready_ = 0;
+  int rank_ = 0;
+  DType dtype_ = DType::kFloat32;
+  bool pending_ = false;
+  Boundary boundary_ = Boundary::kConstant;
+  std::shared_ptr<const detail::Map> map_;
+  std::array<Axis, kMaxRank> axes_;
+  std::int64_t first_number_ = 0;
+  detail::Program program_;
+  std::vector<ChannelOperands> channel_operands_;
+};
+
+namespace detail {
+
+/// An axis of `shape`, which counts from the end if negative.
+int axis_of(const Dims& shape, std::int64_t dim);
+
+/// `number` as `dtype` holds it. Throws if it is beyond an integer type's range.
+double as_fill(double number, DType dtype);
+
+/// The bits of `number` as an element of `dtype`.
+std::uint64_t bits_of(double number, DType dtype);
+
+}  // namespace detail
+}  // namespace voxaug

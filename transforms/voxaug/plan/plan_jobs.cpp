@@ -1,0 +1,210 @@
+// How a plan turns into jobs.
+
+#include <algorithm>
+#include <utility>
+
+#include "voxaug/backend/shapes_only.h"
+#include "voxaug/kernels/gather.h"
+#include "voxaug/kernels/resample.h"
+#include "voxaug/plan/plan.h"
+#include "voxaug/plan/queue.h"
+
+namespace voxaug {
+
+using detail::kJobRank;
+
+namespace {
+
+std::array<detail::Taps, 3> upload_tables(const detail::SeparableMap& map, Device device,
+                                          Queue& queue) {
+  static const detail::AxisTaps kAbsent{.index = {0}, .weight = {1}};
+  const auto absent = 3 - std::ssize(map.axes);
+  std::array<detail::Taps, 3> tables;
+  for (int axis = 0; axis < 3; ++axis) {
+    const detail::AxisTaps& taps = axis < absent ? kAbsent : map.axes[axis - absent];
+    tables.at(axis) = {.index = queue.upload(device, taps.index),
+                       .weight = map.blends ? queue.upload(device, taps.weight) : nullptr,
+                       .count = taps.width};
+  }
+  return tables;
+}
+
+}  // namespace
+
+int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const {
+  const bool resamples = map_ != nullptr;
+  detail::Output output{.dtype = dtype_,
+                        .boundary = boundary_,
+                        .lane = narrowest_lane(program_),
+                        .first_number = first_number_,
+                        .program = program_};
+  for (const auto& [step, values] : channel_operands_)
+    output.program.steps[step].operand = values[position[0]];
+
+  std::array<std::int64_t, kJobRank> strides{};
+  std::array<detail::Walk, 3> walks{{{.axis = 0}, {.axis = 1}, {.axis = 2}}};
+  std::int64_t source_offset = 0;
+  std::int64_t target_offset = 0;
+  for (int axis = 0; axis < rank_; ++axis) {
+    const auto& [walk, window, number_stride] = axes_[axis];
+    const int job_axis = resamples && axis == 0 ? 0 : axis + kJobRank - rank_;
+    const bool walks_source = !resamples || axis == 0;
+    const std::int64_t stride = source_.strides()[walks_source ? walk.axis : axis];
+    if (walks_source) source_offset += walk.start * stride;
+    if (axis < position.size()) {
+      source_offset += position[axis] * walk.step * stride;
+      target_offset += position[axis] * target.strides()[axis];
+      output.first_number += position[axis] * number_stride;
+      continue;
+    }
+    output.axes[job_axis] = window;
+    output.number_strides[job_axis] = number_stride;
+    output.strides[job_axis] = target.strides()[axis];
+    strides[job_axis] = walks_source ? walk.step * stride : stride;
+    if (!walks_source)
+      walks[job_axis - 1] = {.axis = walk.axis + 3 - rank_, .start = walk.start, .step = walk.step};
+  }
+  output.strides.back() = 1;
+  output.data = static_cast<std::byte*>(target.data()) + (target_offset * size_of(dtype_));
+  const void* source =
+      static_cast<const std::byte*>(source_.data()) + (source_offset * size_of(source_.dtype()));
+
+  if (const auto* map = std::get_if<detail::SeparableMap>(map_.get())) {
+    return queue.push(wave, device(),
+                      detail::ResampleJob{.source = source,
+                                          .dtype = source_.dtype(),
+                                          .blends = map->blends,
+                                          .strides = strides,
+                                          .tables = upload_tables(*map, device(), queue),
+                                          .walks = walks,
+                                          .output = output});
+  }
+  if (const auto* map = std::get_if<detail::WarpMap>(map_.get())) {
+    detail::WarpJob job{
+        .source = source, .dtype = source_.dtype(), .strides = strides, .output = output};
+    map->describe(job, walks);
+    job.fill_bits = detail::bits_of(job.reader.fill, job.sample_type());
+    std::copy(source_.shape().begin() + 1, source_.shape().end(),
+              job.sizes.begin() + job.absent_axes);
+    return queue.push(wave, device(), job);
+  }
+  detail::GatherJob job{
+      .source = source, .dtype = source_.dtype(), .strides = strides, .output = output};
+  order_axes_for_tiling(job);
+  return queue.push(wave, device(), job);
+}
+
+int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
+  detail::require(
+      target.shape() == shape() && target.dtype() == dtype_ && target.device() == device() &&
+          (target.is_contiguous() || target.strides()[rank_ - 1] == 1),
+      "a plan cannot be written into a ", target.dtype(), " tensor of shape ", target.shape());
+  if (destination_) fetch(queue);
+  // A job has four axes and one program. More than that takes a job for each leading position.
+  const int leading_rank = std::max(rank_ - kJobRank, channel_operands_.empty() ? 0 : 1);
+  const Dims leading(std::span(target.shape().begin(), leading_rank));
+  int ready = 0;
+  for (std::int64_t job = 0; target.size() > 0 && job < leading.product(); ++job) {
+    ready = push_job(queue, target, unravel(job, leading), std::max(wave, ready_));
+  }
+  queue.keep(source_);
+  queue.keep(target);
+  restart(target, ready);
+  return ready;
+}
+
+void Plan::flush(Queue& queue) {
+  if (!pending_) return;
+  ++queue.tally().flushes;
+  flush_into(queue, queue.intermediate(device(), shape(), dtype_));
+}
+
+Promised Plan::make_contiguous(Queue& queue) {
+  pending_ |= !source_.is_contiguous();
+  flush(queue);
+  return {.tensor = source_, .ready = ready_};
+}
+
+const Tensor& Plan::resolve(Queue& queue) {
+  make_contiguous(queue);
+  queue.execute();
+  return source_;
+}
+
+Tensor Plan::read(Queue& queue) {
+  ++queue.tally().reads;
+  return queue.context().transfer(resolve(queue), Device::cpu());
+}
+
+void Plan::move_to(Queue& queue, Device device) {
+  if (this->device() == detail::kShapesOnly) return;
+  if (queue.context().backend(device).device() == this->device()) return;
+  // The smaller of source and result travels. An upload leaves the pending steps to the GPU.
+  const auto result_bytes = static_cast<std::size_t>(shape().product()) * size_of(dtype_);
+  const auto* warp = std::get_if<detail::WarpMap>(map_.get());
+  const bool is_tied = (warp != nullptr && warp->is_displaced()) ||
+                       std::ranges::any_of(program_, &detail::Instruction::reads_memory);
+  if (device.is_host() || destination_ || is_tied || !source_.is_dense() ||
+      source_.bytes() > result_bytes)
+    resolve(queue);
+  queue.execute();
+  source_ = queue.context().transfer(source_, device);
+  pending_ |= !source_.is_contiguous();
+}
+
+void Plan::move_on_demand(Queue& queue, Device device) {
+  if (!this->device().is_host()) {
+    move_to(queue, device);
+    return;
+  }
+  if (!is_view()) flush(queue);
+  if (ready_ != 0 || source_.owner() == nullptr) queue.execute();
+  destination_ = queue.context().backend(device).device();
+  pending_ = true;
+}
+
+void Plan::fetch(Queue& queue) {
+  Tensor used = source_;
+  for (auto& [walk, window, number_stride] : std::span(axes_).first(rank_)) {
+    const int lowest = walk.step > 0 ? walk.start : walk.start - window.extent + 1;
+    used = used.narrow(walk.axis, window.extent > 0 ? lowest : 0, window.extent);
+    walk.start -= lowest;
+  }
+  Backend& backend = queue.context().backend(device());
+  const Tensor copy = backend.empty(used.shape(), used.dtype());
+  backend.upload_filled(copy.data(), copy.bytes(), [&](void* host) {
+    // A queue of its own leaves the waves of the batch together.
+    Queue own(queue.context());
+    Plan(used).flush_into(own, {host, copy.dtype(), copy.shape(), copy.strides()});
+    own.execute();
+  });
+  source_ = copy;
+  destination_.reset();
+}
+
+Plan Plan::concatenate(Queue& queue, std::span<Plan> parts) {
+  detail::require(!parts.empty() && parts[0].rank() > 0, "there is nothing to concatenate");
+  Dims shape = parts[0].shape();
+  DType dtype = parts[0].dtype();
+  shape[0] = 0;
+  for (const Plan& part : parts) {
+    detail::require(part.rank() > 0 && part.shape().without(0) == shape.without(0) &&
+                        part.device() == parts[0].device(),
+                    "cannot join the shape ", parts[0].shape(), " on ", parts[0].device(),
+                    " and the shape ", part.shape(), " on ", part.device());
+    shape[0] += part.shape()[0];
+    dtype = promote(dtype, part.dtype());
+  }
+  Plan whole(queue.intermediate(parts[0].device(), shape, dtype));
+  std::int64_t start = 0;
+  for (Plan& part : parts) {
+    const std::int64_t length = part.shape()[0];
+    part.cast(queue, dtype);
+    part.flush_into(queue, whole.source_.narrow(0, start, length));
+    whole.ready_ = std::max(whole.ready_, part.ready_);
+    start += length;
+  }
+  return whole;
+}
+
+}  // namespace voxaug

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "voxaug/backend/backend.h"
+
+namespace voxaug::detail {
+
+/// Small pieces of one device's memory, which last as long as it does. However many tables a batch
+/// has, they take one allocation and travel together.
+class TableArena {
+ public:
+  explicit TableArena(Backend& backend) : backend_(&backend) {}
+
+  Device device() const { return backend_->device(); }
+
+  /// A piece that holds `contents` from the next `send` on. Jobs may write to it after that.
+  void* add(std::span<const std::byte> contents);
+
+  void send();
+
+ private:
+  Backend* backend_;
+  std::vector<Tensor> blocks_;
+  /// In the last block: where the words that wait will go, and how many more fit behind them.
+  std::uint64_t* target_ = nullptr;
+  std::size_t room_ = 0;
+  std::vector<std::uint64_t> waiting_;
+};
+
+}  // namespace voxaug::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/sample/coordinates.h"
+
+namespace voxaug {
+
+/// A transform whose keys are those of boxes: (N, 4) or (N, 6) arrays in the order of the axes.
+class BoxTransform : public KeyedTransform {
+ public:
+  std::vector<std::string> row_keys() const override { return keys(); }
+
+ protected:
+  using KeyedTransform::KeyedTransform;
+
+  /// The one key in `keys`, which must not be in the array form.
+  std::string only_key(std::string_view argument, const Keys& keys) const;
+};
+
+namespace detail {
+
+/// Adds to the history of boxes. Under MONAI's tracking a bare array has one too, which Python
+/// keeps beside it.
+void record_boxes(Image& boxes, const Transform& step, bool fired,
+                  const std::function<Value::Dict()>& details, const Run& run);
+
+/// The same for boxes that `map` moves, which `move_boxes_back` undoes.
+void record_box_map(Image& boxes, const Transform& step, const std::optional<Affine>& map,
+                    const Run& run);
+bool records_box_map(const Record& record);
+void move_boxes_back(Image& boxes, const Record& record, Run& run);
+
+/// The spatial shape of the image under `key`.
+Dims shape_under(const Sample& sample, const std::string& key);
+
+}  // namespace detail
+}  // namespace voxaug

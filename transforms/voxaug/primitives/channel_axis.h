@@ -1,0 +1,10 @@
+#pragma once
+
+#include "voxaug/sample/image.h"
+
+namespace voxaug::detail {
+
+/// Adds that axis if `channel_dim` says that there is none.
+void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue);
+
+}  // namespace voxaug::detail

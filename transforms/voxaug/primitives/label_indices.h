@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "voxaug/core/voxel_index.h"
+#include "voxaug/pipeline/value_checks.h"
+#include "voxaug/primitives/voxel_masks.h"
+
+namespace voxaug::detail {
+
+/// The voxels where the label is not zero, and the others. A label of several channels is one-hot,
+/// with the background first. With an image, background needs a channel above `image_threshold`.
+std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
+                                                   double image_threshold, Lifetime lifetime,
+                                                   Queue& queue);
+
+struct ClassRule {
+  /// If given, they warn of a value that is no class. Negative values mark voxels to ignore.
+  std::optional<ValueChecks> checks;
+  /// Needed for a label of one channel. Otherwise each channel is a class.
+  std::optional<int> num_classes;
+  double image_threshold = 0;
+  /// A larger class is thinned out evenly to this many voxels.
+  std::optional<std::int64_t> max_samples;
+};
+
+/// Something for each of `count` classes. Those without a voxel take no memory.
+template <class Voxels>
+struct ByClass {
+  std::int64_t count = 0;
+  std::map<std::int64_t, Voxels> present;
+};
+
+/// The voxels of each class. With an image, only those with a channel above the threshold.
+ByClass<VoxelIndex> index_classes(Image& label, Image* image, const ClassRule& rule, Queue& queue);
+
+}  // namespace voxaug::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "voxaug/core/arguments.h"
+#include "voxaug/primitives/cropping.h"
+
+namespace voxaug {
+
+/// What a pad is filled with. The names are NumPy's; torch's are read too.
+enum class PadMode : std::uint8_t {
+  kConstant,
+  kEdge,
+  kReflect,
+  kSymmetric,
+  kWrap,
+  // These are worked out from the values along each line, on the host.
+  kMinimum,
+  kMaximum,
+  kMean,
+  kMedian,
+  kLinearRamp,
+};
+
+constexpr auto spellings(PadMode /*tag*/) {
+  using enum PadMode;
+  return std::to_array<Spelling<PadMode>>({{"constant", kConstant},
+                                           {"edge", kEdge},
+                                           {"reflect", kReflect},
+                                           {"symmetric", kSymmetric},
+                                           {"wrap", kWrap},
+                                           {"minimum", kMinimum},
+                                           {"maximum", kMaximum},
+                                           {"mean", kMean},
+                                           {"median", kMedian},
+                                           {"linear_ramp", kLinearRamp},
+                                           {"replicate", kEdge},
+                                           {"circular", kWrap},
+                                           {"empty", kConstant}});
+}
+
+/// Where a pad goes: half at each end of an axis, or all at the far one.
+enum class PadMethod : std::uint8_t { kSymmetric, kEnd };
+
+constexpr auto spellings(PadMethod /*tag*/) {
+  return std::to_array<Spelling<PadMethod>>(
+      {{"symmetric", PadMethod::kSymmetric}, {"end", PadMethod::kEnd}});
+}
+
+namespace detail {
+
+/// The pad arguments that several transforms share.
+class Padder {
+ public:
+  template <class Options>
+  Padder(const std::string& transform, const Options& options, const Each<PadMode>& modes)
+      : Padder(transform, modes, options.value, options.constant_values, options.end_values,
+               options.stat_length) {}
+
+  /// Pads the image of the k-th key, and returns the details for its record.
+  Value pad(Image& image, const Margins& margins, int k, Queue& queue) const;
+
+  /// Takes off the pad that `details` describes.
+  static void unpad(Image& image, const Value& details);
+
+ private:
+  Padder(const std::string& transform, Each<PadMode> modes, std::optional<double> value,
+         std::optional<double> constant_values, std::optional<double> end_values,
+         std::optional<int> stat_length);
+
+  Each<PadMode> modes_;
+  double fill_;
+  double ramp_end_;
+  std::optional<int> stat_length_;
+};
+
+}  // namespace detail
+}  // namespace voxaug

@@ -1,0 +1,195 @@
+#include "voxaug/primitives/tables.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "voxaug/primitives/matrices.h"
+
+namespace voxaug::detail {
+namespace {
+
+/// Moves a coordinate on an axis of `n` voxels to where the padding takes its value from.
+double pad_coordinate(double x, std::int64_t n, const Sampler& sampler) {
+  if (sampler.padding == Padding::kZeros) return x;
+  const auto last = static_cast<double>(n - 1);
+  if (sampler.padding == Padding::kReflection && n > 1) {
+    const double margin = sampler.align_corners ? 0 : 0.5;
+    const double span = last + (2 * margin);
+    const double phase = std::fmod(std::abs(x + margin), 2 * span);
+    x = (phase < span ? phase : (2 * span) - phase) - margin;
+  }
+  return std::clamp(x, 0.0, last);
+}
+
+AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
+                    const auto& coordinate) {
+  AxisTaps taps{.width = sampler.is_nearest() ? 1 : 2};
+  taps.index.reserve(m * taps.width);
+  const auto add = [&](double voxel) {
+    taps.index.push_back(voxel >= 0 && voxel < static_cast<double>(n) ? static_cast<int>(voxel)
+                                                                      : kOutside);
+  };
+  for (int i = 0; i < m; ++i) {
+    const double x = pad_coordinate(coordinate(i), n, sampler);
+    if (sampler.is_nearest()) {
+      add(std::nearbyint(x));
+      continue;
+    }
+    const double below = std::floor(x);
+    add(below);
+    add(below + 1);
+    taps.weight.insert(taps.weight.end(), {below + 1 - x, x - below});
+  }
+  return taps;
+}
+
+AxisTaps area_taps(std::int64_t n, std::int64_t m) {
+  const auto first = [&](std::int64_t i) { return i * n / m; };
+  const auto count = [&](std::int64_t i) {
+    return static_cast<int>(((((i + 1) * n) + m - 1) / m) - first(i));
+  };
+  AxisTaps taps;
+  for (std::int64_t i = 0; i < m; ++i) taps.width = std::max(taps.width, count(i));
+  for (std::int64_t i = 0; i < m; ++i) {
+    for (int tap = 0; tap < taps.width; ++tap) {
+      taps.index.push_back(tap < count(i) ? static_cast<int>(first(i) + tap) : kOutside);
+      taps.weight.push_back(1.0 / count(i));
+    }
+  }
+  return taps;
+}
+
+/// Maps one axis of a grid onto one of a source by way of [-1, 1], rounding where torch rounds.
+template <class Real>
+class NormalisedAxis {
+ public:
+  NormalisedAxis(double step, double start, std::int64_t source_size, std::int64_t target_size,
+                 bool align_corners)
+      : n_(static_cast<Real>(source_size)),
+        target_size_(target_size),
+        align_corners_(align_corners) {
+    const auto [source_scale, source_offset] = normaliser(source_size);
+    const auto [target_scale, target_offset] = normaliser(target_size);
+    const double inverse = 1 / double{target_scale};
+    const Real scale = source_scale * static_cast<Real>(step);
+    scale_ = scale * static_cast<Real>(inverse);
+    shift_ = (scale * static_cast<Real>(-target_offset * inverse)) +
+             ((source_scale * static_cast<Real>(start)) + source_offset);
+  }
+
+  double operator()(int i) const {
+    const auto m = static_cast<Real>(target_size_);
+    Real unit = 0;
+    if (target_size_ > 1) {
+      const Real step = 2 / (m - 1);
+      unit = i < target_size_ / 2
+                 ? std::fma(step, static_cast<Real>(i), Real{-1})
+                 : std::fma(-step, static_cast<Real>(target_size_ - 1 - i), Real{1});
+      if (!align_corners_) unit = unit * (m - 1) / m;
+    }
+    const Real moved = (unit * scale_) + shift_;
+    return align_corners_ ? (moved + 1) / 2 * (n_ - 1) : (((moved + 1) * n_) - 1) / 2;
+  }
+
+ private:
+  /// The scale and offset that take voxel coordinates to [-1, 1].
+  std::pair<Real, Real> normaliser(std::int64_t size) const {
+    const auto n = static_cast<double>(size);
+    if (align_corners_) return {static_cast<Real>(2 / std::max(n - 1, 1.0)), -1};
+    return {static_cast<Real>(2 / n), static_cast<Real>((1 / n) - 1)};
+  }
+
+  Real n_;
+  std::int64_t target_size_;
+  bool align_corners_;
+  Real scale_ = 1;
+  Real shift_ = 0;
+};
+
+/// The channels, and for each target axis the only source axis that it runs along.
+std::optional<Dims> aligned_axes(const Affine& to_source, int rank) {
+  // Less than this off the diagonal is what rounding leaves of a rotation and its inverse.
+  constexpr double kRoundingNoise = 1e-14;
+  Dims order{0};
+  for (int column = 0; column < rank; ++column) {
+    for (int row = 0; row < rank; ++row) {
+      if (std::abs(to_source(row, column)) > kRoundingNoise) order.push_back(row + 1);
+    }
+    if (order.size() != column + 2 || std::ranges::count(order, order[column + 1]) > 1)
+      return std::nullopt;
+  }
+  return order;
+}
+
+/// The voxel that torch picks. For small 2D results it has a kernel that rounds otherwise.
+template <class Real>
+double resized_voxel(int i, std::int64_t n, std::int64_t m, bool centred, bool small_2d) {
+  const Real scale = static_cast<Real>(n) / static_cast<Real>(m);
+  const Real middle = static_cast<Real>(i) + Real{0.5};
+  double x = static_cast<Real>(i) * scale;
+  if (centred) x = small_2d ? middle * scale : double{std::fma(scale, middle, Real{-0.5})} + 0.5;
+  return std::floor(static_cast<float>(x));
+}
+
+}  // namespace
+
+bool fits_tables(const Sampler& sampler) {
+  return (sampler.is_nearest() || sampler.interpolation == Interpolation::kLinear) &&
+         sampler.padding <= Padding::kReflection && sampler.fill == 0;
+}
+
+void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
+               const std::function<double(int, int)>& coordinate, Queue& queue) {
+  SeparableMap map{.blends = !sampler.is_nearest()};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    map.axes.push_back(taps_along(plan.shape()[axis + 1], shape[axis], sampler,
+                                  [&](int i) { return coordinate(axis, i); }));
+  }
+  plan.resample(queue, std::move(map));
+}
+
+bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, const Sampler& sampler,
+                    DType precision, Queue& queue) {
+  const std::optional<Dims> order = aligned_axes(to_source, shape.size());
+  if (!order || !fits_tables(sampler)) return false;
+  plan.permute(queue, *order);
+  const auto sample_in = [&]<class Real>(Real) {
+    std::vector<NormalisedAxis<Real>> axes;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const auto row = static_cast<int>((*order)[axis + 1] - 1);
+      axes.emplace_back(to_source(row, axis), to_source(row, 3), plan.shape()[axis + 1],
+                        shape[axis], sampler.align_corners);
+    }
+    sample_at(plan, shape, sampler, [&](int axis, int i) { return axes[axis](i); }, queue);
+  };
+  precision == DType::kFloat32 ? sample_in(float{}) : sample_in(double{});
+  return true;
+}
+
+bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
+                    Queue& queue) {
+  const Dims source = plan.shape().without(0);
+  if (sampler.interpolation == Interpolation::kArea) {
+    SeparableMap map{.blends = true};
+    for (int axis = 0; axis < shape.size(); ++axis)
+      map.axes.push_back(area_taps(source[axis], shape[axis]));
+    plan.resample(queue, std::move(map));
+    return true;
+  }
+  if (!fits_tables(sampler)) return false;
+  const bool small_2d = shape.size() == 2 && shape[0] + shape[1] <= 128;
+  const auto nearest =
+      precision == DType::kFloat64 && !small_2d ? resized_voxel<double> : resized_voxel<float>;
+  const Affine map = resize_map(source, shape, sampler.align_corners);
+  sample_at(
+      plan, shape, sampler,
+      [&](int axis, int i) {
+        if (!sampler.is_nearest()) return (map(axis, axis) * i) + map(axis, 3);
+        return nearest(i, source[axis], shape[axis],
+                       sampler.interpolation == Interpolation::kNearestExact, small_2d);
+      },
+      queue);
+  return true;
+}
+
+}  // namespace voxaug::detail

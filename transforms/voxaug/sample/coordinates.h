@@ -1,0 +1,68 @@
+// Boxes and points are few, so the host works on them, wherever their arrays are.
+
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "voxaug/plan/queue.h"
+#include "voxaug/sample/sample.h"
+
+namespace voxaug::detail {
+
+/// In 2D the third coordinate is zero.
+using Location = std::array<double, 3>;
+
+Location operator*(const Affine& map, const Location& position);
+
+/// The elements of a small array, in C order. Waits for a GPU only if the run has not seen them.
+std::vector<double> read_numbers(Image& array, Queue& queue);
+
+/// Replaces the elements. The array stays on its device.
+void write_numbers(Image& array, std::span<const double> numbers, const Dims& shape, DType dtype,
+                   Queue& queue);
+
+/// The type for results that need not be whole.
+inline DType with_fractions(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat32; }
+
+/// Replaces each point of a (..., 2) or (..., 3) array by `move(point)`.
+void move_points(Image& array, const std::function<Location(const Location&)>& move, DType dtype,
+                 Queue& queue);
+
+/// Throws unless `shape` is that of points, and says in how many dimensions.
+int rank_of_points(const Dims& shape);
+/// The same for boxes.
+int rank_of_boxes(const Dims& shape);
+
+struct Corners {
+  Location low{};
+  Location high{};
+
+  /// The map from the cube that spans -1 to 1.
+  Affine frame() const;
+  /// The least box around what `frame` makes of that cube, or of the ball inside it.
+  static Corners around(const Affine& frame, bool ball = false);
+};
+
+/// The boxes of an (N, 4) or (N, 6) array.
+struct BoxTable {
+  int rank = 0;
+  std::vector<Corners> rows;
+
+  /// Throws if a number is not finite.
+  static BoxTable read(Image& array, Queue& queue);
+  void write(Image& array, DType dtype, Queue& queue) const;
+
+  /// Throws unless these can be boxes in an image of this spatial shape.
+  void require_rank_of(const Dims& shape) const;
+  /// Throws if a box ends before it starts.
+  void require_ordered() const;
+
+  /// Replaces each box by the least one around all its corners after `map`.
+  void move(const Affine& map);
+};
+
+/// `map`, which is for the centres of voxels at whole numbers, for their corners at whole numbers.
+Affine for_corners(const Affine& map);
+
+}  // namespace voxaug::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <optional>
+
+#include "voxaug/core/arguments.h"
+
+namespace voxaug {
+
+enum class Interpolation : std::uint8_t {
+  /// B-splines of the orders 0 to 5, with SciPy's edges. In Python they are these numbers.
+  kSpline0,
+  kSpline1,
+  kSpline2,
+  kSpline3,
+  kSpline4,
+  kSpline5,
+  kNearest,
+  /// The same, but for a resize, where `kNearest` leans towards the start of each axis.
+  kNearestExact,
+  kLinear,
+  kCubic,  ///< Keys' cubic convolution, in 2D.
+  kArea,   ///< The mean of the voxels that a new one touches, for a resize.
+  kLabel,  ///< Blends each class linearly and takes the strongest.
+};
+
+/// What a resampling reads beyond the edge of `a b c`.
+enum class Padding : std::uint8_t {
+  kZeros,       ///< A spline ends abruptly, at the centre of the outer voxel.
+  kBorder,      ///< a a | a b c | c c
+  kReflection,  ///< b a | a b c | c b, or as `kMirror` with `align_corners`
+  kFading,      ///< Zeros, which a spline blends with too.
+  kMirror,      ///< c b | a b c | b a
+  kWrap,        ///< b c | a b c | a b
+  kPeriodic,    ///< The same, with a and c in one place.
+};
+
+/// How values are read between and beyond voxels.
+struct Sampler {
+  Interpolation interpolation = Interpolation::kLinear;
+  Padding padding = Padding::kBorder;
+  /// Whether the source ends, and reflects, at the centres of its outer voxels or at their faces.
+  bool align_corners = false;
+  /// Stands in for the zeros.
+  double fill = 0;
+
+  bool is_spline() const { return interpolation <= Interpolation::kSpline5; }
+  bool is_nearest() const {
+    return interpolation == Interpolation::kNearest ||
+           interpolation == Interpolation::kNearestExact;
+  }
+  /// Whether the result holds values of the source alone, and in their type.
+  bool keeps_type() const {
+    return is_nearest() || interpolation == Interpolation::kLabel ||
+           interpolation == Interpolation::kSpline0;
+  }
+};
+
+/// Replaces what lazy steps say about sampling one key.
+struct SamplerOverride {
+  std::string key;
+  std::optional<Interpolation> mode;
+  std::optional<Padding> padding_mode;
+  std::optional<bool> align_corners;
+};
+
+constexpr auto spellings(Interpolation /*tag*/) {
+  using enum Interpolation;
+  return std::to_array<Spelling<Interpolation>>({{"bilinear", kLinear},
+                                                 {"nearest", kNearest},
+                                                 {"bicubic", kCubic},
+                                                 {"linear", kLinear},
+                                                 {"trilinear", kLinear},
+                                                 {"nearest-exact", kNearestExact},
+                                                 {"area", kArea},
+                                                 {"label", kLabel},
+                                                 {"0", kSpline0},
+                                                 {"1", kSpline1},
+                                                 {"2", kSpline2},
+                                                 {"3", kSpline3},
+                                                 {"4", kSpline4},
+                                                 {"5", kSpline5}});
+}
+
+constexpr auto spellings(Padding /*tag*/) {
+  using enum Padding;
+  return std::to_array<Spelling<Padding>>({{"zeros", kZeros},
+                                           {"border", kBorder},
+                                           {"reflection", kReflection},
+                                           {"constant", kZeros},
+                                           {"grid-constant", kFading},
+                                           {"nearest", kBorder},
+                                           {"reflect", kReflection},
+                                           {"grid-mirror", kReflection},
+                                           {"mirror", kMirror},
+                                           {"grid-wrap", kWrap},
+                                           {"wrap", kPeriodic}});
+}
+
+inline void decode(const Value& value, Interpolation& result) {
+  const auto* order = value.get_if<std::int64_t>();
+  detail::decode<Interpolation>(order != nullptr ? Value(std::to_string(*order)) : value, result);
+}
+
+inline Value encode(Interpolation mode) {
+  return mode <= Interpolation::kSpline5 ? Value(static_cast<int>(mode))
+                                         : detail::encode<Interpolation>(mode);
+}
+
+}  // namespace voxaug

@@ -1,0 +1,15 @@
+// Whether the voxels of two images can be paired.
+
+#pragma once
+
+#include "voxaug/sample/image.h"
+
+namespace voxaug::detail {
+
+/// Whether the corner voxels of two images lie within half a voxel of each other in the world. With
+/// `any_resolution` their shapes may differ, and a voxel of the coarser one is allowed.
+///
+/// What is no image, or has no affine, gives no cause for doubt.
+bool share_a_grid(const Image& a, const Image& b, bool any_resolution);
+
+}  // namespace voxaug::detail
