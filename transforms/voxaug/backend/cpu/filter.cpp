@@ -14,7 +14,8 @@ struct WeightedRow {
 
 /// `to[i]` is the sum over `rows` of weight times `values[i]`.
 VOXAUG_VECTORISED void sum_rows(std::span<const WeightedRow> rows, int length, float* to) {
-  using Vector = float __attribute__((vector_size(32), aligned(4)));
+  // NOLINTNEXTLINE(modernize-use-using): Clang ignores the alignment of an alias.
+  typedef float Vector __attribute__((vector_size(32), aligned(4)));
   constexpr int kWidth = sizeof(Vector) / sizeof(float);
   const auto sum_block = [&]<int kVectors>(int first) {
     Vector sums[kVectors] = {};  // NOLINT(*-avoid-c-arrays): std::array drops the alignment.
