@@ -11,10 +11,8 @@ namespace {
 using detail::Region;
 
 Image as_array(const Dims& coordinates) {
-  Image array(
+  return detail::ObjectModel::bare_array(
       Tensor::copy_of(std::span(coordinates.begin(), coordinates.end()), {coordinates.size()}));
-  array.meta.carrier.wrapper = Carrier::Wrapper::kNone;
-  return array;
 }
 
 }  // namespace

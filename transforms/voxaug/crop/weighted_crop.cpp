@@ -64,10 +64,9 @@ std::vector<detail::Region> RandWeightedCrop::draw_regions(Sample& sample, Run& 
       const std::span reachable(weights.data<Real>(), weights.size());
       if (std::ranges::all_of(reachable, [](Real weight) { return weight == 0; }))
         expect_no_weight(map.plan, shape, size, run);
-      std::vector<std::int64_t> drawn = draw_weighted(
-          reachable,
-          map.meta.carrier.framework == Carrier::Framework::kNumpy && !map.meta.has_geometry(),
-          num_samples(), draws()->own());
+      std::vector<std::int64_t> drawn =
+          draw_weighted(reachable, detail::ObjectModel::sums_in_own_type(map.meta), num_samples(),
+                        draws()->own());
       if (!std::isfinite(reachable.back())) {
         warn_once(run, "sum",
                   detail::concat("the weights of ", place(sample, weight_key_), " add up to ",

@@ -79,7 +79,7 @@ Image BitmasksToTensor::convert_stack(Item& item, Run& run) const {
 
   Image result(masks);
   result.meta = given.meta;  // Only the far ends move, so the affine stays.
-  result.meta.carrier.read_only = false;
+  detail::ObjectModel::own_memory(result);
   return result;
 }
 
@@ -92,11 +92,9 @@ Image BitmasksToTensor::convert_list(List& items, Run& run) const {
                              .device = options_.device,
                              .pad_stacks = options_.pad_stacks};
 
-  Image result(bitmasks_to_tensor(stacks, rule, run.context()));
-  result.meta.carrier.wrapper = Carrier::Wrapper::kNone;
-  if (!items.empty())
-    result.meta.carrier.framework = storage_in(items.front()).meta.carrier.framework;
-  return result;
+  return detail::ObjectModel::bare_array(
+      bitmasks_to_tensor(stacks, rule, run.context()),
+      items.empty() ? Metadata() : storage_in(items.front()).meta);
 }
 
 }  // namespace voxaug

@@ -36,7 +36,7 @@ Image like(const Image& model, Plan plan) {
   Image image;
   image.plan = std::move(plan);
   image.meta = model.meta;
-  image.meta.carrier.read_only = false;
+  detail::ObjectModel::own_memory(image);
   return image;
 }
 

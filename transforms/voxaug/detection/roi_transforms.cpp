@@ -21,11 +21,9 @@ void RoiTransform::apply(Sample& sample, Run& run) const {
   const Rois rois = Rois::per_image({sample.image(box_key_).plan.resolve(run)});
   for_each_item(sample, [&](Item& item, int k) {
     Image& image = as_image(item);
-    Image pooled(pool(features_of(image, run), rois, spatial_scale_[k], run.context()));
+    const Tensor pooled = pool(features_of(image, run), rois, spatial_scale_[k], run.context());
     // Each box has a grid of its own, so there is no affine to carry.
-    pooled.meta.carrier = {.framework = image.meta.carrier.framework,
-                           .wrapper = Carrier::Wrapper::kNone};
-    sample.set(keys()[k] + postfix_, std::move(pooled));
+    sample.set(keys()[k] + postfix_, detail::ObjectModel::bare_array(pooled, image.meta));
   });
 }
 

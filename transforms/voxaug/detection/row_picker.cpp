@@ -23,7 +23,7 @@ void RowPicker::pick(Item& item) {
   const auto* value = std::get_if<Value>(&item);
   if (auto* image = std::get_if<Image>(&item)) {
     pick_rows(image->plan);
-    image->meta.carrier.read_only = false;
+    ObjectModel::own_memory(*image);
   } else if (const auto* items = std::get_if<std::vector<Item>>(&item)) {
     item = elements_of(*items);
   } else if (const auto* values = value != nullptr ? value->get_if<Value::List>() : nullptr) {

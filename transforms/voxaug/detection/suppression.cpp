@@ -28,7 +28,7 @@ void Suppression::keep(Sample& sample, const Tensor& indices,
   for (auto& [key, item] : sample) {
     if (new_scores && key == score_key_) {
       as_image(item).plan = Plan(*new_scores);
-      as_image(item).meta.carrier.read_only = false;
+      detail::ObjectModel::own_memory(as_image(item));
     } else if (std::ranges::find(aligned, key) != aligned.end()) {
       within_key(sample, key, [&] { picker.pick(item); });
     }

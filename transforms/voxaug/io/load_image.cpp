@@ -153,8 +153,7 @@ void LoadImage::apply(Sample& sample, Run& run) const {
     if (!image.plan.has_contiguous_source()) image.plan.detach();
     if (options_.ensure_channel_first)
       detail::move_channels_first(image, image.meta.channel_dim.value_or(ChannelDim{}), run);
-    const auto& wrapper = run.options().tensor_wrapper;
-    if (wrapper && !options_.as_image) image.carry_as(run, Carrier::Framework::kTorch, *wrapper);
+    if (!options_.as_image) run.object_model().wrap_loaded(image);
     item = std::move(image);
   });
 }

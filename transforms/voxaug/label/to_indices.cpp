@@ -13,15 +13,13 @@ Item as_item(const VoxelIndex& index, const std::optional<Dims>& shape, const Im
   detail::require(index.size() == 0 || index[index.size() - 1] < voxels, "output_shape ", *shape,
                   " is too small for the label's ", index.grid().shape);
   const Tensor positions = index.positions();
-  Image coordinates(Tensor::empty({index.size(), shape->size()}, DType::kInt64));
-  auto* next = coordinates.tensor().data<std::int64_t>();
+  const Tensor coordinates = Tensor::empty({index.size(), shape->size()}, DType::kInt64);
+  auto* next = coordinates.data<std::int64_t>();
   for (const std::int64_t position : std::span(positions.data<std::int64_t>(), index.size())) {
     const Dims voxel = unravel(position, *shape);
     next = std::ranges::copy(voxel, next).out;
   }
-  coordinates.meta.carrier = {.framework = label.meta.carrier.framework,
-                              .wrapper = Carrier::Wrapper::kNone};
-  return coordinates;
+  return detail::ObjectModel::bare_array(coordinates, label.meta);
 }
 
 Image* image_under(Sample& sample, const std::optional<std::string>& key) {

@@ -60,9 +60,7 @@ void Choice::plan(Samples& samples, Run& run) const {
   for (Sample& sample : samples)
     run.log_draws(sample, name(), [&] { run.note_draw("steps", drawn); });
   plan_steps(drawn, samples, run);
-  // Under MONAI, a list of patches gets no record.
-  const std::optional<Carrier::Wrapper> wrapper = run.options().tensor_wrapper;
-  if (wrapper && (samples.size() != 1 || wrapper == Carrier::Wrapper::kNone)) return;
+  if (!run.object_model().records_choice(samples.size())) return;
   for (Sample& sample : samples) record(sample, drawn);
 }
 

@@ -64,10 +64,7 @@ Image& KeyedTransform::as_image(Item& item) {
 }
 
 void KeyedTransform::make_tensor(Image& image, Run& run) {
-  const auto& wrapper = run.options().tensor_wrapper;
-  if (wrapper && image.meta.carrier.wrapper != Carrier::Wrapper::kImage) {
-    image.carry_as(run, Carrier::Framework::kTorch, *wrapper);
-  }
+  run.object_model().make_tensor(image);
   run.offer_merge(image);
 }
 

@@ -25,6 +25,16 @@ void for_each_image(Samples& samples, const Visitor& visit) {
   }
 }
 
+/// Flushes the plan under `key`. Its `Source` may be read only now, when no step names the key.
+void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& target, int wave) {
+  try {
+    plan.flush_into(queue, target, wave);
+  } catch (const Error& error) {
+    if (!plan.is_unread() || key.empty()) throw;
+    throw error.within(detail::concat("key '", key, "'"));
+  }
+}
+
 Tensor stack(Queue& queue, Samples& samples, const std::string& key, int wave) {
   const Plan& first = samples.front().image(key).plan;
   const Dims shape = first.shape();
@@ -42,7 +52,7 @@ Tensor stack(Queue& queue, Samples& samples, const std::string& key, int wave) {
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     Plan& plan = samples[i].image(key).plan;
     plan.cast(queue, dtype);
-    plan.flush_into(queue, stacked.select(0, i), wave);
+    write_result(plan, key, queue, stacked.select(0, i), wave);
   }
   return stacked;
 }
@@ -97,12 +107,16 @@ void Run::finish(Samples& samples) {
 
 void Run::flush(Samples& samples) {
   const int wave = last_wave();
-  for_each_image(samples, [&](Image& image) {
-    Plan& plan = image.plan;
-    if (plan.is_pending())
-      plan.flush_into(*this, context().backend(plan.device()).empty(plan.shape(), plan.dtype()),
-                      wave);
-  });
+  for (Sample& sample : samples) {
+    for (Sample::Entry& entry : sample) {
+      for_each_image(entry.second, [&](Image& image) {
+        Plan& plan = image.plan;
+        if (!plan.is_pending()) return;
+        const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());
+        write_result(plan, entry.first, *this, result, wave);
+      });
+    }
+  }
   execute();
   for_each_image(samples, [](Image& image) { image.plan.leave_queue(); });
 }

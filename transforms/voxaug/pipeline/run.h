@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "voxaug/plan/queue.h"
+#include "voxaug/sample/object_model.h"
 #include "voxaug/sample/sample.h"
 #include "voxaug/sample/sampler.h"
 
@@ -15,7 +16,7 @@ struct RunOptions {
   bool flush_every_step = false;
   /// Fills `Run::explanation`.
   bool explain = false;
-  /// MONAI's transforms turn whatever array they get into a torch tensor, wrapped like this.
+  /// Set by the Python binding where MONAI is installed: how its transforms wrap a tensor.
   std::optional<Carrier::Wrapper> tensor_wrapper;
   /// Whether a list in a result may hold the markers of repeats.h.
   bool marks_repeats = false;
@@ -31,6 +32,7 @@ class Run : public Queue {
       : Queue(context), options_(options) {}
 
   const RunOptions& options() const { return options_; }
+  detail::ObjectModel object_model() { return {options_.tensor_wrapper, *this}; }
 
   /// Gives each planned image its own memory, and launches.
   void flush(Samples& samples);

@@ -2,13 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace voxaug::detail {
+
+Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary) {
+  auto [first, end] = wanted;
+  if (boundary == Boundary::kWrap && (first < 0 || end > size)) return {.first = 0, .end = size};
+  if (boundary == Boundary::kReflect || boundary == Boundary::kSymmetric) {
+    if (wanted.first < 0) end = std::max(end, 1 - wanted.first);
+    if (wanted.end > size) first = std::min(first, (2 * size) - 1 - wanted.end);
+  }
+  first = std::clamp<std::int64_t>(first, 0, size - 1);
+  return {.first = first, .end = std::clamp(end, first + 1, size)};
+}
 
 Dims SeparableMap::shape() const {
   Dims shape;
   for (const AxisTaps& taps : axes) shape.push_back(taps.size());
   return shape;
+}
+
+void SeparableMap::crop(int axis, std::int64_t start, std::int64_t length) {
+  AxisTaps& taps = axes[axis];
+  const auto keep = [&](auto& table) {
+    table.resize((start + length) * taps.width);
+    table.erase(table.begin(), table.begin() + (start * taps.width));
+  };
+  keep(taps.index);
+  if (blends) keep(taps.weight);
+}
+
+Footprint SeparableMap::trim_source(int axis, std::int64_t /*size*/) {
+  auto read = axes[axis].index | std::views::filter([](int index) { return index != kOutside; });
+  const auto [first, last] = read.empty() ? std::ranges::minmax({0}) : std::ranges::minmax(read);
+  for (int& index : read) index -= first;
+  return {.first = first, .end = last + 1};
 }
 
 void WarpMap::require_within_reach(const Dims& shape, const Affine& to_source) {
@@ -47,7 +76,12 @@ void WarpMap::displace(const Tensor& field, const Affine& gain) {
   }
 }
 
-WarpMap::Reach WarpMap::reach(int axis, std::int64_t size) const {
+void WarpMap::crop(int axis, std::int64_t start, std::int64_t length) {
+  for (int row = 0; row < 3; ++row) origin_.at(row) += start * steps_.at(axis + absent()).at(row);
+  shape_[axis] = length;
+}
+
+Footprint WarpMap::trim_source(int axis, std::int64_t size) {
   if (is_displaced()) return {.first = 0, .end = size};
   std::int64_t lowest = origin_.at(axis + absent());
   std::int64_t highest = lowest;
@@ -55,14 +89,13 @@ WarpMap::Reach WarpMap::reach(int axis, std::int64_t size) const {
     const std::int64_t span = steps_.at(k + absent()).at(axis + absent()) * (shape_[k] - 1);
     (span < 0 ? lowest : highest) += span;
   }
-  const std::int64_t first = voxel_below(lowest) - (Support::kMost / 2);
-  const std::int64_t end = voxel_below(highest) + (Support::kMost / 2) + 1;
-  const bool comes_back =
-      reader_.boundary != Boundary::kConstant && reader_.boundary != Boundary::kEdge;
-  if (comes_back && (first < 0 || end > size)) return {.first = 0, .end = size};
-  // An even start keeps the even voxels even, for ties.
-  return {.first = std::clamp<std::int64_t>(first, 0, size - 1) / 2 * 2,
-          .end = std::clamp<std::int64_t>(end, 1, size)};
+  Footprint read =
+      footprint_of({.first = voxel_below(lowest) - (Support::kMost / 2),
+                    .end = voxel_below(highest) + (Support::kMost / 2) + 1},
+                   size, reader_.rim == Rim::kPeriodic ? Boundary::kWrap : reader_.boundary);
+  read.first -= read.first % 2;  // Ties round to the even voxel, which must stay even.
+  origin_.at(axis + absent()) -= read.first * kVoxel;
+  return read;
 }
 
 void WarpMap::describe(WarpJob& job, const std::array<Walk, 3>& walks) const {

@@ -12,6 +12,15 @@
 
 namespace voxaug::detail {
 
+/// The voxels of an axis from `first` up to `end`, outside which none is read.
+struct Footprint {
+  std::int64_t first;
+  std::int64_t end;
+};
+
+/// What it takes to show the `wanted` positions, which may lie beyond an axis of `size` voxels.
+Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary);
+
 /// For each sample along one axis, `width` voxels of the source and their weights.
 struct AxisTaps {
   int width = 1;
@@ -28,6 +37,10 @@ struct SeparableMap {
   std::vector<AxisTaps> axes;
 
   Dims shape() const;
+  /// Keeps `length` samples of the grid along `axis`, from `start` on.
+  void crop(int axis, std::int64_t start, std::int64_t length);
+  /// The footprint on an axis of `size` voxels. From now on the map expects a source cropped to it.
+  Footprint trim_source(int axis, std::int64_t size);
 };
 
 /// An affine map from a grid to the source, after a displacement if there is one.
@@ -45,15 +58,9 @@ class WarpMap {
   const Reader& reader() const { return reader_; }
   bool is_displaced() const { return displacement_.field != nullptr; }
 
-  /// The voxels from `first` up to `end` of an axis of `size`, outside which none is read.
-  struct Reach {
-    std::int64_t first;
-    std::int64_t end;
-  };
-  Reach reach(int axis, std::int64_t size) const;
-
-  /// Follows a source that has lost `count` voxels at the start of an axis.
-  void skip(int axis, std::int64_t count) { origin_.at(axis + absent()) -= count * kVoxel; }
+  /// As in `SeparableMap`. A displaced map cannot be cropped.
+  void crop(int axis, std::int64_t start, std::int64_t length);
+  Footprint trim_source(int axis, std::int64_t size);
 
   /// Fills in the geometry of a job whose output walks the grid as `walks` say.
   void describe(WarpJob& job, const std::array<Walk, 3>& walks) const;

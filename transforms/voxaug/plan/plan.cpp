@@ -3,7 +3,6 @@
 #include "voxaug/plan/plan.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "voxaug/plan/queue.h"
@@ -19,7 +18,7 @@ int detail::axis_of(const Dims& shape, std::int64_t dim) {
 
 void Plan::restart(Tensor source, int ready) {
   source_ = std::move(source);
-  destination_.reset();
+  unread_ = nullptr;
   ready_ = ready;
   rank_ = source_.rank();
   dtype_ = source_.dtype();
@@ -114,14 +113,15 @@ void Plan::permute(Queue& queue, const Dims& order) {
   }
   const bool first_axis_is_special = map_ != nullptr || !channel_operands_.empty();
   if ((first_axis_is_special && order[0] != 0) || (rank_ > detail::kJobRank && is_padded()))
-    flush(queue);
+    flush_or_defer(queue);
   const auto previous = axes_;
   for (int axis = 0; axis < rank_; ++axis) axes_[axis] = previous[order[axis]];
   pending_ = true;
 }
 
 void Plan::insert_first_axis(Queue& queue) {
-  if (map_ != nullptr || !channel_operands_.empty() || is_padded()) flush(queue);
+  if (map_ != nullptr || !channel_operands_.empty() || is_padded()) flush_or_defer(queue);
+  if (is_unread()) insert_unread_axis();
   source_ = source_.unsqueeze(0);
   for (int axis = rank_++; axis > 0; --axis) {
     axes_[axis] = axes_[axis - 1];
@@ -135,8 +135,10 @@ void Plan::remove_axis(Queue& queue, int axis) {
   require(axis >= 0 && axis < rank_ && axes_[axis].window.size == 1, "the shape ", shape(),
           " has no axis ", axis, " of length 1");
   pending_ = true;
-  if (map_ != nullptr || (axis == 0 && !channel_operands_.empty()) || is_padded()) flush(queue);
+  if (map_ != nullptr || (axis == 0 && !channel_operands_.empty()) || is_padded())
+    flush_or_defer(queue);
   const detail::Walk removed = axes_[axis].walk;
+  if (is_unread()) remove_unread_axis(removed.axis, removed.start);
   source_ = source_.select(removed.axis, removed.start);
   std::shift_left(axes_.begin() + axis, axes_.begin() + rank_--, 1);
   for (Axis& other : std::span(axes_).first(rank_)) {
@@ -152,7 +154,8 @@ void Plan::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bou
   if (std::ranges::all_of(before, is_zero) && std::ranges::all_of(after, is_zero)) return;
 
   const auto fills = [](const detail::Instruction& step) { return step.op == Op::kFill; };
-  if (is_padded() || numbers_voxels() || std::ranges::any_of(program_, fills)) flush(queue);
+  if (is_padded() || numbers_voxels() || std::ranges::any_of(program_, fills))
+    flush_or_defer(queue);
   if (boundary == Boundary::kConstant)
     append(queue, Op::kFill, dtype_, detail::as_fill(fill, dtype_));
   boundary_ = boundary;
@@ -204,25 +207,22 @@ void Plan::set_map(detail::Map map, const Dims& grid, bool keeps_type) {
   if (!keeps_type) dtype_ = DType::kFloat32;
 }
 
-// Where a resampling has to flush, only the region that it will read is written.
+// Where a resampling has to flush, only its footprint is written. An unread plan waits for later
+// crops, which shrink the footprint.
 
 void Plan::resample(Queue& queue, detail::SeparableMap map) {
   const Dims grid = map.shape();
   check_resampling(grid);
   // Rows are blended whole, which is slow unless they lie together.
   const bool scattered = map.blends && std::abs(source_.strides()[axes_[rank_ - 1].walk.axis]) > 1;
-  if (!is_view() || scattered) {
+  if (!is_unread() && (!is_view() || scattered)) {
     for (int axis = 0; axis < grid.size(); ++axis) {
-      auto read = map.axes[axis].index |
-                  std::views::filter([](int index) { return index != detail::kOutside; });
-      const auto [first, last] =
-          read.empty() ? std::ranges::minmax({0}) : std::ranges::minmax(read);
-      crop(axis + 1, first, last - first + 1);
-      for (int& index : read) index -= first;
+      const auto [first, end] = map.trim_source(axis, length(axis + 1));
+      crop(axis + 1, first, end - first);
     }
     flush(queue);
   }
-  become_source(queue);
+  is_unread() ? flush_or_defer(queue) : become_source(queue);
   const bool keeps_type = !map.blends;
   set_map(std::move(map), grid, keeps_type);
 }
@@ -231,12 +231,13 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
   if (map.reader().blend > detail::Blend::kLinear) cast(queue, DType::kFloat32);
-  for (int axis = 0; axis < grid.size() && !is_view(); ++axis) {
-    const auto [first, end] = map.reach(axis, axes_[axis + 1].window.size);
+  // A displacement may reach anywhere. All patches then share one read of the whole.
+  if (is_unread() && map.is_displaced()) flush(queue);
+  for (int axis = 0; axis < grid.size() && !is_unread() && !is_view(); ++axis) {
+    const auto [first, end] = map.trim_source(axis, length(axis + 1));
     crop(axis + 1, first, end - first);
-    map.skip(axis, first);
   }
-  become_source(queue);
+  is_unread() ? flush_or_defer(queue) : become_source(queue);
   ready_ = std::max(ready_, ready);
   set_map(map, grid, map.reader().keeps_type());
 }

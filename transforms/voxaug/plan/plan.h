@@ -13,6 +13,7 @@
 namespace voxaug {
 
 class Queue;
+class Source;
 
 /// A tensor that jobs can read from wave `ready` of the queue on.
 struct Promised {
@@ -26,11 +27,15 @@ struct Promised {
 /// Each step joins the plan if the result would be the same, and otherwise flushes it first: the
 /// pending job goes to the queue and its output becomes the source. So a planned run equals one
 /// that flushes after every step.
+///
+/// A plan on a `Source` is *unread* until its first flush, which reads the region still in use.
 class Plan {
  public:
   using Op = detail::Op;
 
   explicit Plan(Tensor source = {}, int ready = 0) { restart(std::move(source), ready); }
+  /// An unread plan on the host. `move_to` changes its device without reading it.
+  static Plan from_source(std::shared_ptr<const Source> source);
 
   /// One value everywhere, which takes no memory until it is flushed.
   static Plan filled(Queue& queue, Device device, const Dims& shape, DType dtype, double value = 0);
@@ -39,13 +44,14 @@ class Plan {
   Dims shape() const;
   std::int64_t length(int axis) const { return axes_[axis].window.size; }
   DType dtype() const { return dtype_; }
-  Device device() const { return destination_.value_or(source_.device()); }
+  Device device() const { return source_.device(); }
 
   /// Whether the result differs from the source, or has to own its memory.
   bool is_pending() const { return pending_; }
+  bool is_unread() const { return unread_ != nullptr; }
   /// Whether the result is a strided view of the source.
   bool is_view() const {
-    return map_ == nullptr && program_.size == 0 && !is_padded() && !destination_;
+    return map_ == nullptr && program_.size == 0 && !is_padded() && !is_unread();
   }
   bool has_contiguous_source() const { return source_.is_contiguous(); }
 
@@ -89,7 +95,7 @@ class Plan {
   void detach() { pending_ = true; }
 
   void move_to(Queue& queue, Device device);
-  /// The same, but that voxels on the host travel only when a job needs them, and only those.
+  /// The same, but host memory becomes a `Source`, so that only the region in use is uploaded.
   void move_on_demand(Queue& queue, Device device);
 
   /// Queues the pending steps, if any.
@@ -125,12 +131,23 @@ class Plan {
     std::vector<detail::Operand> values;
   };
 
+  /// Gives any region of `source_` on demand.
+  struct Unread;
+
   void restart(Tensor source, int ready);
+  void restart(Unread unread, const Dims& shape, DType dtype, Device device);
   bool is_padded() const;
   Tensor view() const;
   /// Makes the result so far the source, with no flush if it is a view.
   void become_source(Queue& queue);
-  /// Copies the part of the source that is still in use to the destination.
+  /// Whether a step points into the memory of this device, and so must run there.
+  bool is_tied_to_device() const;
+  /// Makes room for a step that cannot join. An unread plan becomes the unread source of a new one.
+  void flush_or_defer(Queue& queue);
+  /// These keep `unread_` in step with `source_`.
+  void insert_unread_axis();
+  void remove_unread_axis(int axis, int index);
+  /// Reads the region of an unread source that is still in use, into memory on the plan's device.
   void fetch(Queue& queue);
   void check_resampling(const Dims& grid) const;
   void set_map(detail::Map map, const Dims& grid, bool keeps_type);
@@ -143,8 +160,8 @@ class Plan {
   int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const;
 
   Tensor source_;
-  /// Where the steps run, while the source is still on the host. There is no map then.
-  std::optional<Device> destination_;
+  /// While this is set, `source_` has a shape, a type and a device, but no memory.
+  std::shared_ptr<const Unread> unread_;
   /// The wave of the queue from which the source, and all else that the steps need, can be read.
   int ready_ = 0;
   int rank_ = 0;

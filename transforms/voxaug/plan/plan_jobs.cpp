@@ -99,7 +99,7 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
       target.shape() == shape() && target.dtype() == dtype_ && target.device() == device() &&
           (target.is_contiguous() || target.strides()[rank_ - 1] == 1),
       "a plan cannot be written into a ", target.dtype(), " tensor of shape ", target.shape());
-  if (destination_) fetch(queue);
+  if (is_unread() && target.size() > 0) fetch(queue);
   // A job has four axes and one program. More than that takes a job for each leading position.
   const int leading_rank = std::max(rank_ - kJobRank, channel_operands_.empty() ? 0 : 1);
   const Dims leading(std::span(target.shape().begin(), leading_rank));
@@ -116,6 +116,13 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
 void Plan::flush(Queue& queue) {
   if (!pending_) return;
   ++queue.tally().flushes;
+  if (is_unread()) {
+    fetch(queue);
+    if (is_view() && view().is_contiguous()) {  // What was read is the result.
+      restart(view(), ready_);
+      return;
+    }
+  }
   flush_into(queue, queue.intermediate(device(), shape(), dtype_));
 }
 
@@ -136,50 +143,29 @@ Tensor Plan::read(Queue& queue) {
   return queue.context().transfer(resolve(queue), Device::cpu());
 }
 
+bool Plan::is_tied_to_device() const {
+  const auto* warp = std::get_if<detail::WarpMap>(map_.get());
+  return (warp != nullptr && warp->is_displaced()) ||
+         std::ranges::any_of(program_, &detail::Instruction::reads_memory);
+}
+
 void Plan::move_to(Queue& queue, Device device) {
   if (this->device() == detail::kShapesOnly) return;
-  if (queue.context().backend(device).device() == this->device()) return;
+  device = queue.context().backend(device).device();
+  if (device == this->device()) return;
+  if (is_unread()) {
+    if (is_tied_to_device()) flush_or_defer(queue);
+    source_ = {nullptr, source_.dtype(), source_.shape(), source_.strides(), device};
+    return;
+  }
   // The smaller of source and result travels. An upload leaves the pending steps to the GPU.
   const auto result_bytes = static_cast<std::size_t>(shape().product()) * size_of(dtype_);
-  const auto* warp = std::get_if<detail::WarpMap>(map_.get());
-  const bool is_tied = (warp != nullptr && warp->is_displaced()) ||
-                       std::ranges::any_of(program_, &detail::Instruction::reads_memory);
-  if (device.is_host() || destination_ || is_tied || !source_.is_dense() ||
+  if (device.is_host() || is_tied_to_device() || !source_.is_dense() ||
       source_.bytes() > result_bytes)
     resolve(queue);
   queue.execute();
   source_ = queue.context().transfer(source_, device);
   pending_ |= !source_.is_contiguous();
-}
-
-void Plan::move_on_demand(Queue& queue, Device device) {
-  if (!this->device().is_host()) {
-    move_to(queue, device);
-    return;
-  }
-  if (!is_view()) flush(queue);
-  if (ready_ != 0 || source_.owner() == nullptr) queue.execute();
-  destination_ = queue.context().backend(device).device();
-  pending_ = true;
-}
-
-void Plan::fetch(Queue& queue) {
-  Tensor used = source_;
-  for (auto& [walk, window, number_stride] : std::span(axes_).first(rank_)) {
-    const int lowest = walk.step > 0 ? walk.start : walk.start - window.extent + 1;
-    used = used.narrow(walk.axis, window.extent > 0 ? lowest : 0, window.extent);
-    walk.start -= lowest;
-  }
-  Backend& backend = queue.context().backend(device());
-  const Tensor copy = backend.empty(used.shape(), used.dtype());
-  backend.upload_filled(copy.data(), copy.bytes(), [&](void* host) {
-    // A queue of its own leaves the waves of the batch together.
-    Queue own(queue.context());
-    Plan(used).flush_into(own, {host, copy.dtype(), copy.shape(), copy.strides()});
-    own.execute();
-  });
-  source_ = copy;
-  destination_.reset();
 }
 
 Plan Plan::concatenate(Queue& queue, std::span<Plan> parts) {

@@ -15,11 +15,8 @@ constexpr std::string_view kMapEntry = "box_map";
 }  // namespace
 
 void record_boxes(Image& boxes, const Transform& step, bool fired,
-                  const std::function<Value::Dict()>& details, const Run& run) {
-  const bool is_tracked_bare =
-      !boxes.meta.has_geometry() && run.options().tensor_wrapper == Carrier::Wrapper::kMetaTensor;
-  const bool is_untracked = run.options().tensor_wrapper == Carrier::Wrapper::kNone;
-  if (is_untracked || (!boxes.meta.keeps_history() && !is_tracked_bare)) return;
+                  const std::function<Value::Dict()>& details, Run& run) {
+  if (!run.object_model().records_boxes(boxes.meta)) return;
   const Dims shape = boxes.plan.shape();
   boxes.meta.history.push_back({.name = step.name(),
                                 .id = step.id(),
@@ -29,7 +26,7 @@ void record_boxes(Image& boxes, const Transform& step, bool fired,
 }
 
 void record_box_map(Image& boxes, const Transform& step, const std::optional<Affine>& map,
-                    const Run& run) {
+                    Run& run) {
   const auto details = [&] {
     return Value::Dict{{"type", "box_key"},
                        {std::string(kMapEntry), encode(map.value_or(Affine{}))}};

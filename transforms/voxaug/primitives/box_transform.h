@@ -22,11 +22,11 @@ namespace detail {
 /// Adds to the history of boxes. Under MONAI's tracking a bare array has one too, which Python
 /// keeps beside it.
 void record_boxes(Image& boxes, const Transform& step, bool fired,
-                  const std::function<Value::Dict()>& details, const Run& run);
+                  const std::function<Value::Dict()>& details, Run& run);
 
 /// The same for boxes that `map` moves, which `move_boxes_back` undoes.
 void record_box_map(Image& boxes, const Transform& step, const std::optional<Affine>& map,
-                    const Run& run);
+                    Run& run);
 bool records_box_map(const Record& record);
 void move_boxes_back(Image& boxes, const Record& record, Run& run);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/sample/object_model.h"
 
 namespace voxaug::detail {
 namespace {
@@ -66,7 +67,7 @@ void write_numbers(Image& array, std::span<const double> numbers, const Dims& sh
   const Tensor placed = queue.context().transfer(values, array.plan.device());
   if (!placed.device().is_host()) queue.mirrors.push_back({.on_device = placed, .on_host = values});
   array.plan = Plan(placed);
-  array.meta.carrier.read_only = false;
+  ObjectModel::own_memory(array);
 }
 
 int rank_of_points(const Dims& shape) {

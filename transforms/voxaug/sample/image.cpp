@@ -45,6 +45,12 @@ bool covers_source(const Merge& merge, const Dims& shape, const Dims& before, co
 
 }  // namespace
 
+Image Image::from_source(std::shared_ptr<const Source> source, const Affine& affine) {
+  Image image(Tensor(), affine);
+  image.plan = Plan::from_source(std::move(source));
+  return image;
+}
+
 Dims Image::spatial_shape() const {
   if (plan.rank() < 2 || plan.rank() > 4) {
     detail::fail(ErrorKind::kValue,
@@ -144,26 +150,6 @@ void Image::permute(Queue& queue, const Dims& order) {
         map(row, axis) = previous(row, static_cast<int>(with_channels[axis + 1] - 1));
     }
   });
-}
-
-void Image::carry_as(Queue& queue, Carrier::Framework framework, Carrier::Wrapper wrapper) {
-  using enum Carrier::Wrapper;
-  const Carrier previous = meta.carrier;
-  if (framework != previous.framework) {
-    // Not every framework has negative strides or read-only memory.
-    if (previous.read_only || !plan.has_contiguous_source()) plan.detach();
-    // torch has few operations on these two types.
-    if (framework == Carrier::Framework::kTorch && plan.dtype() == DType::kUInt16)
-      plan.cast(queue, DType::kInt32);
-    if (framework == Carrier::Framework::kTorch && plan.dtype() == DType::kUInt32)
-      plan.cast(queue, DType::kInt64);
-  }
-  if (wrapper != previous.wrapper && (wrapper == kNone || previous.wrapper == kNone)) {
-    meta = {.filename = std::move(meta.filename)};
-  }
-  meta.carrier = {.framework = framework,
-                  .wrapper = wrapper,
-                  .read_only = previous.read_only && framework == previous.framework};
 }
 
 }  // namespace voxaug

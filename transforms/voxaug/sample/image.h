@@ -14,16 +14,16 @@ namespace voxaug {
 /// An axis of a spatial shape, which counts from the end if negative.
 int spatial_axis_of(const Dims& shape, std::int64_t axis);
 
-/// Where a row of lazy steps began, so that a resampling among them can read from there.
+/// The image before a sequence of lazy steps. A resampling among them reads from it directly.
 struct Merge {
   std::shared_ptr<const Plan> source;
   /// From the voxels of the image to those of `source`.
   Affine to_source;
   bool is_cropped = false;
-  /// What the first pad showed beyond the edge, if there was one.
+  /// The mode and fill of the first pad among the steps, if there was one.
   std::optional<Boundary> boundary;
   double fill = 0;
-  /// That of the last resampling, for a later one that has none of its own.
+  /// The padding mode of the last resampling, for a later one that has no such argument.
   std::optional<Padding> padding;
 
   void pad(Boundary pad_boundary, double pad_fill) {
@@ -35,7 +35,7 @@ struct Merge {
 
 struct Attachment;
 
-/// How one step has moved an image, for the boxes and points that follow it.
+/// How one step has moved an image, for the boxes and points attached to it.
 struct Movement {
   /// Moves each point by `gain` times a vector of a (component, *shape) field.
   struct Bend {
@@ -53,7 +53,7 @@ struct Movement {
 
   /// From the new voxels to the old.
   Affine to_previous;
-  /// Adds to what that gives, if the step deforms.
+  /// The displacement that an elastic step adds to that.
   std::shared_ptr<const Bend> bend;
   std::optional<Tiling> tiling;
 
@@ -72,20 +72,22 @@ struct Image {
   Metadata meta;
   /// Set only while lazy steps are planned.
   std::optional<Merge> merge;
-  /// Set only while a step is planned, and only if something follows this image.
+  /// Set only while a step is planned, and only if something is attached to this image.
   std::optional<Movement> movement;
-  /// Set if this array holds boxes or points that follow an image.
+  /// Set if this array holds boxes or points that are attached to an image.
   std::shared_ptr<const Attachment> anchor;
   /// Whether the step that is being planned has moved it, and how many records it had before.
   bool has_moved = false;
   std::size_t earlier_records = 0;
-  /// Whether a step has found it off the grid of the other keys, which later ones need not repeat.
+  /// Whether a step has already warned that its grid differs from the other keys'.
   bool is_off_grid = false;
 
   Image() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): a tensor is an image at the origin.
   Image(Tensor voxels, const Affine& affine = {})
       : plan(std::move(voxels)), meta{.affine = affine} {}
+  /// An image whose voxels are read when a result needs them, and only those that it needs.
+  static Image from_source(std::shared_ptr<const Source> source, const Affine& affine = {});
 
   /// The voxels of an image that no transform is working on.
   const Tensor& tensor() const { return plan.tensor(); }
@@ -107,10 +109,10 @@ struct Image {
   /// For a step that changes the plan itself: `to_previous` takes new voxels to the old.
   void move_grid(const Affine& to_previous);
 
-  /// Makes any merge begin at the image as it is now.
+  /// Keeps later lazy steps from merging with earlier ones.
   void restart_merge();
 
-  /// Changes what holds the image. A bare array loses the metadata, and does not get it back.
+  /// Changes its `Carrier`. A bare array loses the metadata. Steps use `Run::object_model`.
   void carry_as(Queue& queue, Carrier::Framework framework, Carrier::Wrapper wrapper);
 
  private:

@@ -9,6 +9,7 @@
 #include "voxaug/core/affine.h"
 #include "voxaug/core/channel_dim.h"
 #include "voxaug/core/value.h"
+#include "voxaug/sample/carrier.h"
 
 namespace voxaug {
 
@@ -21,26 +22,15 @@ struct Record {
   bool fired = true;
   Dims original_size;
   Value details;
-  /// The object that a binding read it from.
+  /// Opaque to C++: the object that the binding read this record from.
   std::shared_ptr<void> origin;
-};
-
-/// The kind of object that holds an image outside C++. It matters to the steps as well, because a
-/// bare array cannot carry geometry from one call to the next, and so must not within a call.
-struct Carrier {
-  enum class Framework : std::uint8_t { kNumpy, kTorch, kCupy };
-  enum class Wrapper : std::uint8_t { kImage, kMetaTensor, kNone };
-
-  Framework framework = Framework::kNumpy;
-  Wrapper wrapper = Wrapper::kImage;
-  bool read_only = false;
 };
 
 /// Everything about an image but its voxels.
 struct Metadata {
   /// From voxel indices to the world.
   Affine affine;
-  /// How many of its rows and columns steps have dropped, for a binding whose matrices can shrink.
+  /// How many spatial axes SqueezeDim has removed. MONAI's affine loses a row and column for each.
   int squeezed_axes = 0;
   /// Whether that world is LPS instead of RAS.
   bool lps = false;
@@ -48,7 +38,7 @@ struct Metadata {
   std::optional<ChannelDim> channel_dim;
   /// While the array has this shape, its axes are in a file's order: x, y, z[, t].
   std::optional<Dims> file_shape;
-  /// While it has this many axes, the first is known to hold channels.
+  /// While the array has this many axes, the first is known to hold channels.
   std::optional<int> channels_first_rank;
   std::string filename;
   /// The header fields of that file.
@@ -61,13 +51,13 @@ struct Metadata {
   bool traced = false;
 
   Carrier carrier;
-  /// What a binding knows of the object that the image came from.
+  /// Opaque to C++: what the binding knows of the object that the image came from.
   std::shared_ptr<void> origin;
-  /// Whether the history goes on from that object's.
+  /// Whether `history` extends that object's history. Otherwise it replaces it.
   bool continues_history = true;
 
-  /// The metadata whose entries stand in for this image's own, all but the affine and the file
-  /// name.
+  /// Set by ResampleToMatch: the target's metadata, which is reported instead of this image's own,
+  /// except for the affine and the file name.
   std::shared_ptr<const Metadata> described_as;
 
   void adopt_description(const Metadata& other) {
@@ -78,10 +68,9 @@ struct Metadata {
     notes = other.notes;
   }
 
-  bool has_geometry() const { return carrier.wrapper != Carrier::Wrapper::kNone; }
-  bool keeps_history() const {
-    return carrier.wrapper == Carrier::Wrapper::kMetaTensor || (traced && has_geometry());
-  }
+  /// False for a bare array, which has no affine.
+  bool has_geometry() const { return !carrier.is_bare(); }
+  bool keeps_history() const { return carrier.is_always_traced() || (traced && has_geometry()); }
 };
 
 }  // namespace voxaug

@@ -5,9 +5,6 @@
 namespace voxaug {
 namespace {
 
-using Framework = Carrier::Framework;
-using Wrapper = Carrier::Wrapper;
-
 void convert(Image& image, std::optional<DType> dtype, std::optional<Device> device,
              const detail::ValueChecks& checks, Run& run) {
   // A check ties the plan to its device, so an array that will not shrink travels first.
@@ -15,25 +12,6 @@ void convert(Image& image, std::optional<DType> dtype, std::optional<Device> dev
     image.plan.move_to(run, *device);
   if (dtype) checks.cast(image.plan, *dtype);
   if (device) image.plan.move_to(run, *device);
-}
-
-/// While MONAI does not track metadata, any conversion of a tensor gives a plain one.
-void carry_as(Image& image, Framework framework, Wrapper wrapper, Run& run) {
-  const bool untracked = run.options().tensor_wrapper == Wrapper::kNone &&
-                         image.meta.carrier.framework == Framework::kTorch;
-  image.carry_as(run, framework,
-                 untracked && wrapper == Wrapper::kMetaTensor ? Wrapper::kNone : wrapper);
-}
-
-void convert_in_kind(Image& image, std::optional<DType> dtype, std::optional<Device> device,
-                     const detail::ValueChecks& checks, Run& run) {
-  carry_as(image, image.meta.carrier.framework, image.meta.carrier.wrapper, run);
-  convert(image, dtype, device, checks, run);
-}
-
-void make_numpy(Image& image, Run& run) {
-  image.carry_as(run, Framework::kNumpy, Wrapper::kNone);
-  image.plan.move_to(run, Device::cpu());
 }
 
 }  // namespace
@@ -46,9 +24,9 @@ CastToType::CastToType(const Options& options)
 void CastToType::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int k) {
     if (std::holds_alternative<VoxelIndex>(item)) return;
-    convert_in_kind(as_image(item),
-                    is_dictionary_form() ? dtype_[k].value_or(DType::kFloat32) : dtype_[k],
-                    std::nullopt, {*this, keys()[k], run}, run);
+    run.object_model().keep_kind(as_image(item));
+    convert(as_image(item), is_dictionary_form() ? dtype_[k].value_or(DType::kFloat32) : dtype_[k],
+            std::nullopt, {*this, keys()[k], run}, run);
   });
 }
 
@@ -58,7 +36,8 @@ void ToDevice::apply(Sample& sample, Run& run) const {
     Image& image = as_image(item);
     if (options_.copy) image.plan.detach();
     if (options_.on_demand) image.plan.move_on_demand(run, options_.device);
-    convert_in_kind(image, options_.dtype, options_.device, {*this, keys()[k], run}, run);
+    run.object_model().keep_kind(image);
+    convert(image, options_.dtype, options_.device, {*this, keys()[k], run}, run);
   });
 }
 
@@ -76,13 +55,11 @@ void EnsureType::apply(Sample& sample, Run& run) const {
     if (image == nullptr) return;
     if (options_.data_type == DataType::kNumpy) {
       convert(*image, options_.dtype[k], std::nullopt, {*this, keys()[k], run}, run);
-      make_numpy(*image, run);
+      run.object_model().to_host_array(*image);
       return;
     }
-    Wrapper wrapper = image->meta.carrier.wrapper;
-    if (options_.track_meta == false) wrapper = Wrapper::kNone;
-    if (options_.track_meta == true && wrapper == Wrapper::kNone) wrapper = Wrapper::kMetaTensor;
-    carry_as(*image, Framework::kTorch, wrapper, run);
+    const bool is_as_asked = options_.track_meta == image->meta.has_geometry();
+    run.object_model().to_tensor(*image, is_as_asked ? std::nullopt : options_.track_meta);
     convert(*image, options_.dtype[k], options_.device, {*this, keys()[k], run}, run);
   });
 }
@@ -92,7 +69,7 @@ void ToNumpy::apply(Sample& sample, Run& run) const {
     auto* image = std::get_if<Image>(&item);
     if (image == nullptr) return;
     convert(*image, dtype_, std::nullopt, {*this, keys()[k], run}, run);
-    make_numpy(*image, run);
+    run.object_model().to_host_array(*image);
   });
 }
 
@@ -100,12 +77,10 @@ void ToTensor::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int k) {
     auto* image = std::get_if<Image>(&item);
     if (image == nullptr) return;
-    const Wrapper tracked = options_.track_meta == true ? Wrapper::kMetaTensor : Wrapper::kNone;
-    carry_as(*image, Framework::kTorch, options_.track_meta ? tracked : image->meta.carrier.wrapper,
-             run);
+    run.object_model().to_tensor(*image, options_.track_meta);
     convert(*image, options_.dtype, options_.device, {*this, keys()[k], run}, run);
     // In C++ the step changes nothing that an inverse would have to know.
-    if (image->meta.carrier.wrapper == Wrapper::kImage) return;
+    if (detail::ObjectModel::is_native(image->meta)) return;
     if (is_dictionary_form()) {
       const Dims shape = image->plan.shape();
       record(*image, name(), shape.empty() ? shape : shape.without(0), [] { return Value(); });
@@ -115,7 +90,7 @@ void ToTensor::apply(Sample& sample, Run& run) const {
 
 void ToTensor::invert(Image& image, const Record& /*record*/, Run& run) const {
   // A NumPy array could not hold the records that earlier steps still need.
-  if (image.meta.history.empty()) make_numpy(image, run);
+  if (image.meta.history.empty()) run.object_model().to_host_array(image);
 }
 
 }  // namespace voxaug

@@ -145,6 +145,7 @@ void ConcatItems::apply(Sample& sample, Run& run) const {
                     " cannot be joined along dim ", dim_);
     parts.push_back(image.plan);
     parts.back().permute(run, swapped);
+    if (image.plan.is_unread()) parts.back().flush(run);  // Here, where an error names the key.
   });
   if (!whole) return;
   ++run.tally().flushes;

@@ -1,0 +1,162 @@
+// How a plan reads a Source: as late as it can, and only the region that is still in use.
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "voxaug/plan/plan.h"
+#include "voxaug/plan/queue.h"
+#include "voxaug/plan/source.h"
+
+namespace voxaug {
+namespace {
+
+/// Host memory on its way to a GPU.
+class MemorySource final : public Source {
+ public:
+  explicit MemorySource(const Tensor& voxels)
+      : Source(voxels.shape(), voxels.dtype()), voxels_(voxels) {}
+
+  void read(const Region& region, const Tensor& target) const override {
+    Plan part(voxels_);
+    for (int axis = 0; axis < part.rank(); ++axis)
+      part.crop(axis, region.start[axis], region.shape[axis]);
+    Context context;
+    Queue queue(context);  // Executing the caller's would split the launches of its batch.
+    part.flush_into(queue, target);
+    queue.execute();
+  }
+
+ private:
+  Tensor voxels_;
+};
+
+Tensor read_region(const Source& source, const Source::Region& region, Backend& backend) {
+  Tensor voxels = backend.empty(region.shape, source.dtype());
+  if (voxels.size() == 0) return voxels;
+  backend.upload_filled(voxels.data(), voxels.bytes(), [&](void* host) {
+    try {
+      source.read(region, {host, voxels.dtype(), voxels.shape(), voxels.strides()});
+    } catch (const std::exception& cause) {
+      const auto* error = dynamic_cast<const Error*>(&cause);
+      detail::fail(error != nullptr ? error->kind() : ErrorKind::kFile, "reading ", region.shape,
+                   " voxels from ", region.start, ": ", cause.what());
+    }
+  });
+  return voxels;
+}
+
+/// Forgets the voxels of an axis that a crop after its pad has hidden. Returns the lowest position
+/// that `walk` still visits, and makes that position 0.
+int trim_axis(detail::Walk& walk, detail::OutputAxis& window, Boundary boundary) {
+  if (window.extent == 0) return walk.start = 0;
+  const auto [first, end] = detail::footprint_of(
+      {.first = -window.lead, .end = window.size - window.lead}, window.extent, boundary);
+  window.lead += static_cast<int>(first);
+  window.extent = static_cast<int>(end - first);
+  const auto lowest = static_cast<int>(walk.step > 0 ? walk.start + first : walk.start - end + 1);
+  walk.start = walk.step > 0 ? 0 : window.extent - 1;
+  return lowest;
+}
+
+}  // namespace
+
+struct Plan::Unread {
+  /// Gives new C-ordered memory on the device.
+  std::function<Promised(const Source::Region&, Device, Queue&)> fetch;
+};
+
+void Plan::restart(Unread unread, const Dims& shape, DType dtype, Device device) {
+  restart({nullptr, dtype, shape, Dims::filled(shape.size(), 0), device}, 0);
+  unread_ = std::make_shared<Unread>(std::move(unread));
+  pending_ = true;
+}
+
+Plan Plan::from_source(std::shared_ptr<const Source> source) {
+  detail::require(source != nullptr, "the source is null");
+  const Source& array = *source;
+  const auto read = [source = std::move(source)](const Source::Region& region, Device device,
+                                                 Queue& queue) {
+    return Promised{.tensor = read_region(*source, region, queue.context().backend(device))};
+  };
+  Plan plan;
+  plan.restart({read}, array.shape(), array.dtype(), Device::cpu());
+  return plan;
+}
+
+void Plan::move_on_demand(Queue& queue, Device device) {
+  if (this->device().is_host() && !is_unread()) {
+    if (!is_view()) flush(queue);
+    if (ready_ != 0 || source_.owner() == nullptr) queue.execute();
+    const Plan unread = from_source(std::make_shared<MemorySource>(source_));
+    source_ = unread.source_;
+    unread_ = unread.unread_;
+    pending_ = true;
+  }
+  move_to(queue, device);
+}
+
+void Plan::flush_or_defer(Queue& queue) {
+  if (!is_unread()) {
+    flush(queue);
+    return;
+  }
+  auto flush_region = [whole = *this](const Source::Region& region, Device target, Queue& later) {
+    Plan part = whole;
+    for (int axis = 0; axis < part.rank(); ++axis)
+      part.crop(axis, region.start[axis], region.shape[axis]);
+    if (part.is_tied_to_device()) part.flush(later);
+    part.move_to(later, target);
+    return part.make_contiguous(later);
+  };
+  restart({std::move(flush_region)}, shape(), dtype_, device());
+}
+
+void Plan::insert_unread_axis() {
+  unread_ = std::make_shared<Unread>(
+      Unread{[inner = unread_](const Source::Region& region, Device target, Queue& queue) {
+        Promised part = inner->fetch(
+            {.start = region.start.without(0), .shape = region.shape.without(0)}, target, queue);
+        part.tensor = part.tensor.unsqueeze(0).narrow(0, 0, region.shape[0]);
+        return part;
+      }});
+}
+
+void Plan::remove_unread_axis(int axis, int index) {
+  unread_ = std::make_shared<Unread>(
+      Unread{[=, inner = unread_](const Source::Region& region, Device target, Queue& queue) {
+        Promised part = inner->fetch(
+            {.start = region.start.with(axis, index), .shape = region.shape.with(axis, 1)}, target,
+            queue);
+        part.tensor = part.tensor.select(axis, 0);
+        return part;
+      }});
+}
+
+void Plan::fetch(Queue& queue) {
+  Plan read = *this;  // If the source fails, this plan stays as it is.
+  Source::Region region{.start = Dims::filled(rank_, 0), .shape = source_.shape()};
+  for (auto& [walk, window, number_stride] : std::span(read.axes_).first(rank_)) {
+    region.start[walk.axis] = trim_axis(walk, window, boundary_);
+    region.shape[walk.axis] = window.extent;
+  }
+  // So far that is a region of the map's grid. Its footprint is what has to be read.
+  const auto find_footprint = [&](auto map) {
+    for (int axis = 1; axis < rank_; ++axis)
+      map.crop(axis - 1, region.start[axis], std::max<std::int64_t>(region.shape[axis], 1));
+    for (int axis = 1; axis < rank_; ++axis) {
+      const auto [first, end] = map.trim_source(axis - 1, source_.shape()[axis]);
+      region.start[axis] = first;
+      region.shape[axis] = end - first;
+    }
+    return std::make_shared<detail::Map>(std::move(map));
+  };
+  if (map_ != nullptr) read.map_ = std::visit(find_footprint, *map_);
+  const Promised voxels = unread_->fetch(region, device(), queue);
+  read.source_ = voxels.tensor;
+  read.ready_ = std::max(ready_, voxels.ready);
+  read.unread_ = nullptr;
+  *this = std::move(read);
+}
+
+}  // namespace voxaug
