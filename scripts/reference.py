@@ -1,8 +1,7 @@
-"""Writes docs/reference.md: the signature and the docstring of every public name."""
+"""Writes what is generated from the code: docs/reference.md, and the stubs of the transforms."""
 
 import inspect
 import re
-import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +11,10 @@ from typing import Any
 import voxaug
 import voxaug.recipes
 import voxaug.transforms as T
+from stubs import stubs
+from voxaug.transforms._docstrings import docstring, parts_of
+
+ROOT = Path(__file__).resolve().parents[1]
 
 INTRODUCTION = """\
 # Reference
@@ -45,7 +48,7 @@ def as_markdown(docstring: str) -> str:
     for line in "".join(entries).splitlines():
         item = re.sub(r"^ {4}(\S[^:]*):", r"- `\1`:", line)
         lines.append(item.replace(" " * 8, "  ", 1))
-    return "\n".join(lines).strip()
+    return re.sub(r"\nExample:\n +>>> (.*)", r"\nExample: `\1`", "\n".join(lines).strip())
 
 
 def members_of(kind: type) -> Iterator[str]:
@@ -65,10 +68,24 @@ def entry(forms: dict[str, Any], *, with_members: bool) -> str:
     ]
     if with_members and isinstance(first, type):
         calls += members_of(first)
-    if isinstance(first, type) and "__call__" in vars(first):
+    if isinstance(first, type) and has_own_call(first):
         calls.insert(1, call_of(f"{name}(...)", first.__call__))
     code = "\n".join(["```text", *calls, "```"])
-    return f"### {name}\n\n{code}\n\n{as_markdown(first.__doc__)}"
+    doc = first.__doc__ if len(forms) == 1 else joint_docstring(*forms.values())
+    return f"### {name}\n\n{code}\n\n{as_markdown(doc)}"
+
+
+def joint_docstring(array_form: type, dictionary_form: type) -> str:
+    text, arguments, _ = parts_of(array_form.__doc__)
+    _, with_keys, example = parts_of(dictionary_form.__doc__)
+    others = {name: doc for name, doc in arguments.items() if name not in with_keys}
+    return docstring(text, (with_keys | others).items(), example)
+
+
+def has_own_call(kind: type) -> bool:
+    """A class that is made from a schema may get it from its behaviour, which is its first base."""
+    behaviours = [base for base in kind.__bases__[:1] if base.__name__.startswith("_")]
+    return any("__call__" in vars(owner) for owner in (kind, *behaviours))
 
 
 def has_own_init(kind: type) -> bool:
@@ -101,6 +118,13 @@ def page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def generated() -> dict[Path, str]:
+    return {
+        ROOT / "docs" / "reference.md": page(),
+        ROOT / "bindings" / "python" / "voxaug" / "transforms" / "__init__.pyi": stubs(),
+    }
+
+
 if __name__ == "__main__":
-    docs = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1] / "docs"
-    (docs / "reference.md").write_text(page())
+    for path, text in generated().items():
+        path.write_text(text)

@@ -24,7 +24,6 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Re
 if(VOXAUG_SANITIZE)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O1)
 endif()
-set_source_files_properties(voxaug/catalogue.cpp PROPERTIES COMPILE_OPTIONS -O0)
 voxaug_unite_by_folder(voxaug ${sources})
 
 # Eigen fuses multiply-adds by hand wherever AVX flags allow it. Under a name of its own, the linker

@@ -5,7 +5,8 @@
 
 #include "backend_test.h"
 #include "random_chains.h"
-#include "voxaug/catalogue.h"
+#include "voxaug/pipeline/registry.h"
+#include "voxaug/spatial/flip.h"
 #include "voxaug/utility/conversions.h"
 
 namespace voxaug {
@@ -39,15 +40,16 @@ class PlanTest : public BackendTest {
   }
 
   /// Bit for bit, but that all NaNs are alike.
-  void expect_identical(const Samples& actual, const Samples& expected) {
+  void expect_identical(const Samples& actual, const Samples& expected,
+                        std::string_view key = "image") {
     ASSERT_EQ(actual.size(), expected.size());
     for (std::size_t i = 0; i < actual.size(); ++i) {
-      const Tensor a = on_host(actual[i].image("image").tensor());
-      const Tensor b = on_host(expected[i].image("image").tensor());
+      const Tensor a = on_host(actual[i].image(key).tensor());
+      const Tensor b = on_host(expected[i].image(key).tensor());
       ASSERT_EQ(a.shape(), b.shape());
       ASSERT_EQ(a.dtype(), b.dtype());
       EXPECT_EQ(count_differences(a, b), 0) << "of " << a.shape() << " " << a.dtype();
-      EXPECT_EQ(actual[i].image("image").meta.affine, expected[i].image("image").meta.affine);
+      EXPECT_EQ(actual[i].image(key).meta.affine, expected[i].image(key).meta.affine);
     }
   }
 };
@@ -56,14 +58,12 @@ VOXAUG_ON_BOTH_BACKENDS(PlanTest);
 TEST_P(PlanTest, APlannedRunEqualsAFlushAfterEveryStepOnEitherBackend) {
   std::int64_t planned_launches = 0;
   std::int64_t flushed_launches = 0;
-  std::set<std::string> drawn;
   for (std::uint32_t seed = 0; seed < 2000; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Generator generate(seed);
     const Tensor host = generate.volume();
     Compose chain = generate.chain();
     const Tensor volume = generate.scrambled(on_device(host));
-    drawn.insert(generate.names().begin(), generate.names().end());
 
     planned_launches -= context().counters().launches;
     const Samples planned = apply(chain, generate.sample(volume));
@@ -79,20 +79,48 @@ TEST_P(PlanTest, APlannedRunEqualsAFlushAfterEveryStepOnEitherBackend) {
     ASSERT_FALSE(HasFailure()) << chain.explain(generate.sample(volume));
   }
   EXPECT_LT(planned_launches, flushed_launches * 9 / 10) << "the planned runs hardly fused";
+}
 
-  // These plan nothing of their own, or nothing that a random twin does not.
-  drawn.insert({"BitmasksToTensor", "ClassesToIndices", "CropForeground", "EnsureChannelFirst",
-                "EnsureType", "FgBgToIndices", "Flip", "LabelPyramid", "LoadImage", "NMS",
-                "RandCropByLabelClasses", "RoIAlign", "RoIPool", "Rotate90", "SoftNMS", "ToDevice",
-                "ToNumpy", "ToTensor"});
-  // These change what a sample is, so that other steps could not follow.
-  drawn.insert({"Invert", "SaveImage", "SplitDim", "SqueezeDim"});
-  for (const detail::Definition& definition : detail::catalogue()) {
-    const std::string name(definition.name);
-    const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
-    // Boxes and points have random chains of their own.
-    if (has("Box") || has("Points") || has("Coordinates")) continue;
-    EXPECT_TRUE(drawn.contains(name)) << name << " is never drawn";
+/// The sample that the schemas' examples are written for, as in tests/python/every_transform.py.
+Sample sample_for_examples(const std::function<Tensor(const Tensor&)>& place) {
+  Random random(0);
+  const auto image = [&](const Dims& shape, int limit, DType dtype = DType::kFloat32) {
+    const Tensor tensor = Tensor::empty(shape, dtype);
+    visit_dtype(dtype, [&]<class T>(T) {
+      for (T& value : std::span(tensor.data<T>(), tensor.size()))
+        value = detail::convert<T>(static_cast<double>(random.below(limit)));
+    });
+    return Image(place(tensor), {{0.9, -0.3, 0, 4, 0.3, 0.9, 0, -2, 0, 0, 1.2, 1, 0, 0, 0, 1}});
+  };
+  const auto rows = [&](const std::vector<float>& values, const Dims& shape) {
+    return Image(place(Tensor::copy_of<float>(values, shape)));
+  };
+  return {{"image", image({2, 7, 6, 5}, 100)},
+          {"label", image({1, 7, 6, 5}, 3)},
+          {"slice", image({2, 7, 6}, 100)},
+          {"mask", image({1, 4, 5, 6}, 1, DType::kInt16)},
+          {"box", rows({0, 1, 1, 3, 4, 3, 1, 1, 1, 3, 4, 4}, {2, 6})},
+          {"class", rows({0, 1}, {2})},
+          {"score", rows({0.5, 0.9}, {2})},
+          {"point", rows({1, 2, 3, 2, 2, 0.5}, {1, 2, 3})}};
+}
+
+TEST_P(PlanTest, SoDoesTheExampleOfEveryTransformAfterAStepThatItMayFuseWith) {
+  const Keys images{"image", "label", "slice"};
+  const Sample sample = sample_for_examples([&](const Tensor& host) { return on_device(host); });
+  for (const Definition* definition : registered_transforms()) {
+    const std::string_view name = definition->name();
+    if (name == "Invert" || name == "LoadImage" || name == "SaveImage") continue;
+    SCOPED_TRACE(name);
+    Compose chain({std::make_shared<Flip>(Flip::Options{.keys = images}),
+                   definition->build(definition->example())});
+    EXPECT_EQ(chain.steps().back()->draws() != nullptr, definition->schema().has(Schema::kRandom));
+    const Samples planned = apply(chain, sample);
+    const Samples flushed = apply(chain, sample, {.flush_every_step = true});
+    ASSERT_FALSE(planned.empty());
+    for (const auto& [key, item] : planned.front()) {
+      if (std::holds_alternative<Image>(item)) expect_identical(planned, flushed, key);
+    }
   }
 }
 

@@ -1,8 +1,8 @@
 #include "random_chains.h"
 
-#include "voxaug/catalogue.h"
 #include "voxaug/kernels/convert.h"
 #include "voxaug/pipeline/choice.h"
+#include "voxaug/pipeline/registry.h"
 
 namespace voxaug {
 
@@ -69,11 +69,10 @@ Value::Dict Generator::sampling() {
 
 Generator::Step Generator::make(const std::string& name, Value::Dict arguments,
                                 const Value::Dict& more) {
-  const detail::Definition& definition = detail::definition_of(name);
-  names_.insert(name);
+  const Definition& definition = *find_definition(name);
   arguments.insert(arguments.end(), more.begin(), more.end());
   if (Value(arguments).find("keys") == nullptr) arguments.emplace_back("keys", "image");
-  if (Value(definition.arguments).find("prob") != nullptr) arguments.emplace_back("prob", 0.85);
+  if (definition.schema().has(Schema::kGated)) arguments.emplace_back("prob", 0.85);
   return definition.build(arguments);
 }
 

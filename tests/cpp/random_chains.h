@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 
 #include "voxaug/pipeline/compose.h"
@@ -18,9 +17,6 @@ class Generator {
   /// A sample with that image, and with what some steps need beside it.
   Sample sample(const Tensor& image) const;
   Compose chain();
-
-  /// The transforms that have been drawn.
-  const std::set<std::string>& names() const { return names_; }
 
  private:
   using Step = std::shared_ptr<Transform>;
@@ -49,7 +45,6 @@ class Generator {
 
   Random random_;
   int rank_;
-  std::set<std::string> names_;
 };
 
 }  // namespace voxaug

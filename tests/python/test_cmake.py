@@ -49,11 +49,3 @@ def test_a_build_targets_the_gpus_of_its_machine(tmp_path):
     )
     commands = (tmp_path / "compile_commands.json").read_text()
     assert set(re.findall(r"sm_\d+", commands)) == {"sm_86", "sm_90"}
-
-
-def test_the_one_header_has_every_transform():
-    def included(name):
-        text = (ROOT / "transforms" / "voxaug" / name).read_text()
-        return set(re.findall(r'#include "voxaug/(\w+/.*)"', text))
-
-    assert included("catalogue.cpp") - included("voxaug.h") == set()

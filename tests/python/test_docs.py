@@ -6,6 +6,7 @@ from pathlib import Path
 
 import voxaug.transforms as T
 from parity import assert_same, quietly
+from reference import generated
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -18,10 +19,10 @@ def test_the_gallery_is_what_its_script_writes(tmp_path):
     }
 
 
-def test_the_public_names_and_signatures_are_those_of_the_reference():
+def test_the_public_names_and_signatures_are_those_of_the_reference_and_the_stubs():
     """What a release has on that page may be added to, but never removed or changed."""
-    page = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["page"]()
-    assert page == (ROOT / "docs" / "reference.md").read_text()
+    for path, text in generated().items():
+        assert text == path.read_text(), "run scripts/reference.py"
 
 
 def test_every_transform_is_listed():

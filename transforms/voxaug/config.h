@@ -22,7 +22,7 @@ std::shared_ptr<Compose> from_config(const std::filesystem::path& path,
 std::shared_ptr<Compose> parse_config(std::string_view json, const References& references = {});
 
 /// The text of a file that gives `chain` again, without the state of its generators. Throws if a
-/// step is not one of the library's.
+/// step is neither the library's nor one that `register_transform` has added.
 std::string to_config(const Compose& chain, const References& references = {});
 
 }  // namespace voxaug

@@ -5,7 +5,7 @@
 #include "bindings.h"
 #include "items.h"
 #include "values.h"
-#include "voxaug/catalogue.h"
+#include "voxaug/pipeline/registry.h"
 
 namespace voxaug::python {
 namespace {
@@ -59,11 +59,38 @@ std::shared_ptr<Transform> build(const std::string& name, const py::dict& argume
                                  std::optional<std::uint64_t> id,
                                  const std::shared_ptr<Draws>& draws) {
   const Value value = to_value(arguments);
-  std::shared_ptr<Transform> transform =
-      detail::definition_of(name).build(*value.get_if<Value::Dict>());
+  const Definition* definition = find_definition(name);
+  detail::require(definition != nullptr, "there is no transform '", name, "'");
+  std::shared_ptr<Transform> transform = definition->build(*value.get_if<Value::Dict>());
   transform->set_id(id.value_or(kUntraced));
   if (draws != nullptr) transform->set_draws(draws);
   return transform;
+}
+
+/// The fields of `voxaug.transforms._schemas.Schema`.
+py::tuple schema_fields(const Definition& definition) {
+  constexpr std::array kRoles{"value", "key", "dtype", "device", "chain"};
+  py::dict parameters;
+  for (const Parameter& one : definition.parameters()) {
+    parameters[one.name.c_str()] =
+        py::make_tuple(one.doc, one.type, to_python(one.default_value),
+                       kRoles.at(static_cast<int>(one.role)), one.is_required, one.is_python_only);
+  }
+  const Schema& schema = definition.schema();
+  py::set traits;
+  for (const auto& [trait, name] : {std::pair{Schema::kRandom, "random"},
+                                    {Schema::kGated, "gated"},
+                                    {Schema::kDrawsByShape, "draws_by_shape"},
+                                    {Schema::kInvertibleWithKeys, "invertible_with_keys"},
+                                    {Schema::kInvertible, "invertible"},
+                                    {Schema::kSeveralSamples, "several_samples"},
+                                    {Schema::kDictionaryOnly, "dictionary_only"},
+                                    {Schema::kArrayOnly, "array_only"}}) {
+    if (schema.has(trait)) traits.add(name);
+  }
+  return py::make_tuple(definition.name(), parameters, schema.summary, traits,
+                        definition.signature(false), definition.signature(true), schema.call,
+                        to_python(definition.example()));
 }
 
 }  // namespace
@@ -77,9 +104,11 @@ void bind_transforms(py::module_& module) {
           "lacks_inverse",
           [](const Transform& self) { return self.inverse_kind() == Transform::Inverse::kMissing; })
       .def_property_readonly("draws", &Transform::draws);
-  module.def("arguments", [](const std::string& name) {
-    const detail::Definition& definition = detail::definition_of(name);
-    return py::make_tuple(to_python(definition.arguments), definition.required);
+  module.def("schemas", [] {
+    py::list schemas;
+    for (const Definition* definition : registered_transforms())
+      schemas.append(schema_fields(*definition));
+    return schemas;
   });
 }
 

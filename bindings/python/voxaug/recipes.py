@@ -50,9 +50,14 @@ def nnunet(
     thick = _thick_axis(size, thick_axis)
     moving = [axis for axis in range(len(size)) if axis != thick]
     keys = [image_key, label_key]
-    resampling = {"prob": 0.2, "mode": ("bilinear", "label"), "surroundings": True}
-    gamma = {"gamma": (0.7, 1.5), "retain_stats": True, "channel_wise": True, "balanced": True}
-    sigmas = dict.fromkeys(["sigma_x", "sigma_y", "sigma_z"], (0.5, 1.0))
+    resampling: dict[str, Any] = {"prob": 0.2, "mode": ("bilinear", "label"), "surroundings": True}
+    gamma: dict[str, Any] = {
+        "gamma": (0.7, 1.5),
+        "retain_stats": True,
+        "channel_wise": True,
+        "balanced": True,
+    }
+    sigmas: dict[str, Any] = dict.fromkeys(["sigma_x", "sigma_y", "sigma_z"], (0.5, 1.0))
     steps: list[Any] = [
         # Outside the volume the label is -1, a class of its own, until the end.
         T.CastToTyped(label_key, np.int16),

@@ -5,10 +5,15 @@
 
 namespace voxaug {
 
-/// Crops to the middle `roi_size` voxels. A shorter axis stays as it is.
 class CenterSpatialCrop final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CenterSpatialCrop";
+  static constexpr Schema kSchema{.summary = "Crop to the middle of the image.",
+                                  .arguments = R"(
+        roi_size: in voxels, for all axes or for each. Zero or less, or more than it has, keeps
+          one.)",
+                                  .traits = Schema::kInvertible,
+                                  .example = R"({"roi_size": 3})"};
 
   struct Options {
     Keys keys;
@@ -31,10 +36,19 @@ class CenterSpatialCrop final : public KeyedTransform {
   Sizes size_;
 };
 
-/// Crops the middle of the axes that are longer than `spatial_size`, and pads the shorter.
 class ResizeWithPadOrCrop final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ResizeWithPadOrCrop";
+  static constexpr Schema kSchema{
+      .summary = R"(Crop the middle of the axes that are longer than `spatial_size`, and pad the
+        others.)",
+      .arguments = R"(
+        spatial_size: of the result, in voxels. Zero or less keeps an axis.)",
+      .shares = {detail::kPadArguments},
+      .traits = Schema::kInvertible,
+      .array_order = "spatial_size method",
+      .call = "img mode lazy value constant_values end_values stat_length",
+      .example = R"({"spatial_size": 6})"};
 
   struct Options {
     Keys keys;
@@ -43,7 +57,6 @@ class ResizeWithPadOrCrop final : public KeyedTransform {
     bool allow_missing_keys = false;
     PadMethod method = PadMethod::kSymmetric;
     std::optional<bool> lazy = false;
-    /// As for `SpatialPad`.
     std::optional<double> value;
     std::optional<double> constant_values;
     std::optional<double> end_values;

@@ -4,28 +4,37 @@
 
 namespace voxaug {
 
-/// Cuts patches centred on the classes of a label, in the proportions `ratios`.
 class RandCropByLabelClasses final : public LabelCrop {
  public:
   static constexpr std::string_view kName = "RandCropByLabelClasses";
+  static constexpr Schema kSchema{
+      .summary = R"(Cut patches that are centred on the classes of a label, in the proportions
+        `ratios`.)",
+      .arguments = R"(
+        ratios: one for each class. None makes them equal. An absent class gets no patch.
+        indices_key (key): where `ClassesToIndicesd` put its result. It spares reading the label,
+          and is removed.
+        warn: whether to warn of a wanted class that a label lacks, and of a value that is no class.
+        label, image (python, array): what the dictionary form finds under that key.
+        indices (python, array): from `ClassesToIndices`, or flat positions for each class.)",
+      .shares = {detail::kPatchArguments, detail::kIndexArguments},
+      .traits = Schema::kRandom | Schema::kSeveralSamples,
+      .array_order =
+          "spatial_size ratios label num_classes num_samples image image_threshold indices",
+      .example = R"({"label_key": "label", "spatial_size": 3, "num_classes": 3})"};
 
   struct Options {
     Keys keys;
     std::string label_key = "label";
     Sizes spatial_size;
-    /// One for each class. None makes them equal.
     std::optional<Each<double>> ratios;
-    /// Needed for a label of one channel. A one-hot label has a class a channel.
     std::optional<int> num_classes;
     int num_samples = 1;
-    /// Voxels count only where this image is above `image_threshold`.
     std::optional<std::string> image_key;
     double image_threshold = 0;
-    /// Where `ClassesToIndices` put its indices. They spare reading the label, and are removed.
     std::optional<std::string> indices_key;
     bool allow_smaller = false;
     bool allow_missing_keys = false;
-    /// Whether to warn of a wanted class that a label lacks, and of a value that is no class.
     bool warn = true;
     std::optional<std::int64_t> max_samples_per_class;
     std::optional<bool> lazy = false;

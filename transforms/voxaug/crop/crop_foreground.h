@@ -6,24 +6,34 @@
 
 namespace voxaug {
 
-/// Crops to the box around the voxels that are above zero in any channel of `source_key`.
 class CropForeground final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CropForeground";
+  static constexpr Schema kSchema{
+      .summary = "Crop to the box around the voxels that are foreground in any channel.",
+      .arguments = R"(
+        source_key (key): the image to find the foreground in. The array form uses its own array.
+        channel_indices: the channels to look at. None means all.
+        margin: voxels added at both ends, for all axes or for each.
+        allow_smaller: whether the margin stops at the image's edge, instead of being padded.
+        k_divisible: the box grows until each size is a multiple of this many voxels.
+        start_coord_key, end_coord_key (key): where that corner of the box is stored, unless None.
+        select_fn (python): takes the array and returns a mask. The default is values above zero.
+        return_coords (python, array) = false: whether the box's start and end are returned too.)",
+      .shares = {detail::kPadArguments},
+      .traits = Schema::kInvertible,
+      .array_order = "select_fn channel_indices margin allow_smaller return_coords",
+      .dictionary_order = "keys source_key select_fn",
+      .example = R"({"source_key": "label"})"};
 
   struct Options {
     Keys keys;
-    /// The array form looks at its own array.
     std::string source_key;
-    /// The channels to look at. None means all.
     std::optional<Each<int>> channel_indices;
     Each<std::int64_t> margin = 0;
-    /// Whether the margin stops at the image's edge instead of being padded.
     bool allow_smaller = false;
-    /// The box grows until each size is a multiple of this.
     Sizes k_divisible = 1;
     Each<PadMode> mode = PadMode::kConstant;
-    /// Where the box is stored in the sample, if anywhere.
     std::optional<std::string> start_coord_key = "foreground_start_coord";
     std::optional<std::string> end_coord_key = "foreground_end_coord";
     bool allow_missing_keys = false;

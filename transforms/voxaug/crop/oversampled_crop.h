@@ -4,21 +4,31 @@
 
 namespace voxaug {
 
-/// Cuts one patch, as nnU-Net does. The last `foreground_share` of a batch is centred on a voxel of
-/// a foreground class, each present class with the same chance; the others lie anywhere. Outside a
-/// batch, that share is a probability.
 class RandCropOversampled final : public LabelCrop {
  public:
   static constexpr std::string_view kName = "RandCropOversampled";
+  static constexpr Schema kSchema{
+      .summary = R"(Cut one patch as nnU-Net does: anywhere, or centred on a voxel of a foreground
+        class. Each class that is present has the same chance.)",
+      .arguments = R"(
+        foreground_share: this last part of a batch is centred on foreground, from 0 to 1. For a
+          sample on its own it is a probability.
+        indices_key (key): where `ClassesToIndicesd` put its result. It spares reading the label,
+          and is removed.
+        pad_value: the intensity where a patch overhangs the image, for all keys or for each.
+        label (python, array): the array with the classes.
+        indices (python, array): from `ClassesToIndices`, to spare reading the label.)",
+      .shares = {detail::kPatchArguments},
+      .traits = Schema::kRandom,
+      .array_order = "spatial_size label foreground_share indices",
+      .example = R"({"label_key": "label", "spatial_size": 3})"};
 
   struct Options {
     Keys keys;
     std::string label_key = "label";
     Sizes spatial_size;
     double foreground_share = 0.33;
-    /// Where `ClassesToIndices` put its indices. They spare reading the label, and are removed.
     std::optional<std::string> indices_key;
-    /// For each key, what a patch shows where it overhangs.
     Each<double> pad_value = 0.0;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;

@@ -4,10 +4,31 @@
 
 namespace voxaug {
 
-/// Cuts patches centred on foreground or background voxels of a label, in the ratio `pos : neg`.
 class RandCropByPosNegLabel final : public LabelCrop {
  public:
   static constexpr std::string_view kName = "RandCropByPosNegLabel";
+  static constexpr Schema kSchema{
+      .summary = R"(Cut patches that are centred on foreground or background, in the ratio `pos :
+        neg`. A patch near the edge is moved inside. Any label value but zero is foreground; a label
+        of several channels is one-hot, with the background first.)",
+      .arguments = R"(
+        pos, neg: the weight of that kind of patch.
+        image_key (key): if given, background counts only where this is above `image_threshold`.
+        image_threshold: in that image's intensity units.
+        fg_indices_key, bg_indices_key (key): where `FgBgToIndicesd` put that result. The two spare
+          reading the label, and so waiting for a GPU, and are removed.
+        pad_value: if given, an axis shorter than the patch is padded with this, for each key.
+        center_offset: a positive patch moves by up to this many voxels on each axis.
+        pure_negatives: whether a negative patch must hold no foreground at all. Where none is free
+          of it, every patch is positive, with a warning.
+        label, image (python, array): what the dictionary form finds under that key.
+        fg_indices, bg_indices (python, array): from `FgBgToIndices`, or a list of flat
+          positions.)",
+      .shares = {detail::kPatchArguments},
+      .traits = Schema::kRandom | Schema::kSeveralSamples,
+      .array_order =
+          "spatial_size label pos neg num_samples image image_threshold fg_indices bg_indices",
+      .example = R"({"label_key": "label", "spatial_size": 3})"};
 
   struct Options {
     Keys keys;
@@ -16,21 +37,15 @@ class RandCropByPosNegLabel final : public LabelCrop {
     double pos = 1;
     double neg = 1;
     int num_samples = 1;
-    /// Background counts only where this image is above `image_threshold`.
     std::optional<std::string> image_key;
     double image_threshold = 0;
-    /// Where `FgBgToIndices` put its indices. They spare reading the label, and are removed.
     std::optional<std::string> fg_indices_key;
     std::optional<std::string> bg_indices_key;
-    /// Whether an axis shorter than the patch gives a shorter patch instead of an error.
     bool allow_smaller = false;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
-    /// If set, such an axis is padded to the patch's size instead, with a value for each key.
     std::optional<Each<double>> pad_value;
-    /// A positive patch moves by up to this many voxels on each axis, and still holds its voxel.
     Each<std::int64_t> center_offset = 0;
-    /// Whether a negative patch must hold no foreground at all.
     bool pure_negatives = false;
     VOXAUG_ARGUMENTS(3, keys, label_key, spatial_size, pos, neg, num_samples, image_key,
                      image_threshold, fg_indices_key, bg_indices_key, allow_smaller,

@@ -22,14 +22,20 @@ struct RandomRegions {
 
 }  // namespace detail
 
-/// Crops to a region of a random place, and of a random size if wished.
 class RandSpatialCrop final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "RandSpatialCrop";
+  static constexpr Schema kSchema{.summary = "Crop to a region at a random place.",
+                                  .arguments = R"(
+        roi_size: in voxels. Zero or less means the whole axis. With `random_size`, the smallest.
+        max_roi_size: with `random_size`, the largest, in voxels. None means the image's size.
+        random_center: if False, the region lies in the middle.
+        random_size: whether the size is drawn too.)",
+                                  .traits = Schema::kDrawsByShape | Schema::kInvertible,
+                                  .example = R"({"roi_size": 3, "random_size": true})"};
 
   struct Options {
     Keys keys;
-    /// With `random_size`, the smallest.
     Sizes roi_size;
     Sizes max_roi_size = std::nullopt;
     bool random_center = true;
@@ -54,10 +60,15 @@ class RandSpatialCrop final : public KeyedTransform {
   detail::RandomRegions regions_;
 };
 
-/// Cuts `num_samples` such regions.
 class RandSpatialCropSamples final : public PatchCrop {
  public:
   static constexpr std::string_view kName = "RandSpatialCropSamples";
+  static constexpr Schema kSchema{
+      .summary = "Cut several patches, each as `RandSpatialCrop` does.",
+      .shares = {RandSpatialCrop::kSchema.arguments, detail::kPatchArguments},
+      .traits = Schema::kRandom | Schema::kSeveralSamples,
+      .call = "img lazy",
+      .example = R"({"roi_size": 3, "num_samples": 2})"};
 
   struct Options {
     Keys keys;

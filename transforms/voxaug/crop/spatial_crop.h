@@ -5,11 +5,20 @@
 
 namespace voxaug {
 
-/// Crops to a fixed region, given by centre and size, by start and end, or by slices. The region is
-/// cut off at the image's edge, and axes that it does not cover stay whole.
 class SpatialCrop final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SpatialCrop";
+  static constexpr Schema kSchema{
+      .summary = R"(Crop to a fixed region, cut off at the image's edge. Give its centre and size,
+        or its start and end, or slices. Axes that it does not cover stay whole. In Python's
+        dictionary form, a string names a key that holds the coordinates.)",
+      .arguments = R"(
+        roi_center, roi_size: in voxels, for all axes or for each.
+        roi_start: the first voxel on each axis.
+        roi_end: the voxel after the last on each axis.
+        roi_slices: a slice for each axis, in voxels, with a step of 1.)",
+      .traits = Schema::kInvertible,
+      .example = R"({"roi_start": 1, "roi_end": 4})"};
 
   /// Fractions are dropped.
   using Coordinates = std::optional<Each<double>>;

@@ -26,10 +26,15 @@ class Pad : public KeyedTransform {
   detail::Padder padder_;
 };
 
-/// Pads each spatial axis up to `spatial_size`. A longer axis stays as it is.
 class SpatialPad final : public Pad {
  public:
   static constexpr std::string_view kName = "SpatialPad";
+  static constexpr Schema kSchema{.summary = "Pad each spatial axis up to `spatial_size`.",
+                                  .arguments = R"(
+        spatial_size: in voxels, for all axes or for each. A longer axis stays as it is.)",
+                                  .shares = {detail::kPadArguments},
+                                  .traits = Schema::kInvertible,
+                                  .example = R"({"spatial_size": 8})"};
 
   struct Options {
     Keys keys;
@@ -38,7 +43,6 @@ class SpatialPad final : public Pad {
     Each<PadMode> mode = PadMode::kConstant;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
-    /// The fill of a constant pad, under torch's name or NumPy's.
     std::optional<double> value;
     std::optional<double> constant_values;
     std::optional<double> end_values;
@@ -57,14 +61,19 @@ class SpatialPad final : public Pad {
   PadMethod method_;
 };
 
-/// Adds `spatial_border` voxels: one width for all ends, one an axis, or one for each end in turn.
 class BorderPad final : public Pad {
  public:
   static constexpr std::string_view kName = "BorderPad";
+  static constexpr Schema kSchema{.summary = "Pad both ends of each spatial axis.",
+                                  .arguments = R"(
+        spatial_border: in voxels: one width for all ends, one for each axis, or one for each end in
+          turn. Less than zero counts as zero.)",
+                                  .shares = {detail::kPadArguments},
+                                  .traits = Schema::kInvertible,
+                                  .example = R"({"spatial_border": 2, "mode": "edge"})"};
 
   struct Options {
     Keys keys;
-    /// Less than zero counts as zero.
     Each<std::int64_t> spatial_border;
     Each<PadMode> mode = PadMode::kConstant;
     bool allow_missing_keys = false;
@@ -86,10 +95,15 @@ class BorderPad final : public Pad {
   std::vector<std::int64_t> widths_;
 };
 
-/// Pads each spatial axis up to a multiple of `k`.
 class DivisiblePad final : public Pad {
  public:
   static constexpr std::string_view kName = "DivisiblePad";
+  static constexpr Schema kSchema{.summary = "Pad each spatial axis up to a multiple of `k`.",
+                                  .arguments = R"(
+        k: in voxels, for all axes or for each. Zero or less leaves an axis as it is.)",
+                                  .shares = {detail::kPadArguments},
+                                  .traits = Schema::kInvertible,
+                                  .example = R"({"k": 4})"};
 
   struct Options {
     Keys keys;

@@ -4,16 +4,23 @@
 
 namespace voxaug {
 
-/// Cuts patches whose centres are drawn in proportion to the first channel of a weight map. The
-/// draw happens on the host, so a map on a GPU is downloaded.
 class RandWeightedCrop final : public PatchCrop {
  public:
   static constexpr std::string_view kName = "RandWeightedCrop";
+  static constexpr Schema kSchema{
+      .summary = R"(Cut patches whose centres are drawn in proportion to the first channel of a
+        weight map. Negative weights lift all by the lowest. Without a finite, positive sum all are
+        equal, with a warning unless the map is zero. A map on a GPU is downloaded for the draw.)",
+      .arguments = R"(
+        w_key (key): the weight map, on the grid of the images.
+        weight_map (python, array): the weight map, on the grid of the image.)",
+      .shares = {detail::kPatchArguments},
+      .traits = Schema::kRandom | Schema::kSeveralSamples,
+      .array_order = "spatial_size num_samples weight_map",
+      .example = R"({"w_key": "label", "spatial_size": 3})"};
 
   struct Options {
     Keys keys;
-    /// Negative weights lift all by the lowest. Without a finite, positive sum all are equal, which
-    /// draws a warning unless the whole map is zero.
     std::string w_key = "weight_map";
     Sizes spatial_size;
     int num_samples = 1;

@@ -33,17 +33,25 @@ class Attach : public KeyedTransform {
   Attachment attachment_;
 };
 
-/// For (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
 class AttachBoxes final : public Attach {
  public:
   static constexpr std::string_view kName = "AttachBoxes";
+  static constexpr Schema kSchema{
+      .summary = "Make `Boxes` of arrays, so that every later step moves them with their image.",
+      .arguments = R"(
+        keys: (N, 4) or (N, 6) corners in voxels, in the order of the axes. Voxel i covers [i, i +
+          1).
+        image_key (key): the image that they follow.
+        label_keys (key): what else has a row for each. A batch does not stack those.
+        ellipsoid: whether a box stands for the ellipsoid in it, which keeps it tight in a
+          rotation.)",
+      .traits = Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"keys": "box", "image_key": "image"})"};
 
   struct Options {
     Keys keys;
     std::string image_key = "image";
-    /// What else has a row for each box. A batch does not stack it.
     Keys label_keys;
-    /// Whether a box stands for the ellipsoid that fills it, and so stays tight under a turn.
     bool ellipsoid = false;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, image_key, label_keys, ellipsoid, allow_missing_keys)
@@ -54,10 +62,16 @@ class AttachBoxes final : public Attach {
                options.ellipsoid ? Attachment::Kind::kEllipsoids : Attachment::Kind::kBoxes) {}
 };
 
-/// For (..., N, 2) or (..., N, 3) positions in the order of the axes. Voxel i is centred on i.
 class AttachPoints final : public Attach {
  public:
   static constexpr std::string_view kName = "AttachPoints";
+  static constexpr Schema kSchema{
+      .summary = "Make `Points` of arrays, so that every later step moves them with their image.",
+      .arguments = R"(
+        keys: (..., N, 2) or (..., N, 3) positions in voxels. Voxel i is centred on i.)",
+      .shares = {AttachBoxes::kSchema.arguments},
+      .traits = Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"keys": "point", "image_key": "image"})"};
 
   struct Options {
     Keys keys;
@@ -71,10 +85,13 @@ class AttachPoints final : public Attach {
       : Attach(kName, options, Attachment::Kind::kPoints) {}
 };
 
-/// Makes boxes and points plain arrays again, which stay where they are.
 class DetachCoordinates final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "DetachCoordinates";
+  static constexpr Schema kSchema{
+      .summary = "Make plain arrays of `Boxes` and `Points`, which then stay where they are.",
+      .traits = Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"keys": "box"})"};
 
   struct Options {
     Keys keys;

@@ -5,16 +5,25 @@
 
 namespace voxaug {
 
-/// `bitmasks_to_tensor` as a step of a pipeline. One stack (K, H, W) or (K, D, H, W) becomes
-/// (K, *size), and a list of B stacks becomes (K, B, *size). A packed stack is a list of the three
-/// members of `PackedMasks`: the bits, the shape as an int64 array, and "big" or "little".
+/// In a sample, a packed stack is a list of the three members of `PackedMasks`: the bits, the shape
+/// as an int64 array, and "big" or "little".
 class BitmasksToTensor final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "BitmasksToTensor";
+  static constexpr Schema kSchema{
+      .summary = R"(Turn masks into an array of one size, padded with zeros or cropped at the far
+        ends. One stack of K masks becomes (K, *size), and a list of B stacks becomes (K, B, *size).
+        A stack is an array, an object with one as `.masks`, or `PackedMasks`.)",
+      .arguments = R"(
+        size: (H, W) or (D, H, W), in voxels. None means the least that holds every stack.
+        dtype: of the result. None means one that holds every stack, and uint8 for packed masks.
+        pad_stacks: whether a stack with fewer masks than the others gets empty ones, and is no
+          error.)",
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"keys": "label", "size": [4, 4, 4]})"};
 
   struct Options {
     Keys keys;
-    /// By default the least that holds every stack under the key.
     std::optional<Dims> size;
     std::optional<DType> dtype;
     std::optional<Device> device;

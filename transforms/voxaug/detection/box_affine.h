@@ -6,14 +6,22 @@
 
 namespace voxaug {
 
-/// Applies a given affine to boxes. Integers become float32.
 class AffineBox final : public BoxTransform {
  public:
   static constexpr std::string_view kName = "AffineBox";
+  static constexpr Schema kSchema{
+      .summary = R"(Replace each box by the least one around its corners after an affine map.
+        Integers become float32.)",
+      .arguments = R"(
+        affine: a 3x3 or 4x4 matrix. None changes nothing.)",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kArrayOnly,
+      .call = "boxes affine",
+      .example = R"({"box_keys": "box",
+                     "affine": [[2, 0, 0, 0], [0, 2, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]]})"};
 
   struct Options {
     Keys box_keys;
-    /// None changes nothing.
     std::optional<Affine> affine;
     bool allow_missing_keys = false;
     Keys keys() const { return box_keys; }
@@ -41,10 +49,8 @@ class ImageAffineBox : public BoxTransform {
     Keys box_keys;
     Keys box_ref_image_keys;
     bool allow_missing_keys = false;
-    /// A dictionary with the "affine" of a bare array. By default the image's key and the postfix.
     std::optional<std::string> image_meta_key;
     std::string image_meta_key_postfix = "meta_dict";
-    /// Whether the world of the boxes is LPS and that of the affine RAS, or the other way round.
     bool affine_lps_to_ras = false;
     Keys keys() const { return box_keys; }
     VOXAUG_ARGUMENTS(2, box_keys, box_ref_image_keys, allow_missing_keys, image_meta_key,
@@ -73,6 +79,16 @@ class ImageAffineBox : public BoxTransform {
 class AffineBoxToImageCoordinate final : public ImageAffineBox {
  public:
   static constexpr std::string_view kName = "AffineBoxToImageCoordinate";
+  static constexpr Schema kSchema{
+      .summary = "Take boxes from the world, in mm, into the voxels of an image.",
+      .arguments = R"(
+        image_meta_key (key): a dictionary with the "affine", if the image is a bare array. None
+          means the image's key, an underscore and the postfix.
+        image_meta_key_postfix: that postfix.
+        affine_lps_to_ras: whether the world of the boxes is LPS, and that of the affine RAS.)",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image"})"};
   using Options = OptionsOf<AffineBoxToImageCoordinate>;
 
   explicit AffineBoxToImageCoordinate(const Options& options)
@@ -82,6 +98,11 @@ class AffineBoxToImageCoordinate final : public ImageAffineBox {
 class AffineBoxToWorldCoordinate final : public ImageAffineBox {
  public:
   static constexpr std::string_view kName = "AffineBoxToWorldCoordinate";
+  static constexpr Schema kSchema{
+      .summary = "Take boxes from the voxels of an image into the world, in mm.",
+      .shares = {detail::kBoxArguments, AffineBoxToImageCoordinate::kSchema.arguments},
+      .traits = Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image"})"};
   using Options = OptionsOf<AffineBoxToWorldCoordinate>;
 
   explicit AffineBoxToWorldCoordinate(const Options& options)

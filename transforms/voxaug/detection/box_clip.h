@@ -19,17 +19,22 @@ struct Clipping {
 
 }  // namespace detail
 
-/// Cuts boxes to their image.
 class ClipBoxToImage final : public BoxTransform {
  public:
   static constexpr std::string_view kName = "ClipBoxToImage";
+  static constexpr Schema kSchema{
+      .summary = "Clip boxes to their image.",
+      .arguments = R"(
+        remove_empty: whether boxes that end up thinner than a voxel go, with their rows of
+          labels.)",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "label_keys": "class"})"};
 
   struct Options {
     Keys box_keys;
-    /// What has a row for each box: classes, scores, masks.
     Keys label_keys;
     Keys box_ref_image_keys;
-    /// Whether boxes that end up thinner than a voxel go, with their rows of the labels.
     bool remove_empty = true;
     bool allow_missing_keys = false;
     Keys keys() const { return box_keys; }

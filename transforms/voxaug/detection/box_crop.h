@@ -5,11 +5,26 @@
 
 namespace voxaug {
 
-/// Cuts patches that hold a box, or that are centred away from all, in the ratio `pos : neg`. The
-/// boxes of each patch are clipped to it, and those outside it go, with their labels.
 class RandCropBoxByPosNegLabel final : public BoxTransform {
  public:
   static constexpr std::string_view kName = "RandCropBoxByPosNegLabel";
+  static constexpr Schema kSchema{
+      .summary = R"(Cut patches that hold a box or are centred away from all, in the ratio `pos :
+        neg`. The boxes of a patch are clipped to it, and those outside go, with their rows of
+        labels. No voxel is read, unless `thresh_image_key` is given.)",
+      .arguments = R"(
+        pos, neg: the weight of that kind of patch.
+        whole_box: whether a positive patch holds all of a box that fits into one, or just a part.
+        thresh_image_key (key): a negative patch is centred only where this is above the threshold.
+        image_threshold: that threshold, in intensity units.
+        fg_indices_key, bg_indices_key (key): centres to draw from instead, as `FgBgToIndicesd`
+          gives them. They are removed.
+        meta_keys (key): has no effect, as in MONAI.
+        meta_key_postfix: has no effect, as in MONAI.)",
+      .shares = {detail::kBoxArguments, detail::kPatchArguments},
+      .traits = Schema::kRandom | Schema::kSeveralSamples | Schema::kDictionaryOnly,
+      .example = R"({"image_keys": "image", "box_keys": "box", "label_keys": "class",
+                     "spatial_size": 4})"};
 
   struct Options {
     Keys image_keys;
@@ -19,18 +34,13 @@ class RandCropBoxByPosNegLabel final : public BoxTransform {
     double pos = 1;
     double neg = 1;
     int num_samples = 1;
-    /// Whether a positive patch holds all of a box that fits into one, or just a part.
     bool whole_box = true;
-    /// A negative patch is centred only where this image is above `image_threshold`.
     std::optional<std::string> thresh_image_key;
     double image_threshold = 0;
-    /// Indices of the centres, which take the place of the boxes in the draw, and are removed.
     std::optional<std::string> fg_indices_key;
     std::optional<std::string> bg_indices_key;
-    /// These two have no effect, as in MONAI.
     std::optional<Keys> meta_keys;
     Keys meta_key_postfix = "meta_dict";
-    /// Whether an axis shorter than the patch gives a shorter patch instead of an error.
     bool allow_smaller = false;
     bool allow_missing_keys = false;
     Keys keys() const { return image_keys; }

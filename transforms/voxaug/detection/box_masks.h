@@ -43,11 +43,22 @@ class BoxMasks : public KeyedTransform {
   double shift_;
 };
 
-/// Paints each box into its own channel of an int16 array, on the device of the boxes. Fractions of
-/// coordinates are dropped. No boxes give one empty channel.
 class BoxToMask final : public BoxMasks {
  public:
   static constexpr std::string_view kName = "BoxToMask";
+  static constexpr Schema kSchema{
+      .summary = R"(Paint each box into a channel of its own, in int16, on the device of the boxes.
+        Fractions of coordinates are dropped, and no boxes give one empty channel.)",
+      .arguments = R"(
+        box_mask_keys (key): the masks, one for each of `box_keys`.
+        label_keys: the class of each box, one for each of `box_keys`.
+        min_fg_label: the lowest class, which a mask has as one more than the `background`.
+        ellipse_mask: whether to paint the ellipsoid inside each box.
+        background: the value of a mask outside its box.)",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "box_mask_keys": "mask",
+                     "label_keys": "class", "min_fg_label": 0})"};
 
   struct Options {
     Keys box_keys;
@@ -55,7 +66,6 @@ class BoxToMask final : public BoxMasks {
     Keys label_keys;
     Keys box_ref_image_keys;
     int min_fg_label = 0;
-    /// Whether to paint the ellipsoid inside each box.
     bool ellipse_mask = false;
     bool allow_missing_keys = false;
     int background = 0;
@@ -76,11 +86,18 @@ class BoxToMask final : public BoxMasks {
   bool paints_ellipsoids_;
 };
 
-/// Finds the box and class of each channel that is not empty, which waits for a GPU. The masks are
-/// left holding the classes themselves, as in MONAI.
 class MaskToBox final : public BoxMasks {
  public:
   static constexpr std::string_view kName = "MaskToBox";
+  static constexpr Schema kSchema{
+      .summary = R"(Find the box and the class of each channel that is not empty, which waits for a
+        GPU. As in MONAI, the masks are left holding the classes themselves.)",
+      .arguments = R"(
+        box_dtype, label_dtype: the element type of that result.)",
+      .shares = {detail::kBoxArguments, BoxToMask::kSchema.arguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_mask_keys": "mask", "label_keys": "class",
+                     "min_fg_label": 0})"};
 
   struct Options {
     Keys box_keys;

@@ -27,14 +27,24 @@ constexpr auto spellings(BoxMode /*tag*/) {
                                            {"ccwh", kCentreSize}});
 }
 
-/// Rewrites boxes from one layout in another. Integers become float32 where a centre is involved.
 class ConvertBoxMode : public BoxTransform {
  public:
   static constexpr std::string_view kName = "ConvertBoxMode";
+  static constexpr Schema kSchema{
+      .summary = R"(Rewrite boxes from one layout in another: "xyzxyz" (corners), "xxyyzz",
+        "xyxyzz", "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size), by that
+        name, its name for 2D, or MONAI's class. Integers become float32 where a centre is
+        involved.)",
+      .arguments = R"(
+        box_keys: (N, 4) or (N, 6) arrays of boxes.
+        src_mode, dst_mode: the layout before or after. None means corners.)",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kInvertibleWithKeys,
+      .call = "boxes",
+      .example = R"({"box_keys": "box", "dst_mode": "cccwhd"})"};
 
   struct Options {
     Keys box_keys;
-    /// None means corners.
     std::optional<BoxMode> src_mode;
     std::optional<BoxMode> dst_mode;
     bool allow_missing_keys = false;
@@ -63,10 +73,17 @@ class ConvertBoxMode : public BoxTransform {
   BoxMode to_;
 };
 
-/// Rewrites boxes as corners.
 class ConvertBoxToStandardMode final : public ConvertBoxMode {
  public:
   static constexpr std::string_view kName = "ConvertBoxToStandardMode";
+  static constexpr Schema kSchema{
+      .summary = "Rewrite boxes as corners.",
+      .arguments = R"(
+        mode: their layout, among those of `ConvertBoxMode`. None means corners.)",
+      .shares = {ConvertBoxMode::kSchema.arguments, detail::kBoxArguments},
+      .traits = Schema::kInvertibleWithKeys,
+      .call = "boxes",
+      .example = R"({"box_keys": "box", "mode": "xyzwhd"})"};
 
   struct Options {
     Keys box_keys;
@@ -80,10 +97,14 @@ class ConvertBoxToStandardMode final : public ConvertBoxMode {
       : ConvertBoxMode(kName, options, options.mode, std::nullopt) {}
 };
 
-/// Gives an array without boxes the shape (0, 4) or (0, 6), to suit an image.
 class StandardizeEmptyBox final : public BoxTransform {
  public:
   static constexpr std::string_view kName = "StandardizeEmptyBox";
+  static constexpr Schema kSchema{
+      .summary = "Give an array without boxes the shape (0, 4) or (0, 6), to suit the image.",
+      .shares = {detail::kBoxArguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image"})"};
 
   struct Options {
     Keys box_keys;

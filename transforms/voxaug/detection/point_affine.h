@@ -4,21 +4,28 @@
 
 namespace voxaug {
 
-/// Takes (C, N, 2) or (C, N, 3) points into the voxels of an image, or out of them. The affine of
-/// the points says where they are in the world, so that a second call starts from there.
 class ApplyTransformToPoints final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ApplyTransformToPoints";
+  static constexpr Schema kSchema{
+      .summary = R"(Take (C, N, 2) or (C, N, 3) points into the voxels of an image, or out of them.
+        The affine of the result says where it is in the world, so a second call starts from
+        there.)",
+      .arguments = R"(
+        refer_keys (key): for each key, an image with the affine, or the matrix itself.
+        dtype: the element type of the result. None keeps a floating type.
+        affine: that of the image, if no key gives one. Without any, that of the points is applied.
+        invert_affine: True goes from the world, in mm, to voxels, and False the other way.
+        affine_lps_to_ras: whether the world of the points is LPS, and that of the affine RAS.)",
+      .traits = Schema::kInvertible,
+      .call = "data affine",
+      .example = R"({"keys": "point", "refer_keys": "image"})"};
 
   struct Options {
     Keys keys;
-    /// For each key, an image with the affine, or the matrix itself.
     Each<std::optional<std::string>> refer_keys = std::nullopt;
-    /// None keeps a floating type.
     std::optional<DType> dtype = DType::kFloat64;
-    /// For the keys that refer to none.
     std::optional<Affine> affine;
-    /// True goes from the world to voxels.
     bool invert_affine = true;
     bool affine_lps_to_ras = false;
     bool allow_missing_keys = false;

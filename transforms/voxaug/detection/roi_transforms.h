@@ -43,21 +43,31 @@ class RoiTransform : public KeyedTransform {
   std::string postfix_;
 };
 
-/// The mean of linearly interpolated samples in each bin of each box. Voxel i covers [i, i + 1).
 class RoIAlign final : public RoiTransform {
  public:
   static constexpr std::string_view kName = "RoIAlign";
+  static constexpr Schema kSchema{
+      .summary = R"(Resample the inside of each box to one size. An image (C, X, Y[, Z]) gives a
+        bare array (K, C, *output_size). Integers become float32. For a gradient, use
+        `voxaug.ops.roi_align`.)",
+      .arguments = R"(
+        output_size: the number of bins, for all spatial axes or for each.
+        box_key (key): (K, 4) or (K, 6) corners. Voxel i covers [i, i + 1). **The first coordinate
+          runs along the first spatial axis**, as in MONAI and unlike in `voxaug.ops`.
+        spatial_scale: the factor from the boxes' coordinates to voxels, for all keys or for each.
+        sampling_ratio: samples along each axis of a bin. Zero or less means about one a voxel.
+        postfix: added to a key, it names the result. "" replaces the image.
+        check_boxes: whether to wait for boxes on a GPU, so that a bad one is an error there too.)",
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"output_size": 2, "box_key": "box"})"};
 
   struct Options {
     Keys keys;
     Each<std::int64_t> output_size;
     std::string box_key = "boxes";
-    /// From the boxes' coordinates to voxels, for all keys or for each.
     Each<double> spatial_scale = 1.0;
-    /// Samples along each axis of a bin. Zero or less means about one a voxel.
     int sampling_ratio = -1;
     std::string postfix = "_rois";
-    /// Waits for boxes that are on a GPU, to check them too.
     bool check_boxes = false;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(2, keys, output_size, box_key, spatial_scale, sampling_ratio, postfix,
@@ -73,12 +83,16 @@ class RoIAlign final : public RoiTransform {
   RoiAlignOptions rule_;
 };
 
-/// The maximum in each bin of each box, over the voxels that the box touches.
 class RoIPool final : public RoiTransform {
  public:
   static constexpr std::string_view kName = "RoIPool";
+  static constexpr Schema kSchema{
+      .summary = R"(Take the maximum in each bin of each box, over the voxels that the box touches.
+        The result has the shape and the type of that of `RoIAlignd`.)",
+      .shares = {RoIAlign::kSchema.arguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"output_size": 2, "box_key": "box"})"};
 
-  /// As for `RoIAlign`.
   struct Options {
     Keys keys;
     Each<std::int64_t> output_size;

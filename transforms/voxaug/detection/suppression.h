@@ -35,10 +35,23 @@ class Suppression : public KeyedTransform {
   std::optional<std::string> class_key_;
 };
 
-/// Drops each box that overlaps a better one too much. `NmsOptions` explains the numbers.
 class NMS final : public Suppression {
  public:
   static constexpr std::string_view kName = "NMS";
+  static constexpr Schema kSchema{
+      .summary = "Drop each box that overlaps a better one too much. The rest come best first.",
+      .arguments = R"(
+        keys: what has a row for each box: arrays, lists and stacks of masks, on any device. The
+          boxes, scores and classes lose the same rows, whether named here or not.
+        box_key (key): (N, 4) or (N, 6) corners.
+        score_key (key): (N,) scores, on the device of the boxes.
+        class_key (key): (N,) classes, likewise. Boxes of different classes leave each other alone.
+        iou_threshold: a box is dropped if its IoU with a kept box is above this.
+        score_threshold: if given, only the boxes that score above this take part.
+        top_k: if given, only this many of the best boxes take part.
+        max_keep: if given, at most this many boxes are kept, over all classes.)",
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"keys": ["box", "score"], "box_key": "box", "score_key": "score"})"};
 
   struct Options {
     Keys keys;
@@ -62,11 +75,20 @@ class NMS final : public Suppression {
   NmsOptions rule_;
 };
 
-/// Lowers the score of each box that overlaps a better one, and drops those that fall too low.
-/// `SoftNmsOptions` explains the numbers.
 class SoftNMS final : public Suppression {
  public:
   static constexpr std::string_view kName = "SoftNMS";
+  static constexpr Schema kSchema{
+      .summary = R"(Lower the score of each box that overlaps a better one, and drop those that fall
+        too low. The new scores replace those under `score_key`.)",
+      .arguments = R"(
+        method: "gaussian" multiplies a score by exp(-IoU^2 / sigma), and "linear" by 1 - IoU.
+        sigma: for "gaussian". A smaller one lowers scores more.
+        iou_threshold: for "linear", which leaves a score alone up to this IoU.
+        min_score: a box is dropped once its score is below this, which cannot be negative.)",
+      .shares = {NMS::kSchema.arguments},
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"keys": ["box", "score"], "box_key": "box", "score_key": "score"})"};
 
   struct Options {
     Keys keys;

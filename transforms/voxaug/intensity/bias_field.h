@@ -4,16 +4,21 @@
 
 namespace voxaug {
 
-/// With probability `prob`, multiplies by the exponential of a random sum of Legendre polynomials.
 class RandBiasField final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandBiasField";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, multiply by exp(p), where p is a random sum of Legendre
+        polynomials of the position.)",
+      .arguments = R"(
+        degree: the highest degree of the polynomials, from 1.
+        coeff_range: the two ends between which each coefficient is drawn.)",
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
     int degree = 3;
     Each<double> coeff_range = {0.0, 0.1};
-    /// None keeps the input's type.
     std::optional<DType> dtype = DType::kFloat32;
     double prob = 0.1;
     bool allow_missing_keys = false;

@@ -5,20 +5,28 @@
 
 namespace voxaug {
 
-/// With probability `prob`, fills random boxes, or all but them. The type stays.
 class RandCoarseDropout final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandCoarseDropout";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, fill random boxes with other values. The type is kept.",
+      .arguments = R"(
+        holes: the number of boxes. With `max_holes`, the fewest.
+        spatial_size: of a box, in voxels. Zero or less means the whole axis.
+        dropout_holes: if False, the boxes are kept and all else is filled.
+        fill_value: an intensity, or two between which each voxel draws its own. None means the
+          image's lowest and highest.
+        max_holes: if given, the number of boxes is drawn from `holes` up to this.
+        max_spatial_size: if given, each size is drawn from `spatial_size` up to this, in voxels.)",
+      .traits = Schema::kGated | Schema::kDrawsByShape,
+      .example = R"({"holes": 2, "spatial_size": 2, "fill_value": 0})"};
 
   struct Options {
     Keys keys;
     int holes = 1;
     Sizes spatial_size;
-    /// If not, the boxes are what is kept.
     bool dropout_holes = true;
-    /// A number, or two between which each voxel draws. None means the image's lowest and highest.
     std::optional<Each<double>> fill_value;
-    /// With these, the count and each size are drawn up to them.
     std::optional<int> max_holes;
     std::optional<Sizes> max_spatial_size;
     double prob = 0.1;

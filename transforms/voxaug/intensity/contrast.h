@@ -5,17 +5,22 @@
 
 namespace voxaug {
 
-/// Raises the values to the power `gamma`, on the scale from the lowest to the highest.
 class AdjustContrast final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "AdjustContrast";
+  static constexpr Schema kSchema{
+      .summary = "Scale the values to 0..1, raise them to the power `gamma`, and scale them back.",
+      .arguments = R"(
+        gamma: the exponent, not negative. Above 1 darkens the image.
+        invert_image: whether the values are negated before and after.
+        retain_stats: whether the mean and the standard deviation are restored afterwards.)",
+      .call = "img gamma",
+      .example = R"({"gamma": 1.5})"};
 
   struct Options {
     Keys keys;
     double gamma = 1;
-    /// Whether the scale runs from the highest to the lowest instead.
     bool invert_image = false;
-    /// Whether the mean and the standard deviation are restored afterwards.
     bool retain_stats = false;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(2, keys, gamma, invert_image, retain_stats, allow_missing_keys)
@@ -29,22 +34,26 @@ class AdjustContrast final : public KeyedTransform {
   Options options_;
 };
 
-/// With probability `prob`, `AdjustContrast` with a drawn gamma.
 class RandAdjustContrast final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandAdjustContrast";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, apply `AdjustContrast` with a drawn gamma.",
+      .arguments = R"(
+        gamma: the two ends between which it is drawn, or one number x for 0.5..x.
+        channel_wise: whether each channel has its own gamma, and its own scale.
+        balanced: whether gamma is below 1 half of the time, and above it the other half.)",
+      .shares = {AdjustContrast::kSchema.arguments},
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
     double prob = 0.1;
-    /// One number x stands for 0.5..x.
     Each<double> gamma = {0.5, 4.5};
     bool invert_image = false;
     bool retain_stats = false;
     bool allow_missing_keys = false;
-    /// Whether each channel has its own gamma and its own scale.
     bool channel_wise = false;
-    /// Whether a coin first decides if gamma is below 1 or above.
     bool balanced = false;
     VOXAUG_ARGUMENTS(1, keys, prob, gamma, invert_image, retain_stats, allow_missing_keys,
                      channel_wise, balanced)
@@ -59,18 +68,23 @@ class RandAdjustContrast final : public RandomIntensity {
   Interval gammas_;
 };
 
-/// With probability `prob`, multiplies the distances from the mean by one plus a number drawn from
-/// `factors`.
 class RandScaleContrast final : public RandomOperand {
  public:
   static constexpr std::string_view kName = "RandScaleContrast";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, multiply the distances from the mean by 1 + f.",
+      .arguments = R"(
+        factors: the two ends between which f is drawn, or one number x for -x..x.
+        channel_wise: whether each channel has its own f and its own statistics.
+        preserve_range: whether the result is clipped to the input's lowest and highest value.)",
+      .traits = Schema::kGated,
+      .example = R"({"factors": [0.5, 2]})"};
 
   struct Options {
     Keys keys;
     Each<double> factors;
     double prob = 0.1;
     bool channel_wise = false;
-    /// Whether the result is clipped to the values that there were.
     bool preserve_range = true;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(2, keys, factors, prob, channel_wise, preserve_range, allow_missing_keys)

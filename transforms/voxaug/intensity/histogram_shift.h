@@ -4,15 +4,18 @@
 
 namespace voxaug {
 
-/// With probability `prob`, passes the values through a rising curve of random straight pieces. The
-/// lowest and the highest stay, and so does the type.
 class RandHistogramShift final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandHistogramShift";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, pass the values through a random, rising, piecewise
+        linear curve. The lowest and the highest value are kept, and so is the type.)",
+      .arguments = R"(
+        num_control_points: of the curve, from 3, or two numbers between which that is drawn.)",
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
-    /// Two numbers are the ends of a range.
     Each<int> num_control_points = 10;
     double prob = 0.1;
     bool allow_missing_keys = false;

@@ -4,10 +4,19 @@
 
 namespace voxaug {
 
-/// With probability `prob`, resizes down by a drawn factor and back up. Each key has its own draw.
 class RandSimulateLowResolution final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandSimulateLowResolution";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, resize down by a drawn factor and back up. Each key has
+        its own draw, and the result is float32.)",
+      .arguments = R"(
+        downsample_mode, upsample_mode: the interpolation that way, as the `mode` of `Resize`.
+        zoom_range: the two ends between which the factor on the number of voxels is drawn.
+        align_corners: whether a linear or cubic mode keeps the outer voxels' centres in place.
+        channel_prob: if given, each channel is resized with this probability and its own factor.
+        spatial_axes: the axes that lose resolution. None means all.)",
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
@@ -15,14 +24,10 @@ class RandSimulateLowResolution final : public RandomIntensity {
     Interpolation downsample_mode = Interpolation::kNearest;
     Interpolation upsample_mode = Interpolation::kLinear;
     Each<double> zoom_range = {0.5, 1.0};
-    /// For the modes that blend neighbours.
     bool align_corners = false;
     bool allow_missing_keys = false;
-    /// Where the work is done and the result stays. None means where the image is.
     std::optional<Device> device;
-    /// If set, each channel is resized with this probability, and by a factor of its own.
     std::optional<double> channel_prob;
-    /// The axes that lose resolution. None means all.
     std::optional<Each<int>> spatial_axes;
     VOXAUG_ARGUMENTS(1, keys, prob, downsample_mode, upsample_mode, zoom_range, align_corners,
                      allow_missing_keys, device, channel_prob, spatial_axes)

@@ -4,20 +4,26 @@
 
 namespace voxaug {
 
-/// With probability `prob`, adds normal noise. All keys get the same.
 class RandGaussianNoise final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandGaussianNoise";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, add normal noise, the same to all keys. The values are
+        MONAI's only after `voxaug.set_exact_fields(True)`.)",
+      .arguments = R"(
+        mean: of the noise, in intensity units.
+        std: its standard deviation, in intensity units.
+        sample_std: whether the standard deviation is drawn from 0..`std` instead.)",
+      .traits = Schema::kGated,
+      .call = "img mean randomize"};
 
   struct Options {
     Keys keys;
     double prob = 0.1;
     double mean = 0;
     double std = 0.1;
-    /// None keeps the input's type.
     std::optional<DType> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
-    /// Whether the standard deviation is drawn from 0..`std`.
     bool sample_std = true;
     VOXAUG_ARGUMENTS(1, keys, prob, mean, std, dtype, allow_missing_keys, sample_std)
   };
@@ -31,19 +37,24 @@ class RandGaussianNoise final : public RandomIntensity {
   Options options_;
 };
 
-/// With probability `prob`, gives the length of (value + noise, noise), as in a magnitude MR image.
 class RandRicianNoise final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandRicianNoise";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, give sqrt((value + a)^2 + b^2) for normal noises a and
+        b, as in a magnitude MR image. Each key has its own draw.)",
+      .arguments = R"(
+        channel_wise: whether each channel has its own draw, and may have its own `mean` and `std`.
+        relative: whether `std` is a multiple of the image's own standard deviation.)",
+      .shares = {RandGaussianNoise::kSchema.arguments},
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
     double prob = 0.1;
-    /// With `channel_wise`, these two may have a value for each channel.
     Each<double> mean = 0.0;
     Each<double> std = 1.0;
     bool channel_wise = false;
-    /// Whether `std` is a multiple of the image's own.
     bool relative = false;
     bool sample_std = true;
     std::optional<DType> dtype = DType::kFloat32;

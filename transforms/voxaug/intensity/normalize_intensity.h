@@ -19,21 +19,26 @@ struct Numbers {
 void decode(const Value& value, Numbers& result);
 Value encode(const Numbers& numbers);
 
-/// Subtracts the mean and divides by the standard deviation, or does so with given numbers.
 class NormalizeIntensity final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "NormalizeIntensity";
+  static constexpr Schema kSchema{
+      .summary = R"(Subtract the mean and divide by the standard deviation. A constant image becomes
+        0.)",
+      .arguments = R"(
+        subtrahend: a number or an array to subtract instead, in intensity units.
+        divisor: a number or an array to divide by instead. Zero counts as one.
+        nonzero: whether zeros are left out of the statistics, and stay zeros.
+        channel_wise: whether each channel has its own statistics, or its own entry of the
+          arrays.)",
+      .traits = Schema::kInvertible};
 
   struct Options {
     Keys keys;
     std::optional<Numbers> subtrahend;
-    /// Zero counts as one.
     std::optional<Numbers> divisor;
-    /// Whether zeros are left out of the statistics, and stay zeros.
     bool nonzero = false;
-    /// Whether each channel has its own statistics, or its own entry of the given numbers.
     bool channel_wise = false;
-    /// None keeps the input's type.
     std::optional<DType> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, subtrahend, divisor, nonzero, channel_wise, dtype, allow_missing_keys)

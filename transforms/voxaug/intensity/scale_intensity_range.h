@@ -4,20 +4,25 @@
 
 namespace voxaug {
 
-/// Maps the window `a_min`..`a_max` linearly onto `b_min`..`b_max`.
 class ScaleIntensityRange final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ScaleIntensityRange";
+  static constexpr Schema kSchema{
+      .summary = R"(Map the window `a_min`..`a_max` linearly onto `b_min`..`b_max`. Integers are
+        promoted before the arithmetic.)",
+      .arguments = R"(
+        a_min, a_max: that end of the window, in intensity units, such as Hounsfield units.
+        b_min, b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        clip: whether the result is clipped to those of `b_min` and `b_max` that are given.)",
+      .example = R"({"a_min": 10, "a_max": 90, "b_min": 0, "b_max": 1, "clip": true})"};
 
   struct Options {
     Keys keys;
     double a_min = 0;
     double a_max = 1;
-    /// Unless both are given the window maps onto 0..1, and either is only a bound for `clip`.
     std::optional<double> b_min;
     std::optional<double> b_max;
     bool clip = false;
-    /// None keeps the input's type.
     std::optional<DType> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(3, keys, a_min, a_max, b_min, b_max, clip, dtype, allow_missing_keys)

@@ -4,23 +4,28 @@
 
 namespace voxaug {
 
-/// `ScaleIntensityRange` with the window between two percentiles of the image.
 class ScaleIntensityRangePercentiles final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ScaleIntensityRangePercentiles";
+  static constexpr Schema kSchema{
+      .summary = R"(Apply `ScaleIntensityRange` with the window between two percentiles of the
+        image.)",
+      .arguments = R"(
+        lower, upper: the percentile at that end of the window, from 0 to 100.
+        relative: whether the window maps onto the same percentiles of `b_min`..`b_max`.
+        channel_wise: whether each channel has its own window.)",
+      .shares = {ScaleIntensityRange::kSchema.arguments},
+      .example = R"({"lower": 10, "upper": 90, "b_min": 0, "b_max": 1})"};
 
   struct Options {
     Keys keys;
-    /// From 0 to 100.
     double lower = 0;
     double upper = 100;
     std::optional<double> b_min;
     std::optional<double> b_max;
     bool clip = false;
-    /// Whether the window maps onto the same percentiles of `b_min`..`b_max` instead of its ends.
     bool relative = false;
     bool channel_wise = false;
-    /// None keeps the input's type.
     std::optional<DType> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(5, keys, lower, upper, b_min, b_max, clip, relative, channel_wise, dtype,

@@ -34,19 +34,24 @@ class Shifter {
 
 }  // namespace detail
 
-/// Adds `offset`. The type stays the same.
 class ShiftIntensity final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ShiftIntensity";
+  static constexpr Schema kSchema{.summary = "Add `offset`. The type is kept.",
+                                  .arguments = R"(
+        offset: in intensity units.
+        safe: whether a result that the type cannot hold is clipped, instead of wrapping around.
+        factor_key (dictionary): an entry of each key's metadata that multiplies the offset.
+        meta_keys (key): the dictionary with that metadata. None means "key_" and the postfix.
+        meta_key_postfix (dictionary): that postfix.)",
+                                  .call = "img offset",
+                                  .example = R"({"offset": 5})"};
 
   struct Options {
     Keys keys;
     double offset = 0;
-    /// Whether a result that the type cannot hold is limited instead of wrapping around.
     bool safe = false;
-    /// Names an entry of each key's metadata dictionary by which the offset is multiplied.
     Each<std::optional<std::string>> factor_key = std::nullopt;
-    /// Where that dictionary is. None means the key, an underscore and `meta_key_postfix`.
     Each<std::optional<std::string>> meta_keys = std::nullopt;
     Each<std::string> meta_key_postfix = "meta_dict";
     bool allow_missing_keys = false;
@@ -65,10 +70,17 @@ class ShiftIntensity final : public KeyedTransform {
   double offset_;
 };
 
-/// With probability `prob`, adds a number drawn from `offsets`.
 class RandShiftIntensity final : public RandomOperand {
  public:
   static constexpr std::string_view kName = "RandShiftIntensity";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, add a drawn offset. The type is kept.",
+      .arguments = R"(
+        offsets: the two ends between which it is drawn, or x for -x..x, in intensity units.
+        channel_wise: whether each channel has its own offset.)",
+      .shares = {ShiftIntensity::kSchema.arguments},
+      .traits = Schema::kGated,
+      .example = R"({"offsets": 5})"};
 
   struct Options {
     Keys keys;

@@ -22,18 +22,23 @@ constexpr auto spellings(Boundary /*tag*/) {
                                             {"wrap", kWrap}});
 }
 
-/// Smooths with a Gaussian that ends at four sigmas. The result is float32.
 class GaussianSmooth final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "GaussianSmooth";
+  static constexpr Schema kSchema{
+      .summary = "Smooth with a Gaussian that ends at four sigmas. The result is float32.",
+      .arguments = R"(
+        sigma: its standard deviation in voxels, for all axes or for each.
+        approx: "erf" integrates over each voxel, "sampled" takes its centre, and "scalespace" is
+          the discrete Gaussian. "normalized" is sampled out to three sigmas and adds up to one.
+        padding_mode: "zeros", which darkens the edge, "edge", "reflect", "symmetric" or "wrap".)",
+      .example = R"({"sigma": 1})"};
 
   struct Options {
     Keys keys;
-    /// In voxels.
     Each<double> sigma = 1.0;
     Gaussian approx = Gaussian::kIntegrated;
     bool allow_missing_keys = false;
-    /// What lies beyond the edge, by NumPy's names. Zeros darken it.
     Boundary padding_mode = Boundary::kConstant;
     VOXAUG_ARGUMENTS(1, keys, sigma, approx, allow_missing_keys, padding_mode)
   };
@@ -46,10 +51,19 @@ class GaussianSmooth final : public KeyedTransform {
   Options options_;
 };
 
-/// With probability `prob`, smooths with a sigma drawn for each axis.
 class RandGaussianSmooth final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandGaussianSmooth";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, apply `GaussianSmooth` with a sigma drawn for each
+        axis.)",
+      .arguments = R"(
+        sigma_x, sigma_y, sigma_z: the two ends between which that axis's is drawn, in voxels.
+        channel_prob: if given, each channel is smoothed with this probability and its own
+          sigmas.)",
+      .shares = {GaussianSmooth::kSchema.arguments},
+      .traits = Schema::kGated,
+      .array_order = "sigma_x sigma_y sigma_z prob"};
 
   struct Options {
     Keys keys;
@@ -60,7 +74,6 @@ class RandGaussianSmooth final : public RandomIntensity {
     double prob = 0.1;
     bool allow_missing_keys = false;
     Boundary padding_mode = Boundary::kConstant;
-    /// If set, each channel is smoothed with this probability, and with sigmas of its own.
     std::optional<double> channel_prob;
     VOXAUG_ARGUMENTS(1, keys, sigma_x, sigma_y, sigma_z, approx, prob, allow_missing_keys,
                      padding_mode, channel_prob)
@@ -75,18 +88,24 @@ class RandGaussianSmooth final : public RandomIntensity {
   std::array<Interval, 3> sigmas_;
 };
 
-/// With probability `prob`, gives b + alpha (b - c), where b is the image smoothed by `sigma1` and
-/// c is b smoothed by `sigma2`.
 class RandGaussianSharpen final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandGaussianSharpen";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, give b + alpha (b - c), where b is the image smoothed
+        by sigma1, and c is b smoothed by sigma2.)",
+      .arguments = R"(
+        sigma1_x, sigma1_y, sigma1_z: the two ends between which that axis's is drawn, in voxels.
+        sigma2_x, sigma2_y, sigma2_z: two ends in voxels, or one with the drawn sigma1 as the other.
+        alpha: the two ends between which it is drawn.)",
+      .shares = {GaussianSmooth::kSchema.arguments},
+      .traits = Schema::kGated};
 
   struct Options {
     Keys keys;
     Each<double> sigma1_x = {0.5, 1.0};
     Each<double> sigma1_y = {0.5, 1.0};
     Each<double> sigma1_z = {0.5, 1.0};
-    /// One number is one end, and the drawn `sigma1` the other.
     Each<double> sigma2_x = 0.5;
     Each<double> sigma2_y = 0.5;
     Each<double> sigma2_z = 0.5;

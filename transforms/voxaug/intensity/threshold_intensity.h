@@ -4,10 +4,17 @@
 
 namespace voxaug {
 
-/// Keeps the values above `threshold`, or below it, and gives `cval` to the rest. The type stays.
 class ThresholdIntensity final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ThresholdIntensity";
+  static constexpr Schema kSchema{
+      .summary = R"(Keep the values on one side of `threshold`, and replace the rest. The type is
+        kept.)",
+      .arguments = R"(
+        threshold: in intensity units. A value that equals it is replaced.
+        above: whether the values above it are kept, or those below.
+        cval: what the others become.)",
+      .example = R"({"threshold": 50})"};
 
   struct Options {
     Keys keys;

@@ -22,35 +22,59 @@ constexpr auto spellings(ImageReader /*tag*/) {
                                                {"pydicomreader", kPydicom}});
 }
 
-/// Reads the file named under each key. A list of files becomes one image, a channel each.
 class LoadImage final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "LoadImage";
+  static constexpr Schema kSchema{
+      .summary = R"(Read NIfTI, NRRD, MetaImage, DICOM (a file or a folder), PNG or TIFF. A list of
+        files becomes one image, with a channel for each. Python gets a MetaTensor with MONAI
+        installed, and a `voxaug.Image` without.)",
+      .arguments = R"(
+        keys: the items that hold a path, or a list of them.
+        reader: which of MONAI's readers to agree with: NibabelReader, ITKReader, NrrdReader,
+          PILReader or PydicomReader, as a name, a class or an instance. None follows MONAI's
+          choice.
+        dtype: the element type of the result. None keeps the one that `load` gives.
+        ensure_channel_first: whether to apply `EnsureChannelFirst` as well.
+        expanduser: whether a leading ~ stands for the home folder.
+        channel_dim: the file's axis of channels. None means the last, if it lies past those of
+          space.
+        squeeze_non_spatial_dims: whether to drop axes of length 1 after the third.
+        as_image: whether Python gets a `voxaug.Image` even with MONAI installed.
+        series_name: which series to read of a DICOM folder: its UID, number or description.
+        series_meta: whether a DICOM series gets the tags of its first slice as metadata.
+        reverse_indexing: True gives the axes z, y, x, and None x, y, z. For PILReader, False gives
+          y, x.
+        affine_lps_to_ras: whether the affine leads to RAS, or to LPS.
+        image_only (python) = true: if False, the metadata is also given as a dictionary.
+        simple_keys (python) = false: whether to leave out the header fields that the affine
+          replaces.
+        prune_meta_pattern (python): regular expressions for the names of metadata to leave out.
+        prune_meta_sep (python) = ".": a pattern with this in it names a nested entry, and so
+          nothing.
+        meta_keys (python, key): where that dictionary goes. None means "key_" and the postfix.
+        meta_key_postfix (python, dictionary) = "meta_dict": that postfix.
+        overwriting (python, dictionary) = false: whether that dictionary may replace an item.)",
+      .array_order =
+          "reader image_only dtype ensure_channel_first simple_keys prune_meta_pattern "
+          "prune_meta_sep",
+      .dictionary_order =
+          "keys reader dtype meta_keys meta_key_postfix overwriting image_only "
+          "ensure_channel_first simple_keys prune_meta_pattern prune_meta_sep"};
 
   struct Options {
     Keys keys;
-    /// Which of MONAI's readers to agree with. None means the one that MONAI would choose.
     std::optional<ImageReader> reader;
-    /// None keeps the type that `load` gives.
     std::optional<DType> dtype = DType::kFloat32;
     bool ensure_channel_first = false;
     bool allow_missing_keys = false;
-    /// Whether a leading ~ stands for the home folder.
     bool expanduser = true;
-    /// Where the file has its channels. None means last, if it has an axis beyond those of space.
     std::optional<ChannelDim> channel_dim;
-    /// Whether to drop axes of length 1 after the third.
     bool squeeze_non_spatial_dims = false;
-    /// Whether Python gets a `voxaug.Image` even though MONAI is installed.
     bool as_image = false;
-    /// Which series to read of a DICOM folder: its UID, number or description.
     std::string series_name;
-    /// Whether a DICOM series gets the tags of its first slice as its header.
     bool series_meta = false;
-    /// As in MONAI, the order is z, y, x if this is true, but for PIL it is y, x if this is false.
-    /// None gives x, y, z.
     std::optional<bool> reverse_indexing;
-    /// Whether the affine leads to RAS, and not to LPS.
     bool affine_lps_to_ras = true;
     VOXAUG_ARGUMENTS(1, keys, reader, dtype, ensure_channel_first, allow_missing_keys, expanduser,
                      channel_dim, squeeze_non_spatial_dims, as_image, series_name, series_meta,

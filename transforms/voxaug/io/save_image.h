@@ -8,44 +8,66 @@
 
 namespace voxaug {
 
-/// Writes each image to `output_dir/[name/]name_postfix[_patch].ext`, named after the file that it
-/// came from, or else numbered. A name cannot lead out of `output_dir`. The sample passes on.
-///
-/// A file of that name that was made from another input, or that is the input, moves to the folder
-/// `replaced` beside it, with a warning.
 class SaveImage final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SaveImage";
+  static constexpr Schema kSchema{
+      .summary = R"(Write to `output_dir/[name/]name_postfix[_patch].ext`, whole or not at all, and
+        pass the image on. The name is that of the file that the image came from, or else a number,
+        and cannot lead out of `output_dir`. A file of that name that was made from another input,
+        or is the input, moves to the folder `replaced` beside it, with a warning.)",
+      .arguments = R"(
+        meta_keys (key): a dictionary with what the image itself does not say: `filename_or_obj`,
+          `patch_index`, `original_affine`, `spatial_shape`. None means "key_" and the postfix.
+        meta_key_postfix (dictionary): that postfix.
+        output_dir: the folder to write to. It is made if need be.
+        output_postfix: added to each name, after an underscore, unless it is empty.
+        output_ext: the ending, which decides the format among those of `save`.
+        resample: whether to resample on the grid of the file that the image came from.
+        mode, padding_mode: for that resampling, as in `Affine`.
+        dtype: float32 or float64: the precision in which that resampling decides ties.
+        output_dtype: that of the file. None keeps the type. A class that it changes draws a
+          warning.
+        squeeze_end_dims: whether to drop axes of length 1 at the end, where the channels go.
+        data_root_dir: the folders between this one and the source are repeated under `output_dir`.
+        separate_folder: whether each name has a folder of its own.
+        print_log: whether each path is printed.
+        savepath_in_metadict: whether the path is noted in the metadata, as "saved_to".
+        channel_dim (array): the image's axis of channels. None means that it has none.
+        filename (c++): the whole path, in the place of the rules above.
+        scale (python): for MONAI's sake. Only None is supported.
+        output_format (python) = "": stands in for an empty `output_ext`.
+        writer (python): None, "NibabelWriter" or "ITKWriter". The ending decides the format.
+        output_name_formatter (python): takes `(meta, self)` and gives a name's `subject` and `idx`.
+        folder_layout (python): an object whose `filename(subject, idx)` gives the whole path.)",
+      .array_order =
+          "output_dir output_postfix output_ext output_dtype resample mode padding_mode scale "
+          "dtype squeeze_end_dims data_root_dir separate_folder print_log output_format writer "
+          "channel_dim output_name_formatter folder_layout",
+      .dictionary_order =
+          "keys meta_keys meta_key_postfix output_dir output_postfix output_ext resample mode "
+          "padding_mode scale dtype output_dtype allow_missing_keys squeeze_end_dims data_root_dir "
+          "separate_folder print_log output_format writer output_name_formatter folder_layout"};
 
   struct Options {
     Keys keys;
-    /// The key of a dictionary with what the image itself does not say: `filename_or_obj`,
-    /// `patch_index`, `original_affine`, `spatial_shape`. None means "key_" and the postfix.
     Each<std::optional<std::string>> meta_keys = std::nullopt;
     Each<std::string> meta_key_postfix = "meta_dict";
     std::string output_dir = "./";
     std::string output_postfix = "trans";
     std::string output_ext = ".nii.gz";
-    /// Whether to resample on the grid of the file that the image came from.
     bool resample = false;
     Interpolation mode = Interpolation::kNearest;
     Padding padding_mode = Padding::kBorder;
-    /// The precision in which ties between voxels fall.
     std::optional<DType> dtype = DType::kFloat64;
-    /// None keeps the type.
     std::optional<DType> output_dtype = DType::kFloat32;
     bool allow_missing_keys = false;
-    /// Whether to drop axes of length 1 at the end, where the channels go.
     bool squeeze_end_dims = true;
-    /// The folders between this one and the source file are repeated under `output_dir`.
     std::string data_root_dir;
     bool separate_folder = true;
     bool print_log = true;
-    /// Whether the image notes the path, as `saved_to`.
     bool savepath_in_metadict = false;
-    /// None if the image has no channels.
     std::optional<int> channel_dim = 0;
-    /// The whole path, in place of the rules above.
     std::optional<std::string> filename;
     VOXAUG_ARGUMENTS(1, keys, meta_keys, meta_key_postfix, output_dir, output_postfix, output_ext,
                      resample, mode, padding_mode, dtype, output_dtype, allow_missing_keys,

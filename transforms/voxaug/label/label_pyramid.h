@@ -4,15 +4,20 @@
 
 namespace voxaug {
 
-/// Adds smaller copies of a label for deep supervision, under `key_1`, `key_2` and so on. An axis
-/// of n voxels gets round(n * scale), each the nearest of the old.
 class LabelPyramid final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "LabelPyramid";
+  static constexpr Schema kSchema{
+      .summary = R"(Make smaller copies of a label for deep supervision, by "nearest-exact". The
+        array form returns the label and its copies. The dictionary form adds them as "key_1",
+        "key_2" and so on.)",
+      .arguments = R"(
+        scales: for each copy, one factor or one for each axis. n voxels become round(n *
+          factor).)",
+      .example = R"({"keys": "label", "scales": [1, 0.5]})"};
 
   struct Options {
     Keys keys;
-    /// For each copy, one or one an axis.
     std::vector<Each<double>> scales;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(2, keys, scales, allow_missing_keys)

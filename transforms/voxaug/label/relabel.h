@@ -4,10 +4,16 @@
 
 namespace voxaug {
 
-/// Replaces each of `orig_labels` by its partner, all at once. Other values stay.
 class MapLabelValue final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "MapLabelValue";
+  static constexpr Schema kSchema{
+      .summary = "Replace some values by others, all at once. The rest stay.",
+      .arguments = R"(
+        orig_labels: the values to replace.
+        target_labels: what each becomes.
+        dtype: the element type of the result.)",
+      .example = R"({"keys": "label", "orig_labels": [1, 2], "target_labels": [2, 7]})"};
 
   struct Options {
     Keys keys;
@@ -29,16 +35,20 @@ class MapLabelValue final : public KeyedTransform {
   std::string inexact_target_;
 };
 
-/// Turns a BraTS label into three channels of bool: tumour core, whole tumour, enhancing tumour.
 class ConvertToMultiChannelBasedOnBratsClasses final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ConvertToMultiChannelBasedOnBratsClasses";
+  static constexpr Schema kSchema{
+      .summary = R"(Turn a BraTS label into three channels of bool: tumour core, whole tumour and
+        enhancing tumour.)",
+      .arguments = R"(
+        et_label: the class of enhancing tumour. 1 is the rest of the core, and 2 is oedema. Any
+          other class but 0 is in no channel, and draws a warning.)",
+      .example = R"({"keys": "label"})"};
 
   struct Options {
     Keys keys;
     bool allow_missing_keys = false;
-    /// The class of enhancing tumour. 1 is the rest of the core, and 2 is oedema. Any other
-    /// class but 0 draws a warning.
     int et_label = 4;
     VOXAUG_ARGUMENTS(1, keys, allow_missing_keys, et_label)
   };

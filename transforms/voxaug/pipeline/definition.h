@@ -1,79 +1,67 @@
 #pragma once
 
-#include <any>
-#include <memory>
-#include <string>
-#include <vector>
+#include "voxaug/pipeline/recipe.h"
 
-#include "voxaug/core/arguments.h"
-#include "voxaug/pipeline/transform.h"
+namespace voxaug {
 
-namespace voxaug::detail {
+/// One argument of a transform, from its member of `Options` and its entry in the schema.
+struct Parameter {
+  enum class Role : std::uint8_t { kValue, kKey, kDType, kDevice, kChain };
 
-/// A transform as seen from outside C++: its name, its arguments, and a way to build it.
-struct Definition {
-  std::string_view name;
-  /// With their defaults, in the order of the dictionary form's signature.
-  Value::Dict arguments;
-  int required = 0;
-  std::shared_ptr<Transform> (*build)(const Value::Dict& arguments) = nullptr;
-  /// The arguments in `options`. None if those are another transform's.
-  std::optional<Value::Dict> (*describe)(const std::any& options) = nullptr;
+  std::string name;
+  std::string doc;
+  /// Such as "Each[Optional[Float]]".
+  std::string type = "Any";
+  Value default_value;
+  Role role = Role::kValue;
+  bool is_required = false;
+  bool is_python_only = false;
+  /// Whether Python's signature of that form has it.
+  bool in_array_form = true;
+  bool in_dictionary_form = true;
 };
 
-/// A member of an options struct. Its type is erased, so that the code for each type of argument is
-/// compiled once, and not once for each transform.
-struct Field {
-  template <class T>
-  explicit Field(T* member)
-      : address(member),
-        read([](const void* field) { return encode(*static_cast<const T*>(field)); }),
-        write([](const Value& value, void* field) { decode(value, *static_cast<T*>(field)); }) {}
+/// A transform as seen from outside C++: its name, its arguments, and ways to build it.
+class Definition {
+ public:
+  using Chain = detail::Recipe::Chain;
 
-  void* address;
-  Value (*read)(const void* field);
-  void (*write)(const Value& value, void* field);
+  /// Throws if the schema leaves an argument out, or names one that does not exist.
+  explicit Definition(const detail::Recipe& recipe);
+
+  /// That of the array form.
+  std::string_view name() const { return recipe_->name; }
+  const Schema& schema() const { return *recipe_->schema; }
+  const std::type_info& type() const { return *recipe_->type; }
+
+  /// Those of `VOXAUG_ARGUMENTS` in order, and then those that only the schema names.
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  const Parameter* find(std::string_view parameter) const;
+  /// The names in Python's signature of one form.
+  std::vector<std::string> signature(bool with_keys) const;
+
+  /// The schema's example, with its `keys` and with `prob` at 1.
+  Value::Dict example() const;
+
+  /// `chain` is for a transform that takes another, as `Invert` does.
+  std::shared_ptr<Transform> build(const Value::Dict& arguments, Chain chain = nullptr) const;
+
+  /// A new transform with the options that `step` was made with, and generators of its own.
+  std::shared_ptr<Transform> rebuild(const Transform& step) const;
+
+  /// Whether `step` was made with this transform's `Options`.
+  bool has_options_of(const Transform& step) const;
+  /// The inverse of `build`: the values of the first parameters, and the chain.
+  std::pair<Value::Dict, Chain> arguments_of(const Transform& step) const;
+
+ private:
+  const std::any& options_of(const Transform& step) const;
+  void read_entries(std::string_view entries, bool are_own);
+
+  const detail::Recipe* recipe_;
+  std::any default_options_;
+  std::vector<Parameter> parameters_;
+  std::size_t field_count_ = 0;
 };
 
-inline constexpr auto kListFields = [](auto&... members) {
-  return std::vector<Field>{Field(&members)...};
-};
-
-/// In these two, `names` lists the fields as "a, b, c".
-void decode_fields(std::string_view transform, std::string_view names,
-                   const std::vector<Field>& fields, const Value::Dict& arguments);
-Value::Dict encode_fields(std::string_view names, const std::vector<Field>& fields);
-
-template <class T>
-T::Options decode_options(const Value::Dict& arguments) {
-  typename T::Options options;
-  decode_fields(T::kName, T::Options::kNames, options.visit_fields(kListFields), arguments);
-  return options;
-}
-
-template <class T>
-std::shared_ptr<Transform> build(const Value::Dict& arguments) {
-  return std::unique_ptr<Transform>(new T(decode_options<T>(arguments)));
-}
-
-template <class Options>
-Value::Dict encode_options(Options options) {
-  return encode_fields(Options::kNames, options.visit_fields(kListFields));
-}
-
-template <class T>
-std::optional<Value::Dict> describe(const std::any& options) {
-  const auto* own = std::any_cast<typename T::Options>(&options);
-  return own != nullptr ? std::optional(encode_options(*own)) : std::nullopt;
-}
-
-template <class T>
-Definition define() {
-  return {.name = T::kName,
-          .arguments = encode_options(typename T::Options{}),
-          .required = T::Options::kRequired,
-          .build = build<T>,
-          .describe = describe<T>};
-}
-
-}  // namespace voxaug::detail
+}  // namespace voxaug

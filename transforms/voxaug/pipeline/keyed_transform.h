@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "voxaug/core/arguments.h"
+#include "voxaug/pipeline/schema.h"
 #include "voxaug/pipeline/transform.h"
 
 namespace voxaug {

@@ -4,17 +4,26 @@
 
 namespace voxaug {
 
-/// Turns a network's scores into probabilities. Floating types stay; others become float32.
 class Activations final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Activations";
+  static constexpr Schema kSchema{
+      .summary = R"(Turn scores into probabilities. Floating types are kept, and others become
+        float32.)",
+      .arguments = R"(
+        sigmoid: whether to apply the logistic function, for all keys or for each.
+        softmax: whether to apply a softmax, for all keys or for each.
+        dim: the axis of the softmax.
+        other (python): a function of yours, applied afterwards in float32.)",
+      .array_order = "sigmoid softmax other",
+      .dictionary_order = "keys sigmoid softmax other",
+      .example = R"({"softmax": true})"};
 
   struct Options {
     Keys keys;
     Each<bool> sigmoid = false;
     Each<bool> softmax = false;
     bool allow_missing_keys = false;
-    /// The axis of the softmax.
     int dim = 0;
     VOXAUG_ARGUMENTS(1, keys, sigmoid, softmax, allow_missing_keys, dim)
   };

@@ -11,25 +11,33 @@ constexpr auto spellings(Rounding /*tag*/) {
   return std::to_array<Spelling<Rounding>>({{"torchrounding", Rounding::kToEven}});
 }
 
-/// Turns scores into classes: arg-max, one-hot, threshold and rounding, in that order.
 class AsDiscrete final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "AsDiscrete";
+  static constexpr Schema kSchema{
+      .summary = R"(Turn scores into classes: arg-max, one-hot, threshold and rounding, in that
+        order. Each of the four is one value for all keys, or one for each.)",
+      .arguments = R"(
+        argmax: whether to take the number of the highest channel. The first of equal scores wins.
+        to_onehot: the number of classes. A value that is none of them is an error. On a GPU, where
+          that would take a wait, its voxel becomes NaN and draws a warning, if the result can hold
+          NaN. A fraction is dropped, with a warning.
+        threshold: values from here on become 1, and others 0.
+        rounding: "torchrounding" rounds to the nearest whole number, and a tie to the even one.
+        dim: the axis of the channels.
+        keepdim: whether that axis stays after the arg-max.
+        dtype: the element type of the result.)",
+      .call = "img argmax to_onehot threshold rounding",
+      .example = R"({"argmax": true})"};
 
   struct Options {
     Keys keys;
     Each<bool> argmax = false;
-    /// The number of classes. A value that is none of them is an error. On a GPU, where that would
-    /// take a wait, its voxel becomes NaN and draws a warning, if the result can hold NaN. A
-    /// fraction is dropped, with a warning.
     Each<std::optional<int>> to_onehot = std::nullopt;
-    /// Values from here on become 1, and others 0.
     Each<std::optional<double>> threshold = std::nullopt;
     Each<std::optional<Rounding>> rounding = std::nullopt;
     bool allow_missing_keys = false;
-    /// The axis of the channels.
     int dim = 0;
-    /// Whether that axis stays after the arg-max.
     bool keepdim = true;
     DType dtype = DType::kFloat32;
     VOXAUG_ARGUMENTS(1, keys, argmax, to_onehot, threshold, rounding, allow_missing_keys, dim,

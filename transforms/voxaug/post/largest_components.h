@@ -4,21 +4,25 @@
 
 namespace voxaug {
 
-/// Zeroes all but the largest connected components of a label. Of equal ones, that which starts
-/// later in C order stays.
 class KeepLargestConnectedComponent final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "KeepLargestConnectedComponent";
+  static constexpr Schema kSchema{
+      .summary = R"(Zero all but the largest connected components of a label, on its device. Of
+        components of one size, that which starts later in C order stays.)",
+      .arguments = R"(
+        applied_labels: the classes to clean, or the channels if one-hot. None means all but 0.
+        is_onehot: whether the label is. None means that one of several channels is.
+        independent: whether each class keeps its own components, or all count as one foreground.
+        connectivity: on how many axes a neighbour may differ. None means all.
+        num_components: how many stay.)",
+      .example = R"({"keys": "label"})"};
 
   struct Options {
     Keys keys;
-    /// The classes to clean, or the channels of a one-hot label. None means all but 0.
     std::optional<Each<int>> applied_labels;
-    /// None means that a label of several channels is.
     std::optional<bool> is_onehot;
-    /// Whether each class keeps its own components, or all of them count as one foreground.
     bool independent = true;
-    /// On how many axes a neighbour may differ. None means all.
     std::optional<int> connectivity;
     int num_components = 1;
     bool allow_missing_keys = false;

@@ -19,6 +19,13 @@ class BoxTransform : public KeyedTransform {
 
 namespace detail {
 
+inline constexpr std::string_view kBoxArguments = R"(
+  image_keys (key): the images.
+  box_keys (key): (N, 4) or (N, 6) corners in the order of the axes, with the end excluded.
+  box_ref_image_keys (key): the image that the boxes lie in.
+  label_keys (key): what has a row for each box: arrays, lists and stacks of masks, on any
+    device.)";
+
 /// Adds to the history of boxes. Under MONAI's tracking a bare array has one too, which Python
 /// keeps beside it.
 void record_boxes(Image& boxes, const Transform& step, bool fired,

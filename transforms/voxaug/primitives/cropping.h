@@ -6,6 +6,12 @@
 
 namespace voxaug::detail {
 
+inline constexpr std::string_view kPatchArguments = R"(
+  label_key (key): the label that decides where the patches lie.
+  spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the whole axis.
+  num_samples: the number of patches.
+  allow_smaller: whether an axis shorter than the patch gives a shorter patch, and is no error.)";
+
 /// From one sample, in one step.
 inline constexpr int kMostPatches = 1 << 16;
 

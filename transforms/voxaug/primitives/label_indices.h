@@ -11,6 +11,13 @@
 
 namespace voxaug::detail {
 
+inline constexpr std::string_view kIndexArguments = R"(
+  num_classes: needed for a label of one channel. A one-hot label has a channel for each class.
+  image_key (key): if given, voxels count only where this image is above `image_threshold`.
+  image_threshold: in that image's intensity units.
+  output_shape: if given, a result is an (N, axes) array of coordinates in this shape instead.
+  max_samples_per_class: if given, a larger class is thinned out evenly to this many voxels.)";
+
 /// The voxels where the label is not zero, and the others. A label of several channels is one-hot,
 /// with the background first. With an image, background needs a channel above `image_threshold`.
 std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,

@@ -5,40 +5,52 @@
 
 namespace voxaug {
 
-/// Resamples by an affine map from the result to the source, about the centres of both.
 class AffineTransform final : public Resampler {
  public:
   static constexpr std::string_view kName = "Affine";
+  static constexpr Schema kSchema{
+      .summary = R"(Resample by an affine map from the result to the source, about the centres of
+        both. The map is rotation times shear times translation times scale, so a positive
+        translation moves the content towards the start of an axis, and a scale above one shrinks
+        it.)",
+      .arguments = R"(
+        rotate_params: in radians: one angle in 2D, and up to three in 3D.
+        shear_params: the matrix's entries off the diagonal, row by row.
+        translate_params: in voxels, for each axis in turn.
+        scale_params: a factor for each axis in turn.
+        affine: a 3x3 or 4x4 matrix that takes the place of those four.
+        normalized (array): whether the map leads to coordinates from -1 to 1, instead of voxels.
+        map_key (key, c++): where to leave the map from new voxels to old.
+        image_only (python, array) = false: if False, the map from new voxels to old is returned
+          too.)",
+      .shares = {detail::kWarpArguments},
+      .traits = Schema::kInvertible,
+      .array_order =
+          "rotate_params shear_params translate_params scale_params affine spatial_size mode "
+          "padding_mode normalized device dtype align_corners image_only",
+      .example = R"({"rotate_params": 0.3, "scale_params": 1.1})"};
 
   using Parameters = std::optional<Each<double>>;
 
   struct Options {
     Keys keys;
-    /// The map is rotation times shear times translation times scale.
     Parameters rotate_params;
     Parameters shear_params;
     Parameters translate_params;
     Parameters scale_params;
-    /// Takes their place.
     std::optional<Affine> affine;
     Sizes spatial_size = std::nullopt;
     Each<Interpolation> mode = Interpolation::kLinear;
     Each<Padding> padding_mode = Padding::kReflection;
-    /// Where the work is done and the result stays. None means where the image is.
     std::optional<Device> device;
-    /// The precision in which ties between voxels fall.
     std::optional<DType> dtype = DType::kFloat32;
     bool align_corners = false;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
     std::string rotate_order = "XYZ";
-    /// Whether the map is in millimetres instead of voxels, so that thick slices are not sheared.
     bool millimetres = false;
-    /// Whether a patch is filled from the volume around it instead of by `padding_mode`.
     bool surroundings = false;
-    /// Whether the map ends in [-1, 1] instead of voxels.
     bool normalized = false;
-    /// Where to leave the map from new voxels to old.
     std::optional<std::string> map_key;
     VOXAUG_ARGUMENTS(1, keys, rotate_params, shear_params, translate_params, scale_params, affine,
                      spatial_size, mode, padding_mode, device, dtype, align_corners,
@@ -57,30 +69,35 @@ class AffineTransform final : public Resampler {
   detail::AffineParameters parameters_;
 };
 
-/// With probability `prob`, resamples by an affine map that is drawn from ranges.
 class RandAffine final : public Resampler {
  public:
   static constexpr std::string_view kName = "RandAffine";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, apply `Affine` with parameters drawn from ranges.",
+      .arguments = R"(
+        cache_grid: for MONAI's sake. There is no grid to cache, so both values are as fast.
+        isotropic_scale: whether one draw serves every axis of `scale_range`.)",
+      .shares = {detail::kRangeArguments, detail::kWarpArguments},
+      .traits = Schema::kGated | Schema::kInvertible,
+      .array_order = "prob rotate_range shear_range translate_range scale_range",
+      .call = "img spatial_size mode padding_mode randomize grid lazy",
+      .example = R"({"rotate_range": 0.3, "translate_range": 1})"};
 
   struct Options {
     Keys keys;
-    /// The result has this size whether or not the transform fires.
     Sizes spatial_size = std::nullopt;
     double prob = 0.1;
     Ranges rotate_range = std::nullopt;
     Ranges shear_range = std::nullopt;
     Ranges translate_range = std::nullopt;
-    /// A scale is one plus its draw. Above one, the image shrinks.
     Ranges scale_range = std::nullopt;
     Each<Interpolation> mode = Interpolation::kLinear;
     Each<Padding> padding_mode = Padding::kReflection;
-    /// There is no grid to cache, so both values are as fast.
     bool cache_grid = false;
     std::optional<Device> device;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
     std::string rotate_order = "XYZ";
-    /// Whether one draw serves every axis of `scale_range`.
     bool isotropic_scale = false;
     bool millimetres = false;
     bool surroundings = false;

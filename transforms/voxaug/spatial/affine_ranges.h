@@ -11,6 +11,16 @@ using Ranges = Each<std::optional<Each<double>>>;
 
 namespace detail {
 
+inline constexpr std::string_view kRangeArguments = R"(
+  rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x. There is
+    one angle in 2D, and up to three in 3D.
+  shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
+  translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+  scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the draw, and
+    above one it shrinks the image.
+  spatial_size: of the result, in voxels, whether or not the transform is applied. None, zero or
+    less keeps an axis.)";
+
 /// Where the parameters of a random affine map are drawn from.
 class AffineRanges {
  public:

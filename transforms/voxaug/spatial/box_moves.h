@@ -95,11 +95,15 @@ class WithBoxes : public Base {
 class RandFlipBox final : public WithBoxes<Flip> {
  public:
   static constexpr std::string_view kName = "RandFlipBox";
+  static constexpr Schema kSchema{
+      .summary = "`RandFlipd` for images and their boxes.",
+      .shares = {detail::kBoxArguments, Flip::kSchema.arguments},
+      .traits = Schema::kGated | Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "image_keys": "image"})"};
 
   struct Options {
     Keys image_keys;
     Keys box_keys;
-    /// The image of all the boxes, or of those under each key.
     Keys box_ref_image_keys;
     double prob = 0.1;
     Axes spatial_axis;
@@ -120,6 +124,11 @@ class RandFlipBox final : public WithBoxes<Flip> {
 class RandRotateBox90 final : public WithBoxes<Rotate90> {
  public:
   static constexpr std::string_view kName = "RandRotateBox90";
+  static constexpr Schema kSchema{
+      .summary = "`RandRotate90d` for images and their boxes.",
+      .shares = {detail::kBoxArguments, RandRotate90::kSchema.arguments},
+      .traits = Schema::kGated | Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "image_keys": "image"})"};
 
   struct Options {
     Keys image_keys;
@@ -142,10 +151,15 @@ class RandRotateBox90 final : public WithBoxes<Rotate90> {
   double probability_;
 };
 
-/// As `RandZoom`, but to the nearest number of voxels.
 class RandZoomBox final : public WithBoxes<RandZoom> {
  public:
   static constexpr std::string_view kName = "RandZoomBox";
+  static constexpr Schema kSchema{
+      .summary = "`RandZoomd` for images and their boxes, to the nearest whole number of voxels.",
+      .shares = {detail::kBoxArguments, detail::kZoomArguments, detail::kResizeArguments,
+                 detail::kPadArguments},
+      .traits = Schema::kGated | Schema::kInvertible | Schema::kDictionaryOnly,
+      .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "image_keys": "image"})"};
 
   struct Options {
     Keys image_keys;

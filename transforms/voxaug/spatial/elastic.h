@@ -53,16 +53,26 @@ class Elastic : public Resampler {
   bool in_millimetres_;
 };
 
-/// The field is a bicubic curve through control points, each moved by a normal draw.
 class Rand2DElastic final : public Elastic {
  public:
   static constexpr std::string_view kName = "Rand2DElastic";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, deform by a bicubic field through randomly moved
+        control points, and by a random affine map. As in MONAI, the image keeps its affine.)",
+      .arguments = R"(
+        spacing: between control points, in pixels, for both axes or for each.
+        magnitude_range: two ends between which the standard deviation of a move is drawn, in
+          pixels.)",
+      .shares = {detail::kRangeArguments, detail::kWarpArguments},
+      .traits = Schema::kGated | Schema::kDrawsByShape,
+      .array_order =
+          "spacing magnitude_range prob rotate_range shear_range translate_range scale_range",
+      .call = "img spatial_size mode padding_mode randomize",
+      .example = R"({"keys": "slice", "spacing": 3, "magnitude_range": [1, 2]})"};
 
   struct Options {
     Keys keys;
-    /// Between control points, in pixels.
     Each<double> spacing;
-    /// The standard deviation of their moves is drawn from this.
     Each<double> magnitude_range;
     Sizes spatial_size = std::nullopt;
     double prob = 0.1;
@@ -74,7 +84,6 @@ class Rand2DElastic final : public Elastic {
     Each<Padding> padding_mode = Padding::kReflection;
     std::optional<Device> device;
     bool allow_missing_keys = false;
-    /// As for `RandAffine`.
     bool millimetres = false;
     bool surroundings = false;
     VOXAUG_ARGUMENTS(3, keys, spacing, magnitude_range, spatial_size, prob, rotate_range,
@@ -92,10 +101,21 @@ class Rand2DElastic final : public Elastic {
   Each<double> spacing_;
 };
 
-/// The field is uniform noise from -1 to 1, smoothed by a Gaussian and multiplied by a magnitude.
 class Rand3DElastic final : public Elastic {
  public:
   static constexpr std::string_view kName = "Rand3DElastic";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, deform by uniform noise from -1 to 1 that is smoothed
+        and scaled, and by a random affine map. As in MONAI, the image keeps its affine.)",
+      .arguments = R"(
+        sigma_range: the two ends between which the sigma of the smoothing is drawn, in voxels.
+        magnitude_range: the two ends between which the scale of the noise is drawn, in voxels.)",
+      .shares = {detail::kRangeArguments, detail::kWarpArguments},
+      .traits = Schema::kGated | Schema::kDrawsByShape,
+      .array_order =
+          "sigma_range magnitude_range prob rotate_range shear_range translate_range scale_range",
+      .call = "img spatial_size mode padding_mode randomize",
+      .example = R"({"sigma_range": [1, 2], "magnitude_range": [3, 4]})"};
 
   struct Options {
     Keys keys;
@@ -111,7 +131,6 @@ class Rand3DElastic final : public Elastic {
     Each<Padding> padding_mode = Padding::kReflection;
     std::optional<Device> device;
     bool allow_missing_keys = false;
-    /// As for `RandAffine`.
     bool millimetres = false;
     bool surroundings = false;
     VOXAUG_ARGUMENTS(3, keys, sigma_range, magnitude_range, spatial_size, prob, rotate_range,

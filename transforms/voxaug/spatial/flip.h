@@ -7,10 +7,14 @@ namespace voxaug {
 /// Spatial axes. None means all of them.
 using Axes = std::optional<Each<int>>;
 
-/// Reverses spatial axes.
 class Flip : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Flip";
+  static constexpr Schema kSchema{.summary = "Reverse spatial axes.",
+                                  .arguments = R"(
+        spatial_axis: one axis or several, from 0 for the first after the channels. None means
+          all.)",
+                                  .traits = Schema::kInvertible};
 
   struct Options {
     Keys keys;
@@ -37,10 +41,13 @@ class Flip : public KeyedTransform {
   Axes axes_;
 };
 
-/// Reverses spatial axes with probability `prob`, all of them or none.
 class RandFlip final : public Flip {
  public:
   static constexpr std::string_view kName = "RandFlip";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, reverse all the given spatial axes.",
+      .shares = {Flip::kSchema.arguments},
+      .traits = Schema::kGated | Schema::kInvertible};
 
   struct Options {
     Keys keys;
@@ -59,10 +66,12 @@ class RandFlip final : public Flip {
   double probability_;
 };
 
-/// With probability `prob`, reverses one spatial axis, each with the same chance.
 class RandAxisFlip final : public Flip {
  public:
   static constexpr std::string_view kName = "RandAxisFlip";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, reverse one spatial axis, each with the same chance.",
+      .traits = Schema::kGated | Schema::kInvertible};
 
   struct Options {
     Keys keys;

@@ -4,18 +4,24 @@
 
 namespace voxaug {
 
-/// Flips and permutes the axes until they run the way that `axcodes` says, such as "RAS".
 class Orientation final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Orientation";
+  static constexpr Schema kSchema{
+      .summary = R"(Flip and permute the axes until they run as `axcodes` says. No voxel is
+        resampled.)",
+      .arguments = R"(
+        axcodes: where each axis should point, such as "RAS" for right, anterior and superior.
+          Longer codes go in a list.
+        as_closest_canonical: whether to follow the world's own axes instead.
+        labels: the codes for the negative and the positive end of each world axis.)",
+      .traits = Schema::kInvertible,
+      .example = R"({"axcodes": "LPS"})"};
 
   struct Options {
     Keys keys;
-    /// A string of one-letter codes, or a list of longer ones.
     std::optional<Each<std::string>> axcodes;
-    /// Orients along the world's own axes, in place of `axcodes`.
     bool as_closest_canonical = false;
-    /// The codes for the negative and positive end of each world axis.
     std::optional<std::vector<std::vector<std::string>>> labels;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;

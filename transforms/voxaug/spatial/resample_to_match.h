@@ -4,10 +4,17 @@
 
 namespace voxaug {
 
-/// Resamples on the grid of the image under `key_dst`.
 class ResampleToMatch final : public GridResampler {
  public:
   static constexpr std::string_view kName = "ResampleToMatch";
+  static constexpr Schema kSchema{
+      .summary = R"(Resample on the grid of another image, and take its metadata but for the file's
+        name.)",
+      .arguments = R"(
+        key_dst (key): that image.)",
+      .shares = {detail::kWarpArguments},
+      .traits = Schema::kInvertible,
+      .example = R"({"key_dst": "mask"})"};
 
   struct Options {
     Keys keys;
@@ -15,7 +22,6 @@ class ResampleToMatch final : public GridResampler {
     Each<Interpolation> mode = Interpolation::kLinear;
     Each<Padding> padding_mode = Padding::kBorder;
     Each<bool> align_corners = false;
-    /// The precision in which ties between voxels fall. None means float64.
     Each<std::optional<DType>> dtype = DType::kFloat64;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;

@@ -4,6 +4,24 @@
 #include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
+namespace detail {
+
+inline constexpr std::string_view kWarpArguments = R"(
+  spatial_size: of the result, in voxels. None, zero or less keeps an axis.
+  mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the element type;
+    "label" blends each class linearly and takes the strongest. "bilinear", "bicubic" (2D) and the
+    spline orders 1 to 5 give float32.
+  padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+    "reflection", or a mode of `scipy.ndimage`.
+  align_corners: whether the image ends at the centres of its outer voxels, instead of their faces.
+  dtype: float32 or float64: the precision in which ties between voxels fall. None means float64.
+  rotate_order: the axis of each angle: capitals for moving axes, and small letters for fixed ones.
+  millimetres: whether the affine map is in mm instead of voxels, so that a rotation does not shear
+    thick slices.
+  surroundings: whether a patch that was cropped earlier in the same `Compose` is filled from the
+    volume around it, instead of by `padding_mode`.)";
+
+}  // namespace detail
 
 /// A transform that resamples, with a mode and a padding for each key.
 class Resampler : public KeyedTransform {

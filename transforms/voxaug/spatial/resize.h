@@ -12,23 +12,30 @@ constexpr auto spellings(SizeMode /*tag*/) {
       {{"all", SizeMode::kAll}, {"longest", SizeMode::kLongest}});
 }
 
-/// Resamples to `spatial_size` over the same field of view.
 class Resize final : public Resizer {
  public:
   static constexpr std::string_view kName = "Resize";
+  static constexpr Schema kSchema{
+      .summary = "Resample to `spatial_size` over the same field of view.",
+      .arguments = R"(
+        spatial_size: in voxels. Zero or less keeps an axis. Further sizes add axes at the end.
+        size_mode: "all", or "longest" for one size of the longest axis, the others in proportion.
+        anti_aliasing: whether the axes that shrink are smoothed first.
+        anti_aliasing_sigma: in voxels of the input, for all axes or for each, and in the dictionary
+          form for each key. None means (factor - 1) / 2.)",
+      .shares = {detail::kResizeArguments},
+      .traits = Schema::kInvertible,
+      .call = "img mode align_corners anti_aliasing anti_aliasing_sigma dtype lazy",
+      .example = R"({"spatial_size": 4, "anti_aliasing": true})"};
 
   struct Options {
     Keys keys;
-    /// More sizes than axes add axes at the end.
     Sizes spatial_size;
     SizeMode size_mode = SizeMode::kAll;
     Each<Interpolation> mode = Interpolation::kArea;
     Each<std::optional<bool>> align_corners = std::nullopt;
-    /// Whether to smooth the axes that shrink first.
     Each<bool> anti_aliasing = false;
-    /// For each key, one or one an axis. None means (factor - 1) / 2. The array form has one list.
     Each<std::optional<Each<double>>> anti_aliasing_sigma = std::nullopt;
-    /// The type in which the image is resized.
     Each<std::optional<DType>> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;

@@ -3,6 +3,16 @@
 #include "voxaug/spatial/resampler.h"
 
 namespace voxaug {
+namespace detail {
+
+inline constexpr std::string_view kResizeArguments = R"(
+  mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and "label" keep the
+    element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic" (2D) and spline orders
+    give float32.
+  align_corners: whether the centres of the outer voxels stay in place, instead of their faces.
+  dtype: the element type in which the image is resized. None means its own.)";
+
+}  // namespace detail
 
 /// A transform that changes the number of voxels over one field of view.
 class Resizer : public Resampler {

@@ -5,28 +5,30 @@
 
 namespace voxaug {
 
-/// Turns an image about its centre.
 class Rotate : public Resampler {
  public:
   static constexpr std::string_view kName = "Rotate";
+  static constexpr Schema kSchema{.summary = "Rotate about the centre of the image.",
+                                  .arguments = R"(
+        angle: in radians: one in 2D, and in 3D one for all axes or one for each.
+        keep_size: if False, the result grows to hold the whole image.)",
+                                  .shares = {detail::kWarpArguments},
+                                  .traits = Schema::kInvertible,
+                                  .call = "img mode padding_mode align_corners dtype lazy",
+                                  .example = R"({"angle": [0.3, 0.2, 0.1]})"};
 
   struct Options {
     Keys keys;
-    /// In radians: one in 2D, and one for all axes or three in 3D.
     Each<double> angle;
-    /// If not, the result grows to hold the whole image.
     bool keep_size = true;
     Each<Interpolation> mode = Interpolation::kLinear;
     Each<Padding> padding_mode = Padding::kBorder;
     Each<bool> align_corners = false;
-    /// The precision in which ties between voxels fall.
     Each<std::optional<DType>> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
     std::string rotate_order = "XYZ";
-    /// Whether the turn is rigid in millimetres instead of voxels.
     bool millimetres = false;
-    /// Whether a patch is filled from the volume around it instead of by `padding_mode`.
     bool surroundings = false;
     VOXAUG_ARGUMENTS(2, keys, angle, keep_size, mode, padding_mode, align_corners, dtype,
                      allow_missing_keys, lazy, rotate_order, millimetres, surroundings)
@@ -53,10 +55,19 @@ class Rotate : public Resampler {
   bool in_millimetres_;
 };
 
-/// With probability `prob`, turns an image by angles drawn from ranges. 2D uses `range_x` alone.
 class RandRotate final : public Rotate {
  public:
   static constexpr std::string_view kName = "RandRotate";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, apply `Rotate` with drawn angles. 2D uses `range_x`
+        alone.)",
+      .arguments = R"(
+        range_x, range_y, range_z: the angle about that axis, in radians: two ends, or x for
+          -x..x.)",
+      .shares = {Rotate::kSchema.arguments, detail::kWarpArguments},
+      .traits = Schema::kGated | Schema::kInvertible,
+      .call = "img mode padding_mode align_corners dtype randomize lazy",
+      .example = R"({"range_x": 0.3})"};
 
   struct Options {
     Keys keys;

@@ -4,10 +4,15 @@
 
 namespace voxaug {
 
-/// Turns by `k` quarters, from the first of `spatial_axes` towards the second.
 class Rotate90 : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Rotate90";
+  static constexpr Schema kSchema{
+      .summary = "Rotate by a multiple of 90 degrees. No voxel is resampled.",
+      .arguments = R"(
+        k: the number of quarter turns.
+        spatial_axes: two axes. The rotation is from the first towards the second.)",
+      .traits = Schema::kInvertible};
 
   struct Options {
     Keys keys;
@@ -38,10 +43,15 @@ class Rotate90 : public KeyedTransform {
   int quarters_;
 };
 
-/// With probability `prob`, turns by 1 to `max_k` quarters.
 class RandRotate90 final : public Rotate90 {
  public:
   static constexpr std::string_view kName = "RandRotate90";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, rotate by a drawn multiple of 90 degrees.",
+      .arguments = R"(
+        max_k: the number of quarter turns is drawn from 1 up to this.
+        spatial_axes: two axes. The rotation is from the first towards the second.)",
+      .traits = Schema::kGated | Schema::kInvertible};
 
   struct Options {
     Keys keys;

@@ -4,36 +4,44 @@
 
 namespace voxaug {
 
-/// Resamples to the voxel size `pixdim`, keeping the field of view and the first voxel's centre.
 class Spacing final : public GridResampler {
  public:
   static constexpr std::string_view kName = "Spacing";
+  static constexpr Schema kSchema{
+      .summary = R"(Resample to the voxel size `pixdim`, keeping the first voxel's centre. An axis
+        of n voxels gets round((n - 1) old / new + 1).)",
+      .arguments = R"(
+        pixdim: in mm. The last value serves any further axes. Zero or less keeps an axis's spacing.
+        diagonal: whether the new grid runs along the world's axes, instead of the image's.
+        scale_extent: whether the size follows from the voxels' faces instead: round(n old / new).
+        recompute_affine: whether the affine is replaced by the bare map from new voxels to old.
+        min_pixdim, max_pixdim: in mm. An axis whose spacing lies between the two keeps it.
+        ensure_same_shape (dictionary): whether later keys on the first key's grid get its new
+          shape.
+        output_spatial_shape (c++): in voxels, in the place of the size that the spacing gives.)",
+      .shares = {detail::kWarpArguments},
+      .traits = Schema::kInvertible,
+      .call =
+          "data_array mode padding_mode align_corners dtype scale_extent output_spatial_shape lazy",
+      .example = R"({"pixdim": 1.3})"};
 
   using Bounds = Each<std::optional<double>>;
 
   struct Options {
     Keys keys;
-    /// The last value serves any further axes. Zero or less keeps an axis's spacing.
     Each<double> pixdim;
-    /// Whether the new grid runs along the world's axes instead of the image's.
     bool diagonal = false;
     Each<Interpolation> mode = Interpolation::kLinear;
     Each<Padding> padding_mode = Padding::kBorder;
     Each<bool> align_corners = false;
-    /// The precision in which ties between voxels fall. None means float64.
     Each<std::optional<DType>> dtype = DType::kFloat64;
-    /// Whether the size follows from the voxels' outer faces instead of their centres.
     Each<bool> scale_extent = false;
-    /// Replaces the affine by the bare map from new voxels to old.
     bool recompute_affine = false;
-    /// An axis whose spacing lies between these keeps it.
     Bounds min_pixdim = std::nullopt;
     Bounds max_pixdim = std::nullopt;
-    /// Whether later keys on the first key's grid get its new shape.
     bool ensure_same_shape = true;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
-    /// Replaces the size that the spacing gives.
     std::optional<std::vector<std::int64_t>> output_spatial_shape;
     VOXAUG_ARGUMENTS(2, keys, pixdim, diagonal, mode, padding_mode, align_corners, dtype,
                      scale_extent, recompute_affine, min_pixdim, max_pixdim, ensure_same_shape,

@@ -4,14 +4,19 @@
 
 namespace voxaug {
 
-/// Reorders all axes, the channels included. As in MONAI, the affine stays as it is.
 class Transpose final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Transpose";
+  static constexpr Schema kSchema{
+      .summary = R"(Reorder all axes, the channels included. As in MONAI, the affine stays as it is,
+        so this is for arrays that are laid out wrongly, and not for geometry.)",
+      .arguments = R"(
+        indices: axis k of the result is axis `indices[k]` of the input. None reverses the axes.)",
+      .traits = Schema::kInvertibleWithKeys,
+      .example = R"({"indices": null})"};
 
   struct Options {
     Keys keys;
-    /// Axis k of the result is the present axis `indices[k]`. None reverses them.
     std::optional<Dims> indices;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(2, keys, indices, allow_missing_keys)

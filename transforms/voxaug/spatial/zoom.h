@@ -4,11 +4,27 @@
 #include "voxaug/spatial/resizer.h"
 
 namespace voxaug {
+namespace detail {
 
-/// Resizes an axis of n voxels to floor(n * zoom), and then crops or pads it back if wished.
+inline constexpr std::string_view kZoomArguments = R"(
+  zoom: the factor, for all axes or for each. Above one it enlarges.
+  min_zoom, max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
+    two in 3D, the second is for the last axis.
+  keep_size: whether the result is cropped or padded back to the input's size.
+  padding_mode: how it is padded, for all keys or for each: any mode of NumPy's `pad` or of
+    torch's.)";
+
+}  // namespace detail
+
 class Zoom : public Resizer {
  public:
   static constexpr std::string_view kName = "Zoom";
+  static constexpr Schema kSchema{
+      .summary = "Resize an axis of n voxels to floor(n * zoom).",
+      .shares = {detail::kZoomArguments, detail::kResizeArguments, detail::kPadArguments},
+      .traits = Schema::kInvertible,
+      .call = "img mode padding_mode align_corners dtype lazy",
+      .example = R"({"zoom": 1.4})"};
 
   struct Options {
     Keys keys;
@@ -16,12 +32,10 @@ class Zoom : public Resizer {
     Each<Interpolation> mode = Interpolation::kArea;
     Each<PadMode> padding_mode = PadMode::kEdge;
     Each<std::optional<bool>> align_corners = std::nullopt;
-    /// The type in which the image is resized.
     Each<std::optional<DType>> dtype = DType::kFloat32;
     bool keep_size = true;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
-    /// As for `SpatialPad`.
     std::optional<double> value;
     std::optional<double> constant_values;
     std::optional<double> end_values;
@@ -53,11 +67,15 @@ class Zoom : public Resizer {
   Each<double> factors_;
 };
 
-/// With probability `prob`, zooms by factors drawn between `min_zoom` and `max_zoom`. One pair
-/// serves all axes. Of two in 3D, the second is for the last axis.
 class RandZoom : public Zoom {
  public:
   static constexpr std::string_view kName = "RandZoom";
+  static constexpr Schema kSchema{
+      .summary = "With probability `prob`, apply `Zoom` with drawn factors.",
+      .shares = {detail::kZoomArguments, detail::kResizeArguments, detail::kPadArguments},
+      .traits = Schema::kGated | Schema::kInvertible,
+      .call = "img mode padding_mode align_corners dtype randomize lazy",
+      .example = R"({"min_zoom": 1.2, "max_zoom": 1.6})"};
 
   struct Options {
     Keys keys;

@@ -6,21 +6,25 @@
 
 namespace voxaug {
 
-/// Cuts an array into its slices along `dim`. The array form gives a list of them.
 class SplitDim final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SplitDim";
+  static constexpr Schema kSchema{
+      .summary = "Cut an array into its slices along `dim`. The array form gives a list of them.",
+      .arguments = R"(
+        output_postfixes (dictionary): slice i goes under "key_postfix". None numbers them.
+        dim: the axis, from 0 for the channels. None means 0 for a key, and -1 for the array form.
+        keepdim: whether the slices keep that axis.
+        update_meta: whether the affine moves to each slice.
+        list_output (dictionary): whether each slice goes into a sample of its own, under its
+          key.)"};
 
   struct Options {
     Keys keys;
-    /// Slice i goes under "key_postfix". None numbers them.
     std::optional<std::vector<std::string>> output_postfixes;
-    /// None means the first axis for a key, and the last for the array form.
     std::optional<int> dim;
     bool keepdim = true;
-    /// Whether the affine moves to each slice.
     bool update_meta = true;
-    /// Whether each slice goes into a sample of its own instead, under the same key.
     bool list_output = false;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, output_postfixes, dim, keepdim, update_meta, list_output,
@@ -38,16 +42,18 @@ class SplitDim final : public KeyedTransform {
   Options options_;
 };
 
-/// Removes an axis of length 1.
 class SqueezeDim final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SqueezeDim";
+  static constexpr Schema kSchema{.summary = "Remove an axis of length 1.",
+                                  .arguments = R"(
+        dim: the axis, from 0 for the channels. None removes all such, and leaves the affine alone.
+        update_meta: whether the affine loses the row and the column of a spatial axis.)",
+                                  .example = R"({"keys": "label"})"};
 
   struct Options {
     Keys keys;
-    /// None removes them all, and leaves the affine alone.
     std::optional<int> dim = 0;
-    /// Whether the affine loses the row and the column of a spatial axis.
     bool update_meta = true;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, dim, update_meta, allow_missing_keys)

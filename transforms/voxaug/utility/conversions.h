@@ -4,14 +4,20 @@
 
 namespace voxaug {
 
-/// Converts the elements: fractions are dropped, and integers that do not fit wrap around.
 class CastToType final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CastToType";
+  static constexpr Schema kSchema{
+      .summary = R"(Convert the elements. Fractions are dropped, and integers that do not fit wrap
+        around.)",
+      .arguments = R"(
+        dtype: for all keys or for each. None means float32 for a key, and no change for an
+          array.)",
+      .call = "img dtype",
+      .example = R"({"dtype": "float64"})"};
 
   struct Options {
     Keys keys;
-    /// None means float32 for a key, and no change for the array form.
     Each<std::optional<DType>> dtype = DType::kFloat32;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, dtype, allow_missing_keys)
@@ -25,21 +31,28 @@ class CastToType final : public KeyedTransform {
   Each<std::optional<DType>> dtype_;
 };
 
-/// Moves arrays to a device. Indices stay on the host.
 class ToDevice final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ToDevice";
+  static constexpr Schema kSchema{
+      .summary = R"(Move to a device. Indices stay on the host. An array from the host arrives as a
+        torch tensor. The upload is ordered on the current stream, and the source is free for other
+        use on return.)",
+      .arguments = R"(
+        device: "cpu", "cuda", "cuda:N", the number of a GPU, or a `torch.device`.
+        non_blocking: for MONAI's sake. The call returns early wherever that is safe.
+        copy: whether an array that is already there is copied.
+        on_demand: whether to upload only the voxels that the later native steps read, for each
+          patch anew. This is how to cut small patches from a large volume on the host.)",
+      .example = R"({"device": "cpu"})"};
 
   struct Options {
     Keys keys;
     Device device;
     bool allow_missing_keys = false;
     std::optional<DType> dtype;
-    /// Allows the call to return before the copy is done, where that is safe. It always may.
     bool non_blocking = false;
-    /// Whether to copy an array that is already there.
     bool copy = false;
-    /// Whether to upload only the voxels that later steps read, for each patch anew.
     bool on_demand = false;
     VOXAUG_ARGUMENTS(2, keys, device, allow_missing_keys, dtype, non_blocking, copy, on_demand)
   };
@@ -61,17 +74,25 @@ constexpr auto spellings(DataType /*tag*/) {
       {{"tensor", DataType::kTensor}, {"numpy", DataType::kNumpy}});
 }
 
-/// Sets the kind of array, the element type and the device. Other items pass as they are.
 class EnsureType final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "EnsureType";
+  static constexpr Schema kSchema{
+      .summary = "Make a torch tensor or a NumPy array. Strings and indices pass as they are.",
+      .arguments = R"(
+        data_type: "tensor" or "numpy". To C++, the second means the host.
+        track_meta: whether the metadata is kept, and a tensor is a MetaTensor. None follows MONAI's
+          `set_track_meta`, and leaves an `Image` as it is.
+        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list of
+          them.)",
+      .array_order = "data_type dtype device wrap_sequence",
+      .dictionary_order = "keys data_type dtype device wrap_sequence"};
 
   struct Options {
     Keys keys;
     DataType data_type = DataType::kTensor;
     Each<std::optional<DType>> dtype = std::nullopt;
     std::optional<Device> device;
-    /// False drops the geometry and the other metadata. None keeps what there is.
     std::optional<bool> track_meta;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, data_type, dtype, device, track_meta, allow_missing_keys)
@@ -85,10 +106,16 @@ class EnsureType final : public KeyedTransform {
   Options options_;
 };
 
-/// Brings arrays to the host, without their metadata. Other items pass as they are.
 class ToNumpy final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ToNumpy";
+  static constexpr Schema kSchema{
+      .summary = R"(Make a NumPy array on the host, without metadata. Strings and indices pass as
+        they are.)",
+      .arguments = R"(
+        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list of
+          them.)",
+      .dictionary_order = "keys dtype wrap_sequence"};
 
   struct Options {
     Keys keys;
@@ -106,10 +133,17 @@ class ToNumpy final : public KeyedTransform {
   std::optional<DType> dtype_;
 };
 
-/// `EnsureType` for tensors.
 class ToTensor final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ToTensor";
+  static constexpr Schema kSchema{
+      .summary = "Make a torch tensor. Strings and indices pass as they are.",
+      .arguments = R"(
+        track_meta: whether it is a MetaTensor. None follows MONAI's `set_track_meta`.
+        wrap_sequence (python) = true: whether a list of numbers becomes one tensor, or a list.)",
+      .traits = Schema::kInvertibleWithKeys,
+      .array_order = "dtype device wrap_sequence",
+      .dictionary_order = "keys dtype device wrap_sequence"};
 
   struct Options {
     Keys keys;

@@ -8,15 +8,20 @@
 
 namespace voxaug {
 
-/// Adds copies of items under new keys. An image's copy is a plan too, so nothing is flushed.
 class CopyItems final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CopyItems";
+  static constexpr Schema kSchema{
+      .summary = "Add copies of items under new keys. No voxel is copied until one is needed.",
+      .arguments = R"(
+        times: the number of copies of each.
+        names (key): for the first copy of each key, then the second. None gives "key_0" and so
+          on.)",
+      .traits = Schema::kDictionaryOnly};
 
   struct Options {
     Keys keys;
     int times = 1;
-    /// For the first copy of each key, then for the second. None gives "key_0" and so on.
     std::optional<Keys> names;
     bool allow_missing_keys = false;
     VOXAUG_ARGUMENTS(1, keys, times, names, allow_missing_keys)
@@ -34,10 +39,13 @@ class CopyItems final : public KeyedTransform {
   std::vector<std::string> names_;
 };
 
-/// Drops all other items.
 class SelectItems final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "SelectItems";
+  static constexpr Schema kSchema{.summary = "Drop all items but those under `keys`.",
+                                  .arguments = R"(
+        keys: the items to keep.)",
+                                  .traits = Schema::kDictionaryOnly};
 
   struct Options {
     Keys keys;
@@ -51,16 +59,19 @@ class SelectItems final : public KeyedTransform {
   void apply(Sample& sample, Run& run) const override;
 };
 
-/// Drops items, if they are there.
 class DeleteItems final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "DeleteItems";
+  static constexpr Schema kSchema{.summary = "Drop items, if they are there.",
+                                  .arguments = R"(
+        keys: the items to drop.
+        sep: separates a key from the name of an entry in its value, as in "image_meta_dict.dim".
+        use_re: whether the last part of a key is a regular expression, found anywhere in a name.)",
+                                  .traits = Schema::kDictionaryOnly};
 
   struct Options {
     Keys keys;
-    /// Parts a key from the name of an entry inside its value.
     std::string sep = ".";
-    /// Whether the last part of a key is a regular expression, to be found anywhere in a name.
     Each<bool> use_re = false;
     static constexpr bool allow_missing_keys = true;  // NOLINT(*-identifier-naming)
     VOXAUG_ARGUMENTS(1, keys, sep, use_re)
@@ -82,10 +93,16 @@ class DeleteItems final : public KeyedTransform {
   std::vector<Path> paths_;
 };
 
-/// Joins arrays along `dim`, under the key `name`. The result has the metadata of the first.
 class ConcatItems final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ConcatItems";
+  static constexpr Schema kSchema{
+      .summary = "Join arrays along an axis. The result has the metadata of the first.",
+      .arguments = R"(
+        name (key): where the result goes.
+        dim: the axis, from 0 for the channels.)",
+      .traits = Schema::kDictionaryOnly,
+      .example = R"({"keys": ["image", "label"], "name": "both"})"};
 
   struct Options {
     Keys keys;

@@ -4,45 +4,58 @@
 MONAI's own, and works in the same chains.
 """
 
+from types import ModuleType as _ModuleType
 from typing import Any
 
-from voxaug.transforms import _monai
-from voxaug.transforms._attach import *
-from voxaug.transforms._boxes import *
-from voxaug.transforms._choice import *
-from voxaug.transforms._compose import *
-from voxaug.transforms._crop import *
-from voxaug.transforms._degrade import *
-from voxaug.transforms._detection import *
-from voxaug.transforms._intensity import *
-from voxaug.transforms._invert import *
-from voxaug.transforms._io import *
-from voxaug.transforms._items import *
-from voxaug.transforms._label_crop import *
-from voxaug.transforms._lambda import *
-from voxaug.transforms._post import *
-from voxaug.transforms._random_crop import *
-from voxaug.transforms._resize import *
-from voxaug.transforms._save import *
-from voxaug.transforms._spatial import *
-from voxaug.transforms._statistics import *
-from voxaug.transforms._utility import *
-from voxaug.transforms._warp import *
+from voxaug.transforms import (
+    _attach,
+    _boxes,
+    _choice,
+    _compose,
+    _crop,
+    _detection,
+    _intensity,
+    _invert,
+    _io,
+    _items,
+    _label_crop,
+    _lambda,
+    _monai,
+    _post,
+    _save,
+    _spatial,
+    _utility,
+)
+from voxaug.transforms._classes import forms_of as _forms_of
+from voxaug.transforms._classes import native_class as _native_class
+from voxaug.transforms._docstrings import complete as _complete
+from voxaug.transforms._schemas import SCHEMAS as _SCHEMAS
 
-_classes = {
-    name: value
-    for name, value in globals().items()
-    if isinstance(value, type) and value.__module__ == __name__
+# Those modules have registered their behaviours, and some have whole classes to offer.
+_written_in_python = {
+    kind.__name__: kind
+    for module in [*globals().values()]
+    if isinstance(module, _ModuleType)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and kind.__module__ == __name__
 }
+for _kind in _written_in_python.values():
+    _complete(_kind)
+_forms = {
+    form: _native_class(form)
+    for schema in _SCHEMAS.values()
+    for form in _forms_of(schema)
+    if form not in _written_in_python
+} | _written_in_python
 _aliases = {
     name[:-1] + ending: value
-    for name, value in _classes.items()
+    for name, value in _forms.items()
     if issubclass(value, _monai.MapTransform)
     for ending in ("D", "Dict")
 }
-globals().update(_aliases)
+globals().update(_forms | _aliases)
 
-NATIVE = frozenset([*_classes, *_aliases])
+NATIVE = frozenset([*_forms, *_aliases])
 
 
 def _from_monai() -> dict[str, Any]:

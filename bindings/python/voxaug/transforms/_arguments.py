@@ -1,49 +1,21 @@
-"""Signatures made from the arguments that C++ declares, and values in the form that it reads."""
+"""Arguments and keys in the form that C++ reads."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum
-from inspect import Parameter, Signature
 from typing import Any, TypeVar
 
 import numpy as np
 
-from voxaug import _core
 from voxaug._errors import WrongTypeError
+from voxaug.transforms._schemas import Parameter
 
 _T = TypeVar("_T")
 
-_ONLY_WITH_KEYS = ("keys", "_key", "_postfix")
 
-
-def make_signature(
-    kind: str, *, with_keys: bool, order: str | None, extras: Mapping[str, Any]
-) -> Signature:
-    """The signature of one form of the native transform `kind`.
-
-    `order` names its parameters. By default they are those of C++ and then the `extras`, which
-    only Python knows. The array form leaves out what concerns keys.
-    """
-    declared, required = _core.arguments(kind)
-    defaults = {name: _as_monai_writes(name, value) for name, value in declared.items()}
-    defaults |= dict.fromkeys(list(declared)[:required], Parameter.empty) | dict(extras)
-    names = (
-        order.split()
-        if order
-        else [name for name in defaults if with_keys or not name.endswith(_ONLY_WITH_KEYS)]
-    )
-    return Signature(
-        [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=defaults[name]) for name in names]
-    )
-
-
-def _as_monai_writes(name: str, default: Any) -> Any:
-    if name.endswith("dtype") and default is not None:
-        return getattr(np, default)
-    return tuple(default) if isinstance(default, list) else default
-
-
-def names_a_key(name: str) -> bool:
-    return (name.endswith("_key") and name != "factor_key") or name == "key_dst"
+def as_tuple(keys: Any) -> tuple[Any, ...]:
+    """One key or several."""
+    is_many = isinstance(keys, Iterable) and not isinstance(keys, str | bytes)
+    return tuple(keys) if is_many else (keys,)
 
 
 def name_keys(keys: list[Any]) -> dict[Hashable, str]:
@@ -68,23 +40,26 @@ def keys_clash(some: Mapping[str, Hashable], others: Mapping[str, Hashable]) -> 
     return not len(pairs) == len({name for name, _ in pairs}) == len({key for _, key in pairs})
 
 
-def to_plain(name: str, value: Any, key_names: Mapping[Hashable, str] | None = None) -> Any:
-    """The argument `name` as numbers, strings and lists."""
-    if name == "keys":
-        return [key_name(key, key_names) for key in value]
-    if names_a_key(name):
-        return None if value is None else key_name(value, key_names)
+def to_plain(
+    value: Any, parameter: Parameter | None = None, key_names: Mapping[Hashable, str] | None = None
+) -> Any:
+    """An argument as numbers, strings and lists."""
+    role = parameter.role if parameter else "value"
+    if parameter and role == "key":
+        keys = as_tuple(value) if parameter.takes_many else (value,)
+        names = [None if key is None else _key_name(key, key_names) for key in keys]
+        return names[0] if len(keys) == 1 and keys[0] is value else names
     if isinstance(value, list | tuple | range):
-        return [to_plain(name, element) for element in value]
+        return [to_plain(element, parameter) for element in value]
     if isinstance(value, Enum):
         value = value.value
     if value is None:
         return None
     if isinstance(value, slice):
         return [value.start, value.stop, value.step]
-    if name.endswith("dtype"):
-        return _dtype_name(value)
-    return str(value) if name == "device" and not isinstance(value, int) else value
+    if role == "dtype":
+        return dtype_name(value)
+    return str(value) if role == "device" and not isinstance(value, int) else value
 
 
 def converted(step: Any, name: str, value: Any, convert: Callable[[Any], _T], expected: str) -> _T:
@@ -97,11 +72,11 @@ def converted(step: Any, name: str, value: Any, convert: Callable[[Any], _T], ex
         ) from None
 
 
-def key_name(key: Any, names: Mapping[Hashable, str] | None) -> str:
+def _key_name(key: Any, names: Mapping[Hashable, str] | None) -> str:
     return names[key] if names and isinstance(key, Hashable) and key in names else str(key)
 
 
-def _dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Any) -> str:
     if type(dtype).__module__ == "torch" or dtype == "bfloat16":
         return str(dtype).removeprefix("torch.")
     try:

@@ -15,8 +15,6 @@ from voxaug.transforms._invertible import Inversion
 from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._stages import Fused, group
 
-__all__ = ["OneOf", "RandomOrder", "SomeOf"]
-
 Steps = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
 

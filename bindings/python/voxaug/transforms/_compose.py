@@ -20,8 +20,6 @@ from voxaug.transforms._native import ARRAY_KEY, Edits, Native
 from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators
 from voxaug.transforms._stages import Explanation, Fused, Part, as_part, group, share_names
 
-__all__ = ["Compose"]
-
 _SETTINGS = ("map_items", "unpack_items", "log_stats")
 _FROZEN = ("overrides", "weights")
 
@@ -283,7 +281,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         # A dtype is the precision of MONAI's own lazy steps. Ours is always at least as fine.
         overrides = {
             str(key): {
-                name: to_plain(name, value)
+                name: to_plain(value)
                 for name, value in entries.items()
                 if name != "dtype" and value is not None
             }

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from inspect import Parameter, signature
+from inspect import Parameter, isfunction, signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ import voxaug.transforms as T
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import to_plain
+from voxaug.transforms._arguments import dtype_name, to_plain
 from voxaug.transforms._native import Native
+from voxaug.transforms._schemas import Parameter as Argument
+from voxaug.transforms._schemas import schema_of
 
 References = Mapping[str, Any]
 
@@ -111,13 +113,15 @@ def _describe(step: Any, references: References) -> dict[str, Any]:
             f"a pipeline file cannot hold {name}, which is code and not one of voxaug's transforms"
         )
     entry: dict[str, Any] = {"_target_": kind.__name__}
+    schema = schema_of(kind.__name__)
     for name, parameter in signature(kind).parameters.items():
         if name == "transforms":
             continue
         value = _argument(step, name, references)
+        argument = schema.parameters.get(name) if schema else None
         try:
-            if value is not parameter.default and _differs(name, value, parameter.default):
-                entry[name] = _as_json(_plain(step, name, value))
+            if value is not parameter.default and _differs(value, parameter.default, argument):
+                entry[name] = _as_json(_plain(step, value, argument))
         except Error as error:
             raise type(error)(f"{kind.__name__}: {name}: {error}") from None
     if isinstance(step, T.Compose):
@@ -138,17 +142,17 @@ def _argument(step: Any, name: str, references: References) -> Any:
     return value[0] if is_repeated and all(one is value[0] for one in value) else value
 
 
-def _differs(name: str, value: Any, default: Any) -> bool:
-    if default is Parameter.empty or (callable(default) and not name.endswith("dtype")):
+def _differs(value: Any, default: Any, argument: Argument | None) -> bool:
+    if default is Parameter.empty or isfunction(default):
         return True
-    return bool(_as_json(to_plain(name, value)) != _as_json(to_plain(name, default)))
+    return bool(_as_json(to_plain(value, argument)) != _as_json(to_plain(default, argument)))
 
 
-def _plain(step: Any, name: str, value: Any) -> Any:
+def _plain(step: Any, value: Any, argument: Argument | None) -> Any:
     keys = step._python_keys().values() if isinstance(step, Native) else ()
     if others := [key for key in keys if not isinstance(key, str)]:
         raise UnsupportedError(f"the keys of a file are strings, got {others}")
-    return to_plain(name, value)
+    return to_plain(value, argument)
 
 
 def _as_json(value: Any) -> Any:
@@ -161,14 +165,15 @@ def _as_json(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(name): _as_json(_with_named_dtype(str(name), value[name])) for name in value}
+        return {str(name): _as_json(_with_named_dtypes(value[name])) for name in value}
     if isinstance(value, Sequence):
         return [_as_json(element) for element in value]
     raise WrongTypeError(f"a pipeline file holds only plain data, got {value!r}")
 
 
-def _with_named_dtype(name: str, value: Any) -> Any:
-    """A string is left for C++, which also reads the spellings of bundles."""
+def _with_named_dtypes(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_with_named_dtype(name, element) for element in value]
-    return to_plain(name, value) if name.endswith("dtype") and not isinstance(value, str) else value
+        return [_with_named_dtypes(element) for element in value]
+    is_scalar_type = isinstance(value, type) and issubclass(value, np.generic | int | float)
+    is_dtype = isinstance(value, np.dtype) or repr(type(value)) == "<class 'torch.dtype'>"
+    return dtype_name(value) if is_scalar_type or is_dtype else value

@@ -1,4 +1,4 @@
-"""Crops and pads of a region that needs no draw."""
+"""What Python adds to the crops and pads that need no draw."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,96 +6,25 @@ from typing import Any
 import numpy as np
 
 from voxaug._errors import MissingKeyError, WrongTypeError
-from voxaug.transforms._invertible import Invertible
-from voxaug.transforms._native import ARRAY_KEY, PAD_OPTIONS, Dictionary
-
-__all__ = [
-    "BorderPad",
-    "BorderPadd",
-    "CenterSpatialCrop",
-    "CenterSpatialCropd",
-    "CropForeground",
-    "CropForegroundd",
-    "DivisiblePad",
-    "DivisiblePadd",
-    "ResizeWithPadOrCrop",
-    "ResizeWithPadOrCropd",
-    "SpatialCrop",
-    "SpatialCropd",
-    "SpatialPad",
-    "SpatialPadd",
-]
+from voxaug.transforms._classes import behaviour_of
+from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
 _ROI = ("roi_center", "roi_size", "roi_start", "roi_end")
 _MASK_KEY = "voxaug.foreground"
 
 
-class Pad(Invertible, base=True):
+@behaviour_of("SpatialPad", "BorderPad", "DivisiblePad")
+class _Pad(Native):
     def __call__(
         self, img: Any, *, mode: Any = None, lazy: bool | None = None, **pad_options: Any
     ) -> Any:
         return self._call(img, mode=mode, lazy=lazy, **pad_options)
 
 
-class SpatialPad(Pad):
-    """Pad each spatial axis up to `spatial_size`. A longer axis stays as it is.
+@behaviour_of("SpatialCropd")
+class _SpatialCropd(Dictionary):
+    _types = dict.fromkeys(_ROI, "Each[Float] | str | None")
 
-    Args:
-        method: "symmetric" pads both ends, "end" only the far one.
-        mode: any mode of `numpy.pad` or `torch.nn.functional.pad`.
-        value, constant_values: the fill of a constant pad, under torch's name or NumPy's.
-        end_values: where a "linear_ramp" ends.
-        stat_length: how many voxels at each end of a line a statistic covers.
-    """
-
-
-class SpatialPadd(Dictionary, SpatialPad): ...
-
-
-class BorderPad(Pad):
-    """Add `spatial_border` voxels: one width for all ends, one an axis, or one for each end.
-
-    `mode` and its options are those of `SpatialPad`.
-    """
-
-
-class BorderPadd(Dictionary, BorderPad): ...
-
-
-class DivisiblePad(Pad):
-    """Pad each spatial axis up to a multiple of `k`, as `SpatialPad` does."""
-
-
-class DivisiblePadd(Dictionary, DivisiblePad): ...
-
-
-class ResizeWithPadOrCrop(Invertible):
-    """Crop the middle of the axes that pass `spatial_size`, and pad the rest like `SpatialPad`."""
-
-    _array_order = f"spatial_size method mode lazy {PAD_OPTIONS}"
-    _call_order = f"mode lazy {PAD_OPTIONS}"
-
-
-class ResizeWithPadOrCropd(Dictionary, ResizeWithPadOrCrop): ...
-
-
-class CenterSpatialCrop(Invertible):
-    """Crop to the middle `roi_size` voxels. Zero or less, or a shorter axis, keeps the axis."""
-
-
-class CenterSpatialCropd(Dictionary, CenterSpatialCrop): ...
-
-
-class SpatialCrop(Invertible):
-    """Crop to a fixed region, cut off at the image's edge.
-
-    Give `roi_center` and `roi_size`, or `roi_start` and `roi_end`, or `roi_slices`. Axes that the
-    region does not cover stay whole. In the dictionary form a string names a key that holds the
-    coordinates.
-    """
-
-
-class SpatialCropd(Dictionary, SpatialCrop):
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         sample = self._as_dict(data)
         region = {name: self._look_up(sample, key) for name, key in self._region_keys().items()}
@@ -123,28 +52,10 @@ def is_positive(img: Any) -> Any:
     return img > 0
 
 
-class CropForeground(Invertible):
-    """Crop to the box around the voxels for which `select_fn` holds in any channel.
-
-    Args:
-        select_fn: takes the array and returns a mask. By default, values above zero.
-        channel_indices: the channels to look at. None means all.
-        margin: voxels added around the box.
-        allow_smaller: whether the margin stops at the image's edge instead of being padded.
-        return_coords: also return the box's start and end.
-        k_divisible: the box grows until each size is a multiple of this.
-        mode: how to pad, with the same options as `SpatialPad`.
-    """
-
-    _extras = {"select_fn": is_positive, "return_coords": False}  # noqa: RUF012
-    _array_order = (
-        "select_fn channel_indices margin allow_smaller return_coords k_divisible mode lazy "
-        f"{PAD_OPTIONS}"
-    )
-    _dictionary_order = (
-        "keys source_key select_fn channel_indices margin allow_smaller k_divisible mode "
-        f"start_coord_key end_coord_key allow_missing_keys lazy {PAD_OPTIONS}"
-    )
+@behaviour_of("CropForeground")
+class _CropForeground(Native):
+    _defaults = {"select_fn": is_positive}
+    _types = {"select_fn": "Callable[..., Any]"}
 
     select_fn: Callable[[Any], Any]
     channel_indices: Any
@@ -202,7 +113,8 @@ class CropForeground(Invertible):
         return self._selects_natively() and not self.return_coords
 
 
-class CropForegroundd(Dictionary, CropForeground):
+@behaviour_of("CropForegroundd")
+class _CropForegroundd(Dictionary, _CropForeground):
     source_key: Any
 
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:

@@ -5,15 +5,14 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image
 from voxaug.transforms import _monai
 from voxaug.transforms._callables import Keyed, one_a_key, require_callable
 from voxaug.transforms._history import Histories, beside, keeps_history
 from voxaug.transforms._invertible import Inversion
-from voxaug.transforms._utility import ToDevice, ToTensor
-
-__all__ = ["Invert", "Invertd"]
+from voxaug.transforms._types import Device, Each, Keys
 
 
 def _checked(step: Any, transform: Any) -> Any:
@@ -41,9 +40,9 @@ def _detached(array: Any) -> Any:
 
 def _delivered(array: Any, to_tensor: bool, device: Any, post_func: Any) -> Any:
     if to_tensor and _monai.INSTALLED and not keeps_history(array):
-        array = ToTensor()(array)
+        array = T.ToTensor()(array)
     if device is not None:
-        array = ToDevice(device)(array)
+        array = T.ToDevice(device)(array)
     return array if post_func is None else post_func(array)
 
 
@@ -61,17 +60,6 @@ def _described_as(prediction: Any, original: Any) -> Any:
 
 
 class Invert(_monai.Transform):
-    """Undo `transform` on an array that has its records.
-
-    Args:
-        nearest_interp: resample by the nearest voxel, as labels need, whatever the modes were.
-        device: where the result goes. None leaves it where it is.
-        post_func: applied to the result.
-        to_tensor: whether the result is a tensor even where an inverse gives a NumPy array.
-        restore_values: whether intensities go back too, as through `NormalizeIntensity`. By default
-            only the geometry does, since a prediction has none of its image's intensities.
-    """
-
     __module__ = "voxaug.transforms"
 
     restore_values = False  # For a pickle from before the argument.
@@ -80,7 +68,7 @@ class Invert(_monai.Transform):
         self,
         transform: Any = None,
         nearest_interp: bool = True,
-        device: Any = None,
+        device: Device | None = None,
         post_func: Callable[[Any], Any] | None = None,
         to_tensor: bool = True,
         restore_values: bool = False,
@@ -103,33 +91,22 @@ class Invert(_monai.Transform):
 
 
 class Invertd(Keyed):
-    """Take the predictions under `keys` back through what `transform` did to `orig_keys`.
-
-    A prediction may be any kind of array, with the spatial shape of its image. All arguments after
-    `transform` are one value or one a key, and those not listed are as for `Invert`.
-
-    Args:
-        orig_keys: the image whose history and geometry each takes over. None means its own.
-        meta_keys, orig_meta_keys, meta_key_postfix: if the sample has a dictionary of metadata for
-            the image, the prediction gets one too. These name the two.
-    """
-
     __module__ = "voxaug.transforms"
 
     def __init__(
         self,
-        keys: Any,
+        keys: Keys,
         transform: Any,
-        orig_keys: Any = None,
-        meta_keys: Any = None,
-        orig_meta_keys: Any = None,
-        meta_key_postfix: Any = "meta_dict",
-        nearest_interp: Any = True,
-        to_tensor: Any = True,
-        device: Any = None,
-        post_func: Any = None,
+        orig_keys: Keys | None = None,
+        meta_keys: Keys | None = None,
+        orig_meta_keys: Keys | None = None,
+        meta_key_postfix: Each[str] = "meta_dict",
+        nearest_interp: Each[bool] = True,
+        to_tensor: Each[bool] = True,
+        device: Each[Device | None] = None,
+        post_func: Each[Callable[[Any], Any] | None] = None,
         allow_missing_keys: bool = False,
-        restore_values: Any = False,
+        restore_values: Each[bool] = False,
     ) -> None:
         self._set_keys(keys, allow_missing_keys)
         self.transform = _checked(self, transform)

@@ -35,7 +35,7 @@ class Undoable(_monai.InvertibleTransform):
         raise NotImplementedError
 
 
-class Invertible(Native, Undoable, base=True):
+class Invertible(Native, Undoable):
     def _for_inverse(self, inversion: "Inversion") -> _core.Transform:
         return inversion.native(self)
 

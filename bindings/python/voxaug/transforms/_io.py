@@ -1,4 +1,4 @@
-"""Transforms that read files."""
+"""What Python adds to `LoadImage`: MONAI's readers, and dictionaries of metadata."""
 
 import re
 from typing import Any
@@ -6,62 +6,20 @@ from typing import Any
 import numpy as np
 
 from voxaug._errors import Error, UnsupportedError
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._readers import reader_arguments
 
-__all__ = ["LoadImage", "LoadImaged"]
-
-_READER_OPTIONS = (
-    "channel_dim squeeze_non_spatial_dims as_image series_name series_meta reverse_indexing "
-    "affine_lps_to_ras"
-)
 _GEOMETRY_FIELDS = re.compile(r"srow_[xyz]|quatern_[bcd]|qoffset_[xyz]|dim|pixdim")
 
 
-class LoadImage(Native):
-    """Read NIfTI, NRRD, MetaImage, DICOM (a file or a folder), PNG or TIFF.
-
-    A list of files becomes one image, with a channel for each. The result is a MetaTensor with
-    MONAI installed, and a `voxaug.Image` without.
-
-    Args:
-        reader: which of MONAI's readers to agree with, as a name, a class or an instance:
-            NibabelReader, ITKReader, NrrdReader, PILReader or PydicomReader. None means the one
-            that MONAI would choose.
-        image_only: if False, the metadata is returned too.
-        dtype: None keeps the type that `voxaug.load` gives.
-        ensure_channel_first: apply `EnsureChannelFirst` as well.
-        simple_keys: leave out the header fields that the affine replaces.
-        prune_meta_pattern: regular expressions for metadata to leave out. What follows
-            `prune_meta_sep` in one would name a nested entry, of which there are none.
-        expanduser: whether a leading ~ stands for the home folder.
-        channel_dim: where the file has its channels. None means last, past the axes of space.
-        squeeze_non_spatial_dims: drop axes of length 1 after the third.
-        as_image: return a `voxaug.Image` even with MONAI installed.
-        series_name: which series to read of a DICOM folder: its UID, number or description.
-        series_meta: give a DICOM series the tags of its first slice as metadata.
-        reverse_indexing: True gives the order z, y, x; but for PILReader, False gives y, x.
-        affine_lps_to_ras: if False, the affine leads to LPS.
-    """
-
-    _extras = {  # noqa: RUF012
-        "image_only": True,
-        "simple_keys": False,
-        "prune_meta_pattern": None,
-        "prune_meta_sep": ".",
-        "meta_keys": None,
-        "meta_key_postfix": "meta_dict",
-        "overwriting": False,
+@behaviour_of("LoadImage")
+class _LoadImage(Native):
+    _types = {
+        "reader": "object",
+        "series_name": "str | int | None",
+        "prune_meta_pattern": "Each[str] | None",
     }
-    _array_order = (
-        "reader image_only dtype ensure_channel_first simple_keys prune_meta_pattern "
-        f"prune_meta_sep expanduser {_READER_OPTIONS}"
-    )
-    _dictionary_order = (
-        "keys reader dtype meta_keys meta_key_postfix overwriting image_only ensure_channel_first "
-        "simple_keys prune_meta_pattern prune_meta_sep allow_missing_keys expanduser "
-        f"{_READER_OPTIONS}"
-    )
 
     image_only: bool
     simple_keys: bool
@@ -123,7 +81,8 @@ class LoadImage(Native):
         return self.image_only and not self.simple_keys and self.prune_meta_pattern is None
 
 
-class LoadImaged(Dictionary, LoadImage):
+@behaviour_of("LoadImaged")
+class _LoadImaged(Dictionary, _LoadImage):
     meta_keys: Any
     meta_key_postfix: str
     overwriting: bool

@@ -1,4 +1,4 @@
-"""Transforms that add, drop, join and split the items of a sample, with no flush of their own."""
+"""What Python adds to the transforms that add, drop and split the items of a sample."""
 
 import copy
 import re
@@ -7,20 +7,10 @@ from typing import Any
 from voxaug._core import VoxelIndex
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import converted, name_keys
+from voxaug.transforms._arguments import converted
 from voxaug.transforms._callables import one_a_key
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import DRAWS_KEY, Dictionary, Native
-
-__all__ = [
-    "ConcatItemsd",
-    "CopyItemsd",
-    "DeleteItemsd",
-    "SelectItemsd",
-    "SplitDim",
-    "SplitDimd",
-    "SqueezeDim",
-    "SqueezeDimd",
-]
 
 _SAME_IN_CPP = re.compile(r"\^?\w[\w|]*\$?", re.ASCII)
 """Regular expressions that mean the same there."""
@@ -30,13 +20,8 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "__dlpack__") or isinstance(value, VoxelIndex)
 
 
-class CopyItemsd(Dictionary):
-    """Add `times` copies of each value, under new keys.
-
-    Args:
-        names: for the first copy of each key, then for the second. None gives "key_0" and so on.
-    """
-
+@behaviour_of("CopyItemsd")
+class _CopyItemsd(Dictionary):
     _watches_input = True
 
     times: int
@@ -66,22 +51,16 @@ class CopyItemsd(Dictionary):
         return list(self.names) if isinstance(self.names, list | tuple) else [self.names]
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if self.names is None:
-            return arguments
-        converted(self, "names", self._names(), set, "hashable keys")
-        names = name_keys(self._all_keys())
-        return arguments | {"names": [names.get(name) for name in self._names()]}
-
-    def _all_keys(self) -> list[Any]:
-        return [*super()._all_keys(), *(() if self.names is None else self._names())]
+        if self.names is not None:
+            converted(self, "names", self._names(), set, "hashable keys")
+        return arguments
 
     def _needs_python(self, sample: Any) -> bool:
         return any(key in sample and not _is_array(sample[key]) for key in self.keys)
 
 
-class SelectItemsd(Dictionary):
-    """Drop all other items."""
-
+@behaviour_of("SelectItemsd")
+class _SelectItemsd(Dictionary):
     _watches_input = True
     _drops_keys = True
 
@@ -97,15 +76,10 @@ class SelectItemsd(Dictionary):
         return any(isinstance(sample.get(key), list | tuple) for key in self.keys)
 
 
-class DeleteItemsd(Dictionary):
-    """Drop items, if they are there.
-
-    Args:
-        sep: parts a key from the name of an entry inside its value, as in "image_meta_dict.dim".
-        use_re: whether the last part of a key is a regular expression, found anywhere in a name.
-    """
-
+@behaviour_of("DeleteItemsd")
+class _DeleteItemsd(Dictionary):
     _drops_keys = True
+    _types = {"sep": "str | None"}
     allow_missing_keys = True
 
     sep: str
@@ -157,29 +131,18 @@ def _matches(name: Any, key: Any, is_pattern: bool) -> bool:
     return re.search(name, str(key)) is not None if is_pattern else bool(name == key)
 
 
-class ConcatItemsd(Dictionary):
-    """Join arrays along `dim`, under the key `name`. The result has the metadata of the first."""
-
-
-class SplitDim(Native, _monai.MultiSampleTrait):
-    """Cut an array into a list of its slices along `dim`.
-
-    Args:
-        keepdim: whether the slices keep that axis.
-        update_meta: whether the affine moves to each slice.
-        output_postfixes: slice i of a key goes under "key_postfix". None numbers them.
-        list_output: whether each slice goes into a sample of its own instead, under the same key.
-    """
-
-    _array_order = "dim keepdim update_meta"
-    _defaults = {"dim": -1}  # noqa: RUF012
+@behaviour_of("SplitDim")
+class _SplitDim(Native, _monai.MultiSampleTrait):
+    _defaults = {"dim": -1}
 
     def _fuses(self) -> bool:
         return isinstance(self, Dictionary)
 
 
-class SplitDimd(Dictionary, SplitDim):
-    _defaults = {"dim": 0}  # noqa: RUF012
+@behaviour_of("SplitDimd")
+class _SplitDimd(Dictionary, _SplitDim):
+    _defaults = {"dim": 0}
+    _types = {"output_postfixes": "Iterable[object] | None"}
     _watches_input = True
 
     list_output: bool
@@ -206,14 +169,3 @@ class SplitDimd(Dictionary, SplitDim):
         """C++ sees only `keys`, and so not whether a new one is taken."""
         prefixes = tuple(f"{key}_" for key in self.keys)
         return any(isinstance(key, str) and key.startswith(prefixes) for key in sample)
-
-
-class SqueezeDim(Native):
-    """Remove the axis `dim`, of length 1. None removes all such, and leaves the affine alone.
-
-    Args:
-        update_meta: whether the affine loses the row and the column of a spatial axis.
-    """
-
-
-class SqueezeDimd(Dictionary, SqueezeDim): ...

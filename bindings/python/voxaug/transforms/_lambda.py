@@ -16,8 +16,7 @@ from voxaug.transforms._history import keeps_history, with_record
 from voxaug.transforms._invertible import Inverse, Inversion, Undoable
 from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._random import Generators, Seeded
-
-__all__ = ["Lambda", "Lambdad", "RandLambda", "RandLambdad"]
+from voxaug.transforms._types import Each, Keys
 
 Function = Callable[[Any], Any]
 
@@ -91,9 +90,11 @@ class _Gate(Seeded, _monai.RandomizableTransform):
 
 
 class Lambda(_Calling):
-    """Apply `func`, and `inv_func` as the inverse.
+    """Apply a function of yours.
 
     Args:
+        func: takes a value and returns the new one. None needs one in each call.
+        inv_func: what `inverse` applies. By default that changes nothing.
         track_meta: whether an array that `func` returns becomes a MetaTensor, with MONAI installed.
     """
 
@@ -141,9 +142,12 @@ class RandLambda(Lambda, _Gate):
 
 
 class Lambdad(Keyed, _Calling):
-    """`Lambda` for the values under `keys`, with one function for all or one for each.
+    """`Lambda` for the values under `keys`, one after another.
 
     Args:
+        func: takes a value and returns the new one: one function for all keys, or one for each.
+        inv_func: what `inverse` applies, likewise. By default that changes nothing.
+        track_meta: whether an array that `func` returns becomes a MetaTensor, with MONAI installed.
         overwrite: False drops the result, and a string is a new key for it.
     """
 
@@ -151,11 +155,11 @@ class Lambdad(Keyed, _Calling):
 
     def __init__(
         self,
-        keys: Any,
-        func: Any,
-        inv_func: Any = no_collation,
+        keys: Keys,
+        func: Each[Function],
+        inv_func: Each[Function] = no_collation,
         track_meta: bool = True,
-        overwrite: Any = True,
+        overwrite: Each[bool | str] = True,
         allow_missing_keys: bool = False,
     ) -> None:
         self._set_keys(keys, allow_missing_keys)
@@ -199,11 +203,11 @@ class RandLambdad(Lambdad, _Gate):
 
     def __init__(
         self,
-        keys: Any,
-        func: Any,
-        inv_func: Any = no_collation,
+        keys: Keys,
+        func: Each[Function],
+        inv_func: Each[Function] = no_collation,
         track_meta: bool = True,
-        overwrite: Any = True,
+        overwrite: Each[bool | str] = True,
         prob: float = 1.0,
         allow_missing_keys: bool = False,
     ) -> None:

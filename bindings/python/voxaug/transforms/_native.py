@@ -1,29 +1,22 @@
 """The Python side of a transform that is implemented in C++."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from inspect import Parameter, Signature
+from collections.abc import Hashable, Mapping
+from inspect import Signature
 from typing import Any, ClassVar
 
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import (
-    keys_by_name,
-    make_signature,
-    name_keys,
-    names_a_key,
-    to_plain,
-)
+from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._marker import marker
+from voxaug.transforms._schemas import Parameter
 
 ARRAY_KEY = ""
 """The key under which C++ sees the array of an array form."""
 
 DRAWS_KEY = "_draws"
 """If a sample has it, each native random step that fires lists what it drew there."""
-
-PAD_OPTIONS = "value constant_values end_values stat_length"
 
 
 class Edits:
@@ -33,55 +26,30 @@ class Edits:
 
 
 class Native(_monai.Transform):
-    """The array form of the C++ transform that has the class's name.
+    """The array form of a C++ transform. `_classes.py` derives a class from each schema.
 
-    Its signature and defaults come from C++. Each argument is an attribute, which holds a
-    read-only copy. Setting one takes effect.
+    Each argument is an attribute, which holds a read-only copy. Setting one takes effect.
     """
 
     _kind: ClassVar[str]
+    _parameters: ClassVar[Mapping[str, Parameter]]
+    """Those of both forms."""
     _signature: ClassVar[Signature]
-    _array_order: ClassVar[str | None] = None
-    """The parameters of the array form, where they do not follow from those of C++."""
-    _dictionary_order: ClassVar[str | None] = None
-    _call_order: ClassVar[str]
-    """What a call of the array form takes after the array: arguments for that call alone."""
-    _extras: ClassVar[Mapping[str, Any]] = {}
-    """Parameters that only Python knows, with their defaults."""
     _defaults: ClassVar[Mapping[str, Any]] = {}
-    """Those that differ between the two forms, and so from C++."""
+    """Those of this form that differ from the schema's."""
+    _types: ClassVar[Mapping[str, str]] = {}
+    """For the stubs, those of the arguments for which Python takes more than C++."""
     _drops_keys: ClassVar[bool] = False
     """Whether the class overrides `_drops`."""
     _watches_input: ClassVar[bool] = False
     """Whether the class overrides `_needs_python`."""
     _multiplies: ClassVar[bool] = False
     """Whether it gives a list of samples for one."""
+    _shows_multi_sample: ClassVar[bool] = True
+    """Whether it then has MONAI's `MultiSampleTrait`, which some of MONAI's own lack."""
 
     _native: _core.Transform
     _chain: _core.Chain
-
-    def __init_subclass__(cls, *, base: bool = False) -> None:
-        super().__init_subclass__()
-        if base or not is_ours(cls):
-            return
-        with_keys = issubclass(cls, Dictionary)
-        if not with_keys:
-            cls._kind = cls.__name__
-        elif not hasattr(cls, "_kind"):
-            cls._kind = cls.__name__.removesuffix("d")
-        cls.__module__ = (
-            "voxaug.transforms"  # Stored in pickles, so it must outlast any refactoring.
-        )
-        if cls.__doc__ is None:
-            summary = f"`{cls._kind}` for the arrays under `keys` of a dictionary."
-            cls.__doc__ = f"{summary}\n\n    {cls.__bases__[-1].__doc__}"
-        order = cls._dictionary_order if with_keys else cls._array_order
-        cls._signature = make_signature(
-            cls._kind, with_keys=with_keys, order=order, extras={**cls._extras, **cls._defaults}
-        )
-        cls.__init__ = _initialiser(cls)  # type: ignore[method-assign]
-        if "_call_order" in vars(cls):
-            cls.__call__ = _caller(cls)  # type: ignore[method-assign]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -101,7 +69,8 @@ class Native(_monai.Transform):
         return self._call(img, lazy=lazy)
 
     def _call(self, img: Any, **overrides: Any) -> Any:
-        return self._run({ARRAY_KEY: img}, **overrides)[0][ARRAY_KEY]
+        results = self._run({ARRAY_KEY: img}, **overrides)
+        return [one[ARRAY_KEY] for one in results] if self._multiplies else results[0][ARRAY_KEY]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._signature.parameters and "_native" in self.__dict__:
@@ -133,7 +102,7 @@ class Native(_monai.Transform):
 
     def _kept(self, name: str, value: Any) -> Any:
         """C++ reads its arguments once. Those that only Python knows are read at each call."""
-        return value if name in self._extras else frozen(value)
+        return value if self._parameters[name].is_python_only else frozen(value)
 
     def _accept(self, name: str, value: Any) -> Any:
         """The attribute that an argument becomes."""
@@ -164,8 +133,12 @@ class Native(_monai.Transform):
 
     def _all_keys(self) -> list[Any]:
         """Those of a sample that any argument names."""
-        others = (value for name, value in self.__dict__.items() if names_a_key(name))
-        return [*self.__dict__.get("keys", ()), *others]
+        keys: list[Any] = []
+        for name, parameter in self._parameters.items():
+            if parameter.role == "key" and not parameter.is_python_only and name in self.__dict__:
+                value = self.__dict__[name]
+                keys += as_tuple(value) if parameter.takes_many else [value]
+        return keys
 
     def _python_keys(self) -> dict[str, Hashable]:
         """Those keys, by the names that C++ has for them."""
@@ -178,9 +151,9 @@ class Native(_monai.Transform):
         try:
             names = name_keys(self._all_keys())
             plain = {
-                name: to_plain(name, value, names)
+                name: to_plain(value, parameter, names)
                 for name, value in arguments.items()
-                if name not in self._extras
+                if not ((parameter := self._parameters.get(name)) and parameter.is_python_only)
             }
         except WrongTypeError as error:
             raise WrongTypeError(f"{type(self).__name__}: {error}") from None
@@ -207,41 +180,8 @@ def is_ours(definition: Any) -> bool:
     return str(definition.__module__).startswith("voxaug.")
 
 
-def _initialiser(cls: type[Native]) -> Any:
-    """An `__init__` of its own for each class, so that `help` and `inspect` show its signature."""
-
-    def __init__(self: Native, *args: Any, **kwargs: Any) -> None:
-        Native.__init__(self, *args, **kwargs)
-
-    receiver = next(iter(Signature.from_callable(__init__).parameters.values()))
-    parameters = [receiver.replace(annotation=receiver.empty), *cls._signature.parameters.values()]
-    __init__.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    __init__.__qualname__ = f"{cls.__name__}.__init__"
-    return __init__
-
-
-def _caller(cls: type[Native]) -> Any:
-    """A `__call__` with the parameters that `_call_order` names."""
-    kind = Parameter.POSITIONAL_OR_KEYWORD
-    options = [
-        Parameter(name, kind, default=True if name == "randomize" else None)
-        for name in cls._call_order.split()
-    ]
-    signature = Signature([Parameter("self", kind), Parameter("img", kind), *options])
-
-    def __call__(self: Native, *args: Any, **kwargs: Any) -> Any:
-        arguments = signature.bind(self, *args, **kwargs).arguments
-        del arguments["self"]
-        return self._call(**arguments)
-
-    __call__.__signature__ = signature  # type: ignore[attr-defined]
-    __call__.__qualname__ = f"{cls.__name__}.__call__"
-    return __call__
-
-
 def as_keys(step: Any, given: Any) -> tuple[Hashable, ...]:
-    is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    keys = tuple(given) if is_many else (given,)
+    keys = as_tuple(given)
     if not keys or any(key is None or not isinstance(key, Hashable) for key in keys):
         raise WrongTypeError(
             f"{type(step).__name__}: keys needs one or more hashable keys, got {given!r}"
@@ -249,7 +189,7 @@ def as_keys(step: Any, given: Any) -> tuple[Hashable, ...]:
     return keys
 
 
-class Dictionary(Native, _monai.MapTransform, base=True):
+class Dictionary(Native, _monai.MapTransform):
     """Makes the dictionary form of the array form that follows it among a class's bases."""
 
     keys: tuple[Hashable, ...]

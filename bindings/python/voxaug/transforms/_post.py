@@ -1,29 +1,17 @@
-"""Transforms that turn a network's scores into labels, and clean those."""
+"""What Python adds to the transforms that turn a network's scores into labels."""
 
 from typing import Any
 
 import numpy as np
 
+import voxaug.transforms as T
 from voxaug._errors import WrongTypeError
 from voxaug.transforms._callables import one_a_key, require_callable
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
-from voxaug.transforms._utility import CastToType
-
-__all__ = [
-    "Activations",
-    "Activationsd",
-    "AsDiscrete",
-    "AsDiscreted",
-    "ConvertToMultiChannelBasedOnBratsClasses",
-    "ConvertToMultiChannelBasedOnBratsClassesd",
-    "KeepLargestConnectedComponent",
-    "KeepLargestConnectedComponentd",
-    "MapLabelValue",
-    "MapLabelValued",
-]
 
 
-class _TakesNumbers(Native, base=True):
+class _TakesNumbers(Native):
     """`decollate_batch` makes plain numbers of a classifier's labels and single scores."""
 
     _watches_input = True
@@ -40,17 +28,9 @@ class _TakesNumbers(Native, base=True):
         return super()._run(sample | arrays, lazy, **overrides)
 
 
-class Activations(_TakesNumbers):
-    """Turn scores into probabilities, in float32. Floating types stay; others become float32.
-
-    Args:
-        softmax: across the axis `dim`.
-        other: a function of yours, applied afterwards.
-    """
-
-    _extras = {"other": None}  # noqa: RUF012
-    _array_order = "sigmoid softmax other dim"
-    _dictionary_order = "keys sigmoid softmax other allow_missing_keys dim"
+@behaviour_of("Activations")
+class _Activations(_TakesNumbers):
+    _types = {"other": "Each[Callable[..., Any] | None]"}
 
     other: Any
 
@@ -73,11 +53,12 @@ class Activations(_TakesNumbers):
 def _with_function(function: Any, scores: Any) -> Any:
     if function is None:
         return scores
-    result = function(CastToType("float32")(scores))
-    return CastToType(scores.dtype)(result) if "float" in str(scores.dtype) else result
+    result = function(T.CastToType("float32")(scores))
+    return T.CastToType(scores.dtype)(result) if "float" in str(scores.dtype) else result
 
 
-class Activationsd(Dictionary, Activations):
+@behaviour_of("Activationsd")
+class _Activationsd(Dictionary, _Activations):
     def __call__(self, data: Any) -> Any:
         result = super().__call__(data)
         for key, function in zip(self.keys, one_a_key(self, "other", self.other), strict=True):
@@ -86,20 +67,8 @@ class Activationsd(Dictionary, Activations):
         return result
 
 
-class AsDiscrete(_TakesNumbers):
-    """Turn scores into classes: arg-max, one-hot, threshold and rounding, in that order.
-
-    Args:
-        argmax: across the axis `dim`, which stays if `keepdim`. The first of equal scores wins.
-        to_onehot: the number of classes. A value that is none of them is an error. On a GPU, where
-            that would take a wait, its voxel becomes NaN and draws a warning, if the result can
-            hold NaN. A fraction is dropped, with a warning.
-        threshold: values from here on become 1, and others 0.
-        rounding: "torchrounding", which takes a tie to the even number.
-    """
-
-    _call_order = "argmax to_onehot threshold rounding"
-
+@behaviour_of("AsDiscrete")
+class _AsDiscrete(_TakesNumbers):
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         for name in ("to_onehot", "threshold"):
             value = arguments[name]
@@ -109,43 +78,3 @@ class AsDiscrete(_TakesNumbers):
             ):
                 raise WrongTypeError(f"{type(self).__name__}: {name} takes a number, got {value}")
         return arguments
-
-
-class AsDiscreted(Dictionary, AsDiscrete): ...
-
-
-class KeepLargestConnectedComponent(Native):
-    """Zero all but the `num_components` largest connected components, on the label's device.
-
-    Of components of one size, that which starts later in C order stays.
-
-    Args:
-        applied_labels: the classes to clean, or the channels if one-hot. None means all but 0.
-        is_onehot: None means that a label of several channels is.
-        independent: whether each class keeps its own components, or all count as one foreground.
-        connectivity: on how many axes a neighbour may differ. None means all.
-    """
-
-
-class KeepLargestConnectedComponentd(Dictionary, KeepLargestConnectedComponent): ...
-
-
-class MapLabelValue(Native):
-    """Replace each of `orig_labels` by its partner in `target_labels`, all at once, as `dtype`."""
-
-
-class MapLabelValued(Dictionary, MapLabelValue): ...
-
-
-class ConvertToMultiChannelBasedOnBratsClasses(Native):
-    """Turn a BraTS label into three channels of bool: tumour core, whole tumour, enhancing tumour.
-
-    Args:
-        et_label: the class of enhancing tumour. 1 is the rest of the core, and 2 is oedema. Any
-            other class but 0 is in no channel, and draws a warning.
-    """
-
-
-class ConvertToMultiChannelBasedOnBratsClassesd(
-    Dictionary, ConvertToMultiChannelBasedOnBratsClasses
-): ...

@@ -128,7 +128,7 @@ class Seeded(_monai.Randomizable):
         self.set_random_state(int(np.random.SeedSequence([seed, salt]).generate_state(1)[0]))
 
 
-class Random(Seeded, Native, base=True):
+class Random(Seeded, Native):
     """A native transform that draws."""
 
     _draws_by_shape: ClassVar[bool] = False
@@ -192,5 +192,5 @@ class Random(Seeded, Native, base=True):
         return super()._run(sample, lazy, **overrides)
 
 
-class Gated(Random, _monai.RandomizableTransform, base=True):
+class Gated(Random, _monai.RandomizableTransform):
     """A random transform that fires with probability `prob`."""

@@ -11,7 +11,7 @@ from voxaug.ops import PackedMasks
 from voxaug.transforms._native import Dictionary
 
 
-class DropsRows(Dictionary, base=True):
+class DropsRows(Dictionary):
     """Keeps Python's containers whole, by giving C++ an array in the place of each."""
 
     _watches_input = True

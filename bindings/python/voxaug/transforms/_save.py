@@ -1,4 +1,4 @@
-"""Transforms that write files."""
+"""What Python adds to `SaveImage`: names from metadata, formatters and layouts."""
 
 import multiprocessing
 import os
@@ -11,52 +11,23 @@ import numpy as np
 from voxaug._errors import MissingKeyError, UnsupportedError
 from voxaug._image import Image
 from voxaug.transforms._callables import one_a_key
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
-
-__all__ = ["SaveImage", "SaveImaged"]
 
 _FACTS = ("patch_index", "original_affine", "spatial_shape")
 _FACTS_KEY = "facts"
 _WRITERS = ("NibabelWriter", "ITKWriter")
-_NAMING = "output_format writer {}output_name_formatter folder_layout savepath_in_metadict"
 
 
-class SaveImage(Native):
-    """Write to `output_dir/[name/]name_postfix[_patch].ext`, whole or not at all, and pass it on.
-
-    The name is that of the file that the image came from, or else a number. It cannot lead out of
-    `output_dir`. The formats are those of `voxaug.save`. A file of that name that was made from
-    another input moves to the folder `replaced` beside it, with a warning.
-
-    Args:
-        output_dtype: None keeps the type. A class that it changes draws a warning.
-        resample: go back to the grid of that file, by `mode` and `padding_mode`.
-        squeeze_end_dims: drop axes of length 1 at the end, where the channels go.
-        data_root_dir: the folders between this one and that file are repeated under `output_dir`.
-        output_format: stands in for an empty `output_ext`.
-        writer: None, "NibabelWriter" or "ITKWriter". The ending decides the format.
-        channel_dim: None if the image has no channels.
-        output_name_formatter: `(meta, self)` gives the `subject` and the `idx` of a name.
-        folder_layout: its `filename(subject, idx)` gives the whole path.
-        savepath_in_metadict: note the path in the metadata, as "saved_to".
-    """
-
-    _extras = {  # noqa: RUF012
-        "scale": None,
-        "output_format": "",
-        "writer": None,
-        "output_name_formatter": None,
-        "folder_layout": None,
+@behaviour_of("SaveImage")
+class _SaveImage(Native):
+    _types = {
+        "output_dir": "str | os.PathLike[str]",
+        "data_root_dir": "str | os.PathLike[str]",
+        "scale": "None",
+        "writer": "str | type | None",
+        "output_name_formatter": "Callable[..., Any] | None",
     }
-    _array_order = (
-        "output_dir output_postfix output_ext output_dtype resample mode padding_mode scale dtype "
-        "squeeze_end_dims data_root_dir separate_folder print_log " + _NAMING.format("channel_dim ")
-    )
-    _dictionary_order = (
-        "keys meta_keys meta_key_postfix output_dir output_postfix output_ext resample mode "
-        "padding_mode scale dtype output_dtype allow_missing_keys squeeze_end_dims data_root_dir "
-        "separate_folder print_log " + _NAMING.format("")
-    )
 
     output_ext: str
     output_format: str
@@ -164,7 +135,8 @@ def _as_image(array: Any, meta: Mapping[str, Any]) -> Image:
     )
 
 
-class SaveImaged(Dictionary, SaveImage):
+@behaviour_of("SaveImaged")
+class _SaveImaged(Dictionary, _SaveImage):
     meta_keys: Any
     meta_key_postfix: Any
 

@@ -1,4 +1,4 @@
-"""Transforms that change how values are held: layout, type, kind of array and device."""
+"""What Python adds to the transforms that change the layout or the kind of an array."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,33 +8,12 @@ import numpy as np
 from voxaug._core import VoxelIndex
 from voxaug._errors import UnsupportedError
 from voxaug.transforms import _monai
-from voxaug.transforms._invertible import Invertible
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
-__all__ = [
-    "CastToType",
-    "CastToTyped",
-    "EnsureChannelFirst",
-    "EnsureChannelFirstd",
-    "EnsureType",
-    "EnsureTyped",
-    "ToDevice",
-    "ToDeviced",
-    "ToNumpy",
-    "ToNumpyd",
-    "ToTensor",
-    "ToTensord",
-]
 
-
-class EnsureChannelFirst(Native):
-    """Move the channels to the first axis, or add that axis if there are none.
-
-    Args:
-        strict_check: whether not knowing where the channels are is an error or a warning.
-        channel_dim: their axis, or "no_channel". None means where `LoadImage` found them.
-    """
-
+@behaviour_of("EnsureChannelFirst")
+class _EnsureChannelFirst(Native):
     channel_dim: Any
 
     def __call__(self, img: Any, meta_dict: Mapping[str, Any] | None = None) -> Any:
@@ -44,38 +23,9 @@ class EnsureChannelFirst(Native):
         return self._run({ARRAY_KEY: img}, channel_dim=channel_dim)[0][ARRAY_KEY]
 
 
-class EnsureChannelFirstd(Dictionary, EnsureChannelFirst): ...
-
-
-class CastToType(Native):
-    """Convert the elements to `dtype`. Fractions are dropped; integers that do not fit wrap."""
-
-    def __call__(self, img: Any, dtype: Any = None) -> Any:
-        return self._run({ARRAY_KEY: img}, dtype=dtype)[0][ARRAY_KEY]
-
-
-class CastToTyped(Dictionary, CastToType): ...
-
-
-class ToDevice(Native):
-    """Move to `device`: "cpu", "cuda", "cuda:N" or a `torch.device`. Indices stay on the host.
-
-    An array from the host arrives as a torch tensor. The upload is ordered on the current stream,
-    whatever `non_blocking` says, and the source is free for other use on return.
-
-    Args:
-        on_demand: upload only the voxels that the later native steps of the chain read, for each
-            patch anew. This is how to cut small patches from a large volume on the host.
-    """
-
-
-class ToDeviced(Dictionary, ToDevice): ...
-
-
-class Converter(Native, base=True):
+class Converter(Native):
     """Finds the numbers and arrays in containers, for C++ to convert one by one."""
 
-    _extras = {"wrap_sequence": True}  # noqa: RUF012
     _watches_input = True
 
     wrap_sequence: bool
@@ -121,13 +71,6 @@ class Converter(Native, base=True):
         )
         return array.astype(np.float32) if narrows else array
 
-    def _convert_keys(self, data: dict[Any, Any], keys: tuple[Any, ...]) -> Any:
-        containers = [key for key in keys if self._needs_python({key: data.get(key)})]
-        result = self._run(data | dict.fromkeys(containers))[0]
-        return result | {
-            key: self._convert(data[key], key, wrap=self.wrap_sequence) for key in containers
-        }
-
 
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, list | tuple):
@@ -151,66 +94,35 @@ def _on_host(value: Any) -> Any:
     return value.detach().cpu().numpy() if hasattr(value, "detach") else value
 
 
-class EnsureType(Converter):
-    """Make a torch tensor or a NumPy array, of `dtype` on `device`. Strings and indices pass.
-
-    Args:
-        data_type: "tensor" or "numpy".
-        wrap_sequence: whether a list of numbers becomes one array or a list of them.
-        track_meta: whether a tensor is a MetaTensor. None follows MONAI's `set_track_meta`.
-            An `Image` stays one unless this is False.
-    """
-
-    _array_order = "data_type dtype device wrap_sequence track_meta"
-    _dictionary_order = f"keys {_array_order} allow_missing_keys"
-
+@behaviour_of("EnsureType")
+class _EnsureType(Converter):
     def __call__(self, data: Any, dtype: Any = None) -> Any:
         return self._convert(data, ARRAY_KEY, wrap=self.wrap_sequence, dtype=dtype)
 
 
-class EnsureTyped(Dictionary, EnsureType):
+@behaviour_of("EnsureTyped", "ToNumpyd", "ToTensord")
+class _ConvertsKeys(Dictionary, Converter):
     def __call__(self, data: Any) -> Any:
-        return self._convert_keys(self._as_dict(data), self.keys)
+        sample = self._as_dict(data)
+        containers = [key for key in self.keys if self._needs_python({key: sample.get(key)})]
+        result = self._run(sample | dict.fromkeys(containers))[0]
+        return result | {
+            key: self._convert(sample[key], key, wrap=self.wrap_sequence) for key in containers
+        }
 
 
-class ToNumpy(Converter):
-    """Make a NumPy array of `dtype`, without metadata. Strings and indices pass.
-
-    Args:
-        wrap_sequence: whether a list of numbers becomes one array or a list of them.
-    """
-
-    _array_order = "dtype wrap_sequence"
-    _dictionary_order = f"keys {_array_order} allow_missing_keys"
+@behaviour_of("ToNumpy")
+class _ToNumpy(Converter):
     data_type = "numpy"
 
     def __call__(self, img: Any) -> Any:
         return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence)
 
 
-class ToNumpyd(Dictionary, ToNumpy):
-    def __call__(self, data: Any) -> Any:
-        return self._convert_keys(self._as_dict(data), self.keys)
-
-
-class ToTensor(Converter):
-    """Make a torch tensor, of `dtype` on `device`.
-
-    Args:
-        wrap_sequence: whether a list of numbers becomes one tensor or a list of them.
-        track_meta: whether it is a MetaTensor. None follows MONAI's `set_track_meta`.
-    """
-
-    _array_order = "dtype device wrap_sequence track_meta"
-    _dictionary_order = f"keys {_array_order} allow_missing_keys"
-
+@behaviour_of("ToTensor")
+class _ToTensor(Converter):
     def __call__(self, img: Any) -> Any:
         return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence)
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return arguments | {"track_meta": bool(arguments["track_meta"])}
-
-
-class ToTensord(Dictionary, Invertible, ToTensor):
-    def __call__(self, data: Any) -> Any:
-        return self._convert_keys(self._as_dict(data), self.keys)

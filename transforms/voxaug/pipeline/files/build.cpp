@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
-#include "voxaug/catalogue.h"
 #include "voxaug/config.h"
 #include "voxaug/pipeline/choice.h"
 #include "voxaug/pipeline/files/document.h"
-#include "voxaug/post/invert.h"
+#include "voxaug/pipeline/registry.h"
 
 namespace voxaug {
 namespace {
 
 using detail::concat;
 using detail::decoded;
-using detail::Definition;
 using detail::Entry;
 using detail::require;
 
@@ -54,59 +52,54 @@ Value::Dict known_arguments(const Entry& entry, const std::vector<std::string>& 
   return kept;
 }
 
-/// A transform of the catalogue, in one of its two forms.
-struct Target {
-  const Definition* definition;
-  bool has_keys;
-};
-
-Target find_target(const std::string& name) {
-  std::vector<std::string> known{"Compose", "OneOf", "SomeOf", "RandomOrder"};
-  for (const Definition& definition : detail::catalogue()) {
-    for (const std::string_view ending : {"", "d", "D", "Dict"}) {
-      if (known.emplace_back(concat(definition.name, ending)) == name)
-        return {.definition = &definition, .has_keys = !ending.empty()};
+const Definition& definition_of(const std::string& target) {
+  const Definition* found = find_definition(target);
+  if (found == nullptr) {
+    std::vector<std::string> known{"Compose", "OneOf", "SomeOf", "RandomOrder"};
+    for (const Definition* definition : registered_transforms()) {
+      for (const std::string_view ending : detail::kFormEndings)
+        known.push_back(concat(definition->name(), ending));
     }
+    detail::fail_as_unknown("native transform", target, known);
   }
-  detail::require_known("native transform", name, known);
-  return {};
+  return *found;
 }
 
-bool concerns_keys(std::string_view name) {
-  return name.ends_with("keys") || name.ends_with("_key");
-}
-
-std::shared_ptr<Transform> build_invert(Value::Dict arguments, const References& references) {
-  const auto is_transform = [](const auto& entry) { return entry.first == "transform"; };
-  const auto given = std::ranges::find_if(arguments, is_transform);
-  require(given != arguments.end(), "Invert needs the argument 'transform'");
+/// Removes the argument that names another transform, if there should be one, and gives that.
+Definition::Chain take_chain(const Definition& definition, Value::Dict& arguments,
+                             const References& references) {
+  const auto& parameters = definition.parameters();
+  const auto chain = std::ranges::find(parameters, Parameter::Role::kChain, &Parameter::role);
+  if (chain == parameters.end()) return nullptr;
+  const auto given = std::ranges::find(arguments, chain->name, &Value::Dict::value_type::first);
+  require(given != arguments.end(), definition.name(), " needs the argument '", chain->name, "'");
   const auto name = decoded<std::string>(given->second);
   const auto found = name.starts_with('@') ? references.find(name.substr(1)) : references.end();
-  require(found != references.end(), "transform: '", name,
+  require(found != references.end(), chain->name, ": '", name,
           "' must be @ and the name of one of the references that from_config was given");
   arguments.erase(given);
-  auto options = detail::decode_options<Invert>(arguments);
-  options.transform = found->second;
-  return std::make_shared<Invert>(std::move(options));
+  return found->second;
 }
 
 std::shared_ptr<Transform> build_leaf(const Entry& entry, const References& references) {
-  const auto [definition, has_keys] = find_target(entry.target);
-  const bool is_invert = definition->name == Invert::kName;
+  const Definition& definition = definition_of(entry.target);
+  const bool has_keys = entry.target != definition.name();
   std::vector<std::string> known;
-  for (const auto& [name, default_value] : definition->arguments) known.push_back(name);
-  if (is_invert) known.emplace_back("transform");
-  const Value::Dict arguments = known_arguments(entry, known);
-  for (const std::string& name : std::span(known).first(definition->required)) {
-    const bool is_given =
-        std::ranges::find(arguments, name, &Value::Dict::value_type::first) != arguments.end();
-    require(is_given || (!has_keys && concerns_keys(name)), entry.target, " needs the argument '",
-            name, "'");
+  for (const Parameter& parameter : definition.parameters()) {
+    if (!parameter.is_python_only) known.push_back(parameter.name);
   }
-  auto step = is_invert ? build_invert(arguments, references) : definition->build(arguments);
-  require(has_keys || step->name() == definition->name, entry.target, " takes no keys; use ",
+  Value::Dict arguments = known_arguments(entry, known);
+  for (const Parameter& parameter : definition.parameters()) {
+    const bool is_needed = parameter.is_required && (has_keys || parameter.in_array_form);
+    require(!is_needed ||
+                std::ranges::count(arguments, parameter.name, &Value::Dict::value_type::first) > 0,
+            entry.target, " needs the argument '", parameter.name, "'");
+  }
+  Definition::Chain chain = take_chain(definition, arguments, references);
+  auto step = definition.build(arguments, std::move(chain));
+  require(has_keys || step->name() == definition.name(), entry.target, " takes no keys; use ",
           step->name());
-  require(!has_keys || step->name() != definition->name, entry.target, " needs one or more keys");
+  require(!has_keys || step->name() != definition.name(), entry.target, " needs one or more keys");
   return step;
 }
 

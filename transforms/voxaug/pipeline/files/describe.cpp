@@ -3,55 +3,46 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include "voxaug/catalogue.h"
 #include "voxaug/config.h"
 #include "voxaug/pipeline/choice.h"
 #include "voxaug/pipeline/files/document.h"
 #include "voxaug/pipeline/files/json.h"
-#include "voxaug/post/invert.h"
+#include "voxaug/pipeline/registry.h"
 
 namespace voxaug {
 namespace {
 
 using detail::encode;
 
-/// The required arguments, and those that differ from their defaults.
-Value::Dict telling_arguments(const detail::Definition& definition, const Value::Dict& arguments,
-                              bool has_keys) {
-  Value::Dict kept;
-  for (int i = 0; i < std::ssize(arguments); ++i) {
-    const auto& [name, value] = arguments[i];
-    const bool is_default =
-        detail::write_json(value) == detail::write_json(definition.arguments[i].second);
-    const bool is_unused = !has_keys && (name == "keys" || name.ends_with("_key"));
-    if (!is_default || (i < definition.required && !is_unused)) kept.emplace_back(name, value);
-  }
-  return kept;
-}
-
-Value reference_to(const Transform* chain, const References& references) {
-  const auto found =
-      std::ranges::find(references, chain, [](const auto& entry) { return entry.second.get(); });
-  detail::require(found != references.end(),
-                  "the transform that Invert undoes must be among the references");
+Value reference_to(const Definition::Chain& chain, std::string_view user,
+                   const References& references) {
+  const auto found = std::ranges::find(references, chain, &References::value_type::second);
+  detail::require(found != references.end(), "the transform that ", user,
+                  " undoes must be among the references");
   return "@" + found->first;
 }
 
+/// With the required arguments, and those that differ from their defaults.
 Value::Dict describe_leaf(const Transform& step, const References& references) {
-  const auto* keyed = dynamic_cast<const KeyedTransform*>(&step);
-  for (const detail::Definition& definition : detail::catalogue()) {
-    const auto arguments =
-        keyed != nullptr ? definition.describe(keyed->given_options()) : std::nullopt;
-    const bool has_keys = step.name() == detail::concat(definition.name, "d");
-    if (!arguments || (!has_keys && step.name() != definition.name)) continue;
-    Value::Dict entry = telling_arguments(definition, *arguments, has_keys);
-    entry.emplace(entry.begin(), "_target_", step.name());
-    if (const auto* options = std::any_cast<Invert::Options>(&keyed->given_options()))
-      entry.emplace_back("transform", reference_to(options->transform.get(), references));
-    return entry;
+  const Definition* definition = find_definition(step.name());
+  if (definition == nullptr || !definition->has_options_of(step)) {
+    detail::fail(ErrorKind::kUnsupported, "a pipeline file cannot hold ", step.name(),
+                 ", which is code and not one of voxaug's transforms, nor a registered one");
   }
-  detail::fail(ErrorKind::kUnsupported, "a pipeline file cannot hold ", step.name(),
-               ", which is code and not one of voxaug's transforms");
+  const bool has_keys = step.name() != definition->name();
+  const auto [arguments, chain] = definition->arguments_of(step);
+  Value::Dict entry{{"_target_", step.name()}};
+  for (const auto& [name, value] : arguments) {
+    const Parameter& parameter = *definition->find(name);
+    const bool is_needed = parameter.is_required && (has_keys || parameter.in_array_form);
+    if (is_needed || detail::write_json(value) != detail::write_json(parameter.default_value))
+      entry.emplace_back(name, value);
+  }
+  for (const Parameter& parameter : definition->parameters()) {
+    if (parameter.role == Parameter::Role::kChain)
+      entry.emplace_back(parameter.name, reference_to(chain, definition->name(), references));
+  }
+  return entry;
 }
 
 Value describe_overrides(const std::vector<SamplerOverride>& overrides) {

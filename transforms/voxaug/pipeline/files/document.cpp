@@ -7,6 +7,7 @@
 #include "voxaug/core/arguments.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/pipeline/files/json.h"
+#include "voxaug/pipeline/registry.h"
 
 namespace voxaug::detail {
 namespace {
@@ -76,10 +77,21 @@ void require_plain(const Value& value) {
   }
 }
 
-Value read_argument(const std::string& name, const Value& value) {
+Parameter::Role role_in_step(const std::string& target, const std::string& name) {
+  const Definition* definition = find_definition(target);
+  const Parameter* parameter = definition != nullptr ? definition->find(name) : nullptr;
+  if (parameter != nullptr) return parameter->role;
+  // Python also builds MONAI's own transforms, which have no schema.
+  if (name == "transform") return Parameter::Role::kChain;
+  return name.ends_with("dtype") ? Parameter::Role::kDType : Parameter::Role::kValue;
+}
+
+Value read_argument(const std::string& target, const std::string& name, const Value& value) {
+  const Parameter::Role role = role_in_step(target, name);
   const auto* text = value.get_if<std::string>();
-  if (name == "transform" && text != nullptr && text->starts_with('@')) return value;
-  if (name.ends_with("dtype")) return within(name, [&] { return with_plain_dtypes(value); });
+  if (role == Parameter::Role::kChain && text != nullptr && text->starts_with('@')) return value;
+  if (role == Parameter::Role::kDType)
+    return within(name, [&] { return with_plain_dtypes(value); });
   within(name, [&] { require_plain(value); });
   return value;
 }
@@ -102,7 +114,7 @@ Entry read_head(const Value& step, const std::string& place, bool is_outermost) 
     const bool is_structure = name == "_target_" || name == "_desc_" ||
                               name == (is_outermost ? "version" : "_disabled_") ||
                               (name == "transforms" && is_chain(entry.target));
-    if (!is_structure) entry.arguments.emplace_back(name, read_argument(name, value));
+    if (!is_structure) entry.arguments.emplace_back(name, read_argument(entry.target, name, value));
   }
   return entry;
 }
@@ -166,7 +178,11 @@ Entry read_document(const std::filesystem::path& path) {
 
 void require_known(std::string_view what, std::string_view name,
                    std::span<const std::string> known) {
-  if (std::ranges::find(known, name) != known.end()) return;
+  if (std::ranges::find(known, name) == known.end()) fail_as_unknown(what, name, known);
+}
+
+void fail_as_unknown(std::string_view what, std::string_view name,
+                     std::span<const std::string> known) {
   constexpr std::size_t kLongestName = 100;
   name = name.substr(0, kLongestName);
   const auto nearest = std::ranges::min_element(

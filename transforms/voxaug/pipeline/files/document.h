@@ -19,7 +19,7 @@ struct Entry {
   std::string place;
   /// Without its module.
   std::string target;
-  /// Plain data, but for `transform`, which may be "@name".
+  /// Plain data, but for an argument that is a chain, which may be "@name".
   Value::Dict arguments;
   /// What a chain has under `transforms`.
   std::vector<Entry> steps;
@@ -44,5 +44,7 @@ Entry read_document(const std::filesystem::path& path);
 /// Throws unless `name` is among `known`, with the nearest that is. `what` is such as "transform".
 void require_known(std::string_view what, std::string_view name,
                    std::span<const std::string> known);
+[[noreturn]] void fail_as_unknown(std::string_view what, std::string_view name,
+                                  std::span<const std::string> known);
 
 }  // namespace voxaug::detail

@@ -1,0 +1,3 @@
+#include "voxaug/io/all.h"
+
+voxaug::detail::Recipes voxaug::detail::io_recipes() { return IoFamily::kRecipes; }

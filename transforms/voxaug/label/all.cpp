@@ -1,0 +1,3 @@
+#include "voxaug/label/all.h"
+
+voxaug::detail::Recipes voxaug::detail::label_recipes() { return LabelFamily::kRecipes; }

@@ -1,0 +1,3 @@
+#include "voxaug/post/all.h"
+
+voxaug::detail::Recipes voxaug::detail::post_recipes() { return PostFamily::kRecipes; }

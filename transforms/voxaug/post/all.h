@@ -1,0 +1,14 @@
+#pragma once
+
+#include "voxaug/pipeline/recipe.h"
+#include "voxaug/post/activations.h"
+#include "voxaug/post/as_discrete.h"
+#include "voxaug/post/invert.h"
+#include "voxaug/post/largest_components.h"
+
+namespace voxaug::detail {
+
+using PostFamily = Family<Activations, AsDiscrete, Invert, KeepLargestConnectedComponent>;
+Recipes post_recipes();
+
+}  // namespace voxaug::detail

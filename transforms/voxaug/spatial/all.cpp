@@ -1,0 +1,3 @@
+#include "voxaug/spatial/all.h"
+
+voxaug::detail::Recipes voxaug::detail::spatial_recipes() { return SpatialFamily::kRecipes; }

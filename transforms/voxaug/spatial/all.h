@@ -1,0 +1,25 @@
+#pragma once
+
+#include "voxaug/pipeline/recipe.h"
+#include "voxaug/spatial/affine.h"
+#include "voxaug/spatial/box_moves.h"
+#include "voxaug/spatial/elastic.h"
+#include "voxaug/spatial/flip.h"
+#include "voxaug/spatial/orientation.h"
+#include "voxaug/spatial/resample_to_match.h"
+#include "voxaug/spatial/resize.h"
+#include "voxaug/spatial/rotate.h"
+#include "voxaug/spatial/rotate90.h"
+#include "voxaug/spatial/spacing.h"
+#include "voxaug/spatial/transpose.h"
+#include "voxaug/spatial/zoom.h"
+
+namespace voxaug::detail {
+
+using SpatialFamily =
+    Family<AffineTransform, Flip, Orientation, Rand2DElastic, Rand3DElastic, RandAffine,
+           RandAxisFlip, RandFlip, RandFlipBox, RandRotate, RandRotate90, RandRotateBox90, RandZoom,
+           RandZoomBox, ResampleToMatch, Resize, Rotate, Rotate90, Spacing, Transpose, Zoom>;
+Recipes spatial_recipes();
+
+}  // namespace voxaug::detail
