@@ -20,6 +20,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Itk.cmake)
+include(cmake/Headers.cmake)
 
 # The longest units come first, so that they start first.
 add_subdirectory(cuda)

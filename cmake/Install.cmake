@@ -9,21 +9,25 @@ if(SKBUILD)
 endif()
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxaug)
 
-function(voxaug_install target headers)
+function(voxaug_install target)
   install(TARGETS ${target} EXPORT ${target}
           ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${component}
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${component}
-          FILES_MATCHING PATTERN *.h)
   install(EXPORT ${target} NAMESPACE voxaug:: FILE ${target}Targets.cmake
           DESTINATION ${config_dir} ${component})
 endfunction()
 
-voxaug_install(voxaug transforms/voxaug)
+voxaug_install(voxaug)
 if(VOXAUG_HAS_ITK)
   set_target_properties(voxaug_itk PROPERTIES EXPORT_NAME itk)
-  voxaug_install(voxaug_itk bindings/itk/voxaug)
+  voxaug_install(voxaug_itk)
 endif()
+
+# Chosen at install time, because a new #include does not make CMake configure again.
+set(headers ${PROJECT_BINARY_DIR}/package/include)
+install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/Headers.cmake\")
+              voxaug_collect_headers(\"${headers}\" ${VOXAUG_HAS_ITK})" ${component})
+install(DIRECTORY ${headers}/voxaug DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${component})
 
 # The runtime that the kernels were compiled for travels with them, so a user needs no toolkit.
 set(VOXAUG_CUDART_DIR ${CMAKE_INSTALL_LIBDIR}/voxaug)

@@ -1,8 +1,11 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS voxaug/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/voxaug/formats/itk/")  # Those are in voxaug_itk.
 add_library(voxaug STATIC $<TARGET_OBJECTS:voxaug_cuda> ${sources})
 add_library(voxaug::voxaug ALIAS voxaug)
 target_compile_features(voxaug PUBLIC cxx_std_20)
 target_include_directories(voxaug PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+voxaug_forward_old_headers(${CMAKE_CURRENT_BINARY_DIR}/old_headers)
+target_include_directories(voxaug INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/old_headers>)
 target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_EIGEN_INCLUDE_DIR} ${VOXAUG_JSON_INCLUDE_DIR})
 target_link_libraries(voxaug PRIVATE Threads::Threads ZLIB::ZLIB)
 if(VOXAUG_HAS_CUDA)

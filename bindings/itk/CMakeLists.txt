@@ -1,6 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS voxaug/*.cpp)
-add_library(voxaug_itk STATIC ${sources})
+file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/transforms/voxaug/formats/itk/*.cpp)
+add_library(voxaug_itk STATIC ${formats} ${sources})
 voxaug_unite_by_folder(voxaug_itk ${sources})
+set_source_files_properties(${formats} PROPERTIES UNITY_GROUP formats)
 add_library(voxaug::itk ALIAS voxaug_itk)
 target_include_directories(voxaug_itk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 # The installed package looks for ITK again, wherever its user has it.

@@ -67,13 +67,13 @@ class Nifti : public testing::Test {
 
   StoredImage round_trip(const Tensor& voxels, const Affine& affine = kSagittal,
                          const std::string& name = "a.nii") const {
-    write_nifti(folder_ / name, voxels, affine);
-    return read_nifti(folder_ / name);
+    write_image_file(folder_ / name, voxels, affine);
+    return read_image_file(folder_ / name, {});
   }
 
   /// The bytes of a sound .nii file, for a test to alter.
   std::string sound(const Tensor& voxels = ramp(), const Affine& affine = kSagittal) const {
-    write_nifti(folder_ / "sound.nii", voxels, affine);
+    write_image_file(folder_ / "sound.nii", voxels, affine);
     std::ifstream in(folder_ / "sound.nii", std::ios::binary);
     return {std::istreambuf_iterator<char>(in), {}};
   }
@@ -81,7 +81,7 @@ class Nifti : public testing::Test {
   StoredImage read(const std::string& contents, const std::string& name = "a.nii") const {
     fs::remove(folder_ / name);
     std::ofstream(folder_ / name, std::ios::binary) << contents;
-    return read_nifti(folder_ / name);
+    return read_image_file(folder_ / name, {});
   }
 
   auto reading(const std::string& contents, const std::string& name = "a.nii") const {
@@ -89,7 +89,7 @@ class Nifti : public testing::Test {
   }
 
   auto writing(const Tensor& voxels, const Affine& affine, const char* name = "a.nii") const {
-    return [=, this] { write_nifti(folder_ / name, voxels, affine); };
+    return [=, this] { write_image_file(folder_ / name, voxels, affine); };
   }
 
   fs::path folder_;
@@ -252,8 +252,9 @@ TEST_F(Nifti, NoOtherFileStandsInForAMissingOne) {
   round_trip(ramp(), kSagittal, "a.nii");
   round_trip(ramp(), kSagittal, "a.hdr");
   fs::remove(folder_ / "a.img");
-  EXPECT_THAT([&] { read_nifti(folder_ / "a.nii.gz"); }, fails_with(kMissingFile, "a.nii.gz"));
-  EXPECT_THAT([&] { read_nifti(folder_ / "a.hdr"); }, fails_with(kMissingFile, "a.img"));
+  EXPECT_THAT([&] { read_image_file(folder_ / "a.nii.gz", {}); },
+              fails_with(kMissingFile, "a.nii.gz"));
+  EXPECT_THAT([&] { read_image_file(folder_ / "a.hdr", {}); }, fails_with(kMissingFile, "a.img"));
 }
 
 TEST_F(Nifti, ARefusedWriteLeavesNothing) {
@@ -283,7 +284,7 @@ TEST_F(Nifti, AWriteThatFailsMidwayKeepsTheOldImage) {
   EXPECT_THAT(writing(ramp({40, 40}), {}, "a.hdr"), fails_with(kFile, "cannot write"));
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
-  EXPECT_EQ(elements(read_nifti(folder_ / "a.hdr").voxels), elements(ramp()));
+  EXPECT_EQ(elements(read_image_file(folder_ / "a.hdr", {}).voxels), elements(ramp()));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 2);
 }
 

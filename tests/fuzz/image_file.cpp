@@ -20,7 +20,7 @@ void try_input(std::string_view input) {
       std::filesystem::temp_directory_path() / voxaug::detail::concat(getpid(), ending);
   std::ofstream(path, std::ios::binary) << input.substr(ending.size() + 1);
 
-  const voxaug::detail::StoredImage image = voxaug::detail::read_image_file(path, {});
+  const voxaug::StoredImage image = voxaug::detail::read_image_file(path, {});
   expect(image.voxels.size() > 0, "an image has voxels");
   // A copy reads every voxel.
   voxaug::Context context;

@@ -2,9 +2,9 @@
 
 #include <pybind11/pybind11.h>
 
-#include "voxaug/itk/io/handlers.h"
+#include "voxaug/formats/itk/handlers.h"
 
 PYBIND11_MODULE(_itk_formats, module) {
-  static const voxaug::detail::FormatHandlers kFormats = voxaug::detail::itk_io::handlers();
+  static const std::span kFormats = voxaug::detail::itk_io::formats();
   module.attr("formats") = pybind11::capsule(&kFormats);
 }

@@ -13,13 +13,13 @@ namespace voxaug::python {
 namespace {
 
 /// Imports the module that links to ITK, when a file first needs it.
-detail::FormatHandlers import_itk_formats() {
-  static std::atomic<const detail::FormatHandlers*> imported = nullptr;
+std::span<const FileFormat> import_itk_formats() {
+  static std::atomic<const std::span<const FileFormat>*> imported = nullptr;
   if (imported == nullptr) {
     const py::gil_scoped_acquire gil;
     try {
       const py::object formats = from_package("voxaug._itk_formats", "formats");
-      imported = formats.cast<py::capsule>().get_pointer<detail::FormatHandlers>();
+      imported = formats.cast<py::capsule>().get_pointer<std::span<const FileFormat>>();
     } catch (const py::error_already_set& error) {
       if (error.matches(PyExc_ModuleNotFoundError)) return {};
       if (!error.matches(PyExc_ImportError)) throw;
@@ -86,7 +86,7 @@ py::object observe_reads(const py::function& report, const py::function& work) {
 }  // namespace
 
 void bind_files(py::module_& module) {
-  detail::set_format_provider(import_itk_formats);
+  detail::set_itk_formats(import_itk_formats);
   module.def("load", load_file);
   module.def("observe_reads", observe_reads);
   module.def("save", save_file);

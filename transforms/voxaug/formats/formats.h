@@ -1,4 +1,4 @@
-// The registry of file formats. NIfTI is built in; the ITK library provides the others.
+// The registry of file formats, which `load`, `save`, LoadImage and SaveImage go by.
 
 #pragma once
 
@@ -9,43 +9,52 @@
 
 #include "voxaug/formats/stored_image.h"
 
-namespace voxaug::detail {
-
-enum class Format : std::uint8_t { kNifti, kNrrd, kMetaImage, kDicom, kPng, kTiff };
+namespace voxaug {
 
 /// What a reader is asked for.
 struct ReadRequest {
   std::filesystem::path path;
   ReadOptions options;
-  /// The caller's thread pool. A reader in a Python module of its own links to another.
-  void (*parallel_for)(std::int64_t, const std::function<void(std::int64_t)>&) = nullptr;
-  /// The caller's `announce_read`, for each file but `path` that the reader goes on to open.
+  /// Runs `count` tasks on the caller's thread pool.
+  void (*parallel_for)(std::int64_t count, const std::function<void(std::int64_t)>&) = nullptr;
+  /// Call it before opening any file but `path`, so that a cache knows what the image depends on.
   void (*announce_read)(const std::filesystem::path&) = nullptr;
 };
 
-/// The code for one format. Its errors and warnings give the cause, without the name of the file.
-struct FormatHandler {
-  Format format;
-  StoredImage (*read)(const ReadRequest& request);
-  /// Null if the format is only read. It gets voxels on the host, and leaves a whole file or none.
-  void (*write)(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);
+/// A file format. Its functions may run on several threads at once. Their errors and warnings give
+/// only the cause, and get the file's name put in front.
+struct FileFormat {
+  std::string name;
+  /// The endings of its files' names, such as ".nii.gz". Letter case does not matter.
+  std::vector<std::string> suffixes;
+  /// Optional. Claims a folder, or a file whose name has no format's suffix.
+  std::function<bool(const std::filesystem::path&)> recognises;
+  std::function<StoredImage(const ReadRequest&)> read;
+  /// Optional. Gets host voxels indexed x, y, z[, t...], of any strides, and their RAS affine. It
+  /// should leave a whole file or none.
+  std::function<void(const std::filesystem::path&, const Tensor&, const Affine&)> write;
+  /// How an error lists it among the known formats. By default, its name and suffixes.
+  std::string label;
 };
 
-using FormatHandlers = std::span<const FormatHandler>;
+/// Adds a format, or replaces the one of its name. Of two that claim a file, the later one wins.
+void register_format(FileFormat format);
 
-/// Sets where the formats other than NIfTI come from. `provide` is called whenever one is needed
-/// and not before, from any thread. It may throw to say why it has none.
-void set_format_provider(FormatHandlers (*provide)());
+namespace detail {
 
-/// Reads a file in the format that its name says. A folder is a DICOM series, and a DICOM file may
-/// have any other name.
+/// NIfTI, and the formats that come through ITK.
+std::vector<FileFormat> built_in_formats();
+
+/// Sets where the readers and writers that need ITK come from. `provide` is called whenever one is
+/// needed and not before, from any thread. It may throw to say why it has none.
+void set_itk_formats(std::span<const FileFormat> (*provide)());
+
 StoredImage read_image_file(const std::filesystem::path& path, const ReadOptions& options);
-
-/// Writes a host tensor indexed x, y, z[, t...], of any strides, in the format that the name says.
 void write_image_file(const std::filesystem::path& path, const Tensor& voxels,
                       const Affine& affine);
 
 /// Whether a regular file starts as DICOM does, with or without the preamble.
 bool is_dicom_file(const std::filesystem::path& path);
 
-}  // namespace voxaug::detail
+}  // namespace detail
+}  // namespace voxaug

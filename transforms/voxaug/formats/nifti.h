@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
-
-#include "voxaug/formats/stored_image.h"
+#include "voxaug/formats/formats.h"
 
 namespace voxaug::detail {
 
@@ -10,7 +8,7 @@ namespace voxaug::detail {
 bool is_nifti_path(const std::filesystem::path& path);
 
 /// Reads NIfTI-1 or NIfTI-2. A file that is cut short or fails its checksum is an error.
-StoredImage read_nifti(const std::filesystem::path& path);
+StoredImage read_nifti(const ReadRequest& request);
 
 /// Writes a host tensor indexed x, y, z[, t...], of any strides. The file is whole or absent.
 void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);

@@ -11,7 +11,6 @@
 #include "voxaug/formats/nifti_files.h"
 #include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/formats/nifti_header.h"
-#include "voxaug/formats/read_observer.h"
 
 namespace voxaug::detail {
 namespace {
@@ -125,10 +124,12 @@ Value::Dict fields_after_reading(NiftiHeader header, const NiftiDatatype& dataty
   return header.numeric_fields();
 }
 
-StoredImage read_image(const std::filesystem::path& path) {
+}  // namespace
+
+StoredImage read_nifti(const ReadRequest& request) {
+  const std::filesystem::path& path = request.path;
   const NiftiFiles files = NiftiFiles::named(path);
-  announce_read(files.header);
-  announce_read(files.voxels);
+  if (files.is_pair()) request.announce_read(path == files.header ? files.voxels : files.header);
   // The named file goes first, so that it is the one reported when both of a pair are missing.
   const Bytes named = files.gzipped ? read_file(path) : read_file(path, 0);
   const auto compressed = [&](const std::filesystem::path& file) {
@@ -167,18 +168,6 @@ StoredImage read_image(const std::filesystem::path& path) {
                               contents.bytes.view.subspan(static_cast<std::size_t>(extent.offset)),
                               shape, datatype, header.is_swapped());
   return image;
-}
-
-}  // namespace
-
-StoredImage read_nifti(const std::filesystem::path& path) {
-  try {
-    StoredImage image = read_image(path);
-    for (std::string& warning : image.warnings) warning.insert(0, path.string() + ": ");
-    return image;
-  } catch (const Error& error) {
-    throw error.within(path.string());
-  }
 }
 
 }  // namespace voxaug::detail

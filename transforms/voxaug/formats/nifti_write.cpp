@@ -60,12 +60,15 @@ Bytes serialise(const NiftiHeader& header, const Tensor& voxels) {
   return contents;
 }
 
-void write_image(const NiftiFiles& files, const Tensor& voxels, const Affine& affine) {
+}  // namespace
+
+void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine) {
+  const NiftiFiles files = NiftiFiles::named(path);
   check_storable(voxels);
   const NiftiHeader header = describe(voxels, affine, files.is_pair());
   const Bytes contents = serialise(header, voxels);
-  const auto stage = [&files](const std::filesystem::path& path, std::span<const std::byte> part) {
-    return files.gzipped ? StagedFile(path, gzip(part).view) : StagedFile(path, part);
+  const auto stage = [&files](const std::filesystem::path& file, std::span<const std::byte> part) {
+    return files.gzipped ? StagedFile(file, gzip(part).view) : StagedFile(file, part);
   };
   if (!files.is_pair()) {
     stage(files.header, contents.view).commit();
@@ -74,16 +77,6 @@ void write_image(const NiftiFiles& files, const Tensor& voxels, const Affine& af
   StagedFile header_file = stage(files.header, contents.view.first(header.first_voxel_offset()));
   StagedFile voxel_file = stage(files.voxels, contents.view.subspan(header.first_voxel_offset()));
   commit_pair(header_file, voxel_file);
-}
-
-}  // namespace
-
-void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine) {
-  try {
-    write_image(NiftiFiles::named(path), voxels, affine);
-  } catch (const Error& error) {
-    throw error.within(path.string());
-  }
 }
 
 }  // namespace voxaug::detail

@@ -10,11 +10,12 @@
 #include "voxaug/formats/bytes.h"
 #include "voxaug/formats/read_options.h"
 
-namespace voxaug::detail {
+namespace voxaug {
 
 /// An image as its file stores it.
 struct StoredImage {
-  /// On the host, indexed x, y, z[, t...], in the stored type and native byte order.
+  /// On the host, indexed x, y, z[, t...], in the stored type and native byte order. It must own
+  /// its memory.
   Tensor voxels;
   /// How many of the leading axes lie in space, at most. Any after them are channels or time.
   int spatial_rank = 3;
@@ -23,17 +24,21 @@ struct StoredImage {
   double intercept = 0;
   /// From voxel indices to RAS.
   Affine affine;
-  /// Whose conventions it follows.
+  /// Which of MONAI's readers it agrees with. LoadImage takes its axis order and metadata from
+  /// that.
   ImageReader reader = ImageReader::kNibabel;
   Value::Dict header;
   std::vector<std::string> warnings;
 };
 
+namespace detail {
+
 /// Views `bytes` as an array whose first axis is the fastest. Several `components` are faster
 /// still, and become a last axis.
 Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t components = 1);
 
-/// Turns an affine to LPS into one to RAS, and back. An image of one axis has no y to turn.
+/// Turns an affine to LPS into one to RAS, and back. An image of one axis has no y to negate.
 Affine swap_lps_and_ras(Affine affine, int spatial_rank = 3);
 
-}  // namespace voxaug::detail
+}  // namespace detail
+}  // namespace voxaug

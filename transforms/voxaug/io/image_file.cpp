@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/formats.h"
 #include "voxaug/formats/nifti.h"
 #include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/pipeline/flags.h"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "voxaug/formats/stored_image.h"
+#include "voxaug/formats/formats.h"
 #include "voxaug/pipeline/run.h"
 
 namespace voxaug {
@@ -12,11 +12,11 @@ namespace voxaug {
 /// `LoadImage` or `EnsureChannelFirst` see to.
 ///
 /// NIfTI is built in. NRRD, MetaImage, DICOM (a file or a folder), PNG and TIFF come with linking
-/// `voxaug::itk`.
+/// `voxaug::itk`, and `register_format` adds others.
 Image load(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Writes an image indexed x, y, z[, t], from any device, as NIfTI, NRRD or MetaImage, whichever
-/// the name says. The file is whole or absent. `SaveImage` writes an image with channels first.
+/// Writes an image indexed x, y, z[, t], from any device, in the format that the name's suffix
+/// says. The file is whole or absent. `SaveImage` writes an image with channels first.
 void save(const std::filesystem::path& path, Image image, Context& context);
 void save(const std::filesystem::path& path, Image image);
 

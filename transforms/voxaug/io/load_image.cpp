@@ -51,7 +51,7 @@ Image join(std::vector<Image>& files, Run& run) {
 
 /// Reverses the axes of space. The affine follows, so that each voxel stays where it is; but a
 /// picture has no place to keep.
-void reverse_axes(detail::StoredImage& stored) {
+void reverse_axes(StoredImage& stored) {
   Dims order = stored.voxels.shape();
   std::iota(order.begin(), order.end(), 0);
   std::reverse(order.begin(), order.begin() + stored.spatial_rank);
@@ -105,9 +105,9 @@ void note_origin(Image& image, ImageReader reader, int spatial_rank,
 
 Image LoadImage::read(const std::string& name, Run& run) const {
   const std::string path = options_.expanduser ? expand_home(name) : name;
-  detail::StoredImage stored = detail::read_image_file(path, {.reader = options_.reader,
-                                                              .series_name = options_.series_name,
-                                                              .series_meta = options_.series_meta});
+  StoredImage stored = detail::read_image_file(path, {.reader = options_.reader,
+                                                      .series_name = options_.series_name,
+                                                      .series_meta = options_.series_meta});
   if (stored.reader == ImageReader::kNibabel && options_.reader == ImageReader::kItk)
     stored.reader = ImageReader::kItk;
   stored.spatial_rank = std::min(stored.spatial_rank, stored.voxels.rank());

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <numeric>
 
+#include "voxaug/formats/file.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/io/output_claim.h"
 #include "voxaug/pipeline/value_checks.h"
@@ -25,16 +26,10 @@ constexpr const char* kSourceFact = "_source";
 
 constexpr int kAxesBeforeChannels = 3;
 
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
 /// A file's name without its endings. A series is named after its folder.
 std::string subject_of(fs::path source) {
   if (!source.has_filename()) source = source.parent_path();
-  return (lower_case(source.extension()) == ".gz" ? source.stem() : source).stem();
+  return (detail::lower_case(source.extension()) == ".gz" ? source.stem() : source).stem();
 }
 
 /// The same for every way to one file, whether or not that is still there.

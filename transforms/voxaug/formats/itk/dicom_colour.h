@@ -3,7 +3,7 @@
 #pragma once
 
 #include "voxaug/core/dtype.h"
-#include "voxaug/itk/io/dicom_file.h"
+#include "voxaug/formats/itk/dicom_file.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/itk/io/handlers.h"
-#include "voxaug/itk/io/image_io.h"
-#include "voxaug/itk/io/text.h"
-#include "voxaug/itk/io/tiff_pages.h"
+#include "voxaug/formats/itk/handlers.h"
+#include "voxaug/formats/itk/image_io.h"
+#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/itk/tiff_pages.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/dicom_folder.h"
+#include "voxaug/formats/itk/dicom_folder.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,11 +1,11 @@
-#include "voxaug/itk/io/dicom_colour.h"
+#include "voxaug/formats/itk/dicom_colour.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 
-#include "voxaug/itk/io/byte_reader.h"
+#include "voxaug/formats/itk/byte_reader.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/tiff_pages.h"
+#include "voxaug/formats/itk/tiff_pages.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "voxaug/formats/gzip.h"
-#include "voxaug/itk/io/byte_reader.h"
+#include "voxaug/formats/itk/byte_reader.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

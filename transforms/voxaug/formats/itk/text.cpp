@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/text.h"
+#include "voxaug/formats/itk/text.h"
 
 #include <algorithm>
 #include <array>

@@ -9,8 +9,8 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
-#include "voxaug/itk/io/handlers.h"
-#include "voxaug/itk/io/placement.h"
+#include "voxaug/formats/itk/handlers.h"
+#include "voxaug/formats/itk/placement.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/placement.h"
+#include "voxaug/formats/itk/placement.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/payload.h"
+#include "voxaug/formats/itk/payload.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
-#include "voxaug/itk/io/text.h"
+#include "voxaug/formats/itk/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

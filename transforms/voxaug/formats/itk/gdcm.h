@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "voxaug/itk/io/dicom_file.h"
+#include "voxaug/formats/itk/dicom_file.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

@@ -1,11 +1,11 @@
-#include "voxaug/itk/io/gdcm.h"
+#include "voxaug/formats/itk/gdcm.h"
 
 #include <gdcmDicts.h>
 #include <gdcmGlobal.h>
 #include <gdcmImage.h>
 #include <gdcmSequenceOfFragments.h>
 
-#include "voxaug/itk/io/dicom_pixels.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -1,12 +1,12 @@
-#include "voxaug/itk/io/dicom_pixels.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 
-#include "voxaug/itk/io/dicom_colour.h"
-#include "voxaug/itk/io/dicom_compression.h"
+#include "voxaug/formats/itk/dicom_colour.h"
+#include "voxaug/formats/itk/dicom_compression.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/image_io.h"
+#include "voxaug/formats/itk/image_io.h"
 
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "voxaug/itk/io/library_lock.h"
-#include "voxaug/itk/io/placement.h"
+#include "voxaug/formats/itk/library_lock.h"
+#include "voxaug/formats/itk/placement.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

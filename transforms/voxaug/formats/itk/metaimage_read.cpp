@@ -3,10 +3,10 @@
 #include <map>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/itk/io/handlers.h"
-#include "voxaug/itk/io/image_io.h"
-#include "voxaug/itk/io/payload.h"
-#include "voxaug/itk/io/text.h"
+#include "voxaug/formats/itk/handlers.h"
+#include "voxaug/formats/itk/image_io.h"
+#include "voxaug/formats/itk/payload.h"
+#include "voxaug/formats/itk/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -4,7 +4,8 @@
 
 namespace voxaug::detail::itk_io {
 
-FormatHandlers handlers();
+/// The name, reader and writer of each. `built_in_formats` has their suffixes.
+std::span<const FileFormat> formats();
 
 StoredImage read_nrrd(const ReadRequest& request);
 StoredImage read_metaimage(const ReadRequest& request);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/itk/io/dicom_pixels.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

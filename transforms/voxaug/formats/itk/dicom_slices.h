@@ -3,7 +3,7 @@
 #pragma once
 
 #include "voxaug/core/affine.h"
-#include "voxaug/itk/io/dicom_pixels.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

@@ -1,9 +1,9 @@
-#include "voxaug/itk/io/dicom_slices.h"
+#include "voxaug/formats/itk/dicom_slices.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "voxaug/itk/io/placement.h"
+#include "voxaug/formats/itk/placement.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "voxaug/formats/formats.h"
-#include "voxaug/itk/io/dicom_file.h"
+#include "voxaug/formats/itk/dicom_file.h"
 
 namespace voxaug::detail::itk_io::dicom {
 

@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/library_lock.h"
+#include "voxaug/formats/itk/library_lock.h"
 
 #include <pthread.h>
 

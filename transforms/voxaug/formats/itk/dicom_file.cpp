@@ -1,4 +1,4 @@
-#include "voxaug/itk/io/dicom_file.h"
+#include "voxaug/formats/itk/dicom_file.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,9 +7,9 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/inflater.h"
-#include "voxaug/itk/io/byte_reader.h"
-#include "voxaug/itk/io/gdcm.h"
-#include "voxaug/itk/io/text.h"
+#include "voxaug/formats/itk/byte_reader.h"
+#include "voxaug/formats/itk/gdcm.h"
+#include "voxaug/formats/itk/text.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

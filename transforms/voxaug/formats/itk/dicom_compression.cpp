@@ -1,11 +1,11 @@
-#include "voxaug/itk/io/dicom_compression.h"
+#include "voxaug/formats/itk/dicom_compression.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "voxaug/itk/io/byte_reader.h"
-#include "voxaug/itk/io/gdcm.h"
+#include "voxaug/formats/itk/byte_reader.h"
+#include "voxaug/formats/itk/gdcm.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

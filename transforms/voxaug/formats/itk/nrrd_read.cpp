@@ -8,11 +8,11 @@
 #include <memory>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/itk/io/handlers.h"
-#include "voxaug/itk/io/library_lock.h"
-#include "voxaug/itk/io/payload.h"
-#include "voxaug/itk/io/placement.h"
-#include "voxaug/itk/io/text.h"
+#include "voxaug/formats/itk/handlers.h"
+#include "voxaug/formats/itk/library_lock.h"
+#include "voxaug/formats/itk/payload.h"
+#include "voxaug/formats/itk/placement.h"
+#include "voxaug/formats/itk/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -5,10 +5,10 @@
 #include <type_traits>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/itk/io/dicom_folder.h"
-#include "voxaug/itk/io/dicom_slices.h"
-#include "voxaug/itk/io/handlers.h"
-#include "voxaug/itk/io/placement.h"
+#include "voxaug/formats/itk/dicom_folder.h"
+#include "voxaug/formats/itk/dicom_slices.h"
+#include "voxaug/formats/itk/handlers.h"
+#include "voxaug/formats/itk/placement.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -1,0 +1,71 @@
+# The headers that users get: the public ones, and the include paths of earlier releases.
+
+cmake_policy(VERSION 3.22)  # The install script sets none.
+
+function(voxaug_read_table name result)
+  file(STRINGS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name} lines REGEX "^[^#]")
+  set(${result} ${lines} PARENT_SCOPE)
+endfunction()
+
+# The source file that <voxaug/HEADER> stands for.
+function(voxaug_header_file header result)
+  set(folder transforms)
+  if(header MATCHES "^itk/")
+    set(folder bindings/itk)
+  elseif(header MATCHES "^cuda/")
+    set(folder cuda)
+  endif()
+  set(${result} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../${folder}/voxaug/${header} PARENT_SCOPE)
+endfunction()
+
+# Writes the header that a line of moved_headers.txt describes. Sets `targets` to what it includes.
+function(voxaug_write_forward folder line)
+  string(REPLACE " " ";" targets ${line})
+  list(POP_FRONT targets header)
+  if(NOT targets)
+    set(targets voxaug.h)
+  endif()
+  set(text "// An include path of an earlier release.\n\n#pragma once\n\n")
+  foreach(target IN LISTS targets)
+    string(APPEND text "#include \"voxaug/${target}\"\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${folder}/voxaug/${header} CONTENT "${text}")
+  set(targets ${targets} PARENT_SCOPE)
+endfunction()
+
+# For a build tree, whose include path has the sources first and then `folder`.
+function(voxaug_forward_old_headers folder)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+               ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/moved_headers.txt)
+  voxaug_read_table(moved_headers.txt lines)
+  foreach(line IN LISTS lines)
+    voxaug_write_forward(${folder} ${line})
+  endforeach()
+endfunction()
+
+# Fills `folder` with the old paths, the public headers, and all that those include.
+function(voxaug_collect_headers folder with_itk)
+  file(REMOVE_RECURSE ${folder})
+  voxaug_read_table(moved_headers.txt lines)
+  voxaug_read_table(public_headers.txt wanted)
+  if(NOT with_itk)
+    list(FILTER lines EXCLUDE REGEX "^itk/")
+    list(FILTER wanted EXCLUDE REGEX "itk/")
+  endif()
+  foreach(line IN LISTS lines)
+    voxaug_write_forward(${folder} ${line})
+    list(APPEND wanted ${targets})
+  endforeach()
+  set(copied "")
+  while(wanted)
+    list(POP_FRONT wanted header)
+    if(NOT header IN_LIST copied)
+      list(APPEND copied ${header})
+      voxaug_header_file(${header} file)
+      configure_file(${file} ${folder}/voxaug/${header} COPYONLY)
+      file(STRINGS ${file} includes REGEX "^#include \"voxaug/")
+      list(TRANSFORM includes REPLACE "^#include \"voxaug/([^\"]*)\".*" "\\1")
+      list(APPEND wanted ${includes})
+    endif()
+  endwhile()
+endfunction()
