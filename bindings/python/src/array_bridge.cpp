@@ -132,7 +132,7 @@ Tensor ArrayBridge::receive(Tensor tensor) {
   return gpu_inputs_.emplace_back(std::move(tensor));
 }
 
-void ArrayBridge::give_back_inputs() const {
+void ArrayBridge::give_back_inputs(bool keeps_reading) {
   const Framework server = gpu_framework_.value_or(Framework::kNumpy);
   std::map<int, std::vector<Tensor>> of_unknown_streams;
   for (const Tensor& input : gpu_inputs_) {
@@ -150,6 +150,7 @@ void ArrayBridge::give_back_inputs() const {
     const Device device = Device::cuda(index);
     keep_until_done(std::move(inputs), device, current_stream(server, device));
   }
+  if (!keeps_reading) gpu_inputs_.clear();
 }
 
 Framework ArrayBridge::serve_gpu(Framework candidate) {

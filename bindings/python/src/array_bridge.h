@@ -51,13 +51,15 @@ class ArrayBridge {
   /// CuPy's or a `DeviceArray`.
   py::object to_python(const Tensor& result, Framework wanted) const;
 
+  /// Lets the owners of the inputs change or free them once the work queued so far is done. Unless
+  /// the call `keeps_reading` them, it forgets them.
+  void give_back_inputs(bool keeps_reading = false);
+
  private:
   std::optional<Array> import_torch(py::handle object);
   Array import_dlpack(py::handle object, std::optional<Framework> framework);
   /// Lets the serving framework's stream read `tensor`, if that is on a GPU.
   Tensor receive(Tensor tensor);
-  /// Lets the allocators of the inputs have them back once that stream is done with them.
-  void give_back_inputs() const;
   /// The framework that serves the GPU, choosing `candidate` if none has been chosen.
   Framework serve_gpu(Framework candidate);
   /// The framework that results on a GPU belong to, where `wanted` is asked for.

@@ -1,8 +1,9 @@
-// Builds the native chains that Python nests, or draws the steps of.
+// Builds the C++ form of a chain.
 
 #include <pybind11/stl.h>
 
 #include "bindings.h"
+#include "chain_run.h"
 #include "items.h"
 #include "values.h"
 #include "voxaug/pipeline/choice.h"
@@ -42,14 +43,6 @@ Compose::Options make_options(std::optional<bool> lazy, const py::dict& override
   return options;
 }
 
-/// Stands for a step that Python runs, in a choice that only draws.
-Compose::Steps with_stand_ins(Compose::Steps steps) {
-  for (auto& step : steps) {
-    if (step == nullptr) step = std::make_shared<Compose>();
-  }
-  return steps;
-}
-
 }  // namespace
 
 void bind_compose(py::module_& module) {
@@ -58,28 +51,27 @@ void bind_compose(py::module_& module) {
   py::class_<Options>(module, "ChainOptions").def(py::init(&make_options), "lazy"_a, "overrides"_a);
   py::class_<Compose, Transform, std::shared_ptr<Compose>>(module, "Compose")
       .def(py::init<Steps, Options>())
+      .def_property_readonly("recorded_keys", recorded_keys)
       .def("adopt",
            [](Compose& self, std::optional<std::uint64_t> id, const std::shared_ptr<Draws>& draws) {
              self.set_id(id.value_or(kUntraced));
              self.set_draws(draws);
            });
   py::class_<Choice, Compose, std::shared_ptr<Choice>>(module, "Choice")
-      .def("draw", &Choice::draw)
       .def_static(
           "one_of",
           [](Steps steps, Options options, std::vector<double> weights) -> std::shared_ptr<Choice> {
-            return std::make_shared<OneOf>(with_stand_ins(std::move(steps)), std::move(weights),
+            return std::make_shared<OneOf>(std::move(steps), std::move(weights),
                                            std::move(options));
           })
       .def_static("random_order",
                   [](Steps steps, Options options) -> std::shared_ptr<Choice> {
-                    return std::make_shared<RandomOrder>(with_stand_ins(std::move(steps)),
-                                                         std::move(options));
+                    return std::make_shared<RandomOrder>(std::move(steps), std::move(options));
                   })
       .def_static("some_of",
                   [](Steps steps, Options options, int fewest, int most, bool replace,
                      std::vector<double> weights) -> std::shared_ptr<Choice> {
-                    return std::make_shared<SomeOf>(with_stand_ins(std::move(steps)),
+                    return std::make_shared<SomeOf>(std::move(steps),
                                                     SomeOf::Rule{.fewest = fewest,
                                                                  .most = most,
                                                                  .replace = replace,

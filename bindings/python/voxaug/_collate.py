@@ -10,8 +10,6 @@ from voxaug import _core
 from voxaug._attached import Attached
 from voxaug._errors import Error, MissingKeyError
 
-_STACKER = _core.Chain([], {})
-
 
 class PerSample(list[Any]):
     """The value of each sample of a batch, for what cannot be stacked.
@@ -35,11 +33,11 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, str | bytes):
         return values
     if isinstance(first, Number | np.generic | _core.VoxelIndex):
-        return _STACKER.batch([np.asarray(value) for value in values], _tracking(as_tensor), None)
+        return _core.stack([np.asarray(value) for value in values], as_tensor)
     if isinstance(first, Mapping):
         return {key: _core.collate(_column(values, key), as_tensor) for key in first}
     if hasattr(first, "__dlpack__"):
-        return _STACKER.batch(values, _tracking(as_tensor), None)
+        return _core.stack(values, as_tensor)
     if isinstance(first, Sequence):
         if len(lengths := {len(value) for value in values}) > 1:
             raise Error(f"a batch cannot hold sequences of the lengths {sorted(lengths)}")
@@ -55,7 +53,9 @@ def collate_under(key: Any, values: list[Any], as_tensor: bool) -> Any:
 
 
 def collate_samples(samples: list[Any], listed: list[str], as_tensor: bool) -> Any:
-    """Join `samples`, but make lists of the `listed` keys, of boxes and points and their labels."""
+    """Join samples, or lists of patches. The `listed` keys, boxes, points and labels get lists."""
+    if isinstance(samples[0], list):
+        samples = [patch for patches in samples for patch in patches]
     first = samples[0]
     if not isinstance(first, Mapping):
         return _core.collate(samples, as_tensor)
@@ -75,10 +75,6 @@ def listed_keys(sample: Mapping[Any, Any], named: list[str]) -> set[str]:
         if isinstance(value, Attached):
             names |= {str(name) for name in (key, *value.label_keys)}
     return names
-
-
-def _tracking(as_tensor: bool) -> bool | None:
-    return False if as_tensor else None
 
 
 def _column(samples: list[Any], key: Any) -> list[Any]:

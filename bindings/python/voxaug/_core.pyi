@@ -60,6 +60,8 @@ class ChainOptions:
 class Compose(Transform):
     def __init__(self, steps: Sequence[Transform], options: ChainOptions) -> None: ...
     def adopt(self, id: int | None, draws: Draws) -> None: ...
+    @property
+    def recorded_keys(self) -> list[str] | None: ...
 
 class ForeignStep(Transform):
     def __init__(self, inverse: Callable[[], None]) -> None: ...
@@ -80,16 +82,15 @@ class RecordedChoice(Transform):
     ) -> None: ...
 
 class Choice(Compose):
-    def draw(self) -> list[int]: ...
     @staticmethod
     def one_of(
-        steps: Sequence[Transform | None], options: ChainOptions, weights: list[float]
+        steps: Sequence[Transform], options: ChainOptions, weights: list[float]
     ) -> Choice: ...
     @staticmethod
-    def random_order(steps: Sequence[Transform | None], options: ChainOptions) -> Choice: ...
+    def random_order(steps: Sequence[Transform], options: ChainOptions) -> Choice: ...
     @staticmethod
     def some_of(
-        steps: Sequence[Transform | None],
+        steps: Sequence[Transform],
         options: ChainOptions,
         fewest: int,
         most: int,
@@ -97,26 +98,33 @@ class Choice(Compose):
         weights: list[float],
     ) -> Choice: ...
 
-class Chain:
-    def __init__(
-        self,
-        steps: Sequence[Transform],
-        keys: dict[str, Hashable],
-        options: ChainOptions | None = None,
-    ) -> None: ...
-    @property
-    def names(self) -> list[str]: ...
+class Stage:
+    def __init__(self, steps: Sequence[Transform], keys: dict[str, Hashable]) -> None: ...
     @property
     def keys(self) -> list[Any]: ...
-    def apply(self, sources: list[Any], tracking: bool | None, explanation: Any) -> list[Any]: ...
-    def batch(
+    def apply(self, sources: list[Any], tracking: bool | None) -> list[Any]: ...
+
+class PythonStep(Transform):
+    def __init__(
         self,
-        groups: list[Any],
-        tracking: bool | None,
-        explanation: Any,
-        listed: Sequence[str] = (),
-        seeds: Sequence[int] = (),
-    ) -> Any: ...
+        owner: Any,
+        number: int,
+        native: Transform | None,
+        stage: Stage | None,
+        takes_seed: bool,
+        draws: list[Draws],
+    ) -> None: ...
+
+def call_chain(steps: Any, data: Any, tracking: bool | None, explain: bool) -> Any: ...
+def batch_chain(
+    steps: Any,
+    data: list[Any],
+    tracking: bool | None,
+    explain: bool,
+    listed: list[str],
+    seeds: Sequence[int],
+) -> Any: ...
+def stack(arrays: list[Any], as_tensor: bool) -> Any: ...
 
 CONFIG_VERSION: int
 

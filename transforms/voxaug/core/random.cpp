@@ -72,6 +72,11 @@ void Random::draw_from(Words words) {
   borrowed_.swap(borrowed);
 }
 
+bool Random::is_borrowed() const {
+  const std::scoped_lock lock(mutex_);
+  return borrowed_ != nullptr;
+}
+
 void Random::set_tape(Tape mode) {
   const std::scoped_lock lock(mutex_);
   tape_mode_ = mode;

@@ -36,6 +36,7 @@ class Random {
 
   /// Takes words from `words` until the next `seed`, to share a generator that lives elsewhere.
   void draw_from(Words words);
+  bool is_borrowed() const;
 
   /// Recording replaces the tape with the words drawn from now on. Replaying gives those words
   /// once more, without advancing the generator.

@@ -7,11 +7,30 @@
 
 namespace voxaug::detail {
 
+template <class Visitor>
+void visit_images(Item& item, const Visitor& visit) {
+  if (auto* image = std::get_if<Image>(&item)) visit(*image);
+  if (auto* list = std::get_if<std::vector<Item>>(&item)) {
+    for (Item& element : *list) visit_images(element, visit);
+  }
+}
+
+/// Calls `visit(image)` for each image, even for one in a list.
+template <class Visitor>
+void visit_images(Samples& samples, const Visitor& visit) {
+  for (Sample& sample : samples) {
+    for (auto& [key, item] : sample) visit_images(item, visit);
+  }
+}
+
 /// `track_reads` of all the images.
 [[nodiscard]] Reads track_inputs(Samples& samples, Context& context);
 
 /// Finishes `run` and prints its warnings. Every image is then in C order, even one that no step
 /// had to touch.
 void finish_call(Samples& samples, Run& run);
+
+/// Moves the samples of all `parts` into one list.
+Samples join(std::span<Samples> parts);
 
 }  // namespace voxaug::detail

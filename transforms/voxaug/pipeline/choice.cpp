@@ -56,28 +56,31 @@ void Choice::plan(Samples& samples, Run& run) const {
   if (steps().empty()) return;
   const std::vector<int> drawn = draw();
   if (run.options().explain)
-    run.explanation.push_back(detail::concat(name(), ": fused; drew ", detail::encode(drawn)));
+    run.explanation.push_back(
+        detail::concat(name(), is_foreign() ? ": drew " : ": fused; drew ", detail::encode(drawn)));
   for (Sample& sample : samples)
     run.log_draws(sample, name(), [&] { run.note_draw("steps", drawn); });
   plan_steps(drawn, samples, run);
+  const Record drew{.name = name(), .id = id(), .details = describe(drawn)};
+  if (run.record_outside(samples, *this, drew)) return;
   if (!run.object_model().records_choice(samples.size())) return;
-  for (Sample& sample : samples) record(sample, drawn);
+  for (Sample& sample : samples) record(sample, drew);
 }
 
-void Choice::record(Sample& sample, const std::vector<int>& drawn) const {
+void Choice::record(Sample& sample, Record record) const {
   for (auto& [key, item] : sample) {
     auto* image = std::get_if<Image>(&item);
     if (image == nullptr || !image->meta.keeps_history() || image->plan.rank() == 0) continue;
     std::vector<Record>& history = image->meta.history;
     if (!records_on(key) && (history.empty() || find_step(history.back().id) == nullptr)) continue;
-    history.push_back({.name = name(),
-                       .id = id(),
-                       .original_size = image->plan.shape().without(0),
-                       .details = describe(drawn)});
+    record.original_size = image->plan.shape().without(0);
+    history.push_back(record);
   }
 }
 
-bool Choice::records_on(std::string_view key) const { return std::ranges::count(keys_, key) > 0; }
+bool Choice::records_on(std::string_view key) const {
+  return is_foreign() || std::ranges::count(keys_, key) > 0;
+}
 
 void Choice::undo(Sample& sample, Undoing& undoing) const {
   std::optional<std::vector<int>> drawn;

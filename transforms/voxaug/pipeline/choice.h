@@ -13,7 +13,8 @@ class Choice : public Compose {
   void plan(Samples& samples, Run& run) const override;
   bool reads_surroundings() const override;
   void undo(Sample& sample, Undoing& undoing) const override;
-  /// Its record says which steps it drew, and goes on each key that any of them names.
+  /// Its record says which steps it drew, and goes on each key that any of them names. A
+  /// foreign step may change any key.
   bool records_on(std::string_view key) const override;
 
  protected:
@@ -23,11 +24,13 @@ class Choice : public Compose {
   /// Throws unless `weights` can weigh the steps. None makes them equal.
   std::vector<double> normalised(std::vector<double> weights) const;
 
+  bool is_sequence() const override { return false; }
+
   /// What an inverse needs to know of a draw.
   virtual Value::Dict describe(const std::vector<int>& drawn) const;
 
  private:
-  void record(Sample& sample, const std::vector<int>& drawn) const;
+  void record(Sample& sample, Record record) const;
 
   std::vector<std::string> keys_;
 };

@@ -35,14 +35,28 @@ Compose::Compose(std::string name, Steps steps, Options options)
                   ": a step is null");
   std::iota(in_order_.begin(), in_order_.end(), 0);
   any_reads_surroundings_ = std::ranges::any_of(steps_, &Transform::reads_surroundings);
+  has_foreign_step_ = std::ranges::any_of(steps_, &Transform::is_foreign);
   set_draws(std::make_shared<Draws>(/*dictionary_form=*/false));
 }
 
-void Compose::seed(std::uint32_t seed) {
-  Transform::seed(seed);
-  for (const auto& step : steps_) {
-    if (step->draws() != nullptr) step->seed(draws()->own().word());
+void Compose::seed(std::uint32_t seed) { seed_steps(seed, in_order_); }
+
+void Compose::seed_steps(std::uint32_t seed, std::span<const int> wanted) const {
+  draws()->seed(seed);
+  for (const int number : in_order_) {
+    if (steps_[number]->draws() == nullptr) continue;
+    const std::uint32_t its_seed = draws()->own().word();
+    if (std::ranges::binary_search(wanted, number)) steps_[number]->seed(its_seed);
   }
+}
+
+bool Compose::is_random() const {
+  return !is_sequence() || std::ranges::any_of(steps_, &Transform::is_random);
+}
+
+void Compose::list_draws(std::vector<Draws*>& all) const {
+  Transform::list_draws(all);
+  for (const auto& step : steps_) step->list_draws(all);
 }
 
 void Compose::plan(Samples& samples, Run& run) const { plan_steps(in_order_, samples, run); }

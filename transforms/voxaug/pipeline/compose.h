@@ -15,7 +15,7 @@ class Compose : public Transform {
 
   struct Options {
     /// Whether successive crops and resamplings merge into one map. None leaves it to each step.
-    /// An enclosing chain has the last word.
+    /// An enclosing chain overrides it.
     std::optional<bool> lazy;
     std::vector<SamplerOverride> overrides;
   };
@@ -34,10 +34,22 @@ class Compose : public Transform {
   /// Draws a seed for each random step, in order.
   void seed(std::uint32_t seed) override;
 
+  using Transform::batch;
+  /// A batch in which sample i gets what it would get alone after `seed(seeds[i])`.
+  Batch batch(Samples samples, std::span<const std::uint32_t> seeds, Context& context);
+
+  /// Plans each of `inputs`, a sample or the patches of one, with the draws that it would get if
+  /// they were run one after another. `seeds` has one for each, or is empty.
+  void plan_batch(std::span<Samples> inputs, std::span<const std::uint32_t> seeds, Run& run) const;
+
   void plan(Samples& samples, Run& run) const override;
+  Samples plan_each(Samples inputs, Run& run) const override;
   std::vector<std::string> inputs() const override;
   std::vector<std::string> row_keys() const override;
   bool reads_surroundings() const override;
+  bool is_foreign() const override { return has_foreign_step_; }
+  bool is_random() const override;
+  void list_draws(std::vector<Draws*>& all) const override;
   const Transform* find_step(std::uint64_t id) const override;
   void undo(Sample& sample, Undoing& undoing) const override;
 
@@ -58,7 +70,15 @@ class Compose : public Transform {
   /// Plans the steps with these numbers.
   void plan_steps(std::span<const int> order, Samples& samples, Run& run) const;
 
+  /// Whether every sample goes through all the steps, in order.
+  virtual bool is_sequence() const { return true; }
+
  private:
+  /// Draws a seed for each random step, and gives it to those whose numbers are `wanted`.
+  void seed_steps(std::uint32_t seed, std::span<const int> wanted) const;
+  Samples plan_apart(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const;
+  /// Whether two steps may draw from one generator, so that the order in which they run matters.
+  bool shares_generators() const;
   /// Whether the first of these steps lies between a crop and a step that reads around that crop.
   bool leads_to_surroundings(std::span<const int> order) const;
 
@@ -66,6 +86,7 @@ class Compose : public Transform {
   std::vector<int> in_order_;
   Options options_;
   bool any_reads_surroundings_;
+  bool has_foreign_step_;
 };
 
 }  // namespace voxaug

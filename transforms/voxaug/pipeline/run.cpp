@@ -4,26 +4,12 @@
 #include <iostream>
 #include <utility>
 
+#include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/flags.h"
 #include "voxaug/sample/attachment.h"
 
 namespace voxaug {
 namespace {
-
-template <class Visitor>
-void for_each_image(Item& item, const Visitor& visit) {
-  if (auto* image = std::get_if<Image>(&item)) visit(*image);
-  if (auto* list = std::get_if<std::vector<Item>>(&item)) {
-    for (Item& element : *list) for_each_image(element, visit);
-  }
-}
-
-template <class Visitor>
-void for_each_image(Samples& samples, const Visitor& visit) {
-  for (Sample& sample : samples) {
-    for (auto& [key, item] : sample) for_each_image(item, visit);
-  }
-}
 
 /// Flushes the plan under `key`. Its `Source` may be read only now, when no step names the key.
 void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& target, int wave) {
@@ -88,7 +74,7 @@ bool Run::is_capturing(Device device) {
 }
 
 void Run::end_merges(Samples& samples) const {
-  if (has_merged_) for_each_image(samples, [](Image& image) { image.merge.reset(); });
+  if (has_merged_) detail::visit_images(samples, [](Image& image) { image.merge.reset(); });
 }
 
 void Run::offer_merge(Image& image) {
@@ -105,20 +91,25 @@ void Run::finish(Samples& samples) {
   detail::report_flags(warnings);
 }
 
-void Run::flush(Samples& samples) {
+void Run::flush(Samples& samples) { Run::write_out({&samples, 1}); }
+
+void Run::write_out(std::span<Samples> inputs) {
   const int wave = last_wave();
-  for (Sample& sample : samples) {
-    for (Sample::Entry& entry : sample) {
-      for_each_image(entry.second, [&](Image& image) {
-        Plan& plan = image.plan;
-        if (!plan.is_pending()) return;
-        const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());
-        write_result(plan, entry.first, *this, result, wave);
-      });
+  for (Samples& samples : inputs) {
+    for (Sample& sample : samples) {
+      for (Sample::Entry& entry : sample) {
+        detail::visit_images(entry.second, [&](Image& image) {
+          Plan& plan = image.plan;
+          if (!plan.is_pending()) return;
+          const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());
+          write_result(plan, entry.first, *this, result, wave);
+        });
+      }
     }
   }
   execute();
-  for_each_image(samples, [](Image& image) { image.plan.leave_queue(); });
+  for (Samples& samples : inputs)
+    detail::visit_images(samples, [](Image& image) { image.plan.leave_queue(); });
 }
 
 Batch Run::collate(Samples samples, std::vector<std::string> listed) {

@@ -11,6 +11,8 @@
 
 namespace voxaug {
 
+class Transform;
+
 struct RunOptions {
   /// Writes out every image after every step, so that nothing fuses. The results are the same.
   bool flush_every_step = false;
@@ -30,17 +32,27 @@ class Run : public Queue {
  public:
   explicit Run(Context& context, const RunOptions& options = {})
       : Queue(context), options_(options) {}
+  virtual ~Run() = default;
 
   const RunOptions& options() const { return options_; }
   detail::ObjectModel object_model() { return {options_.tensor_wrapper, *this}; }
 
   /// Gives each planned image its own memory, and launches.
   void flush(Samples& samples);
-  /// The same at the end of the run, after which the images no longer depend on it.
+  /// The same for all the inputs of a batch at once, before a foreign step.
+  virtual void write_out(std::span<Samples> inputs);
+  /// `flush` at the end of the run, after which the images no longer depend on it.
   void finish(Samples& samples);
   /// Writes the images of each key straight into one tensor, and launches. Boxes, points and the
   /// `listed` keys have any number of rows, and so stay apart.
   Batch collate(Samples samples, std::vector<std::string> listed = {});
+
+  /// Lets a binding that has taken `samples` out of C++ leave the `record` of a `choice` on them.
+  /// Says whether it has.
+  virtual bool record_outside(Samples& /*samples*/, const Transform& /*choice*/,
+                              const Record& /*record*/) {
+    return false;
+  }
 
   /// Whether a CUDA graph is capturing the work on `device`.
   bool is_capturing(Device device);

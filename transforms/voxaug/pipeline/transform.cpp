@@ -200,6 +200,10 @@ bool Transform::records_as(std::string_view name) const {
   return name_ == name || name_ == detail::concat(name, 'd');
 }
 
+void Transform::list_draws(std::vector<Draws*>& all) const {
+  if (draws_ != nullptr) all.push_back(draws_.get());
+}
+
 void Transform::seed(std::uint32_t seed) {
   if (draws_ != nullptr) draws_->seed(seed);
 }

@@ -42,7 +42,7 @@ class Transform {
   virtual void plan(Samples& samples, Run& run) const;
 
   /// Plans each of `inputs` on its own, in order, and returns all that come of them.
-  Samples plan_each(Samples inputs, Run& run) const;
+  virtual Samples plan_each(Samples inputs, Run& run) const;
 
   /// Plans the undoing of this step in `sample`: `invert`, for each image that has its record.
   virtual void undo(Sample& sample, Undoing& undoing) const;
@@ -72,21 +72,31 @@ class Transform {
   /// The keys that have a row for each box or point, which a batch does not stack.
   virtual std::vector<std::string> row_keys() const { return {}; }
 
-  /// What it means to a row of lazy steps.
+  /// Whether it hands its samples to code that cannot add to a plan, such as a Python function. A
+  /// batch writes out all its samples together before the first such step.
+  virtual bool is_foreign() const { return false; }
+
+  /// How it takes part in the merging of lazy steps.
   enum class Role : std::uint8_t {
-    kValues,  ///< It ends the row.
+    kValues,  ///< Later lazy steps cannot merge with earlier ones.
     kMove,
     kCrop,
   };
   virtual Role role() const { return Role::kValues; }
-  /// Its own wish, which counts where no chain has one.
+  /// This step's `lazy` argument. An enclosing Compose overrides it.
   virtual bool is_lazy() const { return false; }
   /// Whether it merges with the steps back to the last crop, lazy or not.
   virtual bool reads_surroundings() const { return false; }
 
-  /// Null for a transform that draws nothing.
+  /// Whether its result may differ from call to call.
+  virtual bool is_random() const { return draws_ != nullptr; }
+
+  /// Null for a transform that takes no seed. As in MONAI, every chain takes one.
   const std::shared_ptr<Draws>& draws() const { return draws_; }
   void set_draws(std::shared_ptr<Draws> draws) { draws_ = std::move(draws); }
+
+  /// Adds its generators, and those of any steps inside it.
+  virtual void list_draws(std::vector<Draws*>& all) const;
 
   /// Gives the draws that MONAI gives after `set_random_state(seed)`.
   virtual void seed(std::uint32_t seed);

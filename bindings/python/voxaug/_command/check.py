@@ -191,7 +191,7 @@ class _Checker:
         for _ in range(self._options.repeats):
             fresh, data, result = self._fresh(chain), make_input(), None
             if isinstance(fresh, voxaug.transforms.Compose):
-                fresh._stages(0, None, fresh.lazy)  # A chain does this once in its life.
+                fresh._steps(0, None, fresh.lazy)  # A chain does this once in its life.
             self._wait()
             began = time.perf_counter()
             result = fresh(data)

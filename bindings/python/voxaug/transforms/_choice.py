@@ -1,7 +1,7 @@
 """Chains that draw which of their steps run."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,7 @@ from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
-from voxaug.transforms._history import keeps_history, with_record
-from voxaug.transforms._invertible import Inversion
-from voxaug.transforms._native import ARRAY_KEY
-from voxaug.transforms._stages import Fused, group
+from voxaug.transforms._invertible import Inversion, in_order
 
 Steps = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
@@ -22,66 +19,21 @@ class Choice(Compose):
     """All the patches of one sample get the same steps. Native branches fuse, and samples that take
     different ones still share their launches."""
 
-    _record_entry = "applied_order"
+    _is_sequence = False
 
-    def __call__(
-        self,
-        input_: Any,
-        start: int = 0,
-        end: int | None = None,
-        threading: bool = False,
-        lazy: bool | None = None,
-    ) -> Any:
+    def _slice(self, start: int, end: int | None) -> tuple[Any, ...]:
         if start != 0 or end is not None:
             raise Error(f"{type(self).__name__} runs whole, got start={start} and end={end}")
-        if not self.transforms:
-            return input_
-        self._reseed_in_new_worker()
-        lazy = self._lazy if lazy is None else lazy
-        (whole,) = self._stages(0, None, lazy)
-        if isinstance(whole, Fused) and not threading and whole.takes(input_):
-            return self._apply([whole], input_, lazy, None)
-        drawn = self._drawer().draw()
-        steps = [self.transforms[number] for number in drawn]
-        result = self._apply(self._group(steps, lazy, copies=threading), input_, lazy, None)
-        details = {self._record_entry: drawn[0] if self._record_entry == "index" else drawn}
-        return self._with_records(result, details)
-
-    def _with_records(self, result: Any, details: dict[str, Any]) -> Any:
-        names = self._recorded_keys()
-
-        def recorded(key: Any, value: Any) -> Any:
-            is_named = names is None or str(key) in names
-            if not is_named or not keeps_history(value) or _monai.tracking() is False:
-                return value
-            return with_record(value, self, type(self).__name__, details=details)
-
-        if not isinstance(result, Mapping):
-            return recorded(ARRAY_KEY, result)
-        return {key: recorded(key, value) for key, value in result.items()}
-
-    def _recorded_keys(self) -> list[str] | None:
-        """Those that its steps name. None, which means all, if Python runs any of them."""
-        (whole,) = self._stages(0, None, self._lazy)
-        return whole.chain.names if isinstance(whole, Fused) else None
+        return self.transforms
 
     def _for_inverse(self, inversion: Inversion) -> _core.Transform:
-        return inversion.choice(self, self._recorded_keys())
+        return inversion.choice(self, self._steps(0, None, self._lazy).native.recorded_keys)
 
     def flatten(self) -> Compose:
         return copy.copy(self)
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
-        raise NotImplementedError
-
-    def _drawer(self) -> _core.Choice:
-        """Draws for steps that Python runs. Making it checks the arguments."""
-        drawer = self._make_native([None] * len(self.transforms), _core.ChainOptions(None, {}))
-        drawer.adopt(None, self._generators.draws)
-        return drawer
-
-    def _make_stages(self, start: int, end: int | None, lazy: bool | None) -> list[Any]:
-        return group([self], self._options(lazy))
+    def _check_arguments(self) -> None:
+        self._make_native([in_order([])] * len(self.transforms), _core.ChainOptions(None, {}))
 
 
 class OneOf(Choice, _monai.OneOf):
@@ -91,7 +43,6 @@ class OneOf(Choice, _monai.OneOf):
     """
 
     __module__ = "voxaug.transforms"
-    _record_entry = "index"
 
     def __init__(
         self,
@@ -108,7 +59,7 @@ class OneOf(Choice, _monai.OneOf):
         self.weights = tuple(
             map(float, np.ones(len(self.transforms)) if equal else np.array(weights))
         )
-        self._drawer()
+        self._check_arguments()
         self.weights = tuple(weight / sum(self.weights) for weight in self.weights)
 
     def flatten(self) -> "OneOf":
@@ -175,7 +126,7 @@ class SomeOf(Choice, _monai.SomeOf):
         self.min_num_transforms, self.max_num_transforms = ends
         self.replace = replace
         self.weights = weights
-        self._drawer()
+        self._check_arguments()
 
     def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
         weights = [] if self.weights is None else list(self.weights)

@@ -2,14 +2,12 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from voxaug import _core
-from voxaug._attached import require_followed
-from voxaug._collate import collate_samples
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
@@ -17,9 +15,11 @@ from voxaug.transforms._frozen import frozen
 from voxaug.transforms._invertible import Inversion, Undoable
 from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY, Edits, Native
-from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators
-from voxaug.transforms._stages import Explanation, Fused, Part, as_part, group, share_names
+from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators, takes_seed
+from voxaug.transforms._stages import Part, as_part, share_names
+from voxaug.transforms._steps import Steps, steps_within
 
+_Made = TypeVar("_Made")
 _SETTINGS = ("map_items", "unpack_items", "log_stats")
 _FROZEN = ("overrides", "weights")
 
@@ -44,6 +44,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
     __module__ = "voxaug.transforms"
 
     transforms: tuple[Any, ...]
+    _is_sequence = True
 
     def __init__(
         self,
@@ -67,7 +68,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         self.lazy = lazy
         self.overrides = overrides
         self._generators = Generators(_core.Draws(dictionary_form=False))
-        self._cache: dict[tuple[Any, ...], tuple[int, list[Any]]] = {}
+        self._cache: dict[Hashable, tuple[int, Any]] = {}
         self.set_random_state(seed=_monai.get_seed())
 
     def __call__(
@@ -85,51 +86,39 @@ class Compose(Seeded, _monai.Compose, Undoable):
         self._reseed_in_new_worker()
         lazy = self._lazy if lazy is None else lazy
         if threading:
-            stages = self._group(self._slice(start, end), lazy, copies=True)
+            copies = map(_own_copy, self._slice(start, end))
+            steps = Steps(self, self._opened(copies, lazy), lazy)
         else:
-            stages = self._stages(start, end, lazy)
-        return self._apply(stages, input_, lazy, None)
+            steps = self._steps(start, end, lazy)
+        return _core.call_chain(steps, input_, _monai.tracking(), False)
 
     def batch(self, samples: Iterable[Any]) -> Any:
         """Transform `samples` and collate the results, as `list_data_collate` would.
 
         The last native steps write straight into the batch: one launch, and no wait for the GPU.
+        Those before the first foreign step share their launches too.
         Boxes, points and their labels differ in number, so each of those keys gets a list.
         """
         self._reseed_in_new_worker()
         samples = list(samples)
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
-        stages = self._stages(0, None, self._lazy)
-        last = stages[-1] if stages else None
-        if isinstance(last, Fused) and (len(stages) == 1 or not self._shares_draws()):
-            if len(stages) > 1:
-                samples = [self._apply(stages[:-1], sample, self._lazy, None) for sample in samples]
-            if all(map(last.takes, samples)):
-                return last.batch(samples, self._row_keys())
-            stages = [last]
-        results = [self._apply(stages, sample, self._lazy, None) for sample in samples]
-        return _collated(results, self._row_keys())
+        steps = self._steps(0, None, self._lazy)
+        return _core.batch_chain(steps, samples, _monai.tracking(), False, self._row_keys(), ())
 
     def _seeded_batch(self, samples: list[Any], seeds: list[int], listed: list[str]) -> Any:
         """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it."""
-        stages = self._stages(0, None, self._lazy)
-        whole = stages[0] if len(stages) == 1 else None
-        is_whole = isinstance(whole, Fused) and tuple(whole.steps) == self.transforms
-        if whole is not None and is_whole and all(map(whole.takes, samples)):
-            return whole.batch(samples, listed, seeds)
-        pairs = zip(samples, seeds, strict=True)
-        return _collated([self.set_random_state(seed)(sample) for sample, seed in pairs], listed)
+        # Nested chains stay closed, since each seeds its own steps.
+        steps = self._cached("seeded", lambda: Steps(self, self.transforms, self._lazy))
+        return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds)
 
     def explain(self, sample: Any) -> str:
         """Say for each step whether it fuses, flushes or is foreign, and what gets launched.
 
         Runs a copy of the chain on `sample`, so no draws are used up.
         """
-        twin = copy.deepcopy(self)
-        explanation = Explanation()
-        twin._apply(twin._stages(0, None, self._lazy), sample, self._lazy, explanation)
-        return "\n".join(explanation.lines)
+        steps = copy.deepcopy(self)._steps(0, None, self._lazy)
+        return "\n".join(_core.call_chain(steps, sample, _monai.tracking(), True))
 
     def inverse(self, data: Any) -> Any:
         """Undo the steps that have an inverse, the last first. Native ones fuse."""
@@ -160,13 +149,8 @@ class Compose(Seeded, _monai.Compose, Undoable):
     ) -> "Compose":
         """Seed the chain, which draws a seed for each of its random steps in turn."""
         super().set_random_state(seed, state)
-        for step in self.transforms:
-            if (
-                isinstance(step, _monai.Randomizable)
-                if _monai.INSTALLED
-                else hasattr(step, "set_random_state")
-            ):
-                step.set_random_state(seed=self._generators.draws.word())
+        for step in filter(takes_seed, self.transforms):
+            step.set_random_state(seed=self._generators.draws.word())
         return self
 
     def get_index_of_first(self, predicate: Callable[[Any], bool]) -> int | None:
@@ -237,39 +221,35 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
         def opens(step: Any) -> bool:
             return (
-                type(step) in (Compose, *kinds)
+                self._is_sequence
+                and type(step) in (Compose, *kinds)
                 and not step.overrides
                 and (lazy is not None or step.lazy is None)
             )
 
         return self._leaves(steps, opens)
 
-    def _group(self, steps: Iterable[Any], lazy: bool | None, *, copies: bool = False) -> list[Any]:
-        if copies:
-            steps = [
-                copy_sharing_generators(step) if _has_python_state(step) else step for step in steps
-            ]
-        leaves = self._opened(steps, lazy)
-        fuses = self.map_items and not self.log_stats
-        return group(leaves, self._options(lazy)) if fuses else list(leaves)
+    def _cached(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """Made again after any transform has been edited."""
+        if key not in self._cache or self._cache[key][0] != Edits.count:
+            self._cache[key] = Edits.count, make()
+        made: _Made = self._cache[key][1]
+        return made
 
-    def _stages(self, start: int, end: int | None, lazy: bool | None) -> list[Any]:
-        edits, stages = self._cache.get((start, end, lazy), (None, []))
-        if edits != Edits.count:
-            stages = self._make_stages(start, end, lazy)
-            self._cache[start, end, lazy] = Edits.count, stages
-        return stages
-
-    def _make_stages(self, start: int, end: int | None, lazy: bool | None) -> list[Any]:
-        return self._group(self._slice(start, end), lazy)
+    def _steps(self, start: int, end: int | None, lazy: bool | None) -> Steps:
+        return self._cached(
+            (start, end, lazy),
+            lambda: Steps(self, self._opened(self._slice(start, end), lazy), lazy),
+        )
 
     def _row_keys(self) -> list[str]:
         """The keys that have a row for each box or point, by their names in C++."""
-        edits, keys = self._cache.get(("row_keys",), (None, []))
-        if edits != Edits.count:
-            keys = [key for step in _native_steps(self.transforms) for key in step._native.row_keys]
-            self._cache["row_keys",] = Edits.count, keys
-        return keys
+
+        def find() -> list[str]:
+            natives = (step for step in steps_within(self) if isinstance(step, Native))
+            return [key for step in natives for key in step._native.row_keys]
+
+        return self._cached("row_keys", find)
 
     def _options(self, lazy: bool | None) -> _core.ChainOptions:
         given = self.overrides or {}
@@ -291,99 +271,29 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def _as_part(self) -> Part | None:
         """The whole chain as a step of another, if C++ can run all of it."""
-        parts = [part for part in map(as_part, self.transforms) if part and not part.multiplies]
+        parts = [part for part in map(as_part, self.transforms) if part and part.may_be_skipped]
         is_plain = self.map_items and not self.unpack_items and not self.log_stats
         if (
             not is_plain
             or len(parts) < len(self.transforms)
-            or any(leaf._drops_keys for part in parts for leaf in part.leaves)
             or len({part.has_keys for part in parts}) != 1
             or not share_names(parts)
         ):
             return None
-        native = self._make_native([part.native for part in parts], self._options(self._lazy))
+        native = self._native_of([part.native for part in parts], self._lazy)
+        return Part(native, [leaf for part in parts for leaf in part.leaves])
+
+    def _native_of(self, steps: Sequence[_core.Transform], lazy: bool | None) -> _core.Compose:
+        """A C++ chain of `steps` that draws from this one's generator, and records as this one."""
+        native = self._make_native(steps, self._options(lazy))
         native.adopt(marker(self), self._generators.draws)
-        return Part(self, native, [leaf for part in parts for leaf in part.leaves])
+        return native
 
     def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
         return _core.Compose(steps, options)
 
-    def _shares_draws(self) -> bool:
-        """Whether running stage by stage across a batch could change who gets which draw."""
-        steps = list(_random_steps(self.transforms))
-        repeats = len({id(step) for step in steps}) < len(steps)
-        return repeats or any(step._generators.borrowed for step in steps)
 
-    def _apply(
-        self, stages: list[Any], data: Any, lazy: bool | None, explanation: Explanation | None
-    ) -> Any:
-        # MONAI's lazy transforms leave their work pending.
-        foreign_ran = False
-        for stage in stages:
-            if isinstance(stage, Fused) and lazy is not False and foreign_ran:
-                data = self._settle(data)
-            if isinstance(stage, Fused) and stage.takes(data):
-                data = stage(data, explanation)
-                continue
-            foreign_ran = True
-            for step in stage.steps if isinstance(stage, Fused) else [stage]:
-                data = self._call(step, data, int(self.map_items), lazy)
-                if explanation is not None:
-                    role = "native, run on its own" if isinstance(step, Native) else "foreign"
-                    explanation.lines.append(
-                        f"{getattr(step, '__name__', type(step).__name__)}: {role}"
-                    )
-        if foreign_ran:
-            data = data if lazy is False else self._settle(data)
-            require_followed(data, type(self).__name__)
-        return data
-
-    def _call(self, step: Any, data: Any, levels: int, lazy: bool | None) -> Any:
-        if _monai.INSTALLED and (
-            self.log_stats or lazy is not False or not isinstance(step, Native)
-        ):
-            from monai.transforms import apply_transform
-
-            return apply_transform(
-                step, data, levels, self.unpack_items, self.log_stats, lazy, self.overrides
-            )
-        if levels > 0 and isinstance(data, list | tuple) and not isinstance(step, Compose):
-            return [self._call(step, item, levels - 1, lazy) for item in data]
-        if isinstance(step, Compose):
-            return step(data, lazy=lazy)
-        return step(*data) if self.unpack_items and isinstance(data, tuple) else step(data)
-
-    def _settle(self, data: Any) -> Any:
-        """Apply what MONAI's lazy transforms have left pending."""
-        if not _monai.INSTALLED:
-            return data
-        from monai.transforms.lazy.functional import apply_pending_transforms
-
-        return apply_pending_transforms(data, None, self.overrides)
-
-
-def _has_python_state(step: Any) -> bool:
-    """What C++ runs whole can be shared between threads."""
-    return isinstance(step, _monai.ThreadUnsafe) and as_part(step) is None
-
-
-def _collated(results: list[Any], listed: list[str]) -> Any:
-    if isinstance(results[0], list):
-        results = [patch for patches in results for patch in patches]
-    return collate_samples(results, listed, _monai.INSTALLED)
-
-
-def _native_steps(steps: Iterable[Any]) -> Iterator[Native]:
-    for step in steps:
-        if isinstance(step, Native):
-            yield step
-        if isinstance(step, _monai.Compose):
-            yield from _native_steps(getattr(step, "transforms", ()))
-
-
-def _random_steps(steps: Iterable[Any]) -> Iterator[Seeded]:
-    for step in steps:
-        if isinstance(step, Seeded):
-            yield step
-        if isinstance(step, _monai.Compose):
-            yield from _random_steps(getattr(step, "transforms", ()))
+def _own_copy(step: Any) -> Any:
+    """For one thread. What C++ runs whole can be shared."""
+    has_state = isinstance(step, _monai.ThreadUnsafe) and as_part(step) is None
+    return copy_sharing_generators(step) if has_state else step

@@ -37,10 +37,8 @@ def with_history(array: Any, history: list[Record]) -> Any:
     return twin
 
 
-def with_record(
-    array: Any, step: Any, name: str, *, fired: bool = True, details: Any = None
-) -> Any:
-    record = {
+def record_of(step: Any, name: str, array: Any, *, fired: bool, details: Any) -> Record:
+    return {
         "class": name,
         "id": id(step),
         "step": marker(step),
@@ -48,9 +46,12 @@ def with_record(
         "do_transforms": fired,
         "orig_size": tuple(array.shape[1:]),
         "lazy": False,
-    }
+    } | ({"extra_info": details} if details else {})
+
+
+def with_record(array: Any, record: Record) -> Any:
     history = array.meta[_HISTORY] if isinstance(array, Image) else array.applied_operations
-    return with_history(array, [*history, record | ({"extra_info": details} if details else {})])
+    return with_history(array, [*history, record])
 
 
 def keeps_history(array: Any) -> bool:

@@ -12,7 +12,7 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import converted
 from voxaug.transforms._callables import Keyed, one_a_key, require_callable
-from voxaug.transforms._history import keeps_history, with_record
+from voxaug.transforms._history import keeps_history, record_of, with_record
 from voxaug.transforms._invertible import Inverse, Inversion, Undoable
 from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._random import Generators, Seeded
@@ -56,7 +56,8 @@ class _Calling(Undoable):
             details = (
                 {"moved": True} if len(before) == len(after) and before[1:] != after[1:] else None
             )
-            return with_record(result, self, self._record_name, fired=fired, details=details)
+            record = record_of(self, self._record_name, result, fired=fired, details=details)
+            return with_record(result, record)
         return result
 
     def _inverse_by(self, inv_func: Inverse, inversion: Inversion) -> Inverse:

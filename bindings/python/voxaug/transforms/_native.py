@@ -49,7 +49,7 @@ class Native(_monai.Transform):
     """Whether it then has MONAI's `MultiSampleTrait`, which some of MONAI's own lack."""
 
     _native: _core.Transform
-    _chain: _core.Chain
+    _chain: _core.Stage
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -161,7 +161,7 @@ class Native(_monai.Transform):
 
     def _build(self) -> None:
         self._native = self._make_native({})
-        self._chain = _core.Chain([self._native], self._python_keys())
+        self._chain = _core.Stage([self._native], self._python_keys())
 
     def _run(self, sample: Any, lazy: bool | None = None, **overrides: Any) -> list[Any]:
         """All that come of `sample`. Overrides that are not None hold for this call alone."""
@@ -169,11 +169,11 @@ class Native(_monai.Transform):
             overrides["lazy"] = lazy
         overrides = {name: value for name, value in overrides.items() if value is not None}
         chain = (
-            _core.Chain([self._make_native(overrides)], self._python_keys())
+            _core.Stage([self._make_native(overrides)], self._python_keys())
             if overrides
             else self._chain
         )
-        return chain.apply([sample], _monai.tracking(), None)
+        return chain.apply([sample], _monai.tracking())
 
 
 def is_ours(definition: Any) -> bool:

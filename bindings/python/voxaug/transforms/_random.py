@@ -67,6 +67,12 @@ class Generators:
             self.borrow(number, state)
 
 
+def takes_seed(step: Any) -> bool:
+    if _monai.INSTALLED:
+        return isinstance(step, _monai.Randomizable)
+    return hasattr(step, "set_random_state")
+
+
 def copy_sharing_generators(step: Any) -> Any:
     shared, seen, waiting = {}, set(), [step]
     while waiting:

@@ -1,32 +1,16 @@
-"""Splits a chain into stages: runs of native transforms that fuse, and steps called one by one."""
+"""Finds the steps of a chain that C++ can run, and the stages in which they fuse."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from voxaug import _core
-from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_clash
 from voxaug.transforms._native import Dictionary, Native, is_ours
-
-
-@dataclass
-class Explanation:
-    """What `Compose.explain` gathers."""
-
-    lines: list[str] = field(default_factory=list)
-
-    def add(self, steps: list[str], launches: int, waits: int) -> None:
-        self.lines += [
-            *steps,
-            f"  -> written out; launches: {launches}, waits for the GPU: {waits}",
-        ]
 
 
 class Part(NamedTuple):
     """A step that C++ can run whole: a native transform, or a chain of nothing else."""
 
-    step: Any
     native: _core.Transform
     leaves: list[Native]
 
@@ -37,6 +21,11 @@ class Part(NamedTuple):
     @property
     def multiplies(self) -> bool:
         return any(leaf._multiplies for leaf in self.leaves)
+
+    @property
+    def may_be_skipped(self) -> bool:
+        """Whether its stage works whether or not it runs, as it must in a choice."""
+        return not any(leaf._multiplies or leaf._drops_keys for leaf in self.leaves)
 
 
 def keys_of(parts: Iterable[Part]) -> dict[str, Hashable]:
@@ -55,17 +44,17 @@ def as_part(step: Any) -> Part | None:
     kind = type(step)
     if isinstance(step, Native):
         unchanged = is_ours(kind.__call__) and is_ours(getattr(kind, "randomize", Native))
-        return Part(step, step._native, [step]) if unchanged and step._fuses() else None
+        return Part(step._native, [step]) if unchanged and step._fuses() else None
     return step._as_part() if hasattr(kind, "_as_part") and is_ours(kind.__call__) else None
 
 
-class Fused:
-    """Native transforms that run in one call into C++."""
+class Stage:
+    """Neighbouring native steps, for which a sample crosses into C++ once."""
 
-    def __init__(self, parts: list[Part], options: _core.ChainOptions) -> None:
+    def __init__(self, parts: list[Part]) -> None:
         leaves = [leaf for part in parts for leaf in part.leaves]
-        self.steps = [part.step for part in parts]
-        self.multiplies = any(part.multiplies for part in parts)
+        self.native = _core.Stage([part.native for part in parts], keys_of(parts))
+        self._multiplies = any(part.multiplies for part in parts)
         self._watchers = [
             (leaf, _keys_loaded_by(leaves[:position]))
             for position, leaf in enumerate(leaves)
@@ -73,14 +62,15 @@ class Fused:
         ]
         self._droppers = [leaf for leaf in leaves if leaf._drops_keys]
         self._with_keys = parts[0].has_keys
-        self.chain = _core.Chain([part.native for part in parts], keys_of(parts), options)
-        self._seen = frozenset(self.chain.keys)
+        self._seen = frozenset(self.native.keys)
 
-    def takes(self, data: Any) -> bool:
-        """Whether `data`, a sample or a flat list of them, can go through in one call."""
-        if type(data) is list:
-            return not self.multiplies and all(self._takes_sample(sample) for sample in data)
-        return self._takes_sample(data)
+    def take(self, data: Any) -> tuple[list[Any], bool] | None:
+        """The samples in `data`, and whether the result is a list. None if it needs Python."""
+        is_list = type(data) is list
+        samples = data if is_list else [data]
+        if (is_list and self._multiplies) or not all(map(self._takes_sample, samples)):
+            return None
+        return [*map(self._thinned, samples)], is_list or self._multiplies
 
     def _takes_sample(self, sample: Any) -> bool:
         fits = (
@@ -96,25 +86,11 @@ class Fused:
             )
         )
 
-    def __call__(self, data: Any, explanation: Explanation | None) -> Any:
-        many = type(data) is list
-        samples = self._thinned(data if many else [data])
-        results = self.chain.apply(samples, _monai.tracking(), explanation)
-        return results if many or self.multiplies else results[0]
-
-    def batch(self, groups: list[Any], listed: list[str], seeds: Sequence[int] = ()) -> Any:
-        return self.chain.batch(self._thinned(groups), _monai.tracking(), None, listed, seeds)
-
-    def _thinned(self, samples: list[Any]) -> list[Any]:
+    def _thinned(self, sample: Any) -> Any:
         """Without the items that steps drop and that C++ does not see."""
         if not self._droppers:
-            return samples
-        return [
-            self._thinned(sample)
-            if isinstance(sample, list)
-            else _without(sample, set(filter(self._is_dropped, sample.keys() - self._seen)))
-            for sample in samples
-        ]
+            return sample
+        return _without(sample, set(filter(self._is_dropped, sample.keys() - self._seen)))
 
     def _is_dropped(self, key: Any) -> bool:
         return any(leaf._drops(key) for leaf in self._droppers)
@@ -132,20 +108,19 @@ def _keys_loaded_by(leaves: list[Native]) -> set[Any]:
     return {key for loader in loaders for key in loader.keys}
 
 
-def group(steps: Iterable[Any], options: _core.ChainOptions) -> list[Any]:
-    """`steps`, with each run of transforms that can fuse replaced by one stage."""
-    stages: list[Any] = []
-    run: list[Part] = []
-    for step in steps:
-        part = as_part(step)
-        if run and not (part and _continues(run, part)):
-            stages.append(Fused(run, options))
-            run = []
+def stages_of(parts: Sequence[Part | None], *, in_order: bool) -> list[Stage | None]:
+    """The stage of each step. A foreign step ends one, unless a choice may pass it over."""
+    runs: list[dict[int, Part]] = [{}]
+    for number, part in enumerate(parts):
+        run = [*runs[-1].values()]
+        if run and not (_continues(run, part) if part else not in_order):
+            runs.append({})
         if part:
-            run.append(part)
-        else:
-            stages.append(step)
-    return [*stages, Fused(run, options)] if run else stages
+            runs[-1][number] = part
+    stages: dict[int, Stage] = {}
+    for numbered in filter(None, runs):
+        stages |= dict.fromkeys(numbered, Stage([*numbered.values()]))
+    return [stages.get(number) for number in range(len(parts))]
 
 
 def _continues(run: list[Part], part: Part) -> bool:

@@ -1,0 +1,204 @@
+#include "chain_run.h"
+
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "items.h"
+#include "voxaug/pipeline/call.h"
+#include "voxaug/pipeline/flags.h"
+
+namespace voxaug::python {
+namespace {
+
+const PythonStep& as_python(const std::shared_ptr<Transform>& step) {
+  return dynamic_cast<const PythonStep&>(*step);
+}
+
+}  // namespace
+
+PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
+                       std::shared_ptr<Stage> stage, bool takes_seed,
+                       std::vector<std::shared_ptr<Draws>> draws)
+    : Transform("a step of Python's"),
+      owner_(owner),
+      number_(number),
+      native_(std::move(native)),
+      stage_(std::move(stage)),
+      inner_draws_(std::move(draws)) {
+  // A chain draws a seed for each step that has generators. Python keeps a foreign step's.
+  if (takes_seed) set_draws(native_ ? native_->draws() : std::make_shared<Draws>(false));
+}
+
+void PythonStep::plan(Samples& samples, Run& run) const {
+  auto& chain_run = dynamic_cast<ChainRun&>(run);
+  if (native_ == nullptr || !chain_run.enter(*this, samples))
+    return chain_run.call_back(*this, samples);
+  chain_run.release_gil();
+  // Only the steps that write a batch are told of their place in it.
+  if (!chain_run.ends_chain(*this)) run.place.batch_size = 0;
+  native_->plan(samples, run);
+}
+
+void PythonStep::seed(std::uint32_t seed) {
+  if (native_ != nullptr) return native_->seed(seed);
+  const py::gil_scoped_acquire gil;
+  owner_.attr("seed"_name)(number_, seed);
+}
+
+void PythonStep::list_draws(std::vector<Draws*>& all) const {
+  for (const auto& draws : inner_draws_) all.push_back(draws.get());
+}
+
+std::vector<std::string> PythonStep::inputs() const {
+  return native_ ? native_->inputs() : std::vector<std::string>();
+}
+
+std::optional<std::vector<std::string>> recorded_keys(const Transform& choice) {
+  return choice.is_foreign() ? std::nullopt : std::optional(choice.inputs());
+}
+
+ChainRun::ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& options)
+    : Run(bridge.context(), options),
+      steps_(steps),
+      chain_(steps.attr("native"_name).cast<std::shared_ptr<Compose>>()),
+      bridge_(&bridge),
+      last_stage_(steps.attr("last_stage"_name).cast<const Stage*>()) {}
+
+py::object ChainRun::call(py::object data) {
+  inputs_.push_back({.data = std::move(data)});
+  std::vector<Samples> samples = plan({});
+  return results(samples)[0];
+}
+
+py::object ChainRun::batch(const py::list& data, std::vector<std::string> listed,
+                           std::span<const std::uint32_t> seeds) {
+  collates_ = true;
+  for (const py::handle one : data)
+    inputs_.push_back({.data = py::reinterpret_borrow<py::object>(one)});
+  std::vector<Samples> samples = plan(seeds);
+  const bool are_all_planned = std::ranges::all_of(inputs_, [&](const Input& input) {
+    return input.stage != nullptr && input.stage == last_stage_;
+  });
+  if (!are_all_planned) {
+    const py::list all = results(samples);
+    return steps_.attr("collate"_name)(all, listed);
+  }
+  release_gil();
+  const Batch batch = collate(detail::join(samples), std::move(listed));
+  acquire_gil();
+  report();
+  std::vector<py::handle> sources;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    PyObject* given = inputs_[i].data.ptr();
+    const std::size_t count = samples[i].size();
+    for (std::size_t k = 0; k < count; ++k)
+      sources.emplace_back(PyList_GET_ITEM(given, k * PyList_GET_SIZE(given) / count));
+  }
+  return last_stage_->export_batch(batch, sources, options().tensor_wrapper.has_value(), *bridge_);
+}
+
+std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
+  std::vector<Samples> samples(inputs_.size());
+  // All at once, so that the GIL is released once, and a choice finds where to log its draws.
+  if (steps_.attr("starts_natively"_name).cast<bool>()) {
+    for (place.index = 0; place.index < std::ssize(samples); ++place.index)
+      enter(as_python(chain_->steps().front()), samples[place.index]);
+  }
+  place = {};
+  collates_ ? chain_->plan_batch(samples, seeds, *this) : chain_->plan(samples.front(), *this);
+  return samples;
+}
+
+bool ChainRun::enter(const PythonStep& step, Samples& samples) {
+  Input& input = inputs_[place.index];
+  if (input.stage == step.stage()) return true;
+  if (input.refused_by == step.stage()) return false;
+  leave({&samples, 1}, place.index);
+  if (input.has_called_back)
+    input.data = steps_.attr("settle"_name)(input.data, collates_ && ends_chain(step));
+  const py::object taken = steps_.attr("take"_name)(step.number(), input.data);
+  if (taken.is_none()) {
+    input.refused_by = step.stage();
+    return false;
+  }
+  std::tie(input.data, input.gives_list) = taken.cast<std::pair<py::list, bool>>();
+  samples = step.stage()->import_samples(input.data, *bridge_);
+  input.stage = step.stage();
+  sibling_patches = 1;
+  if (collates_ && ends_chain(step)) {
+    share_intermediates();
+    has_shared_memory_ = true;
+    // A batch of Images has no place for their histories.
+    detail::visit_images(samples, [](Image& image) { image.meta.traced = false; });
+  }
+  return true;
+}
+
+void ChainRun::call_back(const PythonStep& step, Samples& samples) {
+  leave({&samples, 1}, place.index);
+  Input& input = inputs_[place.index];
+  input.data = steps_.attr("call"_name)(step.number(), input.data);
+  input.has_called_back = true;
+  if (options().explain)
+    explanation.push_back(to_string(steps_.attr("describe"_name)(step.number())));
+}
+
+void ChainRun::write_out(std::span<Samples> inputs) { leave(inputs, 0); }
+
+void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
+  const std::span inputs = std::span(inputs_).subspan(first, samples.size());
+  const auto is_imported = [](const Input& input) { return input.stage != nullptr; };
+  if (std::ranges::none_of(inputs, is_imported)) return acquire_gil();
+  release_gil();
+  for (Samples& part : samples) {
+    if (has_shared_memory_) detail::visit_images(part, [](Image& image) { image.plan.detach(); });
+  }
+  Run::write_out(samples);
+  detail::report_flags(warnings);
+  mirrors.clear();  // Python may change the arrays in place.
+  acquire_gil();
+  report();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Stage* stage = std::exchange(inputs[i].stage, nullptr);
+    if (stage == nullptr) continue;
+    const py::list all =
+        stage->export_samples(std::exchange(samples[i], {}), inputs[i].data, *bridge_);
+    inputs[i].data = inputs[i].gives_list ? py::object(all) : all[0];
+  }
+  bridge_->give_back_inputs(/*keeps_reading=*/std::ranges::any_of(inputs_, is_imported));
+}
+
+bool ChainRun::record_outside(Samples& samples, const Transform& choice, const Record& record) {
+  Input& input = inputs_[place.index];
+  if (input.stage != nullptr && !choice.is_foreign()) return false;
+  leave({&samples, 1}, place.index);
+  input.data = steps_.attr("record"_name)(input.data, records_of({.history = {record}})[0],
+                                          recorded_keys(choice));
+  return true;
+}
+
+py::list ChainRun::results(std::span<Samples> samples) {
+  leave(samples, 0);
+  py::list all;
+  for (const Input& input : inputs_)
+    all.append(input.has_called_back ? steps_.attr("settle"_name)(input.data, true) : input.data);
+  return all;
+}
+
+void ChainRun::release_gil() {
+  if (!released_) released_.emplace();
+}
+
+void ChainRun::report() {
+  for (const std::string& warning : std::exchange(warnings, {})) warn(warning);
+  if (!options().explain) return;
+  const Counters now = context().counters();
+  explanation.push_back(
+      detail::concat("  -> written out; launches: ", now.launches - explained_.launches,
+                     ", waits for the GPU: ", now.waits - explained_.waits));
+  explained_ = now;
+}
+
+}  // namespace voxaug::python

@@ -1,0 +1,103 @@
+// How a chain in C++ runs on Python's samples, and calls back for its foreign steps.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "stage.h"
+
+namespace voxaug::python {
+
+/// One step of a `voxaug.transforms._steps.Steps`, which owns it and knows it by its number.
+class PythonStep final : public Transform {
+ public:
+  /// `native` and `stage` are null for a foreign step, which then lists the `draws` inside it.
+  PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
+             std::shared_ptr<Stage> stage, bool takes_seed,
+             std::vector<std::shared_ptr<Draws>> draws);
+
+  void plan(Samples& samples, Run& run) const override;
+  void seed(std::uint32_t seed) override;
+  void list_draws(std::vector<Draws*>& all) const override;
+  std::vector<std::string> inputs() const override;
+  bool is_foreign() const override { return native_ == nullptr; }
+  Role role() const override { return native_ ? native_->role() : Role::kValues; }
+  bool reads_surroundings() const override { return native_ && native_->reads_surroundings(); }
+  const Transform* find_step(std::uint64_t id) const override {
+    return native_ ? native_->find_step(id) : nullptr;
+  }
+
+  int number() const { return number_; }
+  const Stage* stage() const { return stage_.get(); }
+
+ private:
+  /// Not counted, or the garbage collector could not free a step that refers to its chain.
+  py::handle owner_;
+  int number_;
+  std::shared_ptr<Transform> native_;
+  std::shared_ptr<Stage> stage_;
+  std::vector<std::shared_ptr<Draws>> inner_draws_;
+};
+
+/// The keys on which a choice leaves its record. None means all.
+std::optional<std::vector<std::string>> recorded_keys(const Transform& choice);
+
+/// One call of a chain of `PythonStep`s. At any time each of its inputs is either a Python object,
+/// or samples that a stage has imported. Native steps are planned without the GIL.
+class ChainRun final : public Run {
+ public:
+  /// `steps` is the chain's owner in Python.
+  ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& options);
+
+  py::object call(py::object data);
+  /// The values under the `listed` keys become lists, as do boxes and points.
+  py::object batch(const py::list& data, std::vector<std::string> listed,
+                   std::span<const std::uint32_t> seeds);
+
+  /// Brings the input that is being planned into C++ for `step`, unless that needs Python.
+  bool enter(const PythonStep& step, Samples& samples);
+  /// Lets Python do `step` on that input.
+  void call_back(const PythonStep& step, Samples& samples);
+
+  /// Whether the stage of `step` writes the results of the chain.
+  bool ends_chain(const PythonStep& step) const { return step.stage() == last_stage_; }
+  void release_gil();
+
+  void write_out(std::span<Samples> inputs) override;
+  bool record_outside(Samples& samples, const Transform& choice, const Record& record) override;
+
+ private:
+  struct Input {
+    /// While `stage` is set, the list of samples that it has imported.
+    py::object data;
+    const Stage* stage = nullptr;
+    /// Whether the results of that stage are a list.
+    bool gives_list = false;
+    /// The last stage that could not take it.
+    const Stage* refused_by = nullptr;
+    bool has_called_back = false;
+  };
+
+  std::vector<Samples> plan(std::span<const std::uint32_t> seeds);
+  /// Runs the plans of `samples`, which are those of the inputs from `first` on, and exports them.
+  void leave(std::span<Samples> samples, std::size_t first);
+  py::list results(std::span<Samples> samples);
+  void acquire_gil() { released_.reset(); }
+  /// After a launch: gives the warnings, and adds to the explanation.
+  void report();
+
+  py::handle steps_;
+  std::shared_ptr<const Compose> chain_;
+  ArrayBridge* bridge_;
+  const Stage* last_stage_ = nullptr;
+  std::vector<Input> inputs_;
+  bool collates_ = false;
+  bool has_shared_memory_ = false;
+  Counters explained_;
+  /// Last, so that the GIL is back before any other member is destroyed.
+  std::optional<py::gil_scoped_release> released_;
+};
+
+}  // namespace voxaug::python
