@@ -44,6 +44,7 @@ class OneOf final : public Choice {
   std::vector<int> draw() const override;
 
  private:
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<OneOf>(*this); }
   Value::Dict describe(const std::vector<int>& drawn) const override;
 
   std::vector<double> weights_;
@@ -56,6 +57,9 @@ class RandomOrder final : public Choice {
       : Choice("RandomOrder", std::move(steps), std::move(options)) {}
 
   std::vector<int> draw() const override;
+
+ private:
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<RandomOrder>(*this); }
 };
 
 /// Runs from `fewest` to `most` of its steps, in the order in which they are drawn.
@@ -75,6 +79,7 @@ class SomeOf final : public Choice {
   std::vector<int> draw() const override;
 
  private:
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<SomeOf>(*this); }
   std::vector<int> draw_distinct(int count) const;
 
   Rule rule_;

@@ -70,6 +70,9 @@ class Compose : public Transform {
   /// Plans the steps with these numbers.
   void plan_steps(std::span<const int> order, Samples& samples, Run& run) const;
 
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<Compose>(*this); }
+  std::span<std::shared_ptr<Transform>> inner_steps() override { return steps_; }
+
   /// Whether every sample goes through all the steps, in order.
   virtual bool is_sequence() const { return true; }
 

@@ -101,6 +101,10 @@ class Transform {
   /// Gives the draws that MONAI gives after `set_random_state(seed)`.
   virtual void seed(std::uint32_t seed);
 
+  /// A twin with generators of its own, in the same state, as for another thread. Either can undo
+  /// what the other did. Throws if a random step is neither registered nor overrides `copy`.
+  std::shared_ptr<Transform> clone() const;
+
   /// Marks this transform's records. Only its copies share it.
   std::uint64_t id() const { return id_; }
   void set_id(std::uint64_t id) { id_ = id; }
@@ -113,6 +117,11 @@ class Transform {
   Transform(Transform&&) = default;
   Transform& operator=(const Transform&) = default;
   Transform& operator=(Transform&&) = default;
+
+  /// An object of the same class and arguments, for `clone`.
+  virtual std::shared_ptr<Transform> copy() const;
+  /// The steps inside it.
+  virtual std::span<std::shared_ptr<Transform>> inner_steps() { return {}; }
 
   /// The step itself. A transform overrides one of these: the first if it makes more samples.
   virtual void apply_to_all(Samples& samples, Run& run) const;
@@ -132,6 +141,10 @@ class Transform {
   static constexpr std::string_view kMovedEntry = "moved";
 
  private:
+  /// Steps that share generators go on sharing the `twins` of those.
+  using Twins = std::vector<std::pair<const Draws*, std::shared_ptr<Draws>>>;
+  std::shared_ptr<Transform> clone(Twins& twins) const;
+
   /// Leaves a record in each image that the step has moved without one.
   void record_moves(Sample& sample) const;
 

@@ -27,6 +27,7 @@ class Lambda : public KeyedTransform {
 
  protected:
   Lambda(std::string_view kind, Options options);
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<Lambda>(*this); }
   void apply(Sample& sample, Run& run) const override;
 
  private:
@@ -47,6 +48,7 @@ class RandLambda final : public Lambda {
   explicit RandLambda(const Options& options);
 
  private:
+  std::shared_ptr<Transform> copy() const override { return std::make_shared<RandLambda>(*this); }
   void apply(Sample& sample, Run& run) const override;
 
   double probability_;
