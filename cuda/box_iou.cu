@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cuda_backend.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/kernels/box.h"
 
 namespace voxaug::detail {
@@ -53,14 +53,16 @@ __global__ void __launch_bounds__(kTileColumns)
 
 }  // namespace
 
-void CudaBackend::box_iou(const BoxIouJob& job) {
-  Tiles tiles{.across = (job.columns.count + kTileColumns - 1) / kTileColumns,
-              .down = (job.rows.count + kTileRows - 1) / kTileRows};
-  tiles.count = job.images * tiles.down * tiles.across;
-  const auto blocks = static_cast<unsigned>(std::min(tiles.count, kMostIouBlocks));
-  job.type.visit([&]<class BoxT>(BoxT) {
-    launch("box_iou", box_iou_kernel<BoxT>, {blocks, kTileColumns}, job, tiles);
-  });
+void BoxIouJob::run(CudaBackend& backend, std::span<const BoxIouJob> jobs) {
+  for (const BoxIouJob& job : jobs) {
+    Tiles tiles{.across = (job.columns.count + kTileColumns - 1) / kTileColumns,
+                .down = (job.rows.count + kTileRows - 1) / kTileRows};
+    tiles.count = job.images * tiles.down * tiles.across;
+    const auto blocks = static_cast<unsigned>(std::min(tiles.count, kMostIouBlocks));
+    job.type.visit([&]<class BoxT>(BoxT) {
+      backend.launch("box_iou", box_iou_kernel<BoxT>, {blocks, kTileColumns}, job, tiles);
+    });
+  }
 }
 
 }  // namespace voxaug::detail

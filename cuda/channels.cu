@@ -1,4 +1,4 @@
-#include "job_table.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/channels.h"
 
 namespace voxaug::detail {
@@ -18,12 +18,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void CudaBackend::across_channels(std::span<const ChannelJob> jobs) {
-  launch_jobs(*this, "a step across channels", channels_kernel, jobs,
-              [](const ChannelJob& job, ChannelJob& slot) {
-                slot = job;
-                return job.outer * job.inner;
-              });
+void ChannelJob::run(CudaBackend& backend, std::span<const ChannelJob> jobs) {
+  launch_jobs(backend, "a step across channels", channels_kernel, jobs,
+              [](const ChannelJob& job) { return job.outer * job.inner; });
 }
 
 }  // namespace voxaug::detail

@@ -1,4 +1,4 @@
-#include "job_table.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/components.h"
 
 namespace voxaug::detail {
@@ -14,14 +14,17 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void CudaBackend::keep_components(const ComponentsJob& job) {
-  const Tensor scratch = empty({ComponentsJob::kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
-  const auto voxels = static_cast<unsigned>(job.voxels());
-  const Shape shape{(voxels + kBlockThreads - 1) / kBlockThreads, kBlockThreads};
-  run_passes(job, scratch.data<int>(), [&]<class Work, class Pass>(const Work& components, Pass) {
-    launch("connected components", components_kernel<Work, Pass::value>, shape, components, voxels,
-           static_cast<unsigned>(job.shape[2]));
-  });
+void ComponentsJob::run(CudaBackend& backend, std::span<const ComponentsJob> jobs) {
+  for (const ComponentsJob& job : jobs) {
+    const Tensor scratch =
+        backend.empty({ComponentsJob::kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
+    const auto voxels = static_cast<unsigned>(job.voxels());
+    const CudaBackend::Shape shape{(voxels + kBlockThreads - 1) / kBlockThreads, kBlockThreads};
+    run_passes(job, scratch.data<int>(), [&]<class Work, class Pass>(const Work& components, Pass) {
+      backend.launch("connected components", components_kernel<Work, Pass::value>, shape,
+                     components, voxels, static_cast<unsigned>(job.shape[2]));
+    });
+  }
 }
 
 }  // namespace voxaug::detail

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "cuda_backend.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
 
@@ -8,6 +8,17 @@ CudaBackend::CudaBackend(int device, DeviceResources resources)
     : device_(device),
       stream_(static_cast<cudaStream_t>(resources.stream)),
       allocator_(std::move(resources.allocator)) {}
+
+int CudaBackend::attribute(cudaDeviceAttr name) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, device_), "asking about the GPU");
+  return value;
+}
+
+void CudaBackend::zero(void* target, std::size_t bytes) {
+  const DeviceGuard guard(device_);
+  check(cudaMemsetAsync(target, 0, bytes, stream_), "clearing memory");
+}
 
 void CudaBackend::upload_and_wait(void* target, const void* host, std::size_t bytes) {
   const DeviceGuard guard(device_);

@@ -9,8 +9,8 @@
 #include <map>
 #include <mutex>
 
-#include "driver.cuh"
 #include "voxaug/backend/backend.h"
+#include "voxaug/cuda/driver.cuh"
 
 namespace voxaug {
 namespace detail {
@@ -169,7 +169,8 @@ int current_cuda_device() {
 DeviceGuard::DeviceGuard(int device) : previous_context_(current_context()) {
   const CUdevice wanted = device_at(device);
   CUdevice current = 0;
-  if (VOXAUG_DRIVER(cuCtxGetDevice, &current) != cudaSuccess || current != wanted)
+  if (previous_context_ == nullptr || VOXAUG_DRIVER(cuCtxGetDevice, &current) != cudaSuccess ||
+      current != wanted)
     check(make_current(primary_context(wanted)), "selecting a GPU");
   previous_capture_mode_ = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
   PostponedReleases::instance().run_those_of_current_context();

@@ -1,6 +1,6 @@
 // Order between streams, and between a stream and the host.
 
-#include "driver.cuh"
+#include "voxaug/cuda/driver.cuh"
 
 namespace voxaug::detail {
 

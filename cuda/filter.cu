@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <utility>
 #include <vector>
 
-#include "job_table.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/filter.h"
 
 namespace voxaug::detail {
@@ -172,10 +171,10 @@ std::int64_t scratch_for(const FilterJob& job) {
 
 }  // namespace
 
-void CudaBackend::filter(std::span<const FilterJob> jobs) {
+void FilterJob::run(CudaBackend& backend, std::span<const FilterJob> jobs) {
   std::int64_t scratch_size = 0;
   for (const FilterJob& job : jobs) scratch_size += scratch_for(job);
-  const Tensor scratch = empty({scratch_size}, DType::kFloat32);
+  const Tensor scratch = backend.empty({scratch_size}, DType::kFloat32);
 
   std::array<std::vector<Pass>, 3> rounds;
   std::vector<PlanePass> planes;
@@ -202,17 +201,13 @@ void CudaBackend::filter(std::span<const FilterJob> jobs) {
     spare += scratch_for(job);
   }
   for (const std::vector<Pass>& round : rounds) {
-    launch_jobs(*this, "filter", axis_kernel, std::span(round), [](const Pass& pass, Pass& slot) {
-      slot = pass;
-      return pass.lines * runs_in(pass.length) * pass.stride;
-    });
+    launch_jobs(backend, "filter", axis_kernel, round,
+                [](const Pass& pass) { return pass.lines * runs_in(pass.length) * pass.stride; });
   }
-  launch_jobs(*this, "filter", plane_kernel, std::span(std::as_const(planes)),
-              [](const PlanePass& pass, PlanePass& slot) {
-                slot = pass;
-                const std::int64_t bands = pass.down.lines * runs_in(pass.down.length);
-                return (bands + pass.bands - 1) / pass.bands * kBlockThreads;
-              });
+  launch_jobs(backend, "filter", plane_kernel, planes, [](const PlanePass& pass) {
+    const std::int64_t bands = pass.down.lines * runs_in(pass.down.length);
+    return (bands + pass.bands - 1) / pass.bands * kBlockThreads;
+  });
 }
 
 }  // namespace voxaug::detail

@@ -1,5 +1,5 @@
-#include "job_table.cuh"
 #include "quad.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/gather.h"
 #include "voxaug/kernels/interpreter.h"
 
@@ -144,8 +144,8 @@ __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
 
 }  // namespace
 
-void CudaBackend::gather(std::span<const GatherJob> jobs) {
-  launch_jobs(*this, "gather", are_plain(jobs) ? gather_kernel<true> : gather_kernel<false>, jobs,
+void GatherJob::run(CudaBackend& backend, std::span<const GatherJob> jobs) {
+  launch_jobs(backend, "gather", are_plain(jobs) ? gather_kernel<true> : gather_kernel<false>, jobs,
               [](const GatherJob& job, TiledGather& tiled) {
                 const auto& axes = job.output.axes;
                 const bool transposed = job.is_transposed();

@@ -1,5 +1,5 @@
-#include "driver.cuh"
 #include "voxaug/backend/mapped_memory.h"
+#include "voxaug/cuda/driver.cuh"
 
 namespace voxaug::detail {
 

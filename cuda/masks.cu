@@ -1,6 +1,7 @@
-#include "job_table.cuh"
-#include "mask_upload.cuh"
 #include "quad.cuh"
+#include "staging.cuh"
+#include "voxaug/backend/cpu/mask_staging.h"
+#include "voxaug/cuda/job_table.cuh"
 
 namespace voxaug::detail {
 namespace {
@@ -34,12 +35,11 @@ std::int64_t threads_for(const MaskShape& shape, int row_pieces) {
   return std::int64_t{shape[0]} * shape[1] * shape[2] * row_pieces;
 }
 
-struct ExpandSlot {
-  ExpandMaskJob job;
+template <class Job>
+struct SplitJob {
+  Job job;
   RowSplitter split;
 };
-
-using ExpandTable = JobTable<ExpandSlot, 64>;
 
 /// A thread writes the same quad of this many rows, which spreads the cost of finding them.
 constexpr int kMaskRows = 4;
@@ -77,7 +77,7 @@ __device__ __forceinline__ void expand_quads(const ExpandMaskJob& job, int mask,
 }
 
 __global__ void __launch_bounds__(kBlockThreads)
-    expand_kernel(const __grid_constant__ ExpandTable table) {
+    expand_kernel(const __grid_constant__ JobTable<SplitJob<ExpandMaskJob>, 64> table) {
   const auto share = table.share();
   const ExpandMaskJob& job = share.job.job;
   const RowSplitter::Place place = share.job.split((share.block * kBlockThreads) + threadIdx.x);
@@ -88,13 +88,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   });
 }
 
-struct PackSlot {
-  PackRowsJob job;
-  RowSplitter split;
-};
-
 __global__ void __launch_bounds__(kBlockThreads)
-    pack_rows_kernel(const __grid_constant__ JobTable<PackSlot, 1> table) {
+    pack_rows_kernel(const __grid_constant__ JobTable<SplitJob<PackRowsJob>, 1> table) {
   const PackRowsJob& job = table.jobs[0].job;
   const unsigned byte = (blockIdx.x * kBlockThreads) + threadIdx.x;
   const RowSplitter::Place place = table.jobs[0].split(byte);
@@ -105,13 +100,33 @@ __global__ void __launch_bounds__(kBlockThreads)
   });
 }
 
+/// Gathers masks from the host into one block, uploads that, and points them at their copies.
+/// Leaves in `sources` those that turned out not to be binary.
+Tensor upload_block(CudaBackend& backend, std::vector<MaskSource*>& sources, bool pack) {
+  constexpr std::int64_t kRow = 64;  // One axis cannot hold 2 GiB.
+  MaskStaging staging(sources, pack);
+  Tensor copy = backend.empty({(staging.bytes() + kRow - 1) / kRow, kRow}, DType::kUInt8);
+
+  Staging block(backend, copy.bytes());
+  const std::size_t offered = sources.size();
+  sources = staging.fill(static_cast<std::uint8_t*>(block.data()), copy.data<std::uint8_t>());
+  if (sources.size() == offered) return {};
+  block.send(copy.data());
+  return copy;
+}
+
 }  // namespace
 
-void CudaBackend::expand_masks(std::span<const ExpandMaskJob> jobs) {
+void ExpandMaskJob::run(CudaBackend& backend, std::span<const ExpandMaskJob> jobs) {
   std::vector<ExpandMaskJob> resident(jobs.begin(), jobs.end());
-  const std::vector<Tensor> copies = upload_masks(*this, resident);
-  launch_jobs(*this, "expand_masks", expand_kernel, std::span<const ExpandMaskJob>(resident),
-              [](const ExpandMaskJob& job, ExpandSlot& slot) {
+  std::vector<MaskSource*> on_host;
+  for (ExpandMaskJob& job : resident) {
+    if (job.source_on_host && !job.source.empty()) on_host.push_back(&job.source);
+  }
+  const Tensor binary = on_host.empty() ? Tensor() : upload_block(backend, on_host, true);
+  const Tensor others = on_host.empty() ? Tensor() : upload_block(backend, on_host, false);
+  launch_jobs(backend, "expand_masks", expand_kernel, resident,
+              [](const ExpandMaskJob& job, SplitJob<ExpandMaskJob>& slot) {
                 MaskShape groups = job.size;
                 groups[2] = (groups[2] + kMaskRows - 1) / kMaskRows;
                 slot = {job, RowSplitter(groups, quads_in(job.size[3]))};
@@ -119,11 +134,11 @@ void CudaBackend::expand_masks(std::span<const ExpandMaskJob> jobs) {
               });
 }
 
-void CudaBackend::pack_rows(const PackRowsJob& job) {
-  launch_jobs(*this, "pack_rows", pack_rows_kernel, std::span(&job, 1),
-              [](const PackRowsJob& only, PackSlot& slot) {
-                slot = {only, RowSplitter(only.source.extent, only.row_bytes())};
-                return threads_for(only.source.extent, only.row_bytes());
+void PackRowsJob::run(CudaBackend& backend, std::span<const PackRowsJob> jobs) {
+  launch_jobs(backend, "pack_rows", pack_rows_kernel, jobs,
+              [](const PackRowsJob& job, SplitJob<PackRowsJob>& slot) {
+                slot = {job, RowSplitter(job.source.extent, job.row_bytes())};
+                return threads_for(job.source.extent, job.row_bytes());
               });
 }
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "cuda_backend.cuh"
 #include "voxaug/backend/reads.h"
+#include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
 namespace {

@@ -252,11 +252,13 @@ void suppress(CudaBackend& backend, const NmsJob& job, const ImageBatch& batch) 
 
 }  // namespace
 
-void CudaBackend::nms(const NmsJob& job) {
-  for (std::size_t first = 0; first < job.selection.images.size();
-       first += ImageBatch::kMostImages) {
-    const ImageBatch batch(job.selection, first);
-    batch.type.visit([&]<class BoxT>(BoxT) { suppress<BoxT>(*this, job, batch); });
+void NmsJob::run(CudaBackend& backend, std::span<const NmsJob> jobs) {
+  for (const NmsJob& job : jobs) {
+    for (std::size_t first = 0; first < job.selection.images.size();
+         first += ImageBatch::kMostImages) {
+      const ImageBatch batch(job.selection, first);
+      batch.type.visit([&]<class BoxT>(BoxT) { suppress<BoxT>(backend, job, batch); });
+    }
   }
 }
 

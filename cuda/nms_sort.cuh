@@ -4,8 +4,8 @@
 #include <array>
 
 #include "arena.cuh"
-#include "cuda_backend.cuh"
 #include "lanes.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/kernels/nms.h"
 
 namespace voxaug::detail {

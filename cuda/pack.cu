@@ -1,5 +1,5 @@
-#include "job_table.cuh"
 #include "lanes.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/pack.h"
 
 namespace voxaug::detail {
@@ -57,11 +57,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void CudaBackend::pack(std::span<const PackJob> jobs) {
-  launch_jobs(*this, "pack", pack_kernel, jobs, [](const PackJob& job, PackJob& slot) {
-    slot = job;
-    return job.blocks() * kBlockThreads;
-  });
+void PackJob::run(CudaBackend& backend, std::span<const PackJob> jobs) {
+  launch_jobs(backend, "pack", pack_kernel, jobs,
+              [](const PackJob& job) { return job.blocks() * kBlockThreads; });
 }
 
 }  // namespace voxaug::detail

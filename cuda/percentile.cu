@@ -1,4 +1,4 @@
-#include "job_table.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/percentile.h"
 
 namespace voxaug::detail {
@@ -66,16 +66,13 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void CudaBackend::percentiles(std::span<const PercentileJob> jobs) {
-  const Tensor scratch = empty({std::ssize(jobs), sizeof(Search)}, DType::kUInt8);
-  {
-    const DeviceGuard guard(device_);
-    check(cudaMemsetAsync(scratch.data(), 0, scratch.bytes(), stream_), "finding percentiles");
-  }
+void PercentileJob::run(CudaBackend& backend, std::span<const PercentileJob> jobs) {
+  const Tensor scratch = backend.empty({std::ssize(jobs), sizeof(Search)}, DType::kUInt8);
+  backend.zero(scratch.data(), scratch.bytes());
   for (int pass = 0; pass < PercentileJob::kPasses; ++pass) {
     const auto launch_all = [&](auto kernel, auto blocks_of) {
       auto* next = static_cast<Search*>(scratch.data());
-      launch_jobs(*this, "finding percentiles", kernel, jobs,
+      launch_jobs(backend, "finding percentiles", kernel, jobs,
                   [&](const PercentileJob& job, SearchPass& slot) {
                     slot = {job, next++, pass};
                     return blocks_of(job) * kBlockThreads;

@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "job_table.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/reduce.h"
 
 namespace voxaug::detail {
@@ -55,13 +55,14 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void CudaBackend::reduce(std::span<const ReduceJob> jobs) {
+void ReduceJob::run(CudaBackend& backend, std::span<const ReduceJob> jobs) {
   std::int64_t chunks = 0;
   for (const ReduceJob& job : jobs) chunks += job.chunks();
-  const Tensor scratch = empty({chunks, sizeof(Moments<>) / sizeof(double)}, DType::kFloat64);
+  const Tensor scratch =
+      backend.empty({chunks, sizeof(Moments<>) / sizeof(double)}, DType::kFloat64);
   const auto launch_all = [&](auto kernel, auto blocks_of) {
     auto* next = static_cast<Moments<>*>(scratch.data());
-    launch_jobs(*this, "reduce", kernel, jobs, [&](const ReduceJob& job, Reduction& slot) {
+    launch_jobs(backend, "reduce", kernel, jobs, [&](const ReduceJob& job, Reduction& slot) {
       slot = {job, next};
       next += job.chunks();
       return blocks_of(job) * kBlockThreads;

@@ -3,8 +3,8 @@
 
 namespace voxaug::detail {
 
-void CudaBackend::resample(std::span<const ResampleJob> jobs) {
-  launch_sampling(*this, "resample", jobs, [](const ResampleJob&) { return true; });
+void ResampleJob::run(CudaBackend& backend, std::span<const ResampleJob> jobs) {
+  launch_sampling(backend, "resample", jobs, [](const ResampleJob&) { return true; });
 }
 
 }  // namespace voxaug::detail

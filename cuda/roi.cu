@@ -159,12 +159,17 @@ void forward(CudaBackend& backend, const RoiJob& job) {
 
 }  // namespace
 
-void CudaBackend::roi_forward(const RoiJob& job) {
-  if (suits_tiles(*this, job)) return pool_by_tiles(*this, job);
-  visit_elements(job, [&]<class T>(T) {
-    job.kind == RoiKind::kPool ? forward<RoiKind::kPool, T>(*this, job)
-                               : forward<RoiKind::kAlign, T>(*this, job);
-  });
+void RoiJob::run(CudaBackend& backend, std::span<const RoiJob> jobs) {
+  for (const RoiJob& job : jobs) {
+    if (suits_tiles(backend, job)) {
+      pool_by_tiles(backend, job);
+      continue;
+    }
+    visit_elements(job, [&]<class T>(T) {
+      job.kind == RoiKind::kPool ? forward<RoiKind::kPool, T>(backend, job)
+                                 : forward<RoiKind::kAlign, T>(backend, job);
+    });
+  }
 }
 
 }  // namespace voxaug::detail

@@ -224,8 +224,10 @@ void backward(CudaBackend& backend, const RoiJob& job) {
 
 }  // namespace
 
-void CudaBackend::roi_backward(const RoiJob& job) {
-  visit_elements(job, [&]<class T>(T) { backward<T>(*this, job); });
+void RoiBackwardJob::run(CudaBackend& backend, std::span<const RoiBackwardJob> jobs) {
+  for (const RoiJob& job : jobs) {
+    visit_elements(job, [&]<class T>(T) { backward<T>(backend, job); });
+  }
 }
 
 }  // namespace voxaug::detail

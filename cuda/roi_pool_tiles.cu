@@ -230,11 +230,8 @@ bool suits_tiles(const CudaBackend& backend, const RoiJob& job) {
       job.channels < kTileChannels || std::max(job.bins[1], job.bins[2]) > kWarpLanes ||
       bins_per_cell < kLeastBinsPerCell || bins_per_cell > kMostBinsPerCell)
     return false;
-  int shared_bytes = 0;
-  check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                               backend.device().index),
-        "asking about the GPU");
-  return shared_bytes > static_cast<int>(sizeof(Shared));
+  return backend.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) >
+         static_cast<int>(sizeof(Shared));
 }
 
 void pool_by_tiles(CudaBackend& backend, const RoiJob& job) {

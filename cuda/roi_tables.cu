@@ -65,11 +65,7 @@ DeviceRoiTables<Real>::DeviceRoiTables(CudaBackend& backend, const RoiJob& job, 
     arena.take(index.all_bins, job.boxes * index.first_cell.back());
   });
   plan.place(tables, job.boxes);
-  if (with_index) {
-    const DeviceGuard guard(backend.device().index);
-    const std::size_t bytes = job.images * sizeof(RoiIndex::Boxes);
-    check(cudaMemsetAsync(index.boxes_of_image, 0, bytes, backend.stream()), "roi_plan");
-  }
+  if (with_index) backend.zero(index.boxes_of_image, job.images * sizeof(RoiIndex::Boxes));
 
   for (std::span<const RoiList> rest = job.lists; !rest.empty();) {
     ListTable lists;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "job_table.cuh"
 #include "lanes.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/roi_plan.h"
 
 namespace voxaug::detail {

@@ -5,8 +5,8 @@
 
 #pragma once
 
-#include "job_table.cuh"
 #include "quad.cuh"
+#include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/interpreter.h"
 #include "voxaug/kernels/output.h"
 

@@ -170,30 +170,17 @@ __global__ void __launch_bounds__(kWriteThreads)
 }
 
 /// A power of two. The blocks of a team wait for each other, so each needs a multiprocessor.
-int team_size_for(const ImageBatch& batch, int device) {
+int team_size_for(const ImageBatch& batch, const CudaBackend& backend) {
   if (batch.size > 1 || batch.has_classes || batch.longest <= kMostBoxesAlone) return 1;
-  const auto attribute = [device](cudaDeviceAttr name) {
-    int value = 0;
-    check(cudaDeviceGetAttribute(&value, name, device), "asking about the GPU");
-    return value;
-  };
-  if (attribute(cudaDevAttrCooperativeLaunch) == 0) return 1;
-  const int blocks = std::min(
-      {batch.longest / kBoxesPerTeamBlock, kRoundWarps, attribute(cudaDevAttrMultiProcessorCount)});
+  if (backend.attribute(cudaDevAttrCooperativeLaunch) == 0) return 1;
+  const int blocks = std::min({batch.longest / kBoxesPerTeamBlock, kRoundWarps,
+                               backend.attribute(cudaDevAttrMultiProcessorCount)});
   return blocks < kNominees / kShortlist ? 1 : std::bit_floor<unsigned>(blocks);
 }
 
 template <class BoxT>
-void launch_team(CudaBackend& backend, ImageBatch batch, Contest<BoxT> contest) {
-  const DeviceGuard guard(backend.device().index);
-  void* arguments[] = {&batch, &contest};
-  check(cudaLaunchCooperativeKernel(settle_kernel<BoxT>, contest.team_size, kRoundThreads,
-                                    arguments, 0, backend.stream()),
-        "soft_nms");
-}
-
-template <class BoxT>
-void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch, int team_size) {
+void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch) {
+  const int team_size = team_size_for(batch, backend);
   Contest<BoxT> contest{.decay = Decay<typename BoxT::Real>(job), .team_size = team_size};
   BoxSorter sorter;
   const Tensor scratch = Arena::allocate(backend, [&](Arena& arena) {
@@ -207,7 +194,8 @@ void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch
   if (batch.has_classes)
     contest.by_class = sorter.sort(backend, batch, {.source = SortKeys::Source::kClasses});
   if (team_size > 1) {
-    launch_team(backend, batch, contest);
+    backend.launch_cooperative("soft_nms", settle_kernel<BoxT>,
+                               {static_cast<unsigned>(team_size), kRoundThreads}, batch, contest);
   } else {
     backend.launch("soft_nms", settle_kernel<BoxT>,
                    {dim3(batch.has_classes ? kClassBlocks : 1, batch.size), kRoundThreads}, batch,
@@ -223,13 +211,13 @@ void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch
 
 }  // namespace
 
-void CudaBackend::soft_nms(const SoftNmsJob& job) {
-  for (std::size_t first = 0; first < job.selection.images.size();
-       first += ImageBatch::kMostImages) {
-    const ImageBatch batch(job.selection, first);
-    const int team_size = team_size_for(batch, device_);
-    batch.type.visit([&]<class BoxT>(BoxT) { select<BoxT>(*this, job, batch, team_size); });
-    if (team_size > 1) count_launch();
+void SoftNmsJob::run(CudaBackend& backend, std::span<const SoftNmsJob> jobs) {
+  for (const SoftNmsJob& job : jobs) {
+    for (std::size_t first = 0; first < job.selection.images.size();
+         first += ImageBatch::kMostImages) {
+      const ImageBatch batch(job.selection, first);
+      batch.type.visit([&]<class BoxT>(BoxT) { select<BoxT>(backend, job, batch); });
+    }
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "cuda_backend.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
 

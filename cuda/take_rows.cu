@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cuda_backend.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/kernels/take_rows.h"
 
 namespace voxaug::detail {
@@ -31,12 +31,15 @@ void take_in_words(CudaBackend& backend, const TakeRowsJob& job) {
 
 }  // namespace
 
-void CudaBackend::take_rows(const TakeRowsJob& job) {
-  const std::uintptr_t offsets = reinterpret_cast<std::uintptr_t>(job.source) |
-                                 reinterpret_cast<std::uintptr_t>(job.output) | job.row_bytes;
-  if (offsets % sizeof(uint4) == 0) return take_in_words<uint4>(*this, job);
-  if (offsets % sizeof(unsigned) == 0) return take_in_words<unsigned>(*this, job);
-  take_in_words<std::uint8_t>(*this, job);
+void TakeRowsJob::run(CudaBackend& backend, std::span<const TakeRowsJob> jobs) {
+  for (const TakeRowsJob& job : jobs) {
+    const std::uintptr_t offsets = reinterpret_cast<std::uintptr_t>(job.source) |
+                                   reinterpret_cast<std::uintptr_t>(job.output) | job.row_bytes;
+    const auto take = offsets % sizeof(uint4) == 0      ? take_in_words<uint4>
+                      : offsets % sizeof(unsigned) == 0 ? take_in_words<unsigned>
+                                                        : take_in_words<std::uint8_t>;
+    take(backend, job);
+  }
 }
 
 }  // namespace voxaug::detail

@@ -76,7 +76,7 @@ TEST_P(WarpTest, EachVoxelIsWhatItsPointReads) {
     const Tensor output = backend.empty({std::ssize(expected)}, DType::kUInt8);
     job.source = source.data();
     job.output.data = output.data();
-    backend.warp({&job, 1});
+    backend.run<WarpJob>({&job, 1});
     ASSERT_EQ(values<std::uint8_t>(output), expected);
   }
 }

@@ -4,6 +4,7 @@
 #include "voxaug/detection/box_iou.h"
 #include "voxaug/detection/nms.h"
 #include "voxaug/detection/soft_nms.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::python {
 namespace {
@@ -119,8 +120,10 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
     const NmsOptions options = nms_options(iou_threshold, score_threshold, top_k, max_keep);
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
-    const detail::KeptRows kept =
-        without_gil([&] { return detail::nms_rows(images.all(), options, bridge.context()); });
+    const detail::KeptRows kept = without_gil([&] {
+      Queue queue(bridge.context());
+      return detail::nms_rows(images.all(), options, queue);
+    });
     return images.to_python(kept, kept.indices);
   });
 }
@@ -150,8 +153,10 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
                                  .max_keep = argument::limit(max_keep, "max_keep")};
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
-    const detail::KeptRows kept =
-        without_gil([&] { return detail::soft_nms_rows(images.all(), options, bridge.context()); });
+    const detail::KeptRows kept = without_gil([&] {
+      Queue queue(bridge.context());
+      return detail::soft_nms_rows(images.all(), options, queue);
+    });
     if (const auto warning = detail::unused_option(options)) warn("soft_nms: " + *warning);
     return py::make_tuple(images.to_python(kept, kept.indices),
                           images.to_python(kept, kept.scores));

@@ -4,30 +4,13 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "voxaug/core/tensor.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug {
-
-namespace detail {
-struct BoxIouJob;
-struct ChannelJob;
-struct ComponentsJob;
-struct ExpandMaskJob;
-struct FilterJob;
-struct GatherJob;
-struct NmsJob;
-struct PackJob;
-struct PackRowsJob;
-struct PercentileJob;
-struct ReduceJob;
-struct ResampleJob;
-struct RoiJob;
-struct SoftNmsJob;
-struct WarpJob;
-struct TakeRowsJob;
-}  // namespace detail
 
 /// Gives uninitialised C-ordered memory on a GPU, safe to use in order on the backend's stream.
 /// Scratch is released while work on it is still queued, so the memory must be reused in that
@@ -50,8 +33,8 @@ struct Counters {
   std::int64_t waits = 0;
 };
 
-/// Memory and a few batched operations on one device. On a GPU they are queued on a stream and
-/// return at once. The jobs of one call are independent of each other. For one thread at a time.
+/// The memory of one device, and the operations on it. On a GPU they are queued on a stream and
+/// return at once. For one thread at a time.
 class Backend {
  public:
   using Filler = std::function<void(void* host)>;
@@ -80,25 +63,23 @@ class Backend {
   /// Whether work is being recorded into a CUDA graph instead of run.
   virtual bool is_capturing() const = 0;
 
-  virtual void gather(std::span<const detail::GatherJob> jobs) = 0;
-  virtual void resample(std::span<const detail::ResampleJob> jobs) = 0;
-  virtual void warp(std::span<const detail::WarpJob> jobs) = 0;
-  virtual void filter(std::span<const detail::FilterJob> jobs) = 0;
-  virtual void reduce(std::span<const detail::ReduceJob> jobs) = 0;
-  virtual void percentiles(std::span<const detail::PercentileJob> jobs) = 0;
-  virtual void across_channels(std::span<const detail::ChannelJob> jobs) = 0;
-  virtual void keep_components(const detail::ComponentsJob& job) = 0;
-  virtual void pack(std::span<const detail::PackJob> jobs) = 0;
-  virtual void pack_rows(const detail::PackRowsJob& job) = 0;
-  virtual void expand_masks(std::span<const detail::ExpandMaskJob> jobs) = 0;
-  virtual void box_iou(const detail::BoxIouJob& job) = 0;
-  virtual void nms(const detail::NmsJob& job) = 0;
-  virtual void soft_nms(const detail::SoftNmsJob& job) = 0;
-  virtual void take_rows(const detail::TakeRowsJob& job) = 0;
-  virtual void roi_forward(const detail::RoiJob& job) = 0;
-  virtual void roi_backward(const detail::RoiJob& job) = 0;
+  /// Launches independent jobs of one operation (see kernels/operation.h). Use a `Queue`, which
+  /// sees to their order and their memory.
+  template <class Job>
+  void run(std::span<const Job> jobs) {
+    const Concrete self = concrete();
+    if (auto* const* cpu = std::get_if<CpuBackend*>(&self)) return Job::run(**cpu, jobs);
+    void (*const on_cuda)(CudaBackend&, std::span<const Job>) = &Job::run;
+    if (on_cuda == nullptr)
+      detail::fail(ErrorKind::kUnsupported, "this program has no CUDA version of ",
+                   Job::kOperation);
+    on_cuda(*std::get<CudaBackend*>(self), jobs);
+  }
 
  protected:
+  using Concrete = std::variant<CpuBackend*, CudaBackend*>;
+  virtual Concrete concrete() = 0;
+
   void count_launch() { ++counters_.launches; }
   void count_wait() { ++counters_.waits; }
 

@@ -4,15 +4,39 @@
 #include "voxaug/backend/shapes_only.h"
 
 namespace voxaug {
+namespace {
+
+class ShapesOnlyBackend final : public Backend {
+ public:
+  Device device() const override { return detail::kShapesOnly; }
+  Tensor empty(const Dims& shape, DType dtype) override {
+    Tensor::bytes_for(shape, dtype);
+    return {nullptr, dtype, shape, Tensor::contiguous_strides(shape), device()};
+  }
+  void upload(void*, const void*, std::size_t) override {}
+  void upload_filled(void*, std::size_t, const Filler&) override {}
+  void write(std::uint64_t*, std::span<const std::uint64_t>) override {}
+  void download(void*, const void*, std::size_t) override { refuse(); }
+  std::vector<Tensor> peek(std::span<const Tensor>) override { refuse(); }
+  bool is_capturing() const override { return false; }
+
+ private:
+  Concrete concrete() override { refuse(); }
+  [[noreturn]] static void refuse() {
+    detail::fail(ErrorKind::kUnsupported, "only the shapes are known");
+  }
+};
+
+}  // namespace
 
 Backend& Context::backend(Device device) {
   if (device == Device::cuda()) device.index = detail::current_cuda_device();
   for (const auto& backend : backends_) {
     if (backend->device() == device) return *backend;
   }
-  if (device.is_host()) return *backends_.emplace_back(std::make_unique<detail::CpuBackend>());
+  if (device.is_host()) return *backends_.emplace_back(std::make_unique<CpuBackend>());
   if (device == detail::kShapesOnly)
-    return *backends_.emplace_back(detail::make_shapes_only_backend());
+    return *backends_.emplace_back(std::make_unique<ShapesOnlyBackend>());
   const int count = cuda_device_count();
   if (device.index >= count) {
     detail::current_cuda_device();  // Names the cause if there is no GPU at all.

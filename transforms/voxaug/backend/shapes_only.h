@@ -8,6 +8,4 @@ namespace voxaug::detail {
 /// their values throws.
 inline constexpr Device kShapesOnly = Device::cuda(Device::kCurrent - 1);
 
-std::unique_ptr<Backend> make_shapes_only_backend();
-
 }  // namespace voxaug::detail

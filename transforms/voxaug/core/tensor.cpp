@@ -73,6 +73,18 @@ bool Tensor::is_dense() const {
   return permute(order).is_contiguous();
 }
 
+std::span<const std::byte> Tensor::footprint() const {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape_[axis] == 0) return {};
+    (strides_[axis] < 0 ? lowest : highest) += (shape_[axis] - 1) * strides_[axis];
+  }
+  const std::int64_t element = size_of(dtype_);
+  return {static_cast<const std::byte*>(data_) + (lowest * element),
+          static_cast<std::size_t>((highest - lowest + 1) * element)};
+}
+
 Tensor Tensor::narrow(int axis, std::int64_t start, std::int64_t length) const {
   check_axis(axis);
   require(start >= 0 && length >= 0 && length <= shape_[axis] - start, length, " elements from ",

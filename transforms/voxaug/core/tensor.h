@@ -77,6 +77,9 @@ class Tensor {
   /// Whether the elements fill a block that starts at `data()`, in any order of the axes.
   bool is_dense() const;
 
+  /// The memory from its lowest element to its highest, with any gaps.
+  std::span<const std::byte> footprint() const;
+
   Tensor narrow(int axis, std::int64_t start, std::int64_t length) const;
   Tensor select(int axis, std::int64_t index) const;
   Tensor flip(int axis) const;

@@ -2,9 +2,8 @@
 
 #include <bit>
 
-#include "voxaug/backend/host_view.h"
-#include "voxaug/backend/reads.h"
 #include "voxaug/kernels/masks.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug {
 namespace {
@@ -73,9 +72,12 @@ MaskSource source_of(const Tensor& bits, const Dims& shape, BitOrder order) {
           .byte_stride = bits.strides()[kept_axes]};
 }
 
-/// `tensor` on the backend's device if it is there already, and otherwise on the host.
-Tensor within_reach(const Tensor& tensor, const Backend& backend, Context& context) {
-  return tensor.device() == backend.device() ? tensor : detail::host_view(tensor, context);
+/// `masks` on `device` if they are there already, and otherwise on the host.
+Tensor within_reach(const Tensor& masks, Device device, Queue& queue) {
+  if (masks.device() == device) return masks;
+  require(masks.size() == 0 || !queue.context().backend(device).is_capturing(),
+          "the masks must be on ", device, " while a CUDA graph is being captured");
+  return masks.device().is_host() ? masks : queue.read(masks);
 }
 
 ExpandMaskJob job_for(MaskSource source, Device source_device, const Tensor& output) {
@@ -171,26 +173,40 @@ const Dims& shape_of(const MaskStack& stack) {
   return packed != nullptr ? packed->shape : std::get<Tensor>(stack).shape();
 }
 
-Tensor bitmasks_to_tensor(std::span<const MaskStack> stacks, const BitmasksOptions& options,
-                          Context& context) try {
-  Tensor output = output_for(stacks, options, context);
-  Backend& backend = context.backend(output.device());
-  std::vector<Tensor> kept;
-  std::vector<ExpandMaskJob> jobs;
-  for (const MaskStack& stack : stacks) {
-    const Tensor& storage = kept.emplace_back(within_reach(storage_of(stack), backend, context));
-    const auto* packed = std::get_if<PackedMasks>(&stack);
+Tensor detail::queue_bitmasks(std::span<const MaskStack> stacks, const BitmasksOptions& options,
+                              int& wave, Queue& queue) try {
+  Tensor output = output_for(stacks, options, queue.context());
+  const int ready = wave;
+  for (std::int64_t i = 0; i < std::ssize(stacks); ++i) {
+    const Tensor storage = within_reach(storage_of(stacks[i]), output.device(), queue);
+    const auto* packed = std::get_if<PackedMasks>(&stacks[i]);
     const MaskSource source = packed != nullptr
                                   ? source_of(storage, packed->shape, packed->bit_order)
                                   : source_of(storage);
-    jobs.push_back(job_for(source, storage.device(), output.select(1, std::ssize(jobs))));
+    if (output.size() == 0) continue;
+    wave =
+        queue.push(ready, output.device(), job_for(source, storage.device(), output.select(1, i)),
+                   {.reads = {storage}, .writes = {output}});
   }
-  kept.push_back(output);  // It may be the caller's.
-  const auto reads = detail::track_reads(kept, context);
-  if (output.size() > 0) backend.expand_masks(jobs);
   return output;
 } catch (const Error& error) {
   throw error.within("bitmasks_to_tensor");
+}
+
+Tensor bitmasks_to_tensor(std::span<const MaskStack> stacks, const BitmasksOptions& options,
+                          Context& context) {
+  Queue queue(context);
+  int wave = 0;
+  Tensor output = detail::queue_bitmasks(stacks, options, wave, queue);
+  std::vector<Tensor> used{output};  // It may be the caller's.
+  for (const MaskStack& stack : stacks) used.push_back(storage_of(stack));
+  try {
+    const auto reads = detail::track_reads(used, context);
+    queue.execute();
+  } catch (const Error& error) {
+    throw error.within("bitmasks_to_tensor");
+  }
+  return output;
 }
 
 PackedMasks pack_masks(const Tensor& masks, const PackMasksOptions& options, Context& context) try {
@@ -202,8 +218,7 @@ PackedMasks pack_masks(const Tensor& masks, const PackMasksOptions& options, Con
   Backend& backend = context.backend(masks.device());
   const Tensor bits = backend.empty(shape, DType::kUInt8);
   job.bytes = bits.data<std::uint8_t>();
-  const auto reads = detail::track_reads({masks}, context);
-  if (bits.size() > 0) backend.pack_rows(job);
+  if (bits.size() > 0) Queue(context).run(backend.device(), job, {masks});
   return {.bits = bits, .shape = masks.shape(), .bit_order = options.bit_order};
 } catch (const Error& error) {
   throw error.within("pack_masks");
@@ -222,7 +237,8 @@ Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options
 
   Backend& backend = context.backend(options.device.value_or(volume.device()));
   Tensor output = backend.empty(volume.shape().with(0, count), options.dtype);
-  const Tensor storage = within_reach(volume, backend, context);
+  Queue queue(context);
+  const Tensor storage = within_reach(volume, backend.device(), queue);
   MaskSource source = source_of(storage.unsqueeze(0));
   source.coding = MaskSource::Coding::kLowBitFirst;
   source.dtype = DType::kUInt8;
@@ -230,8 +246,7 @@ Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options
   source.strides[0] = 0;
   source.bit_strides[0] = 1;
   const ExpandMaskJob job = job_for(source, storage.device(), output);
-  const auto reads = detail::track_reads({storage}, context);
-  if (output.size() > 0) backend.expand_masks({&job, 1});
+  if (output.size() > 0) queue.run(backend.device(), job, {storage});
   return output;
 } catch (const Error& error) {
   throw error.within("segments_to_channels");

@@ -71,4 +71,14 @@ struct SegmentsOptions {
 /// Integers (H, W) or (D, H, W) whose bit k marks segment k, as (count, ...) channels of 0 and 1.
 Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options, Context& context);
 
+class Queue;
+
+namespace detail {
+
+/// Queues `bitmasks_to_tensor` for stacks that can be read from `wave` on. That becomes the wave
+/// from which the result can be.
+Tensor queue_bitmasks(std::span<const MaskStack> stacks, const BitmasksOptions& options, int& wave,
+                      Queue& queue);
+
+}  // namespace detail
 }  // namespace voxaug

@@ -23,8 +23,10 @@ Image& storage_in(Item& stack) {
   return *image;
 }
 
-MaskStack read_stack(Item& stack, Run& run) {
-  Tensor storage = storage_in(stack).plan.resolve(run);
+/// Raises `wave` to that from which the masks can be read.
+MaskStack stack_of(Item& stack, int& wave, Run& run) {
+  const auto [storage, ready] = storage_in(stack).plan.make_contiguous(run);
+  wave = std::max(wave, ready);
   List* parts = packed_parts(stack);
   if (parts == nullptr) return storage;
   const Tensor shape = std::get<Image>((*parts)[1]).plan.read(run);
@@ -59,7 +61,7 @@ BitmasksToTensor::BitmasksToTensor(Options options)
 }
 
 void BitmasksToTensor::apply(Sample& sample, Run& run) const {
-  ++run.tally().reads;
+  ++run.tally().flushes;
   for_each_item(sample, [&](Item& item, int) {
     if (is_empty_list(item)) item = List{};
     List* stacks = packed_parts(item) == nullptr ? std::get_if<List>(&item) : nullptr;
@@ -68,33 +70,38 @@ void BitmasksToTensor::apply(Sample& sample, Run& run) const {
 }
 
 Image BitmasksToTensor::convert_stack(Item& item, Run& run) const {
-  const std::array stacks{read_stack(item, run)};
+  int wave = 0;
+  const std::array stacks{stack_of(item, wave, run)};
   const Image& given = storage_in(item);
   const Dims size = options_.size.value_or(enclosing_size(stacks));
   const Tensor masks =
       run.context()
           .backend(options_.device.value_or(given.plan.device()))
           .empty(size.with(0, shape_of(stacks[0])[0]), options_.dtype.value_or(given.plan.dtype()));
-  bitmasks_to_tensor(stacks, {.size = size, .out = masks.unsqueeze(1)}, run.context());
+  detail::queue_bitmasks(stacks, {.size = size, .out = masks.unsqueeze(1)}, wave, run);
 
-  Image result(masks);
+  Image result;
+  result.plan = Plan(masks, wave);
   result.meta = given.meta;  // Only the far ends move, so the affine stays.
   detail::ObjectModel::own_memory(result);
   return result;
 }
 
 Image BitmasksToTensor::convert_list(List& items, Run& run) const {
+  int wave = 0;
   std::vector<MaskStack> stacks;
   stacks.reserve(items.size());
-  for (Item& item : items) stacks.push_back(read_stack(item, run));
+  for (Item& item : items) stacks.push_back(stack_of(item, wave, run));
   const BitmasksOptions rule{.size = options_.size ? *options_.size : enclosing_size(stacks),
                              .dtype = options_.dtype,
                              .device = options_.device,
                              .pad_stacks = options_.pad_stacks};
 
-  return detail::ObjectModel::bare_array(
-      bitmasks_to_tensor(stacks, rule, run.context()),
-      items.empty() ? Metadata() : storage_in(items.front()).meta);
+  const Tensor masks = detail::queue_bitmasks(stacks, rule, wave, run);
+  Image result = detail::ObjectModel::bare_array(
+      {}, items.empty() ? Metadata() : storage_in(items.front()).meta);
+  result.plan = Plan(masks, wave);
+  return result;
 }
 
 }  // namespace voxaug

@@ -1,7 +1,7 @@
 #include "voxaug/detection/box_iou.h"
 
-#include "voxaug/backend/reads.h"
 #include "voxaug/kernels/nms.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug {
 
@@ -60,13 +60,12 @@ Tensor box_iou(const Tensor& boxes1, const Tensor& boxes2, const BoxIouOptions& 
   job.columns_image_stride = image_stride(boxes2);
   job.output_is_double = boxes1.dtype() == DType::kFloat64 || boxes2.dtype() == DType::kFloat64;
 
-  const auto reads = detail::track_reads({boxes1, boxes2}, context);
   Backend& backend = context.backend(boxes1.device());
   const Dims pairs{job.rows.count, job.columns.count};
   Tensor ious = backend.empty(rank == 3 ? pairs.with(0, job.images) : pairs,
                               job.output_is_double ? DType::kFloat64 : DType::kFloat32);
   job.output = ious.data();
-  if (ious.size() > 0) backend.box_iou(job);
+  if (ious.size() > 0) Queue(context).run(backend.device(), job, {boxes1, boxes2});
   return ious;
 } catch (const Error& error) {
   throw error.within("box_iou");

@@ -1,6 +1,6 @@
 #include "voxaug/detection/nms.h"
 
-#include "voxaug/backend/reads.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug {
 namespace detail {
@@ -34,10 +34,6 @@ PaddedIndices run_padded(std::span<const Detections> images, const Dims& batch_s
   const std::int64_t capacity = *options.max_keep;
   require(capacity <= kMostBoxes, "max_keep can be at most ", kMostBoxes, ", got ", capacity);
 
-  std::vector<Tensor> arrays;
-  for (const auto& [boxes, scores, classes] : images)
-    arrays.insert(arrays.end(), {boxes, scores, classes.value_or(Tensor())});
-  const Reads reads = track_reads(arrays, context);
   Backend& backend = context.backend(input.device());
   PaddedIndices result{
       .indices = backend.empty(batch_shape.with(batch_shape.size(), capacity), DType::kInt64),
@@ -45,7 +41,7 @@ PaddedIndices run_padded(std::span<const Detections> images, const Dims& batch_s
   job.selection.capacity = static_cast<int>(capacity);
   job.selection.indices = result.indices.data<std::int64_t>();
   job.selection.counts = result.count.data<std::int64_t>();
-  backend.nms(job);
+  Queue(context).run(input.device(), job, input.arrays());
   return result;
 } catch (const Error& error) {
   throw error.within("nms_padded");
@@ -61,15 +57,14 @@ void check_options(const NmsOptions& options) {
   check_limit(options.max_keep, "max_keep");
 }
 
-KeptRows nms_rows(std::span<const Detections> images, const NmsOptions& options, Context& context) {
+KeptRows nms_rows(std::span<const Detections> images, const NmsOptions& options, Queue& queue) {
   check_options(options);
   if (images.empty()) return {};
   const NmsInput input(images);
   NmsJob job = make_job(input, options);
-  Backend& backend = context.backend(input.device());
-  KeptRows kept = input.allocate(job.selection, backend);
-  backend.nms(job);
-  input.finish(job.selection, context, kept);
+  KeptRows kept = input.allocate(job.selection, queue.context().backend(input.device()));
+  queue.run(input.device(), job, input.arrays());
+  input.finish(job.selection, queue, kept);
   return kept;
 }
 
@@ -81,7 +76,8 @@ Tensor nms(const Detections& image, const NmsOptions& options, Context& context)
 
 std::vector<Tensor> nms(std::span<const Detections> images, const NmsOptions& options,
                         Context& context) try {
-  const detail::KeptRows kept = detail::nms_rows(images, options, context);
+  Queue queue(context);
+  const detail::KeptRows kept = detail::nms_rows(images, options, queue);
   std::vector<Tensor> indices;
   indices.reserve(images.size());
   for (std::size_t image = 0; image < images.size(); ++image)

@@ -44,7 +44,7 @@ namespace detail {
 void check_options(const NmsOptions& options);
 
 /// `nms` before its result is cut into rows. Errors do not name the operation.
-KeptRows nms_rows(std::span<const Detections> images, const NmsOptions& options, Context& context);
+KeptRows nms_rows(std::span<const Detections> images, const NmsOptions& options, Queue& queue);
 
 }  // namespace detail
 }  // namespace voxaug

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "voxaug/backend/host_view.h"
 #include "voxaug/detection/box_iou.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
 namespace {
@@ -64,6 +64,16 @@ NmsInput::NmsInput(std::span<const Detections> images) : images_(images) {
   }
 }
 
+std::vector<Tensor> NmsInput::arrays() const {
+  std::vector<Tensor> arrays;
+  arrays.reserve(3 * images_.size());
+  for (const auto& [boxes, scores, classes] : images_) {
+    arrays.insert(arrays.end(), {boxes, scores});
+    if (classes) arrays.push_back(*classes);
+  }
+  return arrays;
+}
+
 Selection NmsInput::selection() const {
   const Tensor& boxes = images_.front().boxes;
   return {.images = rows_,
@@ -86,21 +96,21 @@ KeptRows NmsInput::allocate(Selection& selection, Backend& backend) const {
   return kept;
 }
 
-void NmsInput::finish(const Selection& selection, Context& context, KeptRows& kept) const {
+void NmsInput::finish(const Selection& selection, Queue& queue, KeptRows& kept) const {
   kept.counts.resize(images_.size());
-  context.backend(device()).download(kept.counts.data(), selection.counts,
-                                     images_.size() * sizeof(std::int64_t));
+  queue.context().backend(device()).download(kept.counts.data(), selection.counts,
+                                             images_.size() * sizeof(std::int64_t));
   for (std::size_t image = 0; image < images_.size(); ++image) {
     if (kept.counts[image] >= 0) continue;
     fail(ErrorKind::kValue, images_.size() > 1 ? concat("image ", image, ": ") : "",
-         explain_invalid(image, selection, context));
+         explain_invalid(image, selection, queue));
   }
 }
 
 std::string NmsInput::explain_invalid(std::size_t image, const Selection& selection,
-                                      Context& context) const {
-  const Detections copy{.boxes = host_view(images_[image].boxes, context),
-                        .scores = host_view(images_[image].scores, context)};
+                                      Queue& queue) const {
+  const Detections copy{.boxes = queue.read(images_[image].boxes),
+                        .scores = queue.read(images_[image].scores)};
   const DetectionRows rows = detection_rows(copy);
   return selection.type.visit([&]<class BoxT>(BoxT) {
     for (int row = 0; row < rows.boxes.count; ++row) {

@@ -9,6 +9,8 @@
 
 namespace voxaug {
 
+class Queue;
+
 /// The boxes of one image. The arrays may have any types and strides, and are on one device.
 struct Detections {
   /// (N, 4) or (N, 6): the low corner, then the high corner, with the axes in any one order.
@@ -45,17 +47,17 @@ class NmsInput {
   /// The number of boxes in the image that has most.
   int longest() const { return longest_; }
 
+  std::vector<Tensor> arrays() const;
   /// With the images and their type of box, and no outputs yet.
   Selection selection() const;
 
   /// Gives `selection` its outputs, for a caller that will wait for the counts.
   KeptRows allocate(Selection& selection, Backend& backend) const;
   /// Waits for the counts. If a box was invalid, throws an error that shows it.
-  void finish(const Selection& selection, Context& context, KeptRows& kept) const;
+  void finish(const Selection& selection, Queue& queue, KeptRows& kept) const;
 
  private:
-  std::string explain_invalid(std::size_t image, const Selection& selection,
-                              Context& context) const;
+  std::string explain_invalid(std::size_t image, const Selection& selection, Queue& queue) const;
 
   std::span<const Detections> images_;
   std::vector<DetectionRows> rows_;

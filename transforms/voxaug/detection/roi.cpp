@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "voxaug/backend/reads.h"
 #include "voxaug/detection/roi_lists.h"
 
 namespace voxaug {
@@ -12,21 +11,13 @@ using detail::kRoiAxes;
 using detail::require;
 using detail::RoiJob;
 using detail::RoiKind;
+using detail::widen;
 
 constexpr int kMostBins = 65535;
 constexpr int kMostSamples = 1024;
 
-/// Pooling's options are a subset of these.
-RoiAlignOptions widen(const RoiPoolOptions& options) {
-  return {.output_size = options.output_size,
-          .spatial_scale = options.spatial_scale,
-          .aligned = options.exclusive_end,
-          .axis_order = options.axis_order,
-          .check_boxes = options.check_boxes};
-}
-
 /// A job without its boxes and arrays.
-RoiJob describe(RoiKind kind, const Dims& shape, DType dtype, const RoiAlignOptions& options) {
+RoiJob bare_job(RoiKind kind, const Dims& shape, DType dtype, const RoiAlignOptions& options) {
   require(shape.size() == 4 || shape.size() == 5,
           "expected features of shape (N, C, H, W) or (N, C, D, H, W), got ", shape);
   require(std::ranges::min(shape) >= 0 && std::ranges::max(shape) <= kMaxAxisLength,
@@ -90,45 +81,27 @@ detail::RoiArray array_of(const Tensor& tensor) {
   return array;
 }
 
-detail::Reads track_with_boxes(std::vector<Tensor> inputs, const Rois& rois, Context& context) {
+std::vector<Tensor> with_boxes(std::vector<Tensor> inputs, const Rois& rois) {
   inputs.insert(inputs.end(), rois.boxes.begin(), rois.boxes.end());
   inputs.push_back(rois.counts);
-  return detail::track_reads(inputs, context);
+  return inputs;
 }
 
 RoiMaxima forward(RoiKind kind, const Tensor& features, const Rois& rois,
-                  const RoiAlignOptions& options, bool with_argmax, Context& context) try {
-  RoiJob job = describe(kind, features.shape(), features.dtype(), options);
-  const auto reads = track_with_boxes({features}, rois, context);
-  Backend& backend = context.backend(features.device());
-  const detail::RoiLists lists(rois, options.check_boxes, job, backend, context);
-  const Dims shape = pooled_shape(job, features.shape());
-
-  RoiMaxima result{
-      .values = allocate(backend, shape, job.dtype, FeatureLayout::of(features).channels_last)};
-  job.map = array_of(features);
-  job.pooled = array_of(result.values);
-  if (with_argmax) {
-    // Both backward passes read it across the channels.
-    result.argmax = allocate(backend, shape, DType::kInt32, true);
-    job.argmax = array_of(result.argmax);
-  }
-  if (result.values.size() > 0) backend.roi_forward(job);
-  return result;
-} catch (const Error& error) {
-  throw error.within(kind == RoiKind::kPool ? "roi_pool" : "roi_align");
+                  const RoiAlignOptions& options, bool with_argmax, Context& context) {
+  Queue queue(context);
+  return detail::queue_roi(kind, features, rois, options, with_argmax, nullptr, queue);
 }
 
 /// Pools if there is an `argmax`.
 Tensor backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
                 const FeatureLayout& features, const RoiAlignOptions& options,
                 Context& context) try {
-  RoiJob job = describe(argmax != nullptr ? RoiKind::kPool : RoiKind::kAlign, features.shape,
+  RoiJob job = bare_job(argmax != nullptr ? RoiKind::kPool : RoiKind::kAlign, features.shape,
                         gradient.dtype(), options);
-  const auto reads =
-      track_with_boxes({gradient, argmax != nullptr ? *argmax : Tensor()}, rois, context);
+  Queue queue(context);
   Backend& backend = context.backend(gradient.device());
-  const detail::RoiLists lists(rois, options.check_boxes, job, backend, context);
+  const detail::RoiLists lists(rois, options.check_boxes, job, backend, queue);
   const Dims shape = pooled_shape(job, features.shape);
   require(gradient.shape() == shape, "expected a gradient of shape ", shape, ", got ",
           gradient.shape());
@@ -143,13 +116,55 @@ Tensor backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
   Tensor result = allocate(backend, features.shape, job.dtype, features.channels_last);
   job.map = array_of(result);
   job.pooled = array_of(gradient);
-  if (result.size() > 0) backend.roi_backward(job);
+  if (result.size() > 0)
+    queue.run(backend.device(), detail::RoiBackwardJob{job},
+              with_boxes({gradient, argmax != nullptr ? *argmax : Tensor()}, rois));
   return result;
 } catch (const Error& error) {
   throw error.within(argmax != nullptr ? "roi_pool_backward" : "roi_align_backward");
 }
 
 }  // namespace
+
+RoiAlignOptions detail::widen(const RoiPoolOptions& options) {
+  return {.output_size = options.output_size,
+          .spatial_scale = options.spatial_scale,
+          .aligned = options.exclusive_end,
+          .axis_order = options.axis_order,
+          .check_boxes = options.check_boxes};
+}
+
+RoiMaxima detail::queue_roi(RoiKind kind, const Tensor& features, const Rois& rois,
+                            const RoiAlignOptions& options, bool with_argmax, int* wave,
+                            Queue& queue) try {
+  RoiJob job = bare_job(kind, features.shape(), features.dtype(), options);
+  Backend& backend = queue.context().backend(features.device());
+  RoiLists lists(rois, options.check_boxes, job, backend, queue);
+  const Dims shape = pooled_shape(job, features.shape());
+
+  RoiMaxima result{
+      .values = allocate(backend, shape, job.dtype, FeatureLayout::of(features).channels_last)};
+  job.map = array_of(features);
+  job.pooled = array_of(result.values);
+  if (with_argmax) {
+    // Both backward passes read it across the channels.
+    result.argmax = allocate(backend, shape, DType::kInt32, true);
+    job.argmax = array_of(result.argmax);
+  }
+  if (result.values.size() == 0) return result;
+  const std::vector<Tensor> inputs = with_boxes({features}, rois);
+  if (wave == nullptr) {
+    queue.run(backend.device(), job, inputs);
+  } else {
+    const std::vector<Memory> reads(inputs.begin(), inputs.end());
+    *wave = queue.push(*wave, backend.device(), job,
+                       {.reads = reads, .writes = {result.values, result.argmax}});
+    queue.keep(std::make_shared<RoiLists>(std::move(lists)));
+  }
+  return result;
+} catch (const Error& error) {
+  throw error.within(kind == RoiKind::kPool ? "roi_pool" : "roi_align");
+}
 
 FeatureLayout FeatureLayout::of(const Tensor& features) {
   const Dims& shape = features.shape();

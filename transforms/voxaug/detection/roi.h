@@ -102,4 +102,19 @@ Tensor roi_pool_backward(const Tensor& gradient, const Tensor& argmax, const Roi
                          const FeatureLayout& features, const RoiPoolOptions& options,
                          Context& context);
 
+class Queue;
+
+namespace detail {
+
+enum class RoiKind : std::uint8_t;
+
+/// Pooling's options are a subset of those of align.
+RoiAlignOptions widen(const RoiPoolOptions& options);
+
+/// Launches at once unless there is a `wave`, from which the features and boxes can be read. That
+/// then becomes the wave from which the result can be.
+RoiMaxima queue_roi(RoiKind kind, const Tensor& features, const Rois& rois,
+                    const RoiAlignOptions& options, bool with_argmax, int* wave, Queue& queue);
+
+}  // namespace detail
 }  // namespace voxaug

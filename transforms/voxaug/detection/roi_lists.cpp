@@ -1,7 +1,5 @@
 #include "voxaug/detection/roi_lists.h"
 
-#include "voxaug/backend/host_view.h"
-
 namespace voxaug::detail {
 namespace {
 
@@ -44,7 +42,7 @@ std::string coordinates_of(const RoiList& list, int row, int rank) {
 }  // namespace
 
 RoiLists::RoiLists(const Rois& rois, bool always_check, RoiJob& job, Backend& backend,
-                   Context& context) {
+                   Queue& queue) {
   check_shapes(rois, job);
   const Device device = backend.device();
   const bool stay_on_gpu = !device.is_host() && !always_check &&
@@ -53,14 +51,14 @@ RoiLists::RoiLists(const Rois& rois, bool always_check, RoiJob& job, Backend& ba
                            });
   int image = 0;
   for (const Tensor& given : rois.boxes) {
-    const Tensor& rows = stay_on_gpu ? given : kept_.emplace_back(host_view(given, context));
+    const Tensor& rows = stay_on_gpu ? given : kept_.emplace_back(queue.read(given));
     if (rois.form != Rois::Form::kCounted) {
       add(rows, rois.form == Rois::Form::kIndexed ? RoiList::kImageInRow : image++);
     } else if (stay_on_gpu && rois.counts.device() == device) {
       add(rows, RoiList::kImageByCounts);
       job.counts = matrix_of(rois.counts);
     } else {
-      add_counted(rows, host_view(rois.counts, context));
+      add_counted(rows, queue.read(rois.counts));
     }
   }
   job.boxes = static_cast<int>(size_);

@@ -4,14 +4,16 @@
 
 #include "voxaug/detection/roi.h"
 #include "voxaug/kernels/roi.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
 
 /// Boxes in any form and place, as lists that a backend can read.
 class RoiLists {
  public:
-  /// Fills in the boxes of `job`, which knows its map already and must not outlive this.
-  RoiLists(const Rois& rois, bool always_check, RoiJob& job, Backend& backend, Context& context);
+  /// Fills in the boxes of `job`, which knows its map already and must not outlive this, or the
+  /// object that this is moved to.
+  RoiLists(const Rois& rois, bool always_check, RoiJob& job, Backend& backend, Queue& queue);
 
  private:
   void add(const Tensor& rows, int image);

@@ -1,30 +1,56 @@
 #include "voxaug/detection/roi_transforms.h"
 
+#include "voxaug/kernels/roi.h"
+
 namespace voxaug {
 namespace {
 
 /// `image` as a floating-point batch of one. The image itself keeps its type.
-Tensor features_of(Image& image, Run& run) {
+Promised features_of(Image& image, Run& run) {
   detail::require(image.spatial_rank() > 1,
                   "expected channels and then two or three spatial axes, got the shape ",
                   image.plan.shape());
-  Plan features(image.plan.resolve(run));
+  image.plan.make_contiguous(run);
+  Plan features = image.plan;
   if (!is_floating(features.dtype())) features.cast(run, DType::kFloat32);
-  return features.resolve(run).unsqueeze(0);
+  const auto [tensor, ready] = features.make_contiguous(run);
+  return {tensor.unsqueeze(0), ready};
+}
+
+Plan plan_roi(detail::RoiKind kind, const Promised& features, const Rois& rois,
+              RoiAlignOptions rule, double spatial_scale, Run& run) {
+  rule.spatial_scale = spatial_scale;
+  int wave = features.ready;
+  Tensor values = detail::queue_roi(kind, features.tensor, rois, rule, false, &wave, run).values;
+  return Plan(std::move(values), wave);
 }
 
 }  // namespace
 
 void RoiTransform::apply(Sample& sample, Run& run) const {
   if (first_key(sample) == nullptr) return;
-  ++run.tally().reads;
-  const Rois rois = Rois::per_image({sample.image(box_key_).plan.resolve(run)});
+  ++run.tally().flushes;
+  const Promised boxes = sample.image(box_key_).plan.make_contiguous(run);
+  const Rois rois = Rois::per_image({boxes.tensor});
   for_each_item(sample, [&](Item& item, int k) {
     Image& image = as_image(item);
-    const Tensor pooled = pool(features_of(image, run), rois, spatial_scale_[k], run.context());
+    Promised features = features_of(image, run);
+    features.ready = std::max(features.ready, boxes.ready);
     // Each box has a grid of its own, so there is no affine to carry.
-    sample.set(keys()[k] + postfix_, detail::ObjectModel::bare_array(pooled, image.meta));
+    Image pooled = detail::ObjectModel::bare_array({}, image.meta);
+    pooled.plan = plan_pool(features, rois, spatial_scale_[k], run);
+    sample.set(keys()[k] + postfix_, std::move(pooled));
   });
+}
+
+Tensor RoiTransform::pool(const Tensor&, const Rois&, double, Context&) const {
+  detail::fail(ErrorKind::kUnsupported, "a RoiTransform must override pool or plan_pool");
+}
+
+Plan RoiTransform::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                             Run& run) const {
+  run.launch_for(std::array{features.tensor, rois.boxes.front()});
+  return Plan(pool(features.tensor, rois, spatial_scale, run.context()));
 }
 
 RoIAlign::RoIAlign(const Options& options)
@@ -35,11 +61,9 @@ RoIAlign::RoIAlign(const Options& options)
             .axis_order = AxisOrder::kArray,
             .check_boxes = options.check_boxes} {}
 
-Tensor RoIAlign::pool(const Tensor& features, const Rois& rois, double spatial_scale,
-                      Context& context) const {
-  RoiAlignOptions rule = rule_;
-  rule.spatial_scale = spatial_scale;
-  return roi_align(features, rois, rule, context);
+Plan RoIAlign::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                         Run& run) const {
+  return plan_roi(detail::RoiKind::kAlign, features, rois, rule_, spatial_scale, run);
 }
 
 RoIPool::RoIPool(const Options& options)
@@ -49,11 +73,9 @@ RoIPool::RoIPool(const Options& options)
             .axis_order = AxisOrder::kArray,
             .check_boxes = options.check_boxes} {}
 
-Tensor RoIPool::pool(const Tensor& features, const Rois& rois, double spatial_scale,
-                     Context& context) const {
-  RoiPoolOptions rule = rule_;
-  rule.spatial_scale = spatial_scale;
-  return roi_pool(features, rois, rule, context);
+Plan RoIPool::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                        Run& run) const {
+  return plan_roi(detail::RoiKind::kPool, features, rois, detail::widen(rule_), spatial_scale, run);
 }
 
 }  // namespace voxaug

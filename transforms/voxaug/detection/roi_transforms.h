@@ -31,9 +31,12 @@ class RoiTransform : public KeyedTransform {
     return Dims(size.values());
   }
 
-  /// `features` is a batch of one image.
+  /// Override one of these. `features` is a batch of one image. The first has its inputs launched.
   virtual Tensor pool(const Tensor& features, const Rois& rois, double spatial_scale,
-                      Context& context) const = 0;
+                      Context& context) const;
+  /// The boxes are ready when the features are.
+  virtual Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                         Run& run) const;
 
  private:
   void apply(Sample& sample, Run& run) const override;
@@ -77,8 +80,8 @@ class RoIAlign final : public RoiTransform {
   explicit RoIAlign(const Options& options);
 
  private:
-  Tensor pool(const Tensor& features, const Rois& rois, double spatial_scale,
-              Context& context) const override;
+  Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                 Run& run) const override;
 
   RoiAlignOptions rule_;
 };
@@ -108,8 +111,8 @@ class RoIPool final : public RoiTransform {
   explicit RoIPool(const Options& options);
 
  private:
-  Tensor pool(const Tensor& features, const Rois& rois, double spatial_scale,
-              Context& context) const override;
+  Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                 Run& run) const override;
 
   RoiPoolOptions rule_;
 };

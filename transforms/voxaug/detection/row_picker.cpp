@@ -46,19 +46,20 @@ void RowPicker::pick_rows(Plan& plan) {
     }
   }
   const std::optional<Tensor> view = plan.peek();
-  const Tensor source = view && view->is_contiguous() ? *view : plan.resolve(*run_);
-  const Tensor indices = indices_on(source.device());
-  Backend& backend = run_->context().backend(source.device());
-  const Tensor rows =
-      backend.empty(source.shape().without(0).with(0, indices.size()), source.dtype());
-  if (rows.size() > 0) {
-    backend.take_rows({.source = source.data(),
-                       .output = rows.data(),
-                       .row_bytes = static_cast<std::int64_t>(source.bytes()) / boxes_,
-                       .indices = indices.data<std::int64_t>(),
-                       .rows = indices.size()});
-  }
+  const auto [source, ready] =
+      view && view->is_contiguous() ? Promised{*view} : plan.make_contiguous(*run_);
+  const Device device = source.device();
+  const Tensor indices = indices_on(device);
+  const Tensor rows = run_->context().backend(device).empty(
+      source.shape().without(0).with(0, indices.size()), source.dtype());
   plan = Plan(rows);
+  if (rows.size() == 0) return;
+  const TakeRowsJob job{.source = source.data(),
+                        .output = rows.data(),
+                        .row_bytes = static_cast<std::int64_t>(source.bytes()) / boxes_,
+                        .indices = indices.data<std::int64_t>(),
+                        .rows = indices.size()};
+  plan = Plan(rows, run_->push(ready, device, job, {.reads = {source, indices}, .writes = {rows}}));
 }
 
 Tensor RowPicker::indices_on(Device device) {

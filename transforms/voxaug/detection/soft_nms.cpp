@@ -1,6 +1,7 @@
 #include "voxaug/detection/soft_nms.h"
 
 #include "voxaug/kernels/soft_nms.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug {
 
@@ -22,7 +23,7 @@ std::optional<std::string> detail::unused_option(const SoftNmsOptions& options) 
 }
 
 detail::KeptRows detail::soft_nms_rows(std::span<const Detections> images,
-                                       const SoftNmsOptions& options, Context& context) {
+                                       const SoftNmsOptions& options, Queue& queue) {
   check_options(options);
   if (images.empty()) return {};
 
@@ -42,12 +43,12 @@ detail::KeptRows detail::soft_nms_rows(std::span<const Detections> images,
   selection.admission = {.lowest_key = key_of(min_score), .refuses_infinity = true};
   selection.capacity = limited(input.longest(), options.max_keep);
 
-  Backend& backend = context.backend(input.device());
+  Backend& backend = queue.context().backend(input.device());
   KeptRows kept = input.allocate(selection, backend);
   kept.scores = backend.empty({std::ssize(images) * selection.capacity}, job.score_dtype);
   job.scores = kept.scores.data();
-  backend.soft_nms(job);
-  input.finish(selection, context, kept);
+  queue.run(input.device(), job, input.arrays());
+  input.finish(selection, queue, kept);
   return kept;
 }
 
@@ -57,7 +58,8 @@ ScoredIndices soft_nms(const Detections& image, const SoftNmsOptions& options, C
 
 std::vector<ScoredIndices> soft_nms(std::span<const Detections> images,
                                     const SoftNmsOptions& options, Context& context) try {
-  const detail::KeptRows kept = detail::soft_nms_rows(images, options, context);
+  Queue queue(context);
+  const detail::KeptRows kept = detail::soft_nms_rows(images, options, queue);
   std::vector<ScoredIndices> results;
   results.reserve(images.size());
   for (std::size_t image = 0; image < images.size(); ++image) {

@@ -52,7 +52,7 @@ std::optional<std::string> unused_option(const SoftNmsOptions& options);
 
 /// `soft_nms` before its result is cut into rows. Errors do not name the operation.
 KeptRows soft_nms_rows(std::span<const Detections> images, const SoftNmsOptions& options,
-                       Context& context);
+                       Queue& queue);
 
 }  // namespace detail
 }  // namespace voxaug

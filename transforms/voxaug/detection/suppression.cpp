@@ -11,10 +11,14 @@ std::vector<std::string> Suppression::inputs() const {
 }
 
 Detections Suppression::read_detections(Sample& sample, Run& run) const {
-  const auto read = [&](const std::string& key) { return sample.image(key).plan.resolve(run); };
+  std::vector<Tensor> arrays;
+  const auto read = [&](const std::string& key) {
+    return arrays.emplace_back(sample.image(key).plan.make_contiguous(run).tensor);
+  };
   ++run.tally().reads;
   Detections detections{.boxes = read(box_key_), .scores = read(score_key_)};
   if (class_key_) detections.classes = read(*class_key_);
+  run.launch_for(arrays);
   return detections;
 }
 
@@ -28,6 +32,7 @@ void Suppression::keep(Sample& sample, const Tensor& indices,
   for (auto& [key, item] : sample) {
     if (new_scores && key == score_key_) {
       as_image(item).plan = Plan(*new_scores);
+      as_image(item).plan.detach();  // A copy, so that the result owns all of its memory.
       detail::ObjectModel::own_memory(as_image(item));
     } else if (std::ranges::find(aligned, key) != aligned.end()) {
       within_key(sample, key, [&] { picker.pick(item); });
@@ -50,7 +55,7 @@ NMS::NMS(const Options& options)
 
 void NMS::apply(Sample& sample, Run& run) const {
   const Detections detections = read_detections(sample, run);
-  const detail::KeptRows kept = detail::nms_rows({&detections, 1}, rule_, run.context());
+  const detail::KeptRows kept = detail::nms_rows({&detections, 1}, rule_, run);
   keep(sample, kept.row(kept.indices, 0), std::nullopt, run);
 }
 
@@ -71,11 +76,8 @@ SoftNMS::SoftNMS(const Options& options)
 void SoftNMS::apply(Sample& sample, Run& run) const {
   if (const auto warning = detail::unused_option(rule_)) warn(run, *warning);
   const Detections detections = read_detections(sample, run);
-  const detail::KeptRows kept = detail::soft_nms_rows({&detections, 1}, rule_, run.context());
-  // A copy, so that the result owns all of its memory.
-  Plan scores(kept.row(kept.scores, 0));
-  scores.detach();
-  keep(sample, kept.row(kept.indices, 0), scores.resolve(run), run);
+  const detail::KeptRows kept = detail::soft_nms_rows({&detections, 1}, rule_, run);
+  keep(sample, kept.row(kept.indices, 0), kept.row(kept.scores, 0), run);
 }
 
 }  // namespace voxaug

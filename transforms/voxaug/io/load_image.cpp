@@ -20,11 +20,9 @@ std::string expand_home(const std::string& name) {
 }
 
 void squeeze_non_spatial(Plan& plan, Run& run) {
-  Dims shape = plan.shape();
-  for (int axis = shape.size() - 1; axis >= kSpatialAxes; --axis) {
-    if (shape[axis] == 1) shape = shape.without(axis);
+  for (int axis = plan.rank() - 1; axis >= kSpatialAxes; --axis) {
+    if (plan.length(axis) == 1) plan.remove_axis(run, axis);
   }
-  if (shape.size() < plan.rank()) plan = Plan(plan.resolve(run).reshape(shape));
 }
 
 /// Joins files along their channels, or along a new first axis if they have none.

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug {
 
@@ -140,6 +141,7 @@ struct BoxRows {
 
 /// Fills `output` with IoUs. It is contiguous, not empty, and (images, rows.count, columns.count).
 struct BoxIouJob {
+  VOXAUG_OPERATION(BoxIouJob);
   BoxType type;
   BoxFormat format = BoxFormat::kCorners;
   BoxRows rows;

@@ -5,11 +5,13 @@
 
 #include "voxaug/kernels/convert.h"
 #include "voxaug/kernels/elementary.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
 /// Works along the middle axis of a contiguous (outer, channels, inner) array.
 struct ChannelJob {
+  VOXAUG_OPERATION(ChannelJob);
   enum class Kind : std::uint8_t {
     /// Writes (outer, inner): the number of the first highest channel. NaN is above all.
     kArgMax,

@@ -8,11 +8,13 @@
 #include <bit>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
 /// Zeroes all of each class but its largest components. Of equal ones, the later starter stays.
 struct ComponentsJob {
+  VOXAUG_OPERATION(ComponentsJob);
   static constexpr int kScratchIntsPerVoxel = 3;
 
   /// Contiguous, float32 or float64. Zero and NaN are no class.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "voxaug/kernels/operation.h"
 #include "voxaug/kernels/output.h"
 
 namespace voxaug::detail {
@@ -13,6 +14,7 @@ struct Kernel {
 /// Correlates a contiguous (channel, x, y, z) array with a kernel along x, then y, then z. Each sum
 /// runs from the first weight to the last, in float32. At least one axis has a kernel.
 struct FilterJob {
+  VOXAUG_OPERATION(FilterJob);
   const float* source = nullptr;
   float* target = nullptr;
   std::array<int, kJobRank> shape{1, 1, 1, 1};

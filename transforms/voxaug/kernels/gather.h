@@ -3,12 +3,14 @@
 #include <cstdlib>
 #include <utility>
 
+#include "voxaug/kernels/operation.h"
 #include "voxaug/kernels/output.h"
 
 namespace voxaug::detail {
 
 /// Copies a strided view to an output. Crops, flips and permutations are all in the strides.
 struct GatherJob {
+  VOXAUG_OPERATION(GatherJob);
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   std::array<std::int64_t, kJobRank> strides{};

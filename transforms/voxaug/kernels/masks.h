@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -77,6 +78,7 @@ struct MaskSource {
 
 /// Writes a stack of masks into the near corner of an output, and zeros into the rest.
 struct ExpandMaskJob {
+  VOXAUG_OPERATION(ExpandMaskJob);
   /// Its extent is within `size`.
   MaskSource source;
   /// A GPU backend brings such a source over itself, as compactly as it can.
@@ -96,6 +98,7 @@ struct ExpandMaskJob {
 
 /// Packs each row of a stack into whole bytes, in C order: a set bit for anything but zero.
 struct PackRowsJob {
+  VOXAUG_OPERATION(PackRowsJob);
   /// Of elements.
   MaskSource source;
   bool high_bit_first = true;

@@ -96,6 +96,7 @@ struct Selection {
 /// Goes through the `top_k` best boxes of each image in order, and keeps each whose IoU with every
 /// kept box of its class is at most `iou_threshold`.
 struct NmsJob {
+  VOXAUG_OPERATION(NmsJob);
   Selection selection;
   double iou_threshold = 0;
   int top_k = kMostBoxes;

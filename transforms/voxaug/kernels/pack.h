@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -46,6 +47,7 @@ struct VoxelTest {
 /// Sets bit i of `words` where voxel i passes the test in any channel. Each channel is contiguous.
 /// The bits past the last voxel are cleared.
 struct PackJob {
+  VOXAUG_OPERATION(PackJob);
   static constexpr int kBlockVoxels = 4096;
 
   const void* source = nullptr;

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "voxaug/kernels/operand.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -16,6 +17,7 @@ namespace voxaug::detail {
 /// They are found exactly and without sorting, a byte at a time: each pass counts the next byte
 /// among the values that begin as the wanted one does.
 struct PercentileJob {
+  VOXAUG_OPERATION(PercentileJob);
   static constexpr int kWanted = 4;
   static constexpr int kPasses = 4;
   static constexpr int kDigits = 256;

@@ -7,6 +7,7 @@
 #include "voxaug/core/dtype.h"
 #include "voxaug/kernels/elementary.h"
 #include "voxaug/kernels/operand.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -40,6 +41,7 @@ VOXAUG_HD Moments<> no_moments() {
 /// `kLanes`-th value from the i-th on, and the lanes merge as a tree, far half into near half. The
 /// chunks then merge in the same way.
 struct ReduceJob {
+  VOXAUG_OPERATION(ReduceJob);
   static constexpr int kLanes = 256;
   static constexpr int kChunk = 64 * kLanes;
 

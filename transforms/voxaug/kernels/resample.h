@@ -1,5 +1,6 @@
 #pragma once
 
+#include "voxaug/kernels/operation.h"
 #include "voxaug/kernels/output.h"
 
 namespace voxaug::detail {
@@ -22,6 +23,7 @@ struct Taps {
 /// Samples a (channel, x, y, z) source on a grid whose axes each map on their own, by a table that
 /// the host has made. A blend is float32; otherwise the one tap keeps its type.
 struct ResampleJob {
+  VOXAUG_OPERATION(ResampleJob);
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   bool blends = false;

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -61,6 +62,7 @@ struct RoiList {
 
 /// Forward, reads `map` and writes `pooled`. Backward, they hold gradients and swap roles.
 struct RoiJob {
+  VOXAUG_OPERATION(RoiJob);
   RoiKind kind = RoiKind::kAlign;
   DType dtype = DType::kFloat32;
   /// Cell i covers [i, i + 1), and a box excludes its end.
@@ -90,6 +92,11 @@ struct RoiJob {
   VOXAUG_HD int cell_number(int z, int y, int x) const {
     return (((z * cells[1]) + y) * cells[2]) + x;
   }
+};
+
+/// Writes the gradient of `map` from that of `pooled`.
+struct RoiBackwardJob : RoiJob {
+  VOXAUG_OPERATION(RoiBackwardJob);
 };
 
 /// A box as it was given, with its coordinates put in the order of the axes.

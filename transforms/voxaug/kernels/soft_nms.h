@@ -41,6 +41,7 @@ VOXAUG_HD Real exp2_of_negative(Real x) {
 /// Goes on keeping the best box of each class and lowering the scores of the others, while any
 /// has `min_score`.
 struct SoftNmsJob {
+  VOXAUG_OPERATION(SoftNmsJob);
   Selection selection;
   bool is_gaussian = true;
   double sigma = 0;

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 
+#include "voxaug/kernels/operation.h"
+
 namespace voxaug::detail {
 
 /// Copies chosen rows of one contiguous array to another. The output is not empty.
 struct TakeRowsJob {
+  VOXAUG_OPERATION(TakeRowsJob);
   const void* source = nullptr;
   void* output = nullptr;
   std::int64_t row_bytes = 0;

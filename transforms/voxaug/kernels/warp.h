@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "voxaug/kernels/lattice.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
 
@@ -40,6 +41,7 @@ struct Displacement {
 /// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory.
 /// An axis that the data lacks has two voxels in one place, so that no point lies at its edge.
 struct WarpJob {
+  VOXAUG_OPERATION(WarpJob);
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   int absent_axes = 0;

@@ -67,9 +67,8 @@ void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Que
     job.kernels.at(absent + axis) = {.weights = queue.upload(source.device(), kernels[axis]),
                                      .radius = static_cast<int>(kernels[axis].size() / 2)};
   }
-  plan = Plan(target, queue.push(ready, source.device(), job));
-  queue.keep(source);
-  queue.keep(target);
+  plan = Plan(target,
+              queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
   ++queue.tally().flushes;
 }
 

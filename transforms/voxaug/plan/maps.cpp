@@ -66,6 +66,7 @@ WarpMap::WarpMap(const Dims& shape, const Affine& to_source, const Reader& reade
 void WarpMap::displace(const Tensor& field, const Affine& gain) {
   require(field.shape() == shape_.with(0, shape_.size()), "a displacement of the shape ",
           field.shape(), " does not fit the grid ", shape_);
+  field_ = field.footprint();
   displacement_.field = field.data<float>();
   displacement_.strides[0] = field.strides()[0];
   for (int row = 0; row < shape_.size(); ++row) {

@@ -57,6 +57,7 @@ class WarpMap {
   const Dims& shape() const { return shape_; }
   const Reader& reader() const { return reader_; }
   bool is_displaced() const { return displacement_.field != nullptr; }
+  std::span<const std::byte> field() const { return field_; }
 
   /// As in `SeparableMap`. A displaced map cannot be cropped.
   void crop(int axis, std::int64_t start, std::int64_t length);
@@ -74,6 +75,7 @@ class WarpMap {
   Point origin_{};
   std::array<Point, 3> steps_{};
   Displacement displacement_;
+  std::span<const std::byte> field_;
 };
 
 using Map = std::variant<SeparableMap, WarpMap>;

@@ -107,7 +107,7 @@ class Plan {
   Promised make_contiguous(Queue& queue);
   /// The values in float32, for arithmetic on a plan of the same shape.
   Term as_term(Queue& queue);
-  /// The contiguous result, with its work launched. It stays on its device.
+  /// The contiguous result, with its work launched. It stays on its device. Other jobs still wait.
   const Tensor& resolve(Queue& queue);
   /// The contiguous result on the host. Waits for a GPU.
   Tensor read(Queue& queue);
@@ -149,6 +149,8 @@ class Plan {
   void remove_unread_axis(int axis, int index);
   /// Reads the region of an unread source that is still in use, into memory on the plan's device.
   void fetch(Queue& queue);
+  /// Launches the jobs that the source depends on. The steps must need nothing else.
+  void launch_source(Queue& queue);
   void check_resampling(const Dims& grid) const;
   void set_map(detail::Map map, const Dims& grid, bool keeps_type);
   bool numbers_voxels() const;

@@ -29,6 +29,17 @@ std::array<detail::Taps, 3> upload_tables(const detail::SeparableMap& map, Devic
   return tables;
 }
 
+/// What a step reads: a field up to the highest number of a voxel, or else a summary or a table,
+/// for which the first byte stands.
+Memory memory_of(const detail::Instruction& step, const detail::Output& output) {
+  if (step.operand.kind != Term::Kind::kField) return {step.operand.data, 1};
+  std::int64_t highest = output.first_number;
+  for (int axis = 0; axis < kJobRank; ++axis)
+    highest +=
+        (output.axes[axis].size - 1) * std::max<std::int64_t>(output.number_strides[axis], 0);
+  return {step.operand.data, (highest + 1) * sizeof(float)};
+}
+
 }  // namespace
 
 int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const {
@@ -69,15 +80,24 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
   const void* source =
       static_cast<const std::byte*>(source_.data()) + (source_offset * size_of(source_.dtype()));
 
+  std::array<Memory, detail::Program::kCapacity + 2> reads{source_};
+  std::size_t read_count = 1;
+  for (const detail::Instruction& step : output.program) {
+    if (step.reads_memory()) reads[read_count++] = memory_of(step, output);
+  }
+  const auto push = [&](const auto& job) {
+    return queue.push(wave, device(), job,
+                      {.reads = std::span(reads).first(read_count), .writes = {target}});
+  };
+
   if (const auto* map = std::get_if<detail::SeparableMap>(map_.get())) {
-    return queue.push(wave, device(),
-                      detail::ResampleJob{.source = source,
-                                          .dtype = source_.dtype(),
-                                          .blends = map->blends,
-                                          .strides = strides,
-                                          .tables = upload_tables(*map, device(), queue),
-                                          .walks = walks,
-                                          .output = output});
+    return push(detail::ResampleJob{.source = source,
+                                    .dtype = source_.dtype(),
+                                    .blends = map->blends,
+                                    .strides = strides,
+                                    .tables = upload_tables(*map, device(), queue),
+                                    .walks = walks,
+                                    .output = output});
   }
   if (const auto* map = std::get_if<detail::WarpMap>(map_.get())) {
     detail::WarpJob job{
@@ -86,12 +106,13 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
     job.fill_bits = detail::bits_of(job.reader.fill, job.sample_type());
     std::copy(source_.shape().begin() + 1, source_.shape().end(),
               job.sizes.begin() + job.absent_axes);
-    return queue.push(wave, device(), job);
+    if (map->is_displaced()) reads[read_count++] = {map->field().data(), map->field().size()};
+    return push(job);
   }
   detail::GatherJob job{
       .source = source, .dtype = source_.dtype(), .strides = strides, .output = output};
   order_axes_for_tiling(job);
-  return queue.push(wave, device(), job);
+  return push(job);
 }
 
 int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
@@ -107,8 +128,6 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
   for (std::int64_t job = 0; target.size() > 0 && job < leading.product(); ++job) {
     ready = push_job(queue, target, unravel(job, leading), std::max(wave, ready_));
   }
-  queue.keep(source_);
-  queue.keep(target);
   restart(target, ready);
   return ready;
 }
@@ -132,9 +151,14 @@ Promised Plan::make_contiguous(Queue& queue) {
   return {.tensor = source_, .ready = ready_};
 }
 
+void Plan::launch_source(Queue& queue) {
+  queue.launch_for({&source_, 1});
+  ready_ = 0;
+}
+
 const Tensor& Plan::resolve(Queue& queue) {
   make_contiguous(queue);
-  queue.execute();
+  launch_source(queue);
   return source_;
 }
 
@@ -162,8 +186,8 @@ void Plan::move_to(Queue& queue, Device device) {
   const auto result_bytes = static_cast<std::size_t>(shape().product()) * size_of(dtype_);
   if (device.is_host() || is_tied_to_device() || !source_.is_dense() ||
       source_.bytes() > result_bytes)
-    resolve(queue);
-  queue.execute();
+    make_contiguous(queue);
+  launch_source(queue);
   source_ = queue.context().transfer(source_, device);
   pending_ |= !source_.is_contiguous();
 }

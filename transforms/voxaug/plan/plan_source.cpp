@@ -87,7 +87,7 @@ Plan Plan::from_source(std::shared_ptr<const Source> source) {
 void Plan::move_on_demand(Queue& queue, Device device) {
   if (this->device().is_host() && !is_unread()) {
     if (!is_view()) flush(queue);
-    if (ready_ != 0 || source_.owner() == nullptr) queue.execute();
+    if (ready_ != 0 || source_.owner() == nullptr) launch_source(queue);
     const Plan unread = from_source(std::make_shared<MemorySource>(source_));
     source_ = unread.source_;
     unread_ = unread.unread_;

@@ -1,76 +1,26 @@
 #include "voxaug/plan/queue.h"
 
-#include <tuple>
+#include <algorithm>
+#include <ranges>
 
-#include "voxaug/kernels/channels.h"
-#include "voxaug/kernels/filter.h"
-#include "voxaug/kernels/gather.h"
-#include "voxaug/kernels/percentile.h"
-#include "voxaug/kernels/reduce.h"
-#include "voxaug/kernels/resample.h"
-#include "voxaug/kernels/warp.h"
+#include "voxaug/core/host_memory.h"
 
 namespace voxaug {
-namespace {
 
-/// An image and a label for each of 16 patches. A job is large, and so slow to move as a list
-/// grows.
-constexpr int kUsualJobs = 32;
-
-}  // namespace
-
-// Not anonymous, or GCC warns of `Launches` when it compiles this file as part of a unit.
-// NOLINTBEGIN(misc-use-internal-linkage)
-namespace detail {
-
-/// The jobs that wait for one operation of a backend.
-template <class Job>
-struct Waiting {
-  void (Backend::*operation)(std::span<const Job>);
-  std::vector<Job> jobs;
-
-  void launch(Backend& backend) const {
-    if (!jobs.empty()) (backend.*operation)(jobs);
-  }
-};
-
-template <class... Jobs>
-std::tuple<Waiting<Jobs>...> waiting_for(void (Backend::*... operations)(std::span<const Jobs>)) {
-  return {Waiting<Jobs>{.operation = operations}...};
-}
-
-inline auto nothing_waiting() {
-  return waiting_for(&Backend::gather, &Backend::resample, &Backend::warp, &Backend::filter,
-                     &Backend::reduce, &Backend::percentiles, &Backend::across_channels);
-}
-
-}  // namespace detail
-// NOLINTEND(misc-use-internal-linkage)
-
-struct Queue::Launches {
-  Device device;
-  decltype(detail::nothing_waiting()) waiting = detail::nothing_waiting();
-};
+using detail::JobList;
 
 Queue::Queue(Context& context) : context_(&context) {}
 Queue::~Queue() = default;
 
-template <class Job>
-int Queue::push(int wave, Device device, const Job& job) {
+JobList& Queue::list_for(int wave, Device device, JobList::Launcher launcher) {
   wave = std::max(wave, next_wave_);
-  std::vector<Job>& jobs = std::get<detail::Waiting<Job>>(launches(wave, device).waiting).jobs;
-  jobs.reserve(kUsualJobs);
-  jobs.push_back(job);
-  return wave + 1;
+  last_wave_ = std::max(last_wave_, wave + 1);
+  auto list = std::ranges::lower_bound(lists_, wave, {}, &JobList::wave);
+  for (; list != lists_.end() && list->wave == wave; ++list) {
+    if (list->launcher == launcher && list->device == device) return *list;
+  }
+  return *lists_.insert(list, {.wave = wave, .device = device, .launcher = launcher});
 }
-
-template int Queue::push(int, Device, const detail::GatherJob&);
-template int Queue::push(int, Device, const detail::ResampleJob&);
-template int Queue::push(int, Device, const detail::WarpJob&);
-template int Queue::push(int, Device, const detail::FilterJob&);
-template int Queue::push(int, Device, const detail::ReduceJob&);
-template int Queue::push(int, Device, const detail::PercentileJob&);
-template int Queue::push(int, Device, const detail::ChannelJob&);
 
 Tensor Queue::intermediate(Device device, const Dims& shape, DType dtype) {
   Backend& backend = context_->backend(device);
@@ -78,26 +28,52 @@ Tensor Queue::intermediate(Device device, const Dims& shape, DType dtype) {
                                                     : backend.empty(shape, dtype);
 }
 
-int Queue::last_wave() const { return next_wave_ + static_cast<int>(waves_.size()); }
+void Queue::launch(std::span<const JobList> lists) {
+  for (detail::TableArena& arena : arenas_) arena.send();
+  for (const JobList& list : lists)
+    list.launcher(context_->backend(list.device), list.jobs.data(), list.size);
+}
 
 void Queue::execute() {
-  for (detail::TableArena& arena : arenas_) arena.send();
-  for (; !waves_.empty(); waves_.pop_front(), ++next_wave_) {
-    for (const Launches& launches : waves_.front()) {
-      Backend& backend = context_->backend(launches.device);
-      std::apply([&](const auto&... waiting) { (waiting.launch(backend), ...); }, launches.waiting);
-    }
-  }
+  launch(lists_);
+  next_wave_ = last_wave_;
+  lists_.clear();
   kept_.clear();
 }
 
-Queue::Launches& Queue::launches(int wave, Device device) {
-  while (last_wave() <= wave) waves_.emplace_back();
-  std::vector<Launches>& devices = waves_[wave - next_wave_];
-  for (Launches& launches : devices) {
-    if (launches.device == device) return launches;
+// Going back from the last wave, a job is due if it conflicts with a read of the tensors or with a
+// later job that is due. So a job overtakes only jobs with which it has no conflict.
+void Queue::launch_for(std::span<const Tensor> tensors) {
+  std::vector<JobList::Use> needed;
+  if (!lists_.empty()) {
+    for (const Tensor& tensor : tensors) needed.push_back(JobList::Use::of(tensor, false));
   }
-  return devices.emplace_back(Launches{.device = device});
+  std::vector<JobList> due;
+  for (JobList& list : std::views::reverse(lists_)) {
+    JobList part = list.take_conflicting(needed);
+    needed.insert(needed.end(), part.uses.begin(), part.uses.end());
+    if (part.size > 0) due.insert(due.begin(), std::move(part));
+  }
+  std::erase_if(lists_, [](const JobList& list) { return list.size == 0; });
+  try {
+    launch(due);
+  } catch (...) {  // A caller that goes on must not read memory that was never written.
+    for (JobList& list : due) list_for(list.wave, list.device, nullptr) = std::move(list);
+    throw;
+  }
+}
+
+Tensor Queue::read(const Tensor& tensor) {
+  ++tally_.reads;
+  launch_for({&tensor, 1});
+  if (tensor.device().is_host()) return tensor;
+  if (tensor.size() == 0) return Tensor::empty(tensor.shape(), tensor.dtype());
+  const std::span<const std::byte> bytes = tensor.footprint();
+  const std::shared_ptr<void> copy = detail::allocate_host(bytes.size());
+  context_->backend(tensor.device()).download(copy.get(), bytes.data(), bytes.size());
+  void* first =
+      static_cast<std::byte*>(copy.get()) + (static_cast<std::byte*>(tensor.data()) - bytes.data());
+  return {first, tensor.dtype(), tensor.shape(), tensor.strides(), Device::cpu(), copy};
 }
 
 detail::TableArena& Queue::arena(Device device) {

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <deque>
+#include <type_traits>
 #include <vector>
 
 #include "voxaug/backend/context.h"
+#include "voxaug/backend/reads.h"
+#include "voxaug/plan/job_list.h"
 #include "voxaug/plan/slabs.h"
 #include "voxaug/plan/table_arena.h"
 
@@ -11,6 +13,8 @@ namespace voxaug {
 
 /// Jobs that wait to run, in waves. A job joins the first wave in which its input is ready, so
 /// samples planned one after another still share their launches, whatever steps each one took.
+/// Each job says what memory it uses. The queue keeps that alive, and so knows what depends on
+/// what.
 class Queue {
  public:
   explicit Queue(Context& context);
@@ -23,15 +27,36 @@ class Queue {
   /// Adds a job to `wave`, or to the next to run if that one is past. Returns the wave from which
   /// its output can be read.
   template <class Job>
-  int push(int wave, Device device, const Job& job);
+  int push(int wave, Device device, const Job& job, const Uses& uses) {
+    static_assert(std::is_trivially_copyable_v<Job> && alignof(Job) <= alignof(std::max_align_t));
+    detail::JobList& list = list_for(wave, device, launch_as<Job>);
+    list.add(std::as_bytes(std::span(&job, 1)), uses);
+    return list.wave + 1;
+  }
+  /// The job counts as writing all memory, so whatever reads a value launches it.
+  template <class Job>
+  [[deprecated("say what the job reads and writes")]] int push(int wave, Device device,
+                                                               const Job& job) {
+    return push(wave, device, job, {.writes = {{nullptr, PTRDIFF_MAX}}});
+  }
+
+  /// Launches a job at once, behind those that its `inputs` depend on. For a direct call, or for a
+  /// result that the host needs next. It must write to new memory.
+  template <class Job>
+  void run(Device device, const Job& job, const std::vector<Tensor>& inputs) {
+    launch_for(inputs);
+    const detail::Reads reads = detail::track_reads(inputs, *context_);
+    context_->backend(device).run(std::span(&job, 1));
+  }
 
   /// Memory for a result that may or may not be the last.
   Tensor intermediate(Device device, const Dims& shape, DType dtype);
   /// Says that every last result will be copied, as into a batch, so that others may share memory.
   void share_intermediates() { shares_intermediates_ = true; }
 
-  /// Keeps memory alive until every job pushed so far has run.
-  void keep(const Tensor& tensor) { kept_.push_back(tensor.owner()); }
+  /// Keeps memory alive until every job pushed so far has run. `push` does so for a job's tensors.
+  void keep(std::shared_ptr<void> owner) { kept_.push_back(std::move(owner)); }
+  void keep(const Tensor& tensor) { keep(tensor.owner()); }
   /// Keeps memory alive for as long as the queue, because plans point into it.
   void hold(const Tensor& tensor) { held_.push_back(tensor.owner()); }
 
@@ -42,10 +67,14 @@ class Queue {
   }
 
   /// The wave in which the output of every job pushed so far can be read.
-  int last_wave() const;
+  int last_wave() const { return last_wave_; }
 
   /// Launches everything, without waiting for a GPU.
   void execute();
+  /// Sends the tables, and launches only the jobs that the values of `tensors` depend on.
+  void launch_for(std::span<const Tensor> tensors);
+  /// The values of `tensor` on the host, with the same strides, whatever they are. Waits for a GPU.
+  Tensor read(const Tensor& tensor);
 
   /// Why voxels were touched before the end of a run.
   struct Tally {
@@ -64,14 +93,20 @@ class Queue {
   std::vector<Mirror> mirrors;
 
  private:
-  struct Launches;
+  template <class Job>
+  static void launch_as(Backend& backend, const void* jobs, int count) {
+    backend.run(std::span(static_cast<const Job*>(jobs), count));
+  }
 
-  Launches& launches(int wave, Device device);
+  detail::JobList& list_for(int wave, Device device, detail::JobList::Launcher launcher);
+  void launch(std::span<const detail::JobList> lists);
   detail::TableArena& arena(Device device);
 
   Context* context_;
   int next_wave_ = 0;
-  std::deque<std::vector<Launches>> waves_;
+  int last_wave_ = 0;
+  /// In the order of their waves.
+  std::vector<detail::JobList> lists_;
   std::vector<detail::TableArena> arenas_;
   std::vector<std::shared_ptr<void>> kept_;
   std::vector<std::shared_ptr<void>> held_;

@@ -33,11 +33,11 @@ Statistics Statistics::launch(const Promised& values, Queue& queue, bool channel
   result.device_ = tensor.device();
   result.summaries_ = {queue.upload(tensor.device(), std::vector<detail::Summary>(count)), count};
   for (int part = 0; std::cmp_less(part, count); ++part) {
-    result.ready_ = queue.push(
-        values.ready, tensor.device(),
-        make_job(channel_wise ? tensor.select(0, part) : tensor, &result.summaries_[part]));
+    const Tensor source = channel_wise ? tensor.select(0, part) : tensor;
+    detail::Summary* summary = &result.summaries_[part];
+    result.ready_ = queue.push(values.ready, tensor.device(), make_job(source, summary),
+                               {.reads = {source}, .writes = {{summary, sizeof *summary}}});
   }
-  queue.keep(tensor);
   return result;
 }
 

@@ -27,10 +27,9 @@ void run_across(ChannelJob::Kind kind, Plan& plan, int given_axis, Queue& queue)
   if (kind == ChannelJob::Kind::kArgMax) shape[axis] = 1;
   const Tensor target = queue.intermediate(source.device(), shape, DType::kFloat32);
   job.target = target.data<float>();
-  queue.keep(source);
-  queue.keep(target);
   ++queue.tally().flushes;
-  plan = Plan(target, queue.push(ready, source.device(), job));
+  plan = Plan(target,
+              queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
 }
 
 }  // namespace

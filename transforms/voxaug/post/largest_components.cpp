@@ -19,9 +19,8 @@ Plan as_numbers(Plan label, Run& run) {
 void mark_positive(Plan& plan, Run& run) {
   plan.replace_unless(run, /*above=*/true, 0, 0);
   plan.cast(run, DType::kBool);
+  plan.cast(run, DType::kFloat32);
 }
-
-Plan channel_of(const Tensor& label, int channel) { return Plan(label.narrow(0, channel, 1)); }
 
 }  // namespace
 
@@ -49,7 +48,7 @@ void KeepLargestConnectedComponent::apply(Sample& sample, Run& run) const {
 }
 
 void KeepLargestConnectedComponent::clean_classes(Plan& label, Run& run) const {
-  const Tensor target = label.resolve(run);
+  label.flush(run);
   Plan classes = as_numbers(label, run);
   if (options_.applied_labels) {
     std::vector<detail::Pairing> table;
@@ -61,7 +60,7 @@ void KeepLargestConnectedComponent::clean_classes(Plan& label, Run& run) const {
   } else if (!options_.independent) {
     classes.cast(run, DType::kBool);
   }
-  clean(classes, target, {0}, run);
+  clean(classes, label, {0}, run);
 }
 
 void KeepLargestConnectedComponent::clean_channels(Plan& label, Run& run) const {
@@ -76,13 +75,20 @@ void KeepLargestConnectedComponent::clean_channels(Plan& label, Run& run) const 
   }
   if (channels.empty()) return;
 
-  const Tensor target = label.resolve(run);
+  label.flush(run);
+  // Channels take turns in one array, since a label may have a hundred.
+  const Tensor scratch =
+      options_.independent
+          ? run.intermediate(label.device(), label.shape().without(0).with(0, 1), DType::kFloat32)
+          : Tensor();
   std::optional<Plan> joint;
   for (const int channel : channels) {
-    Plan foreground = channel_of(target, channel);
+    Plan foreground = label;
+    foreground.crop(0, channel, 1);
     if (options_.independent) {
       mark_positive(foreground, run);
-      clean(foreground, target, {channel}, run);
+      foreground.flush_into(run, scratch);
+      clean(foreground, label, {channel}, run);
       continue;
     }
     foreground.look_up(run, {{.from = 1, .to = 1}}, /*zeroes_others=*/true);
@@ -90,13 +96,15 @@ void KeepLargestConnectedComponent::clean_channels(Plan& label, Run& run) const 
     if (joint) foreground.apply(run, Plan::Op::kAtLeast, joint->as_term(run));
     joint = std::move(foreground);
   }
-  if (joint) clean(*joint, target, channels, run);
+  if (joint) clean(*joint, label, channels, run);
 }
 
-void KeepLargestConnectedComponent::clean(Plan classes, const Tensor& target,
+void KeepLargestConnectedComponent::clean(Plan classes, Plan& label,
                                           const std::vector<int>& channels, Run& run) const {
-  classes = as_numbers(std::move(classes), run);
-  detail::ComponentsJob job{.class_dtype = classes.dtype(),
+  const auto [source, ready] = as_numbers(std::move(classes), run).make_contiguous(run);
+  const Tensor target = label.make_contiguous(run).tensor;
+  detail::ComponentsJob job{.classes = source.data(),
+                            .class_dtype = source.dtype(),
                             .connectivity = options_.connectivity.value_or(3),
                             .target = target.data(),
                             .dtype = target.dtype(),
@@ -105,8 +113,9 @@ void KeepLargestConnectedComponent::clean(Plan classes, const Tensor& target,
   const Dims shape = target.shape().without(0);
   std::ranges::copy_backward(shape, job.shape.end());
   job.kept = std::min(options_.num_components, job.voxels());
-  job.classes = classes.resolve(run).data();
-  run.context().backend(target.device()).keep_components(job);
+  // The classes come from the label, so it is ready when they are.
+  label =
+      Plan(target, run.push(ready, target.device(), job, {.reads = {source}, .writes = {target}}));
 }
 
 }  // namespace voxaug

@@ -9,67 +9,48 @@
 namespace voxaug::detail {
 namespace {
 
-void make_readable(const std::vector<MaskRequest>& requests, Queue& queue) {
-  for (const MaskRequest& request : requests) {
-    const Dims first = requests.front().image->spatial_shape();
-    require(request.image->spatial_shape() == first, "the label has the spatial shape ", first,
-            " and the image ", request.image->spatial_shape());
-    request.image->plan.make_contiguous(queue);
+/// The channels that some requests test, which are all ready from one wave on.
+struct Tested {
+  Tested(const std::vector<MaskRequest>& requests, Queue& queue) {
+    for (const auto& [image, first_channel, count, test] : requests) {
+      const Dims first = requests.front().image->spatial_shape();
+      require(image->spatial_shape() == first, "the label has the spatial shape ", first,
+              " and the image ", image->spatial_shape());
+      const Promised all = image->plan.make_contiguous(queue);
+      channels.push_back(all.tensor.narrow(0, first_channel, count));
+      ready = std::max(ready, all.ready);
+      voxels = first.product();
+    }
   }
-  ++queue.tally().reads;
-}
 
-/// A job that has nowhere to write yet.
-PackJob job_for(const MaskRequest& request, Queue& queue) {
-  const std::int64_t voxels = request.image->spatial_shape().product();
-  const Tensor source =
-      request.image->plan.resolve(queue).narrow(0, request.first_channel, request.channels);
-  return {.source = source.data(),
-          .dtype = source.dtype(),
-          .channels = static_cast<int>(request.channels),
-          .channel_stride = voxels,
-          .voxels = voxels,
-          .test = request.test};
-}
+  /// A job that has nowhere to write yet.
+  PackJob job_for(std::size_t request, VoxelTest test) const {
+    const Tensor& source = channels[request];
+    return {.source = source.data(),
+            .dtype = source.dtype(),
+            .channels = static_cast<int>(source.shape()[0]),
+            .channel_stride = voxels,
+            .voxels = voxels,
+            .test = test};
+  }
 
-/// Fills the entries of `masks` whose images are on `device`.
-void pack_on(Device device, const std::vector<MaskRequest>& requests, Queue& queue,
-             std::vector<BitMask>& masks) {
-  const std::int64_t voxels = requests.front().image->spatial_shape().product();
-  const auto is_here = [device](const MaskRequest& request) {
-    return request.image->plan.device() == device;
-  };
-  Backend& backend = queue.context().backend(device);
-  const Tensor words = backend.empty(
-      {std::ranges::count_if(requests, is_here), BitMask::words_for(voxels)}, DType::kUInt64);
-  std::vector<PackJob> jobs;
-  for (const MaskRequest& request : requests) {
-    if (!is_here(request)) continue;
-    PackJob job = job_for(request, queue);
-    job.words = words.select(0, std::ssize(jobs)).data<std::uint64_t>();
-    jobs.push_back(job);
-  }
-  backend.pack(jobs);
-  const Tensor on_host = queue.context().transfer(words, Device::cpu());
-  std::int64_t row = 0;
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (is_here(requests[i])) masks[i] = BitMask(on_host.select(0, row++), voxels);
-  }
-}
+  std::vector<Tensor> channels;
+  int ready = 0;
+  std::int64_t voxels = 0;
+};
 
 /// Gives the mask's words, and behind them the counts of its blocks.
-Tensor pack_and_count(const MaskRequest& request, const Tensor* excluded, Queue& queue) {
-  PackJob job = job_for(request, queue);
-  Backend& backend = queue.context().backend(request.image->plan.device());
+Tensor pack_and_count(PackJob job, const Tensor& source, const Tensor* excluded, Queue& queue) {
   const std::int64_t words = BitMask::words_for(job.voxels);
   const auto count_bytes = static_cast<std::int64_t>(job.blocks() * sizeof(*job.counts));
-  Tensor packed = backend.empty({(words * 8) + count_bytes}, DType::kUInt8);
+  Tensor packed =
+      queue.context().backend(source.device()).empty({(words * 8) + count_bytes}, DType::kUInt8);
   job.words = static_cast<std::uint64_t*>(packed.data());
   job.counts = reinterpret_cast<std::uint16_t*>(job.words + words);
   const Tensor near =
-      excluded != nullptr ? queue.context().transfer(*excluded, backend.device()) : Tensor();
+      excluded != nullptr ? queue.context().transfer(*excluded, source.device()) : Tensor();
   job.excluded = static_cast<const std::uint64_t*>(near.data());
-  backend.pack({&job, 1});
+  queue.run(source.device(), job, {source});
   return packed;
 }
 
@@ -85,29 +66,44 @@ RankedBits unpack(const Tensor& packed, std::int64_t voxels) {
 }  // namespace
 
 std::vector<BitMask> pack_masks(const std::vector<MaskRequest>& requests, Queue& queue) {
-  make_readable(requests, queue);
-  std::vector<Device> devices;
-  for (const MaskRequest& request : requests) {
-    if (std::ranges::count(devices, request.image->plan.device()) == 0)
-      devices.push_back(request.image->plan.device());
-  }
+  const Tested tested(requests, queue);
   std::vector<BitMask> masks(requests.size());
-  for (const Device device : devices) pack_on(device, requests, queue, masks);
+  for (auto first = tested.channels.begin(); first != tested.channels.end(); ++first) {
+    const Device device = first->device();
+    if (std::ranges::find(tested.channels, device, &Tensor::device) != first) continue;
+    std::vector<std::size_t> here;
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      if (tested.channels[i].device() == device) here.push_back(i);
+    }
+    const Tensor words = queue.context().backend(device).empty(
+        {std::ssize(here), BitMask::words_for(tested.voxels)}, DType::kUInt64);
+    for (std::int64_t row = 0; const std::size_t i : here) {
+      PackJob job = tested.job_for(i, requests[i].test);
+      job.words = words.select(0, row++).data<std::uint64_t>();
+      queue.push(tested.ready, device, job, {.reads = {tested.channels[i]}, .writes = {words}});
+    }
+    const Tensor on_host = queue.read(words);
+    for (std::int64_t row = 0; const std::size_t i : here)
+      masks[i] = BitMask(on_host.select(0, row++), tested.voxels);
+  }
   return masks;
 }
 
 std::pair<RankedBits, RankedBits> split_voxels(const MaskRequest& first, const MaskRequest& second,
                                                Lifetime lifetime, Queue& queue) {
-  make_readable({first, second}, queue);
-  const Tensor passed = pack_and_count(first, nullptr, queue);
-  std::vector<Tensor> both{passed, pack_and_count(second, &passed, queue)};
+  const Tested tested({first, second}, queue);
+  ++queue.tally().reads;
+  queue.launch_for(tested.channels);
+  const Tensor passed =
+      pack_and_count(tested.job_for(0, first.test), tested.channels[0], nullptr, queue);
+  std::vector<Tensor> both{
+      passed, pack_and_count(tested.job_for(1, second.test), tested.channels[1], &passed, queue)};
   if (lifetime == Lifetime::kBrief && both[0].device() == both[1].device()) {
     both = queue.context().backend(passed.device()).peek(both);
   } else {
     for (Tensor& packed : both) packed = queue.context().transfer(packed, Device::cpu());
   }
-  const std::int64_t voxels = first.image->spatial_shape().product();
-  return {unpack(both[0], voxels), unpack(both[1], voxels)};
+  return {unpack(both[0], tested.voxels), unpack(both[1], tested.voxels)};
 }
 
 MaskRequest above(Image& image, double threshold) {

@@ -14,8 +14,9 @@ bool is_same_view(const Tensor& a, const Tensor& b) {
          a.shape() == b.shape() && a.strides() == b.strides();
 }
 
-/// Launches nothing where it can, because that would split the launches of a batch.
+/// Avoids a launch and a wait where it can.
 Tensor on_host(Plan& plan, Queue& queue) {
+  if (!plan.is_pending() && !plan.peek()) plan.resolve(queue);
   const std::optional<Tensor> view = plan.peek();
   if (view && view->device().is_host()) return *view;
   for (const auto& [on_device, on_host] : queue.mirrors) {

@@ -78,12 +78,7 @@ void Resize::apply(Sample& sample, Run& run) const {
 void Resize::invert(Image& image, const Record& record, Run& run) const {
   resize_back(image, record.original_size, record.details, run);
   const int added = detail::decoded<int>(record.details.at("new_dim"));
-  if (added == 0) return;
-  image.plan.detach();
-  Tensor voxels = image.plan.resolve(run);
-  for (int i = 0; i < added; ++i) voxels = voxels.select(voxels.rank() - 1, 0);
-  image.plan = Plan(voxels);
-  image.plan.detach();
+  for (int i = 0; i < added; ++i) image.plan.remove_axis(run, image.plan.rank() - 1);
 }
 
 }  // namespace voxaug

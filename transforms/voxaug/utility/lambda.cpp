@@ -12,7 +12,6 @@ namespace {
 void call(const Lambda::Function& function, Image& image, Run& run) {
   image.plan.detach();
   image.plan.resolve(run);
-  image.plan.leave_queue();
   ++run.tally().reads;
   std::vector<Record> history = image.meta.history;
   const bool traced = image.meta.traced;

@@ -143,6 +143,7 @@ TransformFilter::Results TransformFilter::Execute() const {
     image.spatial_shape();  // Throws unless there are channels and spatial axes.
     buffers.push_back(detail::plan_itk_buffer(image, port.pixels->dtype, run));
   }
+  run.execute();  // Also the checks that no output depends on.
   for (std::size_t i = 0; i < results.size(); ++i) results[i].buffer = buffers[i].read(run);
   detail::report_flags(run.warnings);
   for (const std::string& warning : run.warnings) itkWarningMacro(<< warning);

@@ -42,10 +42,12 @@ void fill_image(const BoxIouJob& job, std::int64_t image) {
 
 }  // namespace
 
-void CpuBackend::box_iou(const BoxIouJob& job) {
-  count_launch();
-  for (std::int64_t image = 0; image < job.images; ++image)
-    job.type.visit([&]<class BoxT>(BoxT) { fill_image<BoxT>(job, image); });
+void BoxIouJob::run(CpuBackend& backend, std::span<const BoxIouJob> jobs) {
+  for (const BoxIouJob& job : jobs) {
+    backend.count_launch();
+    for (std::int64_t image = 0; image < job.images; ++image)
+      job.type.visit([&]<class BoxT>(BoxT) { fill_image<BoxT>(job, image); });
+  }
 }
 
 }  // namespace voxaug::detail

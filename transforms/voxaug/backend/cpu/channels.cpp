@@ -18,12 +18,12 @@ VOXAUG_WIDELY_VECTORISED void work_on_piece(const ChannelJob& job, std::int64_t 
 
 }  // namespace
 
-void CpuBackend::across_channels(std::span<const ChannelJob> jobs) {
+void ChannelJob::run(CpuBackend& backend, std::span<const ChannelJob> jobs) {
   const auto divide = [](const ChannelJob& job) {
-    return Units{.count = job.outer * pieces_in_row(job),
-                 .voxels = std::min<std::int64_t>(kPiece, job.inner) * job.channels};
+    return CpuBackend::Units{.count = job.outer * pieces_in_row(job),
+                             .voxels = std::min<std::int64_t>(kPiece, job.inner) * job.channels};
   };
-  launch(jobs, divide, [](const ChannelJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const ChannelJob& job, std::int64_t first, std::int64_t end) {
     for (std::int64_t piece = first; piece < end; ++piece) work_on_piece(job, piece);
   });
 }

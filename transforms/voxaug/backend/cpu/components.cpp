@@ -4,22 +4,27 @@
 
 namespace voxaug::detail {
 
-void CpuBackend::keep_components(const ComponentsJob& job) {
-  const Tensor scratch = empty({ComponentsJob::kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
-  const int length = job.shape[2];
-  const auto rows = [&](const ComponentsJob&) {
-    return Units{.count = std::int64_t{job.shape[0]} * job.shape[1], .voxels = length};
-  };
-  run_passes(job, scratch.data<int>(), [&]<class Pass>(const auto& shared, Pass) {
-    launch(std::span(&job, 1), rows,
-           [&](const ComponentsJob&, std::int64_t first, std::int64_t end) {
-             const auto components = shared;  // The compiler keeps a copy's pointers in registers.
-             for (auto row = static_cast<int>(first); row < end; ++row) {
-               for (int z = 0; z < length; ++z)
-                 components.template work<Pass::value>((row * length) + z, z);
-             }
-           });
-  });
+void ComponentsJob::run(CpuBackend& backend, std::span<const ComponentsJob> jobs) {
+  for (const ComponentsJob& job : jobs) {
+    const Tensor scratch =
+        backend.empty({ComponentsJob::kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
+    const int length = job.shape[2];
+    const auto rows = [&](const ComponentsJob&) {
+      return CpuBackend::Units{.count = std::int64_t{job.shape[0]} * job.shape[1],
+                               .voxels = length};
+    };
+    run_passes(job, scratch.data<int>(), [&]<class Pass>(const auto& shared, Pass) {
+      backend.launch(std::span(&job, 1), rows,
+                     [&](const ComponentsJob&, std::int64_t first, std::int64_t end) {
+                       const auto components =
+                           shared;  // The compiler keeps a copy's pointers in registers.
+                       for (auto row = static_cast<int>(first); row < end; ++row) {
+                         for (int z = 0; z < length; ++z)
+                           components.template work<Pass::value>((row * length) + z, z);
+                       }
+                     });
+    });
+  }
 }
 
 }  // namespace voxaug::detail

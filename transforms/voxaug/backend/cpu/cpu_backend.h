@@ -9,7 +9,7 @@
 
 namespace voxaug::detail {
 
-/// Runs each operation to its end on the thread pool. One source file an operation.
+/// Runs each operation to its end on the thread pool.
 class CpuBackend final : public Backend {
  public:
   Device device() const override { return Device::cpu(); }
@@ -31,25 +31,6 @@ class CpuBackend final : public Backend {
   }
   bool is_capturing() const override { return false; }
 
-  void gather(std::span<const GatherJob> jobs) override;
-  void resample(std::span<const ResampleJob> jobs) override;
-  void warp(std::span<const WarpJob> jobs) override;
-  void filter(std::span<const FilterJob> jobs) override;
-  void reduce(std::span<const ReduceJob> jobs) override;
-  void percentiles(std::span<const PercentileJob> jobs) override;
-  void across_channels(std::span<const ChannelJob> jobs) override;
-  void keep_components(const ComponentsJob& job) override;
-  void pack(std::span<const PackJob> jobs) override;
-  void pack_rows(const PackRowsJob& job) override;
-  void expand_masks(std::span<const ExpandMaskJob> jobs) override;
-  void box_iou(const BoxIouJob& job) override;
-  void nms(const NmsJob& job) override;
-  void soft_nms(const SoftNmsJob& job) override;
-  void take_rows(const TakeRowsJob& job) override;
-  void roi_forward(const RoiJob& job) override;
-  void roi_backward(const RoiJob& job) override;
-
- private:
   /// How a job divides: into `count` like units, each of about `voxels` voxels.
   struct Units {
     std::int64_t count;
@@ -78,6 +59,11 @@ class CpuBackend final : public Backend {
     parallel_for(std::ssize(tasks),
                  [&](std::int64_t i) { work(*tasks[i].job, tasks[i].first, tasks[i].end); });
   }
+  /// For an operation that runs its own loops.
+  using Backend::count_launch;
+
+ private:
+  Concrete concrete() override { return this; }
 };
 
 }  // namespace voxaug::detail

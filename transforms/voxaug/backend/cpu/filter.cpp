@@ -114,12 +114,13 @@ int bands_per_plane(const FilterJob& job) {
 
 }  // namespace
 
-void CpuBackend::filter(std::span<const FilterJob> jobs) {
+void FilterJob::run(CpuBackend& backend, std::span<const FilterJob> jobs) {
   const auto divide = [](const FilterJob& job) {
-    return Units{.count = std::int64_t{job.shape[0]} * job.shape[1] * bands_per_plane(job),
-                 .voxels = std::int64_t{BandFilter::band_rows(job)} * job.shape[3]};
+    return CpuBackend::Units{
+        .count = std::int64_t{job.shape[0]} * job.shape[1] * bands_per_plane(job),
+        .voxels = std::int64_t{BandFilter::band_rows(job)} * job.shape[3]};
   };
-  launch(jobs, divide, [](const FilterJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const FilterJob& job, std::int64_t first, std::int64_t end) {
     BandFilter bands(job);
     const int count = bands_per_plane(job);
     for (std::int64_t unit = first; unit < end; ++unit)

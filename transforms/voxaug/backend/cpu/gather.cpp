@@ -127,28 +127,30 @@ void gather_transposed(const GatherJob& job, const Band& band) {
 
 }  // namespace
 
-void CpuBackend::gather(std::span<const GatherJob> jobs) {
+void GatherJob::run(CpuBackend& backend, std::span<const GatherJob> jobs) {
   const auto divide = [](const GatherJob& job) {
     const auto& axes = job.output.axes;
-    return Units{.count = std::int64_t{axes[0].size} * axes[1].size * bands_per_plane(job.output),
-                 .voxels = std::int64_t{std::min(kBandRows, axes[2].size)} * axes[3].size};
+    return CpuBackend::Units{
+        .count = std::int64_t{axes[0].size} * axes[1].size * bands_per_plane(job.output),
+        .voxels = std::int64_t{std::min(kBandRows, axes[2].size)} * axes[3].size};
   };
   std::int64_t bytes = 0;
   for (const GatherJob& job : jobs)
     bytes += divide(job).count * divide(job).voxels * size_of(job.output.dtype);
   const bool streams = bytes > StreamingWriter::kWorthwhileBytes;
 
-  launch(jobs, divide, [streams](const GatherJob& job, std::int64_t first, std::int64_t end) {
-    if (!job.is_transposed() || job.output.is_padded()) {
-      gather_rows(job, first, end, streams);
-      return;
-    }
-    for (std::int64_t unit = first; unit < end; ++unit) {
-      visit_bits(job.dtype, [&]<class Bits>(Bits) {
-        gather_transposed<Bits>(job, band_at(job.output, unit));
-      });
-    }
-  });
+  backend.launch(jobs, divide,
+                 [streams](const GatherJob& job, std::int64_t first, std::int64_t end) {
+                   if (!job.is_transposed() || job.output.is_padded()) {
+                     gather_rows(job, first, end, streams);
+                     return;
+                   }
+                   for (std::int64_t unit = first; unit < end; ++unit) {
+                     visit_bits(job.dtype, [&]<class Bits>(Bits) {
+                       gather_transposed<Bits>(job, band_at(job.output, unit));
+                     });
+                   }
+                 });
 }
 
 }  // namespace voxaug::detail

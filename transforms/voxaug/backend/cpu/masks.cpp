@@ -117,25 +117,24 @@ void pack_row(const PackRowsJob& job, std::int64_t number) {
 
 }  // namespace
 
-void CpuBackend::expand_masks(std::span<const ExpandMaskJob> jobs) {
+void ExpandMaskJob::run(CpuBackend& backend, std::span<const ExpandMaskJob> jobs) {
   const auto divide = [](const ExpandMaskJob& job) {
-    return Units{.count = rows_in(job.size), .voxels = job.size[3]};
+    return CpuBackend::Units{.count = rows_in(job.size), .voxels = job.size[3]};
   };
-  launch(jobs, divide, [](const ExpandMaskJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const ExpandMaskJob& job, std::int64_t first, std::int64_t end) {
     job.source.visit_lane([&]<class Lane>(Lane) { expand_rows<Lane>(job, first, end); });
   });
 }
 
-void CpuBackend::pack_rows(const PackRowsJob& job) {
-  const auto divide = [&](const PackRowsJob& /*only*/) {
-    return Units{.count = rows_in(job.source.extent), .voxels = job.source.extent[3]};
+void PackRowsJob::run(CpuBackend& backend, std::span<const PackRowsJob> jobs) {
+  const auto divide = [](const PackRowsJob& job) {
+    return CpuBackend::Units{.count = rows_in(job.source.extent), .voxels = job.source.extent[3]};
   };
-  launch(std::span(&job, 1), divide,
-         [&](const PackRowsJob& /*only*/, std::int64_t first, std::int64_t end) {
-           job.source.visit_lane([&]<class Lane>(Lane) {
-             for (std::int64_t row = first; row < end; ++row) pack_row<Lane>(job, row);
-           });
-         });
+  backend.launch(jobs, divide, [](const PackRowsJob& job, std::int64_t first, std::int64_t end) {
+    job.source.visit_lane([&]<class Lane>(Lane) {
+      for (std::int64_t row = first; row < end; ++row) pack_row<Lane>(job, row);
+    });
+  });
 }
 
 }  // namespace voxaug::detail

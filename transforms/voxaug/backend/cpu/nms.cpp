@@ -41,14 +41,16 @@ std::optional<std::vector<RankedBox>> suppress(const NmsJob& job, const Detectio
 
 }  // namespace
 
-void CpuBackend::nms(const NmsJob& job) {
-  const Selection& selection = job.selection;
-  count_launch();
-  parallel_for(std::ssize(selection.images), [&](std::int64_t image) {
-    selection.type.visit([&]<class BoxT>(BoxT) {
-      write_kept(selection, image, suppress<BoxT>(job, selection.images[image]));
+void NmsJob::run(CpuBackend& backend, std::span<const NmsJob> jobs) {
+  for (const NmsJob& job : jobs) {
+    const Selection& selection = job.selection;
+    backend.count_launch();
+    parallel_for(std::ssize(selection.images), [&](std::int64_t image) {
+      selection.type.visit([&]<class BoxT>(BoxT) {
+        write_kept(selection, image, suppress<BoxT>(job, selection.images[image]));
+      });
     });
-  });
+  }
 }
 
 }  // namespace voxaug::detail

@@ -48,11 +48,11 @@ VOXAUG_VECTORISED void pack_block(const PackJob& job, std::int64_t block) {
 
 }  // namespace
 
-void CpuBackend::pack(std::span<const PackJob> jobs) {
+void PackJob::run(CpuBackend& backend, std::span<const PackJob> jobs) {
   const auto divide = [](const PackJob& job) {
-    return Units{.count = job.blocks(), .voxels = kBlockVoxels};
+    return CpuBackend::Units{.count = job.blocks(), .voxels = kBlockVoxels};
   };
-  launch(jobs, divide, [](const PackJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const PackJob& job, std::int64_t first, std::int64_t end) {
     for (std::int64_t block = first; block < end; ++block) pack_block(job, block);
   });
 }

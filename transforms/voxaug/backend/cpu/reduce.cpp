@@ -65,13 +65,13 @@ VOXAUG_VECTORISED Moments<> reduce_chunk(const ReduceJob& job, std::int64_t chun
 
 }  // namespace
 
-void CpuBackend::reduce(std::span<const ReduceJob> jobs) {
+void ReduceJob::run(CpuBackend& backend, std::span<const ReduceJob> jobs) {
   std::vector<std::vector<Moments<>>> chunks;
   for (const ReduceJob& job : jobs) chunks.emplace_back(job.chunks());
   const auto divide = [](const ReduceJob& job) {
-    return Units{.count = job.chunks(), .voxels = ReduceJob::kChunk};
+    return CpuBackend::Units{.count = job.chunks(), .voxels = ReduceJob::kChunk};
   };
-  launch(jobs, divide, [&](const ReduceJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [&](const ReduceJob& job, std::int64_t first, std::int64_t end) {
     for (std::int64_t chunk = first; chunk < end; ++chunk)
       chunks[&job - jobs.data()][chunk] = reduce_chunk(job, chunk);
   });

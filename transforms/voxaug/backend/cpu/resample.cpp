@@ -190,11 +190,11 @@ class RowSampler {
 
 }  // namespace
 
-void CpuBackend::resample(std::span<const ResampleJob> jobs) {
+void ResampleJob::run(CpuBackend& backend, std::span<const ResampleJob> jobs) {
   const auto divide = [](const ResampleJob& job) {
-    return Units{.count = count_rows(job.output), .voxels = job.output.axes[3].size};
+    return CpuBackend::Units{.count = count_rows(job.output), .voxels = job.output.axes[3].size};
   };
-  launch(jobs, divide, [](const ResampleJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const ResampleJob& job, std::int64_t first, std::int64_t end) {
     write_sampled_rows(job.output, first, end, RowSampler(job));
   });
 }

@@ -113,11 +113,14 @@ void forward(const RoiJob& job) {
 
 }  // namespace
 
-void CpuBackend::roi_forward(const RoiJob& job) {
-  count_launch();
-  visit_elements(job, [&]<class T>(T) {
-    job.kind == RoiKind::kPool ? forward<RoiKind::kPool, T>(job) : forward<RoiKind::kAlign, T>(job);
-  });
+void RoiJob::run(CpuBackend& backend, std::span<const RoiJob> jobs) {
+  for (const RoiJob& job : jobs) {
+    backend.count_launch();
+    visit_elements(job, [&]<class T>(T) {
+      job.kind == RoiKind::kPool ? forward<RoiKind::kPool, T>(job)
+                                 : forward<RoiKind::kAlign, T>(job);
+    });
+  }
 }
 
 }  // namespace voxaug::detail

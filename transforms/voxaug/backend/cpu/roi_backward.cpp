@@ -147,9 +147,11 @@ void backward(const RoiJob& job) {
 
 }  // namespace
 
-void CpuBackend::roi_backward(const RoiJob& job) {
-  count_launch();
-  visit_elements(job, [&]<class T>(T) { backward<T>(job); });
+void RoiBackwardJob::run(CpuBackend& backend, std::span<const RoiBackwardJob> jobs) {
+  for (const RoiJob& job : jobs) {
+    backend.count_launch();
+    visit_elements(job, [&]<class T>(T) { backward<T>(job); });
+  }
 }
 
 }  // namespace voxaug::detail

@@ -93,17 +93,19 @@ std::optional<std::vector<RankedBox>> select(const SoftNmsJob& job, const Detect
 
 }  // namespace
 
-void CpuBackend::soft_nms(const SoftNmsJob& job) {
-  const Selection& selection = job.selection;
-  count_launch();
-  parallel_for(std::ssize(selection.images), [&](std::int64_t image) {
-    const auto kept = selection.type.visit(
-        [&]<class BoxT>(BoxT) { return select<BoxT>(job, selection.images[image]); });
-    write_kept(selection, image, kept);
-    if (!kept) return;
-    std::int64_t slot = image * selection.capacity;
-    for (const RankedBox& box : *kept) job.write_score(slot++, box.key);
-  });
+void SoftNmsJob::run(CpuBackend& backend, std::span<const SoftNmsJob> jobs) {
+  for (const SoftNmsJob& job : jobs) {
+    const Selection& selection = job.selection;
+    backend.count_launch();
+    parallel_for(std::ssize(selection.images), [&](std::int64_t image) {
+      const auto kept = selection.type.visit(
+          [&]<class BoxT>(BoxT) { return select<BoxT>(job, selection.images[image]); });
+      write_kept(selection, image, kept);
+      if (!kept) return;
+      std::int64_t slot = image * selection.capacity;
+      for (const RankedBox& box : *kept) job.write_score(slot++, box.key);
+    });
+  }
 }
 
 }  // namespace voxaug::detail

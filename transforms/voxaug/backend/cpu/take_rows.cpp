@@ -16,11 +16,11 @@ void copy_rows(const TakeRowsJob& job, std::int64_t first, std::int64_t end) {
 
 }  // namespace
 
-void CpuBackend::take_rows(const TakeRowsJob& job) {
-  const auto divide = [](const TakeRowsJob& only) {
-    return Units{.count = only.rows, .voxels = only.row_bytes};
+void TakeRowsJob::run(CpuBackend& backend, std::span<const TakeRowsJob> jobs) {
+  const auto divide = [](const TakeRowsJob& job) {
+    return CpuBackend::Units{.count = job.rows, .voxels = job.row_bytes};
   };
-  launch(std::span(&job, 1), divide, copy_rows);
+  backend.launch(jobs, divide, copy_rows);
 }
 
 }  // namespace voxaug::detail

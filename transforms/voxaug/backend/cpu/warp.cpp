@@ -104,11 +104,11 @@ class RowSampler {
 
 }  // namespace
 
-void CpuBackend::warp(std::span<const WarpJob> jobs) {
+void WarpJob::run(CpuBackend& backend, std::span<const WarpJob> jobs) {
   const auto divide = [](const WarpJob& job) {
-    return Units{.count = count_rows(job.output), .voxels = job.output.axes[3].size};
+    return CpuBackend::Units{.count = count_rows(job.output), .voxels = job.output.axes[3].size};
   };
-  launch(jobs, divide, [](const WarpJob& job, std::int64_t first, std::int64_t end) {
+  backend.launch(jobs, divide, [](const WarpJob& job, std::int64_t first, std::int64_t end) {
     write_sampled_rows(job.output, first, end, RowSampler(job));
   });
 }

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "cuda_backend.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 
-namespace voxaug::detail {
+namespace voxaug {
 
 inline constexpr int kBlockThreads = 256;
 
@@ -34,11 +34,11 @@ struct JobTable {
   }
 };
 
-/// Runs `jobs` in as few launches as they fit in. `prepare(job, slot)` fills a slot of the table
-/// and returns how many threads it needs.
-template <class Slot, int kCapacity, class Job, class Prepare>
+/// Runs `jobs` in as few launches as they fit in. `prepare(job)` returns how many threads a job
+/// needs. Where the table holds more than the jobs, `prepare(job, slot)` also fills the job's slot.
+template <class Slot, int kCapacity, class Jobs, class Prepare>
 void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable<Slot, kCapacity>),
-                 std::span<const Job> jobs, Prepare prepare) {
+                 const Jobs& jobs, Prepare prepare) {
   static_assert(sizeof(JobTable<Slot, kCapacity>) <= 32764, "past the limit on kernel parameters");
   constexpr std::int64_t kMostThreads = std::int64_t{1} << 32;
   static_assert(kCapacity * (kMostThreads / kBlockThreads) < INT32_MAX, "past the limit on blocks");
@@ -49,17 +49,24 @@ void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable
       backend.launch(name, kernel, {table.first_block[table.size], kBlockThreads}, table);
     table.size = 0;
   };
-  for (const Job& job : jobs) {
-    const std::int64_t threads = prepare(job, table.jobs[table.size]);
+  for (const auto& job : jobs) {
+    std::int64_t threads = 0;
+    if constexpr (std::is_same_v<Slot, typename Jobs::value_type>) {
+      threads = prepare(table.jobs[table.size] = job);
+    } else {
+      threads = prepare(job, table.jobs[table.size]);
+    }
     if (threads == 0) continue;
     if (threads > kMostThreads - kBlockThreads)
-      fail(ErrorKind::kMemory, "an array is too large for ", name, " on the GPU");
+      detail::fail(ErrorKind::kMemory, "an array is too large for ", name, " on the GPU");
     const auto blocks = static_cast<unsigned>((threads + kBlockThreads - 1) / kBlockThreads);
     table.first_block[table.size + 1] = table.first_block[table.size] + blocks;
     if (++table.size == kCapacity) launch();
   }
   launch();
 }
+
+namespace detail {
 
 /// Whether a kernel that knows only the plain steps can run the programs of all these jobs.
 template <class Job>
@@ -93,4 +100,5 @@ class Divisor {
   std::uint64_t reciprocal_ = 0;
 };
 
-}  // namespace voxaug::detail
+}  // namespace detail
+}  // namespace voxaug

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "driver.cuh"
 #include "voxaug/backend/backend.h"
+#include "voxaug/cuda/driver.cuh"
 
 namespace voxaug::detail {
 
-/// Queues each operation on the caller's stream. One source file an operation.
+/// Queues each operation on the caller's stream.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, DeviceResources resources);
@@ -19,25 +19,10 @@ class CudaBackend final : public Backend {
   std::vector<Tensor> peek(std::span<const Tensor> tensors) override;
   bool is_capturing() const override;
 
-  void gather(std::span<const GatherJob> jobs) override;
-  void resample(std::span<const ResampleJob> jobs) override;
-  void warp(std::span<const WarpJob> jobs) override;
-  void filter(std::span<const FilterJob> jobs) override;
-  void reduce(std::span<const ReduceJob> jobs) override;
-  void percentiles(std::span<const PercentileJob> jobs) override;
-  void across_channels(std::span<const ChannelJob> jobs) override;
-  void keep_components(const ComponentsJob& job) override;
-  void pack(std::span<const PackJob> jobs) override;
-  void pack_rows(const PackRowsJob& job) override;
-  void expand_masks(std::span<const ExpandMaskJob> jobs) override;
-  void box_iou(const BoxIouJob& job) override;
-  void nms(const NmsJob& job) override;
-  void soft_nms(const SoftNmsJob& job) override;
-  void take_rows(const TakeRowsJob& job) override;
-  void roi_forward(const RoiJob& job) override;
-  void roi_backward(const RoiJob& job) override;
-
   cudaStream_t stream() const { return stream_; }
+
+  int attribute(cudaDeviceAttr name) const;
+  void zero(void* target, std::size_t bytes);
 
   /// CUDA does not promise to have read even pageable memory when a copy has been queued.
   void upload_and_wait(void* target, const void* host, std::size_t bytes);
@@ -59,7 +44,20 @@ class CudaBackend final : public Backend {
     count_launch();
   }
 
+  /// For a kernel whose blocks wait for each other.
+  template <class... Parameters>
+  void launch_cooperative(const char* name, void (*kernel)(Parameters...), const Shape& shape,
+                          Parameters... arguments) {
+    const DeviceGuard guard(device_);
+    void* addresses[] = {&arguments...};
+    check(cudaLaunchCooperativeKernel(kernel, shape.blocks, shape.threads, addresses,
+                                      shape.shared_bytes, stream_),
+          name);
+    count_launch();
+  }
+
  private:
+  Concrete concrete() override { return this; }
   /// CUDA would refuse too, but would spoil the capture in doing so.
   void refuse_captured_download() const;
   void wait();

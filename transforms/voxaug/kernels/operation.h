@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+namespace voxaug {
+namespace detail {
+class CpuBackend;
+class CudaBackend;
+}  // namespace detail
+
+using detail::CpuBackend;
+using detail::CudaBackend;
+
+}  // namespace voxaug
+
+/// Makes the struct in which it stands the job of an operation. It declares `Job::run` for each
+/// backend: a .cpp file defines one and a .cu file the other. The jobs of one call are independent.
+/// The CUDA version is a weak symbol, whose address is null in a program that does not link one.
+#define VOXAUG_OPERATION(Job)                                              \
+  static constexpr const char* kOperation = #Job;                          \
+  static void run(voxaug::CpuBackend& backend, std::span<const Job> jobs); \
+  __attribute__((weak)) static void run(voxaug::CudaBackend& backend, std::span<const Job> jobs)

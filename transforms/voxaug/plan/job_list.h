@@ -1,0 +1,70 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "voxaug/backend/backend.h"
+
+namespace voxaug {
+
+/// Names memory to `Queue::push`. Like a `string_view`, it must not outlive what it was made from.
+struct Memory {
+  Memory() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor): a tensor is memory.
+  Memory(const Tensor& tensor) : bytes(tensor.footprint()), owner(&tensor.owner()) {}
+  /// Memory that lives as long as the queue, such as one of its tables.
+  Memory(const void* data, std::size_t size) : bytes(static_cast<const std::byte*>(data), size) {}
+
+  std::span<const std::byte> bytes;
+  const std::shared_ptr<void>* owner = nullptr;
+};
+
+/// All the memory that a job touches, but for tables that no job writes.
+struct Uses {
+  struct List : std::span<const Memory> {
+    using span::span;
+    List(std::initializer_list<Memory> list) : span(list.begin(), list.size()) {}
+  };
+
+  List reads;
+  /// A job may read these too.
+  List writes;
+};
+
+namespace detail {
+
+/// The jobs of one operation that wait in one wave for one device, and the memory that they use.
+struct JobList {
+  struct Use {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+    bool writes = false;
+    /// The job's place in its list.
+    int job = 0;
+    std::shared_ptr<void> owner;
+
+    static Use of(const Memory& memory, bool writes, int job = 0);
+    /// Whether the order of the two matters.
+    bool conflicts_with(const Use& other) const {
+      return (writes || other.writes) && begin < other.end && other.begin < end;
+    }
+  };
+
+  using Launcher = void (*)(Backend& backend, const void* jobs, int count);
+
+  void add(std::span<const std::byte> job, const Uses& memory);
+  /// Moves the jobs that conflict with any of `others` to a list of their own.
+  JobList take_conflicting(std::span<const Use> others);
+
+  int wave = 0;
+  Device device;
+  /// Knows the type of the jobs, and so stands for the operation.
+  Launcher launcher = nullptr;
+  int size = 0;
+  std::vector<std::byte> jobs;
+  std::vector<Use> uses;
+};
+
+}  // namespace detail
+}  // namespace voxaug
