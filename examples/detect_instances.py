@@ -55,7 +55,7 @@ def find_instances(sample: dict) -> dict:
     found = {n: part for n, part in enumerate(ndimage.find_objects(ids), 1) if part is not None}
     corners = [[*(s.start for s in part), *(s.stop for s in part)] for part in found.values()]
     return sample | {
-        "truth": np.float32(corners).reshape(-1, 2 * ids.ndim),
+        "truth": np.array(corners, np.float32).reshape(-1, 2 * ids.ndim),
         "masks": [ids[part][None] == number for number, part in found.items()],
     }
 
@@ -71,7 +71,7 @@ class Propose:
         instances = np.arange(len(truth)).repeat(PROPOSALS_EACH)
         low, high = np.hsplit(truth[instances], 2)
         jitter = np.tile(high - low, 2) * self.rng.normal(0, 0.05, (len(low), truth.shape[1]))
-        boxes = np.float32(truth[instances] + jitter)
+        boxes = (truth[instances] + jitter).astype(np.float32)
         return sample | {
             "boxes": boxes,
             "scores": voxaug.ops.box_iou(boxes, truth)[np.arange(len(boxes)), instances],

@@ -1,4 +1,4 @@
-"""Writes what is generated from the code: docs/reference.md, and the stubs of the transforms."""
+"""Writes docs/reference.md, the table in docs/transforms.md, and the stubs of the transforms."""
 
 import inspect
 import re
@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import monai.transforms
+from monai.apps.detection.transforms import array, dictionary
 
 import voxaug
 import voxaug.recipes
@@ -21,6 +24,17 @@ INTRODUCTION = """\
 
 Every public name of the Python package. `scripts/reference.py` writes this page from the code.
 A dictionary form that ends in `d` also answers to the endings `D` and `Dict`."""
+
+FAMILIES = {
+    "crop": "Crops and pads",
+    "detection": "Detection, [boxes and points](boxes.md)",
+    "intensity": "Intensity",
+    "io": "[Files](files.md)",
+    "label": "Labels",
+    "post": "[Post-processing](postprocessing.md)",
+    "spatial": "Flips, rotations and resampling",
+    "utility": "Types, keys and axes",
+}
 
 
 class Shown(str):
@@ -118,8 +132,39 @@ def page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def families() -> dict[str, list[str]]:
+    """The transforms in each folder's headers, with a `d` if there is no array form."""
+    found: dict[str, list[str]] = {}
+    for header in sorted((ROOT / "transforms" / "voxaug").glob("*/*.h")):
+        for name in re.findall(r'kName = "(\w+)"', header.read_text()):
+            found.setdefault(header.parent.name, []).append(
+                name if name in T.NATIVE else f"{name}d"
+            )
+    return found
+
+
+def with_table_of_families(page: str) -> str:
+    def listed(name: str) -> str:
+        is_monais = any(hasattr(module, name) for module in (monai.transforms, array, dictionary))
+        return f"`{name}`" if is_monais else f"`{name}`\\*"
+
+    rows = {FAMILIES.get(folder, folder): sorted(names) for folder, names in families().items()}
+    rows["Chains and functions"] = [
+        "Compose",
+        "OneOf",
+        "SomeOf",
+        "RandomOrder",
+        "Lambda",
+        "RandLambda",
+    ]
+    table = "".join(f"| {title} | {', '.join(map(listed, row))} |\n" for title, row in rows.items())
+    return re.sub(r"(\| Family .*\n.*\n)(\|.*\n)+", lambda match: match[1] + table, page, count=1)
+
+
 def generated() -> dict[Path, str]:
+    overview = ROOT / "docs" / "transforms.md"
     return {
+        overview: with_table_of_families(overview.read_text()),
         ROOT / "docs" / "reference.md": page(),
         ROOT / "bindings" / "python" / "voxaug" / "transforms" / "__init__.pyi": stubs(),
     }

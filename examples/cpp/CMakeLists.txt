@@ -16,6 +16,9 @@ target_link_libraries(restore_mask PRIVATE voxaug::voxaug)
 add_executable(own_transform own_transform.cpp)
 target_link_libraries(own_transform PRIVATE voxaug::voxaug)
 
+add_executable(registered_transform registered_transform.cpp)
+target_link_libraries(registered_transform PRIVATE voxaug::voxaug)
+
 # This one calls the CUDA runtime itself, and so needs its headers. It too compiles without nvcc.
 find_package(CUDAToolkit QUIET)
 if(voxaug_HAS_CUDA AND CUDAToolkit_FOUND)

@@ -1,6 +1,8 @@
 #include <itkChangeInformationImageFilter.h>
 
 #include "itk_test.h"
+#include "own_gain.h"
+#include "voxaug/config.h"
 #include "voxaug/crop/crop_foreground.h"
 #include "voxaug/crop/random_crop.h"
 #include "voxaug/intensity/noise.h"
@@ -101,6 +103,17 @@ TEST_P(Pipeline, GivesWhatTheChainGivesFromTheSameSeed) {
       expect_identical(from_itk(patch_label), expected[patch].image("label"));
     }
   }
+}
+
+TEST_P(Pipeline, RunsAUsersRegisteredTransformFromAPipelineFile) {
+  register_transform<Gain>();
+  const auto filter =
+      filter_for(parse_config(R"([{"_target_": "Gaind", "keys": "image", "gain": 3}])"));
+  const Volume* output = filter->GetOutput<Volume>("image");
+  filter->Update();
+  std::vector<float> expected = values<float>(from_itk(image).tensor());
+  for (float& value : expected) value *= 3;
+  EXPECT_EQ(values<float>(from_itk(output).tensor()), expected);
 }
 
 TEST_P(Pipeline, WarnsOfValuesThatItsOutputCannotHold) {

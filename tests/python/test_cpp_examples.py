@@ -289,6 +289,22 @@ def test_a_transform_of_ones_own_on_memory_of_ones_own(device):
         assert [float(value) for value in values.split()] == expected.tolist()
 
 
+def test_a_registered_transform_is_read_from_a_file_written_and_inverted(tmp_path, device):
+    steps = [
+        {"_target_": "RandGaind", "keys": "image", "max_stops": 5, "prob": 1},
+        {"_target_": "Flipd", "keys": "image"},
+    ]
+    pipeline = write_json(tmp_path / "gain.json", steps)
+    said = succeed("cpp/registered_transform", pipeline, device)
+    transformed, restored, written = said.split("\n", 2)
+    draws = np.random.RandomState(np.random.RandomState(0).randint(2**32, dtype="uint32"))
+    draws.rand()  # Whether the step fires.
+    gain = 2 ** draws.randint(1, 6)
+    assert transformed.split() == ["transformed:", *(str(gain * k) for k in range(6, 0, -1))]
+    assert restored == "restored: 1 2 3 4 5 6"
+    assert json.loads(written) == {"version": 1, "transforms": steps}
+
+
 @pytest.mark.gpu
 def test_a_stream_and_gpu_memory_of_ones_own():
     values, counts = succeed("cpp/own_stream").splitlines()

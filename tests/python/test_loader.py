@@ -14,6 +14,7 @@ import torch
 
 import voxaug
 import voxaug.transforms as T
+from every_transform import ARGUMENTS
 from loading import KEYS, augmentation, loader, patches, preparation, resident_bytes, write_cases
 from parity import assert_same, assert_values, moved, quietly, to_numpy
 from voxaug._loader.order import seed_of
@@ -155,7 +156,8 @@ def test_every_random_transform_says_what_it_drew():
         if not issubclass(kind, monai.transforms.MapTransform):
             continue
         names = kind._signature.parameters
-        step = kind(**{name: value for name, value in needed.items() if name in names})
+        usual = {name: value for name, value in needed.items() if name in names}
+        step = kind(**ARGUMENTS[kind.__name__] | usual)
         rank = 2 if kind is T.Rand2DElasticd else 3
         image = np.indices([8] * rank, np.float32)[:1] % 2
         sample = {"image": image, "box": np.array([[1.0, 1, 1, 3, 3, 3]]), "label": np.zeros(1)}

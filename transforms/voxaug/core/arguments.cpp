@@ -1,5 +1,6 @@
 #include "voxaug/core/arguments.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace voxaug::detail {
@@ -11,6 +12,19 @@ constexpr std::string_view kNoChannel = "no_channel";
 
 void wrong_value(std::string_view expected, const Value& got) {
   fail(ErrorKind::kType, "expected ", expected, ", got ", got);
+}
+
+std::string quoted_list(std::span<const std::string_view> names) {
+  std::string list;
+  for (const std::string_view name : names) list += concat(list.empty() ? "'" : ", '", name, "'");
+  return list;
+}
+
+std::size_t find_spelling(const Value& value, std::span<const std::string_view> names) {
+  const auto* text = value.get_if<std::string>();
+  const auto found = text != nullptr ? std::ranges::find(names, *text) : names.end();
+  if (found == names.end()) wrong_value("one of " + quoted_list(names), value);
+  return found - names.begin();
 }
 
 void decode(const Value& value, bool& result) {

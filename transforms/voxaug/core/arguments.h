@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -65,31 +66,35 @@ Value encode(const ChannelDim& channel_dim);
 /// The matrix for `rank` spatial axes, row by row.
 Value encode(const Affine& affine, int rank = 3);
 
+// Each family compiles these for dozens of types, which takes half as long when they are cold.
 template <class T>
-void decode(const Value& value, std::optional<T>& result);
+[[gnu::cold]] void decode(const Value& value, std::optional<T>& result);
 template <class T>
-void decode(const Value& value, std::vector<T>& result);
+[[gnu::cold]] void decode(const Value& value, std::vector<T>& result);
 template <class T>
-void decode(const Value& value, Each<T>& result);
+[[gnu::cold]] void decode(const Value& value, Each<T>& result);
 template <class T>
-Value encode(const std::optional<T>& value);
+[[gnu::cold]] Value encode(const std::optional<T>& value);
 template <class T>
-Value encode(const std::vector<T>& values);
+[[gnu::cold]] Value encode(const std::vector<T>& values);
 template <class T>
-Value encode(const Each<T>& values);
+[[gnu::cold]] Value encode(const Each<T>& values);
+
+template <Spelled Enum>
+inline constexpr auto kSpelledNames = [] {
+  std::array<std::string_view, spellings(Enum{}).size()> names;
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = spellings(Enum{})[i].first;
+  return names;
+}();
+
+/// As "'a', 'b'".
+std::string quoted_list(std::span<const std::string_view> names);
+/// The place of `value` among `names`. Throws if it is none of them.
+std::size_t find_spelling(const Value& value, std::span<const std::string_view> names);
 
 template <Spelled Enum>
 void decode(const Value& value, Enum& result) {
-  const auto* text = value.get_if<std::string>();
-  std::string expected;
-  for (const auto& [name, meaning] : spellings(result)) {
-    if (text != nullptr && *text == name) {
-      result = meaning;
-      return;
-    }
-    expected.append(expected.empty() ? "one of '" : ", '").append(name).append("'");
-  }
-  wrong_value(expected, value);
+  result = spellings(result)[find_spelling(value, kSpelledNames<Enum>)].second;
 }
 
 template <Spelled Enum>
@@ -109,15 +114,15 @@ T decoded(const Value& value) {
 
 template <class T>
 void decode(const Value& value, std::optional<T>& result) {
-  result = value.is_null() ? std::nullopt : std::optional(decoded<T>(value));
+  value.is_null() ? result.reset() : decode(value, result.emplace());
 }
 
 template <class T>
 void decode(const Value& value, std::vector<T>& result) {
   const auto* list = value.get_if<Value::List>();
   if (list == nullptr) wrong_value("a list", value);
-  result.clear();
-  for (const Value& element : *list) result.push_back(decoded<T>(element));
+  result = std::vector<T>(list->size());
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] = decoded<T>((*list)[i]);
 }
 
 template <class T>
@@ -133,14 +138,14 @@ Value encode(const std::optional<T>& value) {
 
 template <class T>
 Value encode(const std::vector<T>& values) {
-  Value::List list;
-  for (const T& value : values) list.push_back(encode(value));
+  Value::List list(values.size());
+  for (std::size_t i = 0; i < list.size(); ++i) list[i] = encode(values[i]);
   return list;
 }
 
 template <class T>
 Value encode(const Each<T>& values) {
-  return values.is_single() ? encode(values[0]) : encode(values.values());
+  return values.is_single() ? encode(values.values().front()) : encode(values.values());
 }
 
 }  // namespace detail

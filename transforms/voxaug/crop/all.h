@@ -17,6 +17,5 @@ using CropFamily =
     Family<BorderPad, CenterSpatialCrop, CropForeground, DivisiblePad, RandCropByLabelClasses,
            RandCropByPosNegLabel, RandCropOversampled, RandSpatialCrop, RandSpatialCropSamples,
            RandWeightedCrop, ResizeWithPadOrCrop, SpatialCrop, SpatialPad>;
-Recipes crop_recipes();
 
 }  // namespace voxaug::detail

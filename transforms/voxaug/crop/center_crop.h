@@ -10,8 +10,7 @@ class CenterSpatialCrop final : public KeyedTransform {
   static constexpr std::string_view kName = "CenterSpatialCrop";
   static constexpr Schema kSchema{.summary = "Crop to the middle of the image.",
                                   .arguments = R"(
-        roi_size: in voxels, for all axes or for each. Zero or less, or more than it has, keeps
-          one.)",
+        roi_size: in voxels, for all axes or each. Zero or less, or too much, keeps an axis.)",
                                   .traits = Schema::kInvertible,
                                   .example = R"({"roi_size": 3})"};
 
@@ -40,8 +39,7 @@ class ResizeWithPadOrCrop final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ResizeWithPadOrCrop";
   static constexpr Schema kSchema{
-      .summary = R"(Crop the middle of the axes that are longer than `spatial_size`, and pad the
-        others.)",
+      .summary = "Crop the middle of the axes that exceed `spatial_size`, and pad the others.",
       .arguments = R"(
         spatial_size: of the result, in voxels. Zero or less keeps an axis.)",
       .shares = {detail::kPadArguments},

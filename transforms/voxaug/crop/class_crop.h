@@ -8,19 +8,18 @@ class RandCropByLabelClasses final : public LabelCrop {
  public:
   static constexpr std::string_view kName = "RandCropByLabelClasses";
   static constexpr Schema kSchema{
-      .summary = R"(Cut patches that are centred on the classes of a label, in the proportions
-        `ratios`.)",
+      .summary = "Cut patches centred on the classes of a label, in the proportions `ratios`.",
       .arguments = R"(
         ratios: one for each class. None makes them equal. An absent class gets no patch.
-        indices_key (key): where `ClassesToIndicesd` put its result. It spares reading the label,
-          and is removed.
+        indices_key (key): from `ClassesToIndicesd`, to spare reading the label. It is removed.
         warn: whether to warn of a wanted class that a label lacks, and of a value that is no class.
-        label, image (python, array): what the dictionary form finds under that key.
+        label, image (python, array): the array itself, for the array form, which has no keys.
         indices (python, array): from `ClassesToIndices`, or flat positions for each class.)",
       .shares = {detail::kPatchArguments, detail::kIndexArguments},
       .traits = Schema::kRandom | Schema::kSeveralSamples,
       .array_order =
           "spatial_size ratios label num_classes num_samples image image_threshold indices",
+      .call = "img label image indices randomize lazy",
       .example = R"({"label_key": "label", "spatial_size": 3, "num_classes": 3})"};
 
   struct Options {

@@ -13,14 +13,14 @@ class RandCropOversampled final : public LabelCrop {
       .arguments = R"(
         foreground_share: this last part of a batch is centred on foreground, from 0 to 1. For a
           sample on its own it is a probability.
-        indices_key (key): where `ClassesToIndicesd` put its result. It spares reading the label,
-          and is removed.
+        indices_key (key): from `ClassesToIndicesd`, to spare reading the label. It is removed.
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
         label (python, array): the array with the classes.
         indices (python, array): from `ClassesToIndices`, to spare reading the label.)",
       .shares = {detail::kPatchArguments},
       .traits = Schema::kRandom,
       .array_order = "spatial_size label foreground_share indices",
+      .call = "img label indices randomize lazy",
       .example = R"({"label_key": "label", "spatial_size": 3})"};
 
   struct Options {

@@ -12,7 +12,7 @@ class RandCropByPosNegLabel final : public LabelCrop {
         neg`. A patch near the edge is moved inside. Any label value but zero is foreground; a label
         of several channels is one-hot, with the background first.)",
       .arguments = R"(
-        pos, neg: the weight of that kind of patch.
+        pos, neg: that side of the ratio.
         image_key (key): if given, background counts only where this is above `image_threshold`.
         image_threshold: in that image's intensity units.
         fg_indices_key, bg_indices_key (key): where `FgBgToIndicesd` put that result. The two spare
@@ -21,13 +21,13 @@ class RandCropByPosNegLabel final : public LabelCrop {
         center_offset: a positive patch moves by up to this many voxels on each axis.
         pure_negatives: whether a negative patch must hold no foreground at all. Where none is free
           of it, every patch is positive, with a warning.
-        label, image (python, array): what the dictionary form finds under that key.
-        fg_indices, bg_indices (python, array): from `FgBgToIndices`, or a list of flat
-          positions.)",
+        label, image (python, array): the array itself, for the array form, which has no keys.
+        fg_indices, bg_indices (python, array): from `FgBgToIndices`, or flat positions.)",
       .shares = {detail::kPatchArguments},
       .traits = Schema::kRandom | Schema::kSeveralSamples,
       .array_order =
           "spatial_size label pos neg num_samples image image_threshold fg_indices bg_indices",
+      .call = "img label image fg_indices bg_indices randomize lazy",
       .example = R"({"label_key": "label", "spatial_size": 3})"};
 
   struct Options {

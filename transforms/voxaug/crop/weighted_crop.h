@@ -17,6 +17,7 @@ class RandWeightedCrop final : public PatchCrop {
       .shares = {detail::kPatchArguments},
       .traits = Schema::kRandom | Schema::kSeveralSamples,
       .array_order = "spatial_size num_samples weight_map",
+      .call = "img weight_map randomize lazy",
       .example = R"({"w_key": "label", "spatial_size": 3})"};
 
   struct Options {

@@ -24,6 +24,5 @@ using DetectionFamily =
            ApplyTransformToPoints, AttachBoxes, AttachPoints, BitmasksToTensor, BoxToMask,
            ClipBoxToImage, ConvertBoxMode, ConvertBoxToStandardMode, DetachCoordinates, MaskToBox,
            NMS, RandCropBoxByPosNegLabel, RoIAlign, RoIPool, SoftNMS, StandardizeEmptyBox>;
-Recipes detection_recipes();
 
 }  // namespace voxaug::detail

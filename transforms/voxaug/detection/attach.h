@@ -39,12 +39,10 @@ class AttachBoxes final : public Attach {
   static constexpr Schema kSchema{
       .summary = "Make `Boxes` of arrays, so that every later step moves them with their image.",
       .arguments = R"(
-        keys: (N, 4) or (N, 6) corners in voxels, in the order of the axes. Voxel i covers [i, i +
-          1).
+        keys: (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
         image_key (key): the image that they follow.
         label_keys (key): what else has a row for each. A batch does not stack those.
-        ellipsoid: whether a box stands for the ellipsoid in it, which keeps it tight in a
-          rotation.)",
+        ellipsoid: whether a box stands for the ellipsoid in it, and so stays tight when rotated.)",
       .traits = Schema::kInvertible | Schema::kDictionaryOnly,
       .example = R"({"keys": "box", "image_key": "image"})"};
 

@@ -17,8 +17,7 @@ class BitmasksToTensor final : public KeyedTransform {
       .arguments = R"(
         size: (H, W) or (D, H, W), in voxels. None means the least that holds every stack.
         dtype: of the result. None means one that holds every stack, and uint8 for packed masks.
-        pad_stacks: whether a stack with fewer masks than the others gets empty ones, and is no
-          error.)",
+        pad_stacks: whether a stack with too few masks gets empty ones, instead of an error.)",
       .traits = Schema::kDictionaryOnly,
       .example = R"({"keys": "label", "size": [4, 4, 4]})"};
 

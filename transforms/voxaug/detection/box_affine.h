@@ -84,7 +84,7 @@ class AffineBoxToImageCoordinate final : public ImageAffineBox {
       .arguments = R"(
         image_meta_key (key): a dictionary with the "affine", if the image is a bare array. None
           means the image's key, an underscore and the postfix.
-        image_meta_key_postfix: that postfix.
+        image_meta_key_postfix: for the default of `image_meta_key`.
         affine_lps_to_ras: whether the world of the boxes is LPS, and that of the affine RAS.)",
       .shares = {detail::kBoxArguments},
       .traits = Schema::kInvertible | Schema::kDictionaryOnly,

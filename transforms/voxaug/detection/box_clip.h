@@ -25,8 +25,7 @@ class ClipBoxToImage final : public BoxTransform {
   static constexpr Schema kSchema{
       .summary = "Clip boxes to their image.",
       .arguments = R"(
-        remove_empty: whether boxes that end up thinner than a voxel go, with their rows of
-          labels.)",
+        remove_empty: whether boxes that end up thinner than a voxel go, with their labels.)",
       .shares = {detail::kBoxArguments},
       .traits = Schema::kDictionaryOnly,
       .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "label_keys": "class"})"};

@@ -13,7 +13,7 @@ class RandCropBoxByPosNegLabel final : public BoxTransform {
         neg`. The boxes of a patch are clipped to it, and those outside go, with their rows of
         labels. No voxel is read, unless `thresh_image_key` is given.)",
       .arguments = R"(
-        pos, neg: the weight of that kind of patch.
+        pos, neg: that side of the ratio.
         whole_box: whether a positive patch holds all of a box that fits into one, or just a part.
         thresh_image_key (key): a negative patch is centred only where this is above the threshold.
         image_threshold: that threshold, in intensity units.

@@ -23,6 +23,5 @@ using IntensityFamily =
            RandHistogramShift, RandRicianNoise, RandScaleContrast, RandScaleIntensity,
            RandShiftIntensity, RandSimulateLowResolution, ScaleIntensity, ScaleIntensityRange,
            ScaleIntensityRangePercentiles, ShiftIntensity, ThresholdIntensity>;
-Recipes intensity_recipes();
 
 }  // namespace voxaug::detail

@@ -23,14 +23,12 @@ class NormalizeIntensity final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "NormalizeIntensity";
   static constexpr Schema kSchema{
-      .summary = R"(Subtract the mean and divide by the standard deviation. A constant image becomes
-        0.)",
+      .summary = "Subtract the mean and divide by the standard deviation, unless that is zero.",
       .arguments = R"(
         subtrahend: a number or an array to subtract instead, in intensity units.
         divisor: a number or an array to divide by instead. Zero counts as one.
         nonzero: whether zeros are left out of the statistics, and stay zeros.
-        channel_wise: whether each channel has its own statistics, or its own entry of the
-          arrays.)",
+        channel_wise: whether each channel has its own statistics, or its own entry of an array.)",
       .traits = Schema::kInvertible};
 
   struct Options {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/intensity/scale_intensity_range.h"
 
 namespace voxaug {
 
@@ -8,8 +8,7 @@ class ScaleIntensityRangePercentiles final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ScaleIntensityRangePercentiles";
   static constexpr Schema kSchema{
-      .summary = R"(Apply `ScaleIntensityRange` with the window between two percentiles of the
-        image.)",
+      .summary = "Apply `ScaleIntensityRange` to the window between two of an image's percentiles.",
       .arguments = R"(
         lower, upper: the percentile at that end of the window, from 0 to 100.
         relative: whether the window maps onto the same percentiles of `b_min`..`b_max`.

@@ -43,7 +43,7 @@ class ShiftIntensity final : public KeyedTransform {
         safe: whether a result that the type cannot hold is clipped, instead of wrapping around.
         factor_key (dictionary): an entry of each key's metadata that multiplies the offset.
         meta_keys (key): the dictionary with that metadata. None means "key_" and the postfix.
-        meta_key_postfix (dictionary): that postfix.)",
+        meta_key_postfix (dictionary): for the default of `meta_keys`.)",
                                   .call = "img offset",
                                   .example = R"({"offset": 5})"};
 

@@ -55,12 +55,10 @@ class RandGaussianSmooth final : public RandomIntensity {
  public:
   static constexpr std::string_view kName = "RandGaussianSmooth";
   static constexpr Schema kSchema{
-      .summary = R"(With probability `prob`, apply `GaussianSmooth` with a sigma drawn for each
-        axis.)",
+      .summary = "With probability `prob`, apply `GaussianSmooth` with drawn sigmas.",
       .arguments = R"(
         sigma_x, sigma_y, sigma_z: the two ends between which that axis's is drawn, in voxels.
-        channel_prob: if given, each channel is smoothed with this probability and its own
-          sigmas.)",
+        channel_prob: if given, each channel is smoothed with this probability, by its own draw.)",
       .shares = {GaussianSmooth::kSchema.arguments},
       .traits = Schema::kGated,
       .array_order = "sigma_x sigma_y sigma_z prob"};

@@ -8,8 +8,7 @@ class ThresholdIntensity final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ThresholdIntensity";
   static constexpr Schema kSchema{
-      .summary = R"(Keep the values on one side of `threshold`, and replace the rest. The type is
-        kept.)",
+      .summary = "Keep the values on one side of `threshold`, and replace the rest, in their type.",
       .arguments = R"(
         threshold: in intensity units. A value that equals it is replaced.
         above: whether the values above it are kept, or those below.

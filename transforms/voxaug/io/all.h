@@ -8,6 +8,5 @@
 namespace voxaug::detail {
 
 using IoFamily = Family<LoadImage, SaveImage>;
-Recipes io_recipes();
 
 }  // namespace voxaug::detail

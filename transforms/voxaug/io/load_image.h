@@ -37,24 +37,20 @@ class LoadImage final : public KeyedTransform {
         dtype: the element type of the result. None keeps the one that `load` gives.
         ensure_channel_first: whether to apply `EnsureChannelFirst` as well.
         expanduser: whether a leading ~ stands for the home folder.
-        channel_dim: the file's axis of channels. None means the last, if it lies past those of
-          space.
+        channel_dim: the file's axis of channels. None means the last, if it is not one of space.
         squeeze_non_spatial_dims: whether to drop axes of length 1 after the third.
         as_image: whether Python gets a `voxaug.Image` even with MONAI installed.
         series_name: which series to read of a DICOM folder: its UID, number or description.
         series_meta: whether a DICOM series gets the tags of its first slice as metadata.
-        reverse_indexing: True gives the axes z, y, x, and None x, y, z. For PILReader, False gives
-          y, x.
+        reverse_indexing: True gives z, y, x, and None x, y, z. For PILReader, False gives y, x.
         affine_lps_to_ras: whether the affine leads to RAS, or to LPS.
         image_only (python) = true: if False, the metadata is also given as a dictionary.
-        simple_keys (python) = false: whether to leave out the header fields that the affine
-          replaces.
+        simple_keys (python) = false: whether to drop the header fields that the affine replaces.
         prune_meta_pattern (python): regular expressions for the names of metadata to leave out.
-        prune_meta_sep (python) = ".": a pattern with this in it names a nested entry, and so
-          nothing.
-        meta_keys (python, key): where that dictionary goes. None means "key_" and the postfix.
-        meta_key_postfix (python, dictionary) = "meta_dict": that postfix.
-        overwriting (python, dictionary) = false: whether that dictionary may replace an item.)",
+        prune_meta_sep (python) = ".": marks a pattern for nested entries, of which there are none.
+        meta_keys (python, key): where the metadata goes. None means "key_" and the postfix.
+        meta_key_postfix (python, dictionary) = "meta_dict": for the default of `meta_keys`.
+        overwriting (python, dictionary) = false: whether the metadata may replace an item.)",
       .array_order =
           "reader image_only dtype ensure_channel_first simple_keys prune_meta_pattern "
           "prune_meta_sep",

@@ -19,15 +19,14 @@ class SaveImage final : public KeyedTransform {
       .arguments = R"(
         meta_keys (key): a dictionary with what the image itself does not say: `filename_or_obj`,
           `patch_index`, `original_affine`, `spatial_shape`. None means "key_" and the postfix.
-        meta_key_postfix (dictionary): that postfix.
+        meta_key_postfix (dictionary): for the default of `meta_keys`.
         output_dir: the folder to write to. It is made if need be.
         output_postfix: added to each name, after an underscore, unless it is empty.
         output_ext: the ending, which decides the format among those of `save`.
         resample: whether to resample on the grid of the file that the image came from.
-        mode, padding_mode: for that resampling, as in `Affine`.
-        dtype: float32 or float64: the precision in which that resampling decides ties.
-        output_dtype: that of the file. None keeps the type. A class that it changes draws a
-          warning.
+        mode, padding_mode: for `resample`, as in `Affine`.
+        dtype: float32 or float64: the precision in which `resample` decides ties.
+        output_dtype: the file's element type. None keeps it. A changed class draws a warning.
         squeeze_end_dims: whether to drop axes of length 1 at the end, where the channels go.
         data_root_dir: the folders between this one and the source are repeated under `output_dir`.
         separate_folder: whether each name has a folder of its own.

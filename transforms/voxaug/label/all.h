@@ -9,6 +9,5 @@ namespace voxaug::detail {
 
 using LabelFamily = Family<ClassesToIndices, ConvertToMultiChannelBasedOnBratsClasses,
                            FgBgToIndices, LabelPyramid, MapLabelValue>;
-Recipes label_recipes();
 
 }  // namespace voxaug::detail

@@ -12,8 +12,7 @@ class LabelPyramid final : public KeyedTransform {
         array form returns the label and its copies. The dictionary form adds them as "key_1",
         "key_2" and so on.)",
       .arguments = R"(
-        scales: for each copy, one factor or one for each axis. n voxels become round(n *
-          factor).)",
+        scales: for each copy, a factor f or one for each axis. n voxels become round(n * f).)",
       .example = R"({"keys": "label", "scales": [1, 0.5]})"};
 
   struct Options {

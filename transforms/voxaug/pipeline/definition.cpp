@@ -67,7 +67,7 @@ void set_mark(Parameter& parameter, const std::string& mark) {
 }
 
 std::string written(const detail::TypeName& type) {
-  if (type.spellings != nullptr) return concat(type.name, '[', type.spellings(), ']');
+  if (!type.spellings.empty()) return concat("Literal[", detail::quoted_list(type.spellings), ']');
   if (type.element != nullptr) return concat(type.name, '[', written(*type.element), ']');
   return std::string(type.name);
 }

@@ -15,16 +15,8 @@ namespace voxaug::detail {
 struct TypeName {
   std::string_view name;
   const TypeName* element = nullptr;
-  std::string (*spellings)() = nullptr;
+  std::span<const std::string_view> spellings;
 };
-
-template <Spelled Enum>
-std::string list_spellings() {
-  std::string list;
-  for (const auto& [name, meaning] : spellings(Enum{}))
-    list.append(list.empty() ? "'" : ", '").append(name).append("'");
-  return list;
-}
 
 template <class T>
 constexpr std::string_view plain_type_name() {
@@ -42,7 +34,7 @@ constexpr std::string_view plain_type_name() {
 template <class T>
 inline constexpr TypeName kTypeName{plain_type_name<T>()};
 template <Spelled Enum>
-inline constexpr TypeName kTypeName<Enum>{"Literal", nullptr, list_spellings<Enum>};
+inline constexpr TypeName kTypeName<Enum>{"Literal", nullptr, kSpelledNames<Enum>};
 template <class T>
 inline constexpr TypeName kTypeName<std::optional<T>>{"Optional", &kTypeName<T>};
 template <class T>
@@ -121,7 +113,15 @@ struct Family {
   static constexpr std::array kRecipes{&RecipeOf<Transforms>::kRecipe...};
 };
 
-/// Those of each family. It is defined above them all, in voxaug.cpp.
-std::vector<Recipes> built_in_recipes();
+/// The registry asks each family for its own. One that registered itself from a static initialiser
+/// would be dropped by the linker, as nothing else in a static library need refer to it.
+Recipes crop_recipes();
+Recipes detection_recipes();
+Recipes intensity_recipes();
+Recipes io_recipes();
+Recipes label_recipes();
+Recipes post_recipes();
+Recipes spatial_recipes();
+Recipes utility_recipes();
 
 }  // namespace voxaug::detail

@@ -49,8 +49,11 @@ class Registry {
 
  private:
   Registry() {
-    for (const detail::Recipes family : detail::built_in_recipes()) {
-      for (const detail::Recipe* recipe : family) add(*recipe);
+    using namespace detail;
+    for (const Recipes family :
+         {crop_recipes(), detection_recipes(), intensity_recipes(), io_recipes(), label_recipes(),
+          post_recipes(), spatial_recipes(), utility_recipes()}) {
+      for (const Recipe* recipe : family) add(*recipe);
     }
   }
 

@@ -8,8 +8,7 @@ class Activations final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Activations";
   static constexpr Schema kSchema{
-      .summary = R"(Turn scores into probabilities. Floating types are kept, and others become
-        float32.)",
+      .summary = "Turn scores into probabilities. Types that are not floating become float32.",
       .arguments = R"(
         sigmoid: whether to apply the logistic function, for all keys or for each.
         softmax: whether to apply a softmax, for all keys or for each.

@@ -9,6 +9,5 @@
 namespace voxaug::detail {
 
 using PostFamily = Family<Activations, AsDiscrete, Invert, KeepLargestConnectedComponent>;
-Recipes post_recipes();
 
 }  // namespace voxaug::detail

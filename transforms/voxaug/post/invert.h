@@ -14,17 +14,15 @@ class Invert final : public KeyedTransform {
       .arguments = R"(
         transform (chain): the very transform that the image went through, or a copy of it.
         orig_keys (key): the image whose history and geometry each takes over. None means its own.
-        nearest_interp: whether to resample by the nearest voxel, as labels need, whatever the
-          modes.
+        nearest_interp: whether to resample by the nearest voxel, as labels need, in any mode.
         device: where the result goes. None leaves it where it is.
         restore_values: whether intensities go back too, as through `NormalizeIntensity`. By default
           only the geometry does, since a prediction has none of its image's intensities.
         post_func (python): a function of yours, applied to the result.
         to_tensor (python) = true: whether the result is a tensor, even if an inverse gives NumPy's.
         orig_meta_keys (python, key): the image's dictionary of metadata, if the sample has one.
-        meta_keys (python, key): where the prediction's then goes.
-        meta_key_postfix (python, dictionary) = "meta_dict": names those two, after "key_", if
-          None.)"};
+        meta_keys (python, key): where the prediction's metadata goes, if the image has any.
+        meta_key_postfix (python, dictionary) = "meta_dict": after "key_", the default of both.)"};
 
   struct Options {
     Keys keys;

@@ -52,8 +52,7 @@ inline constexpr std::string_view kPadArguments = R"(
   mode: how to pad, for all keys or for each: any mode of NumPy's `pad` or of torch's.
   value, constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
   end_values: the intensity at which a "linear_ramp" ends.
-  stat_length: how many voxels at each end of a line a mode such as "mean" covers. None means
-    all.)";
+  stat_length: the voxels at each end of a line that a mode such as "mean" covers. None is all.)";
 
 /// The pad arguments that several transforms share.
 class Padder {

@@ -21,13 +21,13 @@ class AffineTransform final : public Resampler {
         affine: a 3x3 or 4x4 matrix that takes the place of those four.
         normalized (array): whether the map leads to coordinates from -1 to 1, instead of voxels.
         map_key (key, c++): where to leave the map from new voxels to old.
-        image_only (python, array) = false: if False, the map from new voxels to old is returned
-          too.)",
+        image_only (python, array) = false: if False, the map from new voxels to old comes too.)",
       .shares = {detail::kWarpArguments},
       .traits = Schema::kInvertible,
       .array_order =
           "rotate_params shear_params translate_params scale_params affine spatial_size mode "
           "padding_mode normalized device dtype align_corners image_only",
+      .call = "img spatial_size mode padding_mode lazy",
       .example = R"({"rotate_params": 0.3, "scale_params": 1.1})"};
 
   using Parameters = std::optional<Each<double>>;

@@ -20,6 +20,5 @@ using SpatialFamily =
     Family<AffineTransform, Flip, Orientation, Rand2DElastic, Rand3DElastic, RandAffine,
            RandAxisFlip, RandFlip, RandFlipBox, RandRotate, RandRotate90, RandRotateBox90, RandZoom,
            RandZoomBox, ResampleToMatch, Resize, Rotate, Rotate90, Spacing, Transpose, Zoom>;
-Recipes spatial_recipes();
 
 }  // namespace voxaug::detail

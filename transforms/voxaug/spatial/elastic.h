@@ -61,8 +61,7 @@ class Rand2DElastic final : public Elastic {
         control points, and by a random affine map. As in MONAI, the image keeps its affine.)",
       .arguments = R"(
         spacing: between control points, in pixels, for both axes or for each.
-        magnitude_range: two ends between which the standard deviation of a move is drawn, in
-          pixels.)",
+        magnitude_range: the two ends for the standard deviation of their moves, in pixels.)",
       .shares = {detail::kRangeArguments, detail::kWarpArguments},
       .traits = Schema::kGated | Schema::kDrawsByShape,
       .array_order =

@@ -12,8 +12,7 @@ class Flip : public KeyedTransform {
   static constexpr std::string_view kName = "Flip";
   static constexpr Schema kSchema{.summary = "Reverse spatial axes.",
                                   .arguments = R"(
-        spatial_axis: one axis or several, from 0 for the first after the channels. None means
-          all.)",
+        spatial_axis: one axis or several, from 0 for the first spatial one. None means all.)",
                                   .traits = Schema::kInvertible};
 
   struct Options {

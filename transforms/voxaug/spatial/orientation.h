@@ -8,8 +8,7 @@ class Orientation final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "Orientation";
   static constexpr Schema kSchema{
-      .summary = R"(Flip and permute the axes until they run as `axcodes` says. No voxel is
-        resampled.)",
+      .summary = "Flip and permute the axes, without resampling, until they run as `axcodes` says.",
       .arguments = R"(
         axcodes: where each axis should point, such as "RAS" for right, anterior and superior.
           Longer codes go in a list.

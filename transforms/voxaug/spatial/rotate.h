@@ -59,11 +59,9 @@ class RandRotate final : public Rotate {
  public:
   static constexpr std::string_view kName = "RandRotate";
   static constexpr Schema kSchema{
-      .summary = R"(With probability `prob`, apply `Rotate` with drawn angles. 2D uses `range_x`
-        alone.)",
+      .summary = "With probability `prob`, `Rotate` by drawn angles. 2D uses `range_x` alone.",
       .arguments = R"(
-        range_x, range_y, range_z: the angle about that axis, in radians: two ends, or x for
-          -x..x.)",
+        range_x, range_y, range_z: about that axis, in radians: two ends, or x for -x..x.)",
       .shares = {Rotate::kSchema.arguments, detail::kWarpArguments},
       .traits = Schema::kGated | Schema::kInvertible,
       .call = "img mode padding_mode align_corners dtype randomize lazy",

@@ -16,8 +16,7 @@ class Spacing final : public GridResampler {
         scale_extent: whether the size follows from the voxels' faces instead: round(n old / new).
         recompute_affine: whether the affine is replaced by the bare map from new voxels to old.
         min_pixdim, max_pixdim: in mm. An axis whose spacing lies between the two keeps it.
-        ensure_same_shape (dictionary): whether later keys on the first key's grid get its new
-          shape.
+        ensure_same_shape (dictionary): whether keys on the first key's grid get its new shape.
         output_spatial_shape (c++): in voxels, in the place of the size that the spacing gives.)",
       .shares = {detail::kWarpArguments},
       .traits = Schema::kInvertible,

@@ -11,8 +11,7 @@ inline constexpr std::string_view kZoomArguments = R"(
   min_zoom, max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
     two in 3D, the second is for the last axis.
   keep_size: whether the result is cropped or padded back to the input's size.
-  padding_mode: how it is padded, for all keys or for each: any mode of NumPy's `pad` or of
-    torch's.)";
+  padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.)";
 
 }  // namespace detail
 

@@ -12,6 +12,5 @@ namespace voxaug::detail {
 using UtilityFamily =
     Family<CastToType, ConcatItems, CopyItems, DeleteItems, EnsureChannelFirst, EnsureType,
            SelectItems, SplitDim, SqueezeDim, ToDevice, ToNumpy, ToTensor>;
-Recipes utility_recipes();
 
 }  // namespace voxaug::detail

@@ -16,8 +16,7 @@ class SplitDim final : public KeyedTransform {
         dim: the axis, from 0 for the channels. None means 0 for a key, and -1 for the array form.
         keepdim: whether the slices keep that axis.
         update_meta: whether the affine moves to each slice.
-        list_output (dictionary): whether each slice goes into a sample of its own, under its
-          key.)"};
+        list_output (dictionary): whether each slice goes into a sample of its own instead.)"};
 
   struct Options {
     Keys keys;

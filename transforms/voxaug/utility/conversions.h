@@ -8,11 +8,9 @@ class CastToType final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CastToType";
   static constexpr Schema kSchema{
-      .summary = R"(Convert the elements. Fractions are dropped, and integers that do not fit wrap
-        around.)",
+      .summary = "Convert the elements. Fractions are dropped, and integers that overflow wrap.",
       .arguments = R"(
-        dtype: for all keys or for each. None means float32 for a key, and no change for an
-          array.)",
+        dtype: for all keys or each. None means float32 for a key, and no change for an array.)",
       .call = "img dtype",
       .example = R"({"dtype": "float64"})"};
 
@@ -83,10 +81,10 @@ class EnsureType final : public KeyedTransform {
         data_type: "tensor" or "numpy". To C++, the second means the host.
         track_meta: whether the metadata is kept, and a tensor is a MetaTensor. None follows MONAI's
           `set_track_meta`, and leaves an `Image` as it is.
-        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list of
-          them.)",
+        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list.)",
       .array_order = "data_type dtype device wrap_sequence",
-      .dictionary_order = "keys data_type dtype device wrap_sequence"};
+      .dictionary_order = "keys data_type dtype device wrap_sequence",
+      .call = "data dtype"};
 
   struct Options {
     Keys keys;
@@ -110,12 +108,11 @@ class ToNumpy final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "ToNumpy";
   static constexpr Schema kSchema{
-      .summary = R"(Make a NumPy array on the host, without metadata. Strings and indices pass as
-        they are.)",
+      .summary = "Make a NumPy array, without metadata. Strings and indices pass as they are.",
       .arguments = R"(
-        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list of
-          them.)",
-      .dictionary_order = "keys dtype wrap_sequence"};
+        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list.)",
+      .dictionary_order = "keys dtype wrap_sequence",
+      .call = "img"};
 
   struct Options {
     Keys keys;
@@ -140,10 +137,11 @@ class ToTensor final : public KeyedTransform {
       .summary = "Make a torch tensor. Strings and indices pass as they are.",
       .arguments = R"(
         track_meta: whether it is a MetaTensor. None follows MONAI's `set_track_meta`.
-        wrap_sequence (python) = true: whether a list of numbers becomes one tensor, or a list.)",
+        wrap_sequence (python) = true: whether a list of numbers becomes one array, or a list.)",
       .traits = Schema::kInvertibleWithKeys,
       .array_order = "dtype device wrap_sequence",
-      .dictionary_order = "keys dtype device wrap_sequence"};
+      .dictionary_order = "keys dtype device wrap_sequence",
+      .call = "img"};
 
   struct Options {
     Keys keys;

@@ -15,8 +15,7 @@ class CopyItems final : public KeyedTransform {
       .summary = "Add copies of items under new keys. No voxel is copied until one is needed.",
       .arguments = R"(
         times: the number of copies of each.
-        names (key): for the first copy of each key, then the second. None gives "key_0" and so
-          on.)",
+        names (key): for the first copy of each key, then the second. None gives "key_0", ...)",
       .traits = Schema::kDictionaryOnly};
 
   struct Options {

@@ -141,15 +141,8 @@ class BoxToMask(_monai.Transform):
 
     def __call__(self, boxes: Any, labels: Any, spatial_size: Sequence[int] | int) -> Any:
         sample = {"boxes": boxes, "labels": labels, "image": _image_of(spatial_size, boxes)}
-        paint = T.BoxToMaskd(
-            "boxes",
-            "masks",
-            "labels",
-            "image",
-            self.bg_label + 1,
-            self.ellipse_mask,
-            background=self.bg_label,
-        )
+        keys = "boxes", "masks", "labels", "image"
+        paint = T.BoxToMaskd(*keys, self.bg_label + 1, self.ellipse_mask, background=self.bg_label)
         return paint(sample)["masks"]
 
 
@@ -170,14 +163,7 @@ class MaskToBox(_monai.Transform):
         self.label_dtype = label_dtype
 
     def __call__(self, boxes_mask: Any) -> tuple[Any, Any]:
-        find = T.MaskToBoxd(
-            "boxes",
-            "masks",
-            "labels",
-            self.bg_label + 1,
-            self.box_dtype,
-            self.label_dtype,
-            background=self.bg_label,
-        )
+        keys, dtypes = ("boxes", "masks", "labels"), (self.box_dtype, self.label_dtype)
+        find = T.MaskToBoxd(*keys, self.bg_label + 1, *dtypes, background=self.bg_label)
         result = find({"masks": boxes_mask})
         return result["boxes"], result["labels"]

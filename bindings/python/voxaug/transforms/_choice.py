@@ -37,9 +37,10 @@ class Choice(Compose):
 
 
 class OneOf(Choice, _monai.OneOf):
-    """Apply one of `transforms`, with chances in proportion to `weights`.
+    """Apply one of `transforms`.
 
-    The other arguments are those of `Compose`.
+    Args:
+        weights: the chances are in proportion to these. None, or one number, makes them equal.
     """
 
     __module__ = "voxaug.transforms"
@@ -79,7 +80,7 @@ class OneOf(Choice, _monai.OneOf):
 
 
 class RandomOrder(Choice, _monai.RandomOrder):
-    """Apply all of `transforms`, shuffled. The arguments are those of `Compose`."""
+    """Apply all of `transforms`, shuffled."""
 
     __module__ = "voxaug.transforms"
 

@@ -21,6 +21,11 @@ class _Pad(Native):
         return self._call(img, mode=mode, lazy=lazy, **pad_options)
 
 
+@behaviour_of("SpatialCrop")
+class _SpatialCrop(Native):
+    _types = {"roi_slices": "Many[slice | Many[Int | None]] | None"}
+
+
 @behaviour_of("SpatialCropd")
 class _SpatialCropd(Dictionary):
     _types = dict.fromkeys(_ROI, "Each[Float] | str | None")

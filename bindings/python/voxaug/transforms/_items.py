@@ -134,9 +134,7 @@ def _matches(name: Any, key: Any, is_pattern: bool) -> bool:
 @behaviour_of("SplitDim")
 class _SplitDim(Native, _monai.MultiSampleTrait):
     _defaults = {"dim": -1}
-
-    def _fuses(self) -> bool:
-        return isinstance(self, Dictionary)
+    _array_form_fuses = False
 
 
 @behaviour_of("SplitDimd")

@@ -39,6 +39,8 @@ class Native(_monai.Transform):
     """Those of this form that differ from the schema's."""
     _types: ClassVar[Mapping[str, str]] = {}
     """For the stubs, those of the arguments for which Python takes more than C++."""
+    _array_form_fuses: ClassVar[bool] = True
+    """False if a call takes or gives more than one array."""
     _drops_keys: ClassVar[bool] = False
     """Whether the class overrides `_drops`."""
     _watches_input: ClassVar[bool] = False
@@ -69,7 +71,9 @@ class Native(_monai.Transform):
         return self._call(img, lazy=lazy)
 
     def _call(self, img: Any, **overrides: Any) -> Any:
-        results = self._run({ARRAY_KEY: img}, **overrides)
+        return self._arrays_of(self._run({ARRAY_KEY: img}, **overrides))
+
+    def _arrays_of(self, results: list[Any]) -> Any:
         return [one[ARRAY_KEY] for one in results] if self._multiplies else results[0][ARRAY_KEY]
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -114,7 +118,7 @@ class Native(_monai.Transform):
 
     def _fuses(self) -> bool:
         """Whether C++ does all the work, so that a Compose may skip `__call__`."""
-        return True
+        return self._array_form_fuses or isinstance(self, Dictionary)
 
     def _needs_python(self, sample: Any) -> bool:
         """Whether this input needs `__call__` all the same."""

@@ -43,6 +43,8 @@ class _Spacingd(Dictionary):
 
 @behaviour_of("ResampleToMatch")
 class _ResampleToMatch(Native):
+    _array_form_fuses = False
+
     def __call__(
         self,
         img: Any,
@@ -63,34 +65,21 @@ class _ResampleToMatch(Native):
             dtype=dtype,
         )[0][ARRAY_KEY]
 
-    def _fuses(self) -> bool:
-        return isinstance(self, Dictionary)
-
 
 @behaviour_of("LabelPyramid")
 class _LabelPyramid(Native):
+    _array_form_fuses = False
+
     def __call__(self, img: Any) -> list[Any]:
         return list(self._run({ARRAY_KEY: img})[0].values())
-
-    def _fuses(self) -> bool:
-        return isinstance(self, Dictionary)
 
 
 @behaviour_of("Affine")
 class _Affine(Native):
     image_only = True
 
-    def __call__(
-        self,
-        img: Any,
-        spatial_size: Any = None,
-        mode: Any = None,
-        padding_mode: Any = None,
-        lazy: bool | None = None,
-    ) -> Any:
-        result = self._run(
-            {ARRAY_KEY: img}, lazy, spatial_size=spatial_size, mode=mode, padding_mode=padding_mode
-        )[0]
+    def _call(self, img: Any, **overrides: Any) -> Any:
+        result = self._run({ARRAY_KEY: img}, **overrides)[0]
         if self.image_only:
             return result[ARRAY_KEY]
         kept = [*range(getattr(result[ARRAY_KEY], "spatial_ndim", 3)), 3]

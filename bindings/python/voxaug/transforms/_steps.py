@@ -61,7 +61,7 @@ class Steps:
 
     def _mapped(self, step: Any, data: Any, levels: int) -> Any:
         if isinstance(step, _monai.Compose):
-            return step(data, lazy=self._lazy)  # type: ignore[operator]
+            return step(data, lazy=self._lazy)
         if levels > 0 and isinstance(data, list | tuple):
             return [self._mapped(step, item, levels - 1) for item in data]
         return step(*data) if self._unpacks and isinstance(data, tuple) else step(data)

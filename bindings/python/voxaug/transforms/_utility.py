@@ -20,10 +20,11 @@ class _EnsureChannelFirst(Native):
         """For a bare array, `meta_dict` can give the "original_channel_dim"."""
         consulted = meta_dict is not None and self.channel_dim is None and not hasattr(img, "meta")
         channel_dim = (meta_dict or {}).get("original_channel_dim") if consulted else None
-        return self._run({ARRAY_KEY: img}, channel_dim=channel_dim)[0][ARRAY_KEY]
+        return self._call(img, channel_dim=channel_dim)
 
 
-class Converter(Native):
+@behaviour_of("EnsureType")
+class _Converter(Native):
     """Finds the numbers and arrays in containers, for C++ to convert one by one."""
 
     _watches_input = True
@@ -44,6 +45,9 @@ class Converter(Native):
         return any(
             isinstance(value, int | float | np.generic | list | tuple | dict) for value in values
         )
+
+    def _call(self, img: Any, **overrides: Any) -> Any:
+        return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence, **overrides)
 
     def _convert(self, value: Any, key: Any, *, wrap: bool, **overrides: Any) -> Any:
         if isinstance(value, dict):
@@ -94,14 +98,8 @@ def _on_host(value: Any) -> Any:
     return value.detach().cpu().numpy() if hasattr(value, "detach") else value
 
 
-@behaviour_of("EnsureType")
-class _EnsureType(Converter):
-    def __call__(self, data: Any, dtype: Any = None) -> Any:
-        return self._convert(data, ARRAY_KEY, wrap=self.wrap_sequence, dtype=dtype)
-
-
 @behaviour_of("EnsureTyped", "ToNumpyd", "ToTensord")
-class _ConvertsKeys(Dictionary, Converter):
+class _ConvertsKeys(Dictionary, _Converter):
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
         containers = [key for key in self.keys if self._needs_python({key: sample.get(key)})]
@@ -112,17 +110,11 @@ class _ConvertsKeys(Dictionary, Converter):
 
 
 @behaviour_of("ToNumpy")
-class _ToNumpy(Converter):
+class _ToNumpy(_Converter):
     data_type = "numpy"
-
-    def __call__(self, img: Any) -> Any:
-        return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence)
 
 
 @behaviour_of("ToTensor")
-class _ToTensor(Converter):
-    def __call__(self, img: Any) -> Any:
-        return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence)
-
+class _ToTensor(_Converter):
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return arguments | {"track_meta": bool(arguments["track_meta"])}

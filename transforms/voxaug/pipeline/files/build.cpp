@@ -15,7 +15,8 @@ using detail::decoded;
 using detail::Entry;
 using detail::require;
 
-/// Arguments that only Python can honour, with the values at which they ask for nothing.
+/// Arguments of MONAI's that C++ lacks, with the values at which they ask for nothing. Any step may
+/// have them. Those that a schema leaves to Python need no entry.
 const Value& python_arguments() {
   static const Value neutral = Value::Dict{{"reader", {}},
                                            {"image_only", true},
@@ -37,10 +38,13 @@ const Value& python_arguments() {
 }
 
 /// The arguments among `known`. Any other is an error, unless it asks for nothing.
-Value::Dict known_arguments(const Entry& entry, const std::vector<std::string>& known) {
+Value::Dict known_arguments(const Entry& entry, const std::vector<std::string>& known,
+                            const Definition* definition = nullptr) {
   Value::Dict kept;
   for (const auto& [name, value] : entry.arguments) {
     const Value* neutral = python_arguments().find(name);
+    const Parameter* own = definition != nullptr ? definition->find(name) : nullptr;
+    if (neutral == nullptr && own != nullptr) neutral = &own->default_value;
     if (neutral == nullptr || std::ranges::find(known, name) != known.end()) {
       detail::require_known(concat(entry.target, " argument"), name, known);
       kept.emplace_back(name, value);
@@ -88,7 +92,7 @@ std::shared_ptr<Transform> build_leaf(const Entry& entry, const References& refe
   for (const Parameter& parameter : definition.parameters()) {
     if (!parameter.is_python_only) known.push_back(parameter.name);
   }
-  Value::Dict arguments = known_arguments(entry, known);
+  Value::Dict arguments = known_arguments(entry, known, &definition);
   for (const Parameter& parameter : definition.parameters()) {
     const bool is_needed = parameter.is_required && (has_keys || parameter.in_array_form);
     require(!is_needed ||
