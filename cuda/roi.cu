@@ -1,6 +1,5 @@
 // RoI align and pool, forward, box by box.
 
-#include "roi_pool_tiles.cuh"
 #include "roi_tables.cuh"
 #include "voxaug/kernels/roi_reduce.h"
 

@@ -2,7 +2,7 @@
 // bandwidth of the second-level cache is the limit. Here a block reads a tile of the map into
 // shared memory once, and computes all the bins that begin in it.
 
-#include "roi_pool_tiles.cuh"
+#include "roi_tables.cuh"
 #include "voxaug/kernels/roi_reduce.h"
 
 namespace voxaug::detail {

@@ -41,6 +41,10 @@ struct DeviceRoiTables {
   Tensor memory;
 };
 
+/// Whether `pool_by_tiles` can do the job, and does it sooner than box by box.
+bool suits_tiles(const CudaBackend& backend, const RoiJob& job);
+void pool_by_tiles(CudaBackend& backend, const RoiJob& job);
+
 /// The blocks of a launch: `items` along x, and groups of channels along y and z. Channels change
 /// slowest, so that the few in use stay in the cache while every box reads them.
 inline dim3 roi_grid(std::int64_t items, int items_per_block, int channels,

@@ -25,3 +25,16 @@ if(voxaug_HAS_CUDA AND CUDAToolkit_FOUND)
   add_executable(own_stream own_stream.cpp)
   target_link_libraries(own_stream PRIVATE voxaug::voxaug CUDA::cudart_static)
 endif()
+
+# An operation of the program's own. Without its CUDA version it still runs on the CPU.
+add_executable(own_kernel own_kernel/main.cpp own_kernel/projection.cpp)
+target_link_libraries(own_kernel PRIVATE voxaug::voxaug)
+if(voxaug_HAS_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  enable_language(CUDA)
+  target_sources(own_kernel PRIVATE own_kernel/projection.cu)
+  set_target_properties(own_kernel PROPERTIES CUDA_ARCHITECTURES "${voxaug_CUDA_ARCHITECTURES}"
+                                              CUDA_RUNTIME_LIBRARY None)  # voxaug brings it.
+  target_compile_options(own_kernel PRIVATE
+                         "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>")
+endif()

@@ -1,11 +1,14 @@
 // The queue launches only what a value depends on, and runs operations that it has never heard of.
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "backend_test.h"
 #include "random_chains.h"
 #include "voxaug/backend/cpu/cpu_backend.h"
 #include "voxaug/config.h"
+#include "voxaug/detection/roi_transforms.h"
 #include "voxaug/plan/statistics.h"
 #include "voxaug/utility/lambda.h"
 
@@ -114,7 +117,8 @@ VOXAUG_ON_BOTH_BACKENDS(QueueTest);
 
 TEST_P(QueueTest, AStepThatReadsValuesLeavesOtherWorkWaiting) {
   const std::string crop = R"(, "keys": ["image", "label"], "spatial_size": [2, 2], )";
-  const std::filesystem::path folder = testing::TempDir() + "queue_test";
+  const std::filesystem::path folder =
+      testing::TempDir() + "queue_test_" + std::to_string(getpid());
   for (const std::string& text : std::vector<std::string>{
            R"("RandCropByPosNegLabeld")" + crop + R"("label_key": "label", "image_key": "image")",
            R"("RandCropByLabelClassesd")" + crop + R"("label_key": "label", "num_classes": 2)",
@@ -230,6 +234,21 @@ TEST_P(QueueTest, AnOperationOfOnesOwnRunsOnTheBackendsThatItHas) {
   EXPECT_EQ(launches(), 2);
   EXPECT_EQ(plans[0].read(queue).at<float>({0}), 11);
   EXPECT_EQ(plans[1].read(queue).at<float>({0}), 21);
+}
+
+TEST_P(QueueTest, ARoiStepThatPoolsByItselfGetsItsInputsLaunched) {
+  struct OwnPool : RoiTransform {
+    explicit OwnPool(const RoIPool::Options& options) : RoiTransform("OwnPool", options) {}
+    Tensor pool(const Tensor& features, const Rois& rois, double /*spatial_scale*/,
+                Context& context) const override {
+      return roi_pool(features, rois,
+                      {.output_size = {1}, .exclusive_end = true, .axis_order = AxisOrder::kArray},
+                      context);
+    }
+  };
+  const auto own = std::make_shared<OwnPool>(RoIPool::Options{.keys = "image"});
+  const Samples result = run_batch({step_from(R"("Flipd", "keys": "image")"), own}, 1).samples;
+  EXPECT_THAT(values<float>(result[0].image("image_rois").tensor()), ElementsAre(47, 47, 27));
 }
 
 TEST(UndeclaredJob, IsLaunchedByAnyReadWithAllThatCameBeforeIt) {

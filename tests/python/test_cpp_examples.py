@@ -305,6 +305,13 @@ def test_a_registered_transform_is_read_from_a_file_written_and_inverted(tmp_pat
     assert json.loads(written) == {"version": 1, "transforms": steps}
 
 
+def test_an_operation_of_ones_own_shares_a_launch_across_the_batch(device):
+    values, launches = succeed("cpp/own_kernel", device).splitlines()
+    expected = np.arange(48).reshape(8, 2, 3)[:, ::-1].max(axis=-1)
+    assert [float(value) for value in values.split()] == expected.ravel().tolist()
+    assert launches == "launches: 3"  # The flips, the projections, and the copies into the batch.
+
+
 @pytest.mark.gpu
 def test_a_stream_and_gpu_memory_of_ones_own():
     values, counts = succeed("cpp/own_stream").splitlines()

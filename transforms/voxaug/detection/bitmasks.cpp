@@ -74,10 +74,16 @@ MaskSource source_of(const Tensor& bits, const Dims& shape, BitOrder order) {
 
 /// `masks` on `device` if they are there already, and otherwise on the host.
 Tensor within_reach(const Tensor& masks, Device device, Queue& queue) {
-  if (masks.device() == device) return masks;
-  require(masks.size() == 0 || !queue.context().backend(device).is_capturing(),
-          "the masks must be on ", device, " while a CUDA graph is being captured");
-  return masks.device().is_host() ? masks : queue.read(masks);
+  return masks.device() == device || masks.device().is_host() ? masks : queue.read(masks);
+}
+
+/// A replay would read the host's memory long after it has gone.
+void refuse_captured_upload(std::span<const MaskStack> stacks, const Backend& backend) {
+  const auto is_on_host = [](const MaskStack& stack) {
+    return storage_of(stack).device().is_host() && storage_of(stack).size() > 0;
+  };
+  require(std::ranges::none_of(stacks, is_on_host) || !backend.is_capturing(),
+          "the masks must be on ", backend.device(), " while a CUDA graph is being captured");
 }
 
 ExpandMaskJob job_for(MaskSource source, Device source_device, const Tensor& output) {
@@ -176,6 +182,7 @@ const Dims& shape_of(const MaskStack& stack) {
 Tensor detail::queue_bitmasks(std::span<const MaskStack> stacks, const BitmasksOptions& options,
                               int& wave, Queue& queue) try {
   Tensor output = output_for(stacks, options, queue.context());
+  refuse_captured_upload(stacks, queue.context().backend(output.device()));
   const int ready = wave;
   for (std::int64_t i = 0; i < std::ssize(stacks); ++i) {
     const Tensor storage = within_reach(storage_of(stacks[i]), output.device(), queue);
@@ -237,6 +244,7 @@ Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options
 
   Backend& backend = context.backend(options.device.value_or(volume.device()));
   Tensor output = backend.empty(volume.shape().with(0, count), options.dtype);
+  refuse_captured_upload(std::array{MaskStack(volume)}, backend);
   Queue queue(context);
   const Tensor storage = within_reach(volume, backend.device(), queue);
   MaskSource source = source_of(storage.unsqueeze(0));

@@ -6,23 +6,18 @@ namespace voxaug::detail {
 
 void ComponentsJob::run(CpuBackend& backend, std::span<const ComponentsJob> jobs) {
   for (const ComponentsJob& job : jobs) {
-    const Tensor scratch =
-        backend.empty({ComponentsJob::kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
+    const Tensor scratch = backend.empty({kScratchIntsPerVoxel, job.voxels()}, DType::kInt32);
     const int length = job.shape[2];
-    const auto rows = [&](const ComponentsJob&) {
-      return CpuBackend::Units{.count = std::int64_t{job.shape[0]} * job.shape[1],
-                               .voxels = length};
-    };
+    const CpuBackend::Units rows{std::int64_t{job.shape[0]} * job.shape[1], length};
     run_passes(job, scratch.data<int>(), [&]<class Pass>(const auto& shared, Pass) {
-      backend.launch(std::span(&job, 1), rows,
-                     [&](const ComponentsJob&, std::int64_t first, std::int64_t end) {
-                       const auto components =
-                           shared;  // The compiler keeps a copy's pointers in registers.
-                       for (auto row = static_cast<int>(first); row < end; ++row) {
-                         for (int z = 0; z < length; ++z)
-                           components.template work<Pass::value>((row * length) + z, z);
-                       }
-                     });
+      const auto work = [&](const ComponentsJob&, std::int64_t first, std::int64_t end) {
+        const auto components = shared;  // The compiler keeps a copy's pointers in registers.
+        for (auto row = static_cast<int>(first); row < end; ++row) {
+          for (int z = 0; z < length; ++z)
+            components.template work<Pass::value>((row * length) + z, z);
+        }
+      };
+      backend.launch(std::span(&job, 1), [&](const ComponentsJob&) { return rows; }, work);
     });
   }
 }
