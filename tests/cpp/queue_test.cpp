@@ -15,7 +15,7 @@
 namespace voxaug {
 
 /// An operation that the library does not know, and that has no CUDA version.
-struct AddOneJob {
+struct AddOneJob {  // NOLINT(misc-use-internal-linkage): a weak symbol cannot be internal.
   VOXAUG_OPERATION(AddOneJob);
   float* value = nullptr;
 };
@@ -41,7 +41,7 @@ class QueueTest : public BackendTest {
     return plan;
   }
 
-  std::vector<std::byte> bytes_of(Plan plan, Queue& queue) {
+  static std::vector<std::byte> bytes_of(Plan plan, Queue& queue) {
     if (is_floating(plan.dtype())) {  // The bits of a NaN depend on how it came about.
       plan.replace_unless(queue, /*above=*/true, -1e4, -1e4);
     }
@@ -68,8 +68,8 @@ class QueueTest : public BackendTest {
   };
 
   Outcome run_batch(Compose::Steps steps, int size, const RunOptions& options = {}) {
-    std::vector<Samples> inputs;
-    for (int i = 0; i < size; ++i) inputs.push_back({detection_sample(static_cast<float>(i))});
+    std::vector<Samples> inputs(size);
+    for (int i = 0; i < size; ++i) inputs[i].push_back(detection_sample(static_cast<float>(i)));
     Compose chain(std::move(steps));
     for (const auto& step : chain.steps()) step->seed(1);
     Outcome outcome{.launches = -launches()};
