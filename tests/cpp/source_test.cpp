@@ -167,6 +167,20 @@ TEST_P(SourceTest, AxesComeAndGoWithoutARead) {
               ElementsAre(Dims{1, 3, 2, 2, 2}));
 }
 
+TEST_P(SourceTest, AStepWithATableOnTheHostStillReadsOnlyThePatch) {
+  const std::string steps =
+      step("ToDevice", R"("device": "cpu")") + "," +
+      step("MapLabelValue", R"("orig_labels": [2041, 2042], "target_labels": [7, 8])") + "," +
+      step("ToDevice", detail::concat(R"("device": ")", device(), '"')) + "," + crop(1, 3);
+  EXPECT_THAT(shapes_read(steps), ElementsAre(Dims{2, 2, 2, 2}));
+}
+
+TEST_P(SourceTest, ALongProgramStillReadsOnlyThePatch) {
+  std::string steps;
+  for (int k = 0; k < 40; ++k) steps += step("ShiftIntensity", R"("offset": 2)") + ",";
+  EXPECT_THAT(shapes_read(steps + crop(1, 3)), ElementsAre(Dims{2, 2, 2, 2}));
+}
+
 TEST_P(SourceTest, AStatisticReadsAllThatIsLeftOnce) {
   const std::string normalize = step("NormalizeIntensity", R"("nonzero": false)");
   EXPECT_THAT(shapes_read(normalize + "," + crop(1, 3)), ElementsAre(Dims{2, 60, 50, 40}));

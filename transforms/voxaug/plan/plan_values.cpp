@@ -92,7 +92,8 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
   require(rank_ > 1 && std::ssize(terms) == axes_[0].window.size, "expected ", terms.size(),
           " channels, got the shape ", shape());
   if (terms.empty()) return;
-  if (axes_[0].window.extent != axes_[0].window.size || axes_[0].window.lead != 0) flush(queue);
+  if (axes_[0].window.extent != axes_[0].window.size || axes_[0].window.lead != 0)
+    flush_or_defer(queue);
   for (const Term& term : terms) require_fit(op, term);
   // The program holds the term that asks the most of the plan, and stands for the others.
   const auto demands = [](const Term& term) {
@@ -149,13 +150,13 @@ void Plan::number_voxels(Queue& queue) {
   const bool unmoved =
       first_number_ == 0 &&
       std::ranges::equal(strides, std::span(axes_).first(rank_), {}, {}, &Axis::number_stride);
-  if (numbers_voxels() && !unmoved) flush(queue);
+  if (numbers_voxels() && !unmoved) flush_or_defer(queue);
   first_number_ = 0;
   for (int axis = 0; axis < rank_; ++axis) axes_[axis].number_stride = strides[axis];
 }
 
 void Plan::append(Queue& queue, Op op, DType type, const Term& term) {
-  if (program_.size == detail::Program::kCapacity) flush(queue);
+  if (program_.size == detail::Program::kCapacity) flush_or_defer(queue);
   if (term.operand.differs_by_voxel()) number_voxels(queue);
   program_.steps[program_.size++] = {
       .op = op, .from = dtype_, .type = type, .operand = term.operand};
