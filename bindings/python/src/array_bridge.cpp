@@ -194,9 +194,9 @@ py::object ArrayBridge::to_python(const Tensor& result, Framework wanted) const 
   const Framework on_host_as = wanted == Framework::kCupy ? Framework::kNumpy : wanted;
   const Framework framework = on_host ? on_host_as : result_framework(wanted);
   const Tensor tensor = on_host ? result : safe_for(framework, result);
-  const auto* keeper = std::get_deleter<Keeper>(tensor.owner());
-  const bool is_own = keeper != nullptr && keeper->framework == framework;
-  if (is_own && is_same_view(keeper->whole, tensor)) {
+  const auto* owner = std::get_deleter<PythonOwner>(tensor.owner());
+  const bool is_own = owner != nullptr && owner->framework == framework;
+  if (is_own && is_same_view(owner->whole, tensor)) {
     return framework == Framework::kTorch ? Torch::get().as_plain(object_of(tensor))
                                           : py::reinterpret_borrow<py::object>(object_of(tensor));
   }

@@ -26,12 +26,13 @@ struct DeviceArray {
 /// One call from Python: takes arrays in, lends the caller's stream and allocator to the backends,
 /// and hands arrays back.
 ///
-/// One framework serves the GPU for the whole call: that of the first GPU array, or else torch.
-/// Arrays of any other are ordered onto its stream as they come in, and back at the end, so each
-/// framework may reuse or overwrite its memory as if it had done the work itself.
+/// One framework lends its stream and allocator for the whole call: that of the first GPU array, or
+/// else torch. That stream waits for the streams of other frameworks' inputs, and they wait for it
+/// at the end, so each framework may reuse or overwrite its memory as if it had done the work
+/// itself.
 class ArrayBridge {
  public:
-  /// With `prefer_torch`, torch serves even if the first GPU array is CuPy's.
+  /// With `prefer_torch`, torch lends them even if the first GPU array is CuPy's.
   explicit ArrayBridge(bool prefer_torch = false);
   ArrayBridge(const ArrayBridge&) = delete;
   ArrayBridge& operator=(const ArrayBridge&) = delete;
@@ -46,7 +47,7 @@ class ArrayBridge {
   /// Throws an error that names `what` if it is none.
   Array import(py::handle object, std::string_view what);
 
-  /// Gives the very object that `result` came from, if it is all of one. NumPy on a GPU means
+  /// Returns the input object itself, if `result` is a view of all of it. NumPy on a GPU means
   /// torch, and CuPy on the host means NumPy. If torch cannot use the GPU, the result there is
   /// CuPy's or a `DeviceArray`.
   py::object to_python(const Tensor& result, Framework wanted) const;
@@ -58,9 +59,9 @@ class ArrayBridge {
  private:
   std::optional<Array> import_torch(py::handle object);
   Array import_dlpack(py::handle object, std::optional<Framework> framework);
-  /// Lets the serving framework's stream read `tensor`, if that is on a GPU.
+  /// Makes the call's stream wait until `tensor` is ready, if that is on a GPU.
   Tensor receive(Tensor tensor);
-  /// The framework that serves the GPU, choosing `candidate` if none has been chosen.
+  /// The framework that lends its stream, choosing `candidate` if none has been chosen.
   Framework serve_gpu(Framework candidate);
   /// The framework that results on a GPU belong to, where `wanted` is asked for.
   Framework result_framework(Framework wanted) const;

@@ -14,7 +14,7 @@ Tensor to_tensor(const dl::View& view, std::shared_ptr<void> owner);
 /// Takes over the array in a capsule from `__dlpack__`.
 Tensor consume_capsule(py::handle capsule, bool& read_only);
 
-/// A description that keeps `tensor` alive until its deleter is called.
+/// A DLPack managed tensor that keeps `tensor` alive until its deleter is called.
 dl::Versioned* share(const Tensor& tensor);
 
 py::object to_capsule(const Tensor& tensor, bool versioned);

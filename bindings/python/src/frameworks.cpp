@@ -33,14 +33,14 @@ Tensor allocate_with(Framework framework, const Dims& shape, DType dtype, Device
 
 Tensor kept_by(py::handle object, std::optional<Framework> framework, const Tensor& whole) {
   std::shared_ptr<PyObject> owner(object.inc_ref().ptr(),
-                                  Keeper{.framework = framework, .whole = whole});
+                                  PythonOwner{.framework = framework, .whole = whole});
   return {whole.data(),    whole.dtype(),  whole.shape(),
           whole.strides(), whole.device(), std::move(owner)};
 }
 
 std::optional<Framework> allocator_of(const Tensor& tensor) {
-  const auto* keeper = std::get_deleter<Keeper>(tensor.owner());
-  return keeper != nullptr ? keeper->framework : Framework::kNumpy;
+  const auto* owner = std::get_deleter<PythonOwner>(tensor.owner());
+  return owner != nullptr ? owner->framework : Framework::kNumpy;
 }
 
 void* current_stream(Framework framework, Device device) {

@@ -12,10 +12,10 @@ namespace voxaug::python {
 using Framework = Carrier::Framework;
 
 /// The deleter of a tensor's owner, which lets us find the Python object again.
-struct Keeper {
+struct PythonOwner {
   /// None for any other DLPack producer, such as JAX, whose streams we cannot know.
   std::optional<Framework> framework;
-  /// All of the object. Its owner, if any, is a DLPack description.
+  /// A view of the whole array. Its owner, if any, is a DLPack managed tensor.
   Tensor whole;
 
   void operator()(PyObject* object) const { release_reference(object); }
@@ -23,7 +23,7 @@ struct Keeper {
 
 Tensor kept_by(py::handle object, std::optional<Framework> framework, const Tensor& whole);
 
-/// The Python object that keeps `tensor`, which must have a `Keeper`.
+/// The Python object that keeps `tensor`, which must have a `PythonOwner`.
 inline py::handle object_of(const Tensor& tensor) {
   return static_cast<PyObject*>(tensor.owner().get());
 }

@@ -23,7 +23,7 @@ py::list records_of(const Metadata& meta);
 /// Bare boxes cannot hold their history, so MONAI keeps it in the sample, under this key.
 inline py::object history_key(py::handle key) { return py::str(key) + "_transforms"_name; }
 
-/// That history, going on from the one in `source`. Null if the run has added nothing.
+/// That history, appended to the one in `source`. Null if the run has added nothing.
 py::object history_beside(const Item& item, py::handle key, py::handle source);
 
 /// The Python object for `stacked`, with the metadata of each image in it.

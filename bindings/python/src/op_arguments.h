@@ -45,7 +45,7 @@ inline double real(py::handle object, const char* what) {
   return number;
 }
 
-/// A number past 64 bits becomes the nearest within them.
+/// An integer, clamped to the range of int64.
 inline std::int64_t clamped_whole(py::handle object, const char* what) {
   const std::int64_t number = PyNumber_AsSsize_t(object.ptr(), nullptr);
   if (PyErr_Occurred() != nullptr) refuse(what, "a whole number", object);

@@ -33,14 +33,14 @@ class Torch {
   /// Describes a tensor without waiting for anything. False if this torch is too old for that.
   bool borrow(py::handle tensor, dl::View& view) const;
   bool tracks_gradient(py::handle tensor) const;
-  /// Whether its values are the negatives of its memory, which DLPack does not tell.
+  /// Whether torch's lazy negation bit is set, which DLPack does not report.
   bool is_negated(py::handle tensor) const;
 
   void* current_stream(int device) const;
   py::object empty(const Dims& shape, DType dtype, Device device) const;
   /// Keeps the allocator from reusing a tensor's memory before the current stream is done with it.
   void record_stream(py::handle tensor, int device) const;
-  /// A tensor over `part` of the memory of `whole`, which torch still knows for its own.
+  /// A tensor over `part` of the memory of `whole`, which torch's allocator still tracks.
   py::object part_of(py::handle whole, const Tensor& part) const;
   /// A tensor over memory that torch did not allocate.
   py::object adopt(const Tensor& tensor) const;

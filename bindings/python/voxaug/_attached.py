@@ -1,4 +1,4 @@
-"""Boxes and points that follow an image."""
+"""Boxes and points that are attached to an image."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import IntEnum
@@ -14,7 +14,7 @@ _UNCHANGED = 1e-3
 
 
 class _Kind(IntEnum):
-    """`Anchor::Kind`."""
+    """`Attachment::Kind`."""
 
     BOXES = 0
     ELLIPSOIDS = 1
@@ -25,7 +25,7 @@ class Attached(Wrapped):
     """Coordinates in the voxels of the image that a sample holds under `image_key`."""
 
     _memory: tuple[Any, ...] = ()
-    """What C++ remembers: the spatial shape and the affine of the image, and the true forms."""
+    """What C++ remembers: the image's spatial shape and affine, and oriented boxes."""
 
     def __init__(
         self, array: Any, image_key: Hashable = "image", label_keys: str | Iterable[Hashable] = ()
@@ -40,7 +40,7 @@ class Attached(Wrapped):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape} on {self.image_key!r}>"
 
-    def _unfollowed_change(self, image: Any) -> str | None:
+    def _foreign_change(self, image: Any) -> str | None:
         """What has become of `image` since a native step last saw them together."""
         if not self._memory:
             return None
@@ -94,7 +94,7 @@ class Boxes(Attached):
 
 
 class Points(Attached):
-    """Points that follow their image, as `Boxes` do.
+    """Points that are attached to an image, as `Boxes` are.
 
     The array is (..., N, 2) or (..., N, 3), in the order of the axes. Voxel i is centred on i.
     A point that is NaN stays so.
@@ -105,15 +105,15 @@ class Points(Attached):
     _kind = _Kind.POINTS
 
 
-def require_followed(data: Any, step: str) -> None:
-    """C++ checks this whenever a step names the image. This is for where none will."""
+def require_images_unmoved(data: Any, step: str) -> None:
+    """Raise if a foreign step moved an image with attachments. Native steps check their own."""
     if isinstance(data, list):
         for sample in data:
-            require_followed(sample, step)
+            require_images_unmoved(sample, step)
     elif isinstance(data, Mapping):
         for key, value in data.items():
             if isinstance(value, Attached) and (
-                change := value._unfollowed_change(data.get(value.image_key))
+                change := value._foreign_change(data.get(value.image_key))
             ):
                 raise Error(
                     f"{step}: key {key!r}: its image {value.image_key!r} has changed its {change} "

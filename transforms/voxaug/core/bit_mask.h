@@ -7,7 +7,7 @@
 
 namespace voxaug {
 
-/// An unchangeable row of bits on the host, lowest bit first. Copies share the words.
+/// An immutable array of bits on the host, lowest bit first. Copies share the words.
 class BitMask {
  public:
   static constexpr int kWordBits = 64;
@@ -34,12 +34,12 @@ class BitMask {
   /// The last set bit in [begin, end), or `begin - 1`.
   std::int64_t last_set(std::int64_t begin, std::int64_t end) const;
 
-  /// Bit i moves to `i + distance`. Those that leave the row are lost.
+  /// Bit i moves to `i + distance`. Those that pass either end are dropped.
   BitMask shifted(std::int64_t distance) const;
 
   BitMask operator&(const BitMask& other) const;
   BitMask operator|(const BitMask& other) const;
-  /// The bits of this that `other` lacks.
+  /// The bits that are set here and clear in `other`.
   BitMask operator-(const BitMask& other) const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace voxaug {
 
-/// Where an array keeps its channels. No axis means that it has none.
+/// The axis of an array's channels. Empty if it has no such axis.
 struct ChannelDim {
   std::optional<int> axis;
 };

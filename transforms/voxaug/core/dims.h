@@ -13,7 +13,7 @@ namespace voxaug {
 
 inline constexpr int kMaxRank = 8;
 
-/// One integer an axis (a shape, strides or a position), held without allocating.
+/// One integer for each axis (a shape, strides or a position), held without allocating.
 class Dims {
  public:
   using value_type = std::int64_t;

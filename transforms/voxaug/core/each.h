@@ -44,10 +44,11 @@ class Each {
   bool single_ = false;
 };
 
-/// The keys of a dictionary transform. None makes it the array form.
+/// The keys of a dictionary transform. Without keys, a transform takes a single array.
 using Keys = Each<std::string>;
 
-/// A size for each axis of `shape`. Zero, less or none means the axis as it is.
+/// A size for each axis of `shape`. An entry that is missing or not positive keeps that axis's
+/// length.
 using Sizes = Each<std::optional<std::int64_t>>;
 
 inline Dims resolve_sizes(std::string_view name, const Sizes& sizes, const Dims& shape) {

@@ -35,8 +35,8 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
-/// Refers to anything that a stream can print. With its type erased, one function writes every
-/// message, which would else be compiled anew at each of a thousand places.
+/// A type-erased reference to anything that a stream can print. One function then formats every
+/// message, instead of a template instance at each call.
 struct Printable {
   template <class T>
   explicit Printable(const T& part)

@@ -19,13 +19,13 @@ class Interval {
     last_ = ends[1];
   }
 
-  /// For an argument that has no short form.
+  /// For an argument that must be given as both ends.
   static Interval pair(const std::string& argument, const Each<double>& ends) {
     detail::require(!ends.is_single(), argument, " needs two numbers, got ", detail::encode(ends));
     return {argument, ends};
   }
 
-  /// Swapping the ends gives other values from the same seed, so they stay as given until this.
+  /// The ends in ascending order. They are stored as given, since their order affects the draws.
   Interval sorted() const {
     Interval result = *this;
     if (first_ > last_) std::swap(result.first_, result.last_);

@@ -21,7 +21,7 @@
 
 /// For AVX2.
 #define VOXAUG_VECTORISED VOXAUG_CLONED("arch=x86-64-v3")
-/// For AVX-512 too, which repays its build time only where a voxel takes much arithmetic.
+/// For AVX-512 too, which is worth its build time only in compute-bound loops.
 #define VOXAUG_WIDELY_VECTORISED VOXAUG_CLONED("arch=x86-64-v4", "arch=x86-64-v3")
 
 /// Unrolls a loop on the GPU, where an array stays in registers only if every index is constant.

@@ -22,7 +22,7 @@ class Random {
     static constexpr int kWords = 624;
     std::array<std::uint32_t, kWords> key{};
     int position = kWords;
-    /// Normal numbers come in pairs.
+    /// Normal deviates are generated in pairs, and this is the unused second.
     std::optional<double> spare_normal;
   };
 
@@ -34,12 +34,13 @@ class Random {
   State state() const;
   void set_state(const State& state);
 
-  /// Takes words from `words` until the next `seed`, to share a generator that lives elsewhere.
+  /// Takes its random words from `words` until the next `seed`, to share a generator such as
+  /// NumPy's.
   void draw_from(Words words);
   bool is_borrowed() const;
 
-  /// Recording replaces the tape with the words drawn from now on. Replaying gives those words
-  /// once more, without advancing the generator.
+  /// While recording, it saves the words that are drawn. While replaying, it gives those words
+  /// again, without advancing the generator.
   enum class Tape : std::uint8_t { kOff, kRecording, kReplaying };
   void set_tape(Tape mode);
 
@@ -53,7 +54,7 @@ class Random {
   /// From `low` to `high`, both included.
   std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
   double normal();
-  /// An index into `weights`, with a chance in proportion to its weight.
+  /// An index into `weights`, with a probability proportional to its weight.
   int choose(std::span<const double> weights);
 
  private:

@@ -30,7 +30,7 @@ class RankedBits {
 
  private:
   BitMask mask_;
-  /// How many bits are set before each block of words, and at last in all.
+  /// How many bits are set before each block of words, and then the total.
   std::vector<std::int64_t> ranks_;
 };
 

@@ -9,8 +9,8 @@
 
 namespace voxaug::detail {
 
-/// A sparse set of positions as runs. A run takes two or three bytes: its gap from the one
-/// before and its length, each in LEB128.
+/// A sparse set of positions, run-length encoded. A run takes two or three bytes: its gap from the
+/// one before and its length, each in LEB128.
 class RunList {
  public:
   /// Reads `encoded()`, refusing runs that pass `limit`.

@@ -44,7 +44,8 @@ class Tensor {
 
   static Dims contiguous_strides(const Dims& shape);
 
-  /// The size of a dense array. Refuses negative and absurd shapes, so call it before allocating.
+  /// The size of a dense array. Refuses negative lengths and more than 1 TiB, so call it before
+  /// allocating.
   static std::size_t bytes_for(const Dims& shape, DType dtype);
 
   DType dtype() const { return dtype_; }

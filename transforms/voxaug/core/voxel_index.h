@@ -18,7 +18,7 @@ class VoxelIndex {
  public:
   VoxelIndex(const Grid& grid, BitMask mask);
   VoxelIndex(const Grid& grid, detail::RankedBits bits);
-  /// Stays a list of runs unless a mask would be smaller.
+  /// Stored run-length encoded, unless a bit mask would be smaller.
   VoxelIndex(const Grid& grid, detail::RunList runs);
 
   const Grid& grid() const;

@@ -1,4 +1,4 @@
-// Steps that make boxes and points follow an image, and that end that.
+// Steps that attach boxes and points to an image, and detach them.
 
 #pragma once
 
@@ -40,7 +40,7 @@ class AttachBoxes final : public Attach {
       .summary = "Make `Boxes` of arrays, so that every later step moves them with their image.",
       .arguments = R"(
         keys: (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
-        image_key (key): the image that they follow.
+        image_key (key): the image to attach them to.
         label_keys (key): what else has a row for each. A batch does not stack those.
         ellipsoid: whether a box stands for the ellipsoid in it, and so stays tight when rotated.)",
       .traits = Schema::kInvertible | Schema::kDictionaryOnly,

@@ -33,7 +33,7 @@ Pair from_ends(BoxMode mode, double low, double high) {
 void ConvertBoxMode::convert(Image& array, BoxMode from, BoxMode to, Run& run) const {
   const Dims shape = array.plan.shape();
   if (from == to || shape == Dims{0}) return;
-  array.anchor = nullptr;  // Only corners can follow an image.
+  array.anchor = nullptr;  // Only corners can be attached.
   const int rank = detail::rank_of_boxes(shape);
   const std::vector<double> given = detail::read_numbers(array, run);
   std::vector<double> converted(given.size());

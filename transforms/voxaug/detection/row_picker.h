@@ -28,8 +28,8 @@ class RowPicker {
   Run* run_;
 };
 
-/// Throws if `boxes` follow an image, and have labels other than `named`, which would keep their
-/// rows.
+/// Throws if `boxes` are attached to an image, and have labels other than `named`, which would keep
+/// their rows.
 void require_labels_named(const Image& boxes, const std::vector<std::string>& named);
 
 }  // namespace voxaug::detail

@@ -20,12 +20,12 @@ struct Inflated {
   bool is_verified = true;
 };
 
-/// Inflates the first `claimed` bytes, which for gzip may span several members. Memory and time
-/// follow the smaller of the claim and the data.
+/// Inflates the first `claimed` bytes, which for gzip may span several members. Memory and time are
+/// proportional to the smaller of the claim and the data.
 Inflated inflate_claimed(std::span<const std::byte> compressed, Framing framing,
                          std::size_t claimed);
 
-/// What to tell of data that is not verified.
+/// The warning for data whose checksum was not verified.
 inline constexpr std::string_view kUnverified =
     "the compressed data goes on far past the voxels, so its checksum was not verified";
 

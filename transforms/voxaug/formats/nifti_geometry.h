@@ -8,7 +8,7 @@
 
 namespace voxaug::detail {
 
-/// Mends what nibabel mends on loading: spacings that are zero or negative, a handedness other
+/// Repairs what nibabel repairs on loading: spacings that are zero or negative, a handedness other
 /// than 1 or -1, and unknown form codes.
 void repair_geometry(NiftiHeader& header, std::vector<std::string>& warnings);
 

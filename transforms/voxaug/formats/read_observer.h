@@ -7,7 +7,8 @@
 
 namespace voxaug::detail {
 
-/// While it lives, it hears of each file and folder that a reader on this thread is about to open.
+/// While it exists, `report` is called with each file and folder that a reader on this thread is
+/// about to open.
 class ReadObserver {
  public:
   explicit ReadObserver(std::function<void(const std::filesystem::path&)> report);

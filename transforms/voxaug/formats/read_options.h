@@ -7,7 +7,7 @@
 namespace voxaug {
 
 /// One of MONAI's readers. Where they disagree about a file, the result is that of the one named.
-/// One that cannot read the file's format gives way to the default, as in MONAI.
+/// If it cannot read the file's format, the default is used, as in MONAI.
 enum class ImageReader : std::uint8_t { kNibabel, kItk, kNrrd, kPil, kPydicom };
 
 struct ReadOptions {

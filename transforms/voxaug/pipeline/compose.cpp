@@ -13,7 +13,7 @@
 namespace voxaug {
 namespace {
 
-/// The image under `key`, and the boxes and points that follow it.
+/// The image under `key`, and the boxes and points attached to it.
 Sample with_attached(const Sample& sample, std::string_view key) {
   Sample part;
   for (const auto& [name, item] : sample) {

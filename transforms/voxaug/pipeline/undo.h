@@ -49,7 +49,7 @@ class Undoing {
   /// A record's details, as its inverse should see them.
   Value details_of(const Record& record) const;
 
-  /// Brings boxes or points up to date with the image that they follow, and ends that.
+  /// Brings boxes or points up to date with their image, and detaches them.
   void detach(Image& attached, Sample& sample);
 
   /// Such as "the inverse of Flipd for key 'image'".

@@ -13,7 +13,8 @@ class BoxTransform : public KeyedTransform {
  protected:
   using KeyedTransform::KeyedTransform;
 
-  /// The one key in `keys`, which must not be in the array form.
+  /// The one key in `keys`, which is the argument named `argument`. Throws unless there is exactly
+  /// one.
   std::string only_key(std::string_view argument, const Keys& keys) const;
 };
 

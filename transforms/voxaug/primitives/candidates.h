@@ -5,7 +5,7 @@
 
 namespace voxaug::detail {
 
-/// The voxels on which a patch may be centred: an index of ours, or a list of flat positions.
+/// The voxels on which a patch may be centred: a `VoxelIndex`, or a list of flat positions.
 class Candidates {
  public:
   explicit Candidates(const VoxelIndex& index)
@@ -16,7 +16,7 @@ class Candidates {
 
   std::int64_t size() const { return size_; }
 
-  /// Picks one, all with the same chance.
+  /// Draws one uniformly.
   Dims draw(Random& random, Queue& queue) const;
 
   BitMask mask(Queue& queue) const;

@@ -4,7 +4,7 @@
 
 namespace voxaug::detail {
 
-/// Adds that axis if `channel_dim` says that there is none.
+/// Moves the channel axis to the front, or adds one if `channel_dim` says that there is none.
 void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue);
 
 }  // namespace voxaug::detail

@@ -12,7 +12,7 @@ inline constexpr std::string_view kPatchArguments = R"(
   num_samples: the number of patches.
   allow_smaller: whether an axis shorter than the patch gives a shorter patch, and is no error.)";
 
-/// From one sample, in one step.
+/// The most patches that one step may cut from one sample.
 inline constexpr int kMostPatches = 1 << 16;
 
 /// Voxels from `start` up to `end` on each spatial axis. It may reach outside an image.
@@ -35,7 +35,7 @@ Margins overhang_of(const Region& region, const Dims& shape);
 /// A region of `size` at a random place in `shape`. An axis that is too short stays whole.
 Region place_anywhere(const Dims& size, const Dims& shape, Random& random);
 
-/// The least region that holds the set voxels of `mask`, if there are any.
+/// The bounding box of the set voxels of `mask`, if there are any.
 std::optional<Region> bounding_box(const BitMask& mask, const Dims& shape);
 
 /// Crops to the part of `region` that lies inside, and returns the details for the image's record.

@@ -25,16 +25,17 @@ std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
                                                    Queue& queue);
 
 struct ClassRule {
-  /// If given, they warn of a value that is no class. Negative values mark voxels to ignore.
+  /// If given, a label value that is no class draws a warning. Negative values mark voxels to
+  /// ignore.
   std::optional<ValueChecks> checks;
   /// Needed for a label of one channel. Otherwise each channel is a class.
   std::optional<int> num_classes;
   double image_threshold = 0;
-  /// A larger class is thinned out evenly to this many voxels.
+  /// A larger class is subsampled evenly to this many voxels.
   std::optional<std::int64_t> max_samples;
 };
 
-/// Something for each of `count` classes. Those without a voxel take no memory.
+/// The voxels of each of `count` classes. Empty classes take no memory.
 template <class Voxels>
 struct ByClass {
   std::int64_t count = 0;

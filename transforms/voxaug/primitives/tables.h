@@ -1,5 +1,6 @@
-// Resampling along each axis on its own. The host works out every tap, rounding as torch rounds:
-// halving a spacing makes every other sample a tie between two voxels, and roundings break ties.
+// Separable resampling. The host computes the indices and weights of every axis, rounding as torch
+// does: halving a spacing makes every other sample a tie between two voxels, and rounding errors
+// decide those.
 
 #pragma once
 
@@ -17,12 +18,13 @@ bool fits_tables(const Sampler& sampler);
 void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
                const std::function<double(int, int)>& coordinate, Queue& queue);
 
-/// Resamples as torch's `affine_grid` and `grid_sample` do in `precision`, float32 or float64. Does
-/// nothing and says so, unless each new axis runs along an old one and tables can do the job.
+/// Resamples as torch's `affine_grid` and `grid_sample` do in `precision`, float32 or float64.
+/// Returns false and does nothing, unless each new axis runs along an old one and `fits_tables`
+/// holds.
 bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, const Sampler& sampler,
                     DType precision, Queue& queue);
 
-/// The same for torch's `interpolate`, which tables can do unless it is cubic or for labels.
+/// The same for torch's `interpolate`, which is separable unless the mode is cubic or `label`.
 bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
                     Queue& queue);
 

@@ -10,7 +10,8 @@
 
 namespace voxaug::detail {
 
-/// A test of the voxels in some neighbouring channels of an image. A voxel passes if any does.
+/// A test of the voxels in some neighbouring channels of an image. A voxel passes if any of its
+/// channels does.
 struct MaskRequest {
   Image* image = nullptr;
   std::int64_t first_channel = 0;
@@ -22,18 +23,19 @@ struct MaskRequest {
 /// that holds the image, and only they come to the host, in one wait.
 std::vector<BitMask> pack_masks(const std::vector<MaskRequest>& requests, Queue& queue);
 
-/// Masks that are dropped within the call come from a GPU several times sooner.
+/// A brief mask is dropped within the call, so it may stay in pinned memory, which downloads
+/// faster.
 enum class Lifetime : std::uint8_t { kBrief, kLasting };
 
 /// The voxels that pass `first`, and those of the others that pass `second`. The device counts them
-/// too, so that the host need not read a word.
+/// too, so that the host need not scan the masks.
 std::pair<RankedBits, RankedBits> split_voxels(const MaskRequest& first, const MaskRequest& second,
                                                Lifetime lifetime, Queue& queue);
 
-/// Asks where any channel is above `threshold`.
+/// The request for the voxels where any channel is above `threshold`.
 MaskRequest above(Image& image, double threshold);
 
-/// The same at once, and for some channels only if wished.
+/// The mask of that request, over `channels` if given.
 BitMask voxels_above(Image& image, double threshold, Queue& queue,
                      const std::optional<std::vector<int>>& channels);
 

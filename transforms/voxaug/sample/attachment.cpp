@@ -19,7 +19,7 @@ Image* attached_in(Item& item) {
 }
 
 /// Null while the image is still a file name, and where no step of this run names it.
-Image* followed_by(const Image& attached, Sample& sample) {
+Image* image_of(const Image& attached, Sample& sample) {
   return std::get_if<Image>(sample.find(attached.anchor->image_key));
 }
 
@@ -67,7 +67,7 @@ bool is_askew(const Affine& frame) {
   return false;
 }
 
-/// The remembered form of each box, unless something has changed the box since.
+/// The oriented box behind each box, unless something has changed the box since.
 std::vector<Affine> frames_of(const BoxTable& boxes, const Attachment& attachment, bool ball) {
   std::vector<Affine> frames;
   for (const Corners& box : boxes.rows) {
@@ -85,7 +85,7 @@ class Mover {
   explicit Mover(Queue& queue) : queue_(&queue) {}
 
   /// Says whether the padding of `image` shows an object a second time.
-  bool follow(Image& attached, const Image& image) {
+  bool move(Image& attached, const Image& image) {
     const int rank = rank_of(attached);
     const Attachment& attachment = *attached.anchor;
     const std::optional<Attachment::Seen> seen = look_at(image, rank);
@@ -166,7 +166,7 @@ template <class Visitor>
 void for_each_attached(Sample& sample, Visitor visit) {
   for (auto& [key, item] : sample) {
     Image* attached = attached_in(item);
-    Image* image = attached != nullptr ? followed_by(*attached, sample) : nullptr;
+    Image* image = attached != nullptr ? image_of(*attached, sample) : nullptr;
     if (image == nullptr) continue;
     try {
       visit(key, *attached, *image);
@@ -198,7 +198,7 @@ std::vector<std::string> move_attached(Sample& sample, Queue& queue) {
   Mover mover(queue);
   std::vector<std::string> repeated;
   for_each_attached(sample, [&](const std::string& key, Image& attached, Image& image) {
-    if (mover.follow(attached, image)) repeated.push_back(key);
+    if (mover.move(attached, image)) repeated.push_back(key);
   });
   for (auto& [key, item] : sample) {
     if (auto* image = std::get_if<Image>(&item)) image->movement.reset();

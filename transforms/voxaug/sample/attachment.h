@@ -1,4 +1,4 @@
-// Boxes and points that follow an image through the steps that move it.
+// Boxes and points that are attached to an image. Every step that moves the image moves them too.
 
 #pragma once
 
@@ -21,34 +21,36 @@ struct Attachment {
 
   Kind kind = Kind::kBoxes;
   std::string image_key = "image";
-  /// What else has a row for each box or point.
+  /// The keys of other arrays with a row for each box or point, such as classes and scores.
   std::vector<std::string> label_keys;
 
-  /// The image as it was last seen, by which a step that moved it alone is found out.
+  /// The image's grid after the last native step. A foreign step that moved the image shows against
+  /// it.
   struct Seen {
     Dims shape;
     std::optional<Affine> affine;
   };
   std::optional<Seen> seen;
 
-  /// After a turn or shear, the true form of each box, so that a second one does not widen it
-  /// twice. It maps the cube from -1 to 1.
+  /// After a rotation or shear, each oriented box, as a map of the cube from -1 to 1. A second
+  /// rotation starts from it, and so does not widen the bounding box twice.
   std::vector<Affine> frames;
 };
 
-/// The earlier name.
+/// The name in release 0.1.
 using Anchor = Attachment;
 
 namespace detail {
 
-/// Before a step: lets each image that something follows note its movement. Says if there is any.
+/// Before a step: makes each image with an attachment record its `Movement`. Returns whether there
+/// is any.
 bool watch_attached(std::span<Sample> samples, Queue& queue);
 
-/// After a step: moves what follows those images, and stops watching them. Returns the keys of
-/// those whose objects the step's padding shows a second time.
+/// After a step: moves the attached arrays as their images moved. Returns the keys of those whose
+/// objects appear a second time in reflected or wrapped padding.
 std::vector<std::string> move_attached(Sample& sample, Queue& queue);
 
-/// The keys of the boxes and points that follow an image, and of their labels.
+/// The keys of the attached boxes and points, and of their labels.
 std::vector<std::string> attached_keys(const Sample& sample);
 
 }  // namespace detail

@@ -15,7 +15,8 @@ using Location = std::array<double, 3>;
 
 Location operator*(const Affine& map, const Location& position);
 
-/// The elements of a small array, in C order. Waits for a GPU only if the run has not seen them.
+/// The elements of a small array, in C order. Waits for a GPU only if the run has no host copy of
+/// them yet.
 std::vector<double> read_numbers(Image& array, Queue& queue);
 
 /// Replaces the elements. The array stays on its device.
@@ -29,7 +30,7 @@ inline DType with_fractions(DType dtype) { return is_floating(dtype) ? dtype : D
 void move_points(Image& array, const std::function<Location(const Location&)>& move, DType dtype,
                  Queue& queue);
 
-/// Throws unless `shape` is that of points, and says in how many dimensions.
+/// Throws unless `shape` is that of points, and returns their number of dimensions.
 int rank_of_points(const Dims& shape);
 /// The same for boxes.
 int rank_of_boxes(const Dims& shape);
@@ -38,9 +39,9 @@ struct Corners {
   Location low{};
   Location high{};
 
-  /// The map from the cube that spans -1 to 1.
+  /// The map from the cube that spans -1 to 1 onto this box.
   Affine frame() const;
-  /// The least box around what `frame` makes of that cube, or of the ball inside it.
+  /// The bounding box of that cube, or of the ball inside it, after `frame`.
   static Corners around(const Affine& frame, bool ball = false);
 };
 
@@ -58,11 +59,11 @@ struct BoxTable {
   /// Throws if a box ends before it starts.
   void require_ordered() const;
 
-  /// Replaces each box by the least one around all its corners after `map`.
+  /// Replaces each box by the bounding box of its corners after `map`.
   void move(const Affine& map);
 };
 
-/// `map`, which is for the centres of voxels at whole numbers, for their corners at whole numbers.
+/// Converts a map of voxel indices to box coordinates, in which voxel i covers [i, i + 1).
 Affine for_corners(const Affine& map);
 
 }  // namespace voxaug::detail

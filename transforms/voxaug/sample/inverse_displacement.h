@@ -4,28 +4,28 @@
 
 namespace voxaug::detail {
 
-/// The opposite of a deformation. That says where each new voxel is read, and this finds where an
-/// old position ends up, by Newton's method.
+/// Inverts an elastic deformation by Newton's method. The field says where each new voxel is
+/// sampled; this finds where an old position ends up.
 class InverseDisplacement {
  public:
   /// Reads the field of `movement`, which waits for a GPU.
   InverseDisplacement(const Movement& movement, Queue& queue);
 
-  /// Where the field folds, one of the places that show `source`.
+  /// The new position of `source`. Where the field folds there are several, and this is one.
   Location operator()(const Location& source) const;
 
-  /// The least box around what becomes of the cube or ball under `frame`, which is for corners.
+  /// The bounding box of the deformed box or ellipsoid that `frame` describes, in box coordinates.
   Corners around(const Affine& frame, bool ball) const;
 
  private:
   struct Guess {
     Location position;
-    /// How far from the wanted source it reads.
+    /// The distance between where it samples and the wanted source.
     double error;
   };
 
   Location displacement_at(const Location& inside) const;
-  /// Beyond the grid, the map goes on with its mean slope.
+  /// Beyond the grid, the map is extrapolated with its mean Jacobian.
   Location source_of(const Location& position) const;
   Affine mean_slope() const;
   Guess refine(const Location& start, const Location& source) const;

@@ -15,7 +15,7 @@ enum class Interpolation : std::uint8_t {
   kSpline4,
   kSpline5,
   kNearest,
-  /// The same, but for a resize, where `kNearest` leans towards the start of each axis.
+  /// Differs from `kNearest` only in a resize, where torch's `nearest` is shifted by half a voxel.
   kNearestExact,
   kLinear,
   kCubic,  ///< Keys' cubic convolution, in 2D.
@@ -40,7 +40,7 @@ struct Sampler {
   Padding padding = Padding::kBorder;
   /// Whether the source ends, and reflects, at the centres of its outer voxels or at their faces.
   bool align_corners = false;
-  /// Stands in for the zeros.
+  /// The constant that `kZeros` and `kFading` pad with.
   double fill = 0;
 
   bool is_spline() const { return interpolation <= Interpolation::kSpline5; }
@@ -55,7 +55,7 @@ struct Sampler {
   }
 };
 
-/// Replaces what lazy steps say about sampling one key.
+/// An entry of Compose's `overrides`: replaces the sampling arguments of lazy steps for one key.
 struct SamplerOverride {
   std::string key;
   std::optional<Interpolation> mode;

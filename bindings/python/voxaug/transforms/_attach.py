@@ -1,8 +1,8 @@
-"""What Python adds to the transforms of points, and of boxes that follow an image."""
+"""What Python adds to the transforms of points, and of boxes attached to an image."""
 
 from typing import Any
 
-from voxaug._attached import require_followed
+from voxaug._attached import require_images_unmoved
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import Dictionary, Native
 
@@ -12,11 +12,11 @@ class _DetachCoordinatesd(Dictionary):
     _watches_input = True
 
     def __call__(self, data: Any) -> Any:
-        require_followed(data, type(self).__name__)
+        require_images_unmoved(data, type(self).__name__)
         return super().__call__(data)
 
     def _needs_python(self, sample: Any) -> bool:
-        require_followed(sample, type(self).__name__)
+        require_images_unmoved(sample, type(self).__name__)
         return False
 
 

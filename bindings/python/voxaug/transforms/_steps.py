@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from voxaug import _core
-from voxaug._attached import require_followed
+from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
 from voxaug.transforms import _monai
 from voxaug.transforms._history import Record, keeps_history, with_record
@@ -73,7 +73,7 @@ class Steps:
 
             data = apply_pending_transforms(data, None, self._overrides)
         if is_last:
-            require_followed(data, self._name)
+            require_images_unmoved(data, self._name)
         return data
 
     def seed(self, number: int, seed: int) -> None:

@@ -9,7 +9,7 @@ namespace voxaug::detail::itk_io::dicom {
 std::vector<std::string> compressed_frames(const DataSet& tags, const PixelFormat& format,
                                            std::size_t count);
 
-/// Decodes one of those streams. The samples of a pixel come to lie together.
+/// Decodes one of those streams. The samples of a pixel are interleaved in `out`.
 void decompress_frame(std::string_view stream, const DataSet& tags, const PixelFormat& format,
                       std::span<std::byte> out);
 

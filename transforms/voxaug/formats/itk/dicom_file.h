@@ -105,7 +105,7 @@ struct DataSet {
 
 struct File {
   std::string name;
-  /// The meta information too. What follows the pixels is left out.
+  /// Includes the file meta information. Elements after the pixel data are left out.
   DataSet tags;
   /// What the elements point into.
   std::vector<Bytes> memory;

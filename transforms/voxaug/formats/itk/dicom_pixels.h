@@ -29,7 +29,7 @@ struct PixelFormat {
 class Pixels {
  public:
   /// Refuses pixels that are fewer than the header claims. MONOCHROME1, in which the lowest value
-  /// is white, is turned over if `lowest_is_black`.
+  /// is white, is inverted if `lowest_is_black`.
   Pixels(const DataSet& tags, bool lowest_is_black, std::vector<std::string>& warnings);
 
   std::size_t frames() const { return frames_; }
@@ -39,7 +39,7 @@ class Pixels {
   /// The lowest and highest values that the stored bits can hold.
   std::pair<double, double> range() const;
 
-  /// Grey values, or RGB with the samples of a pixel together.
+  /// Grey values, or RGB with interleaved samples.
   Bytes decode(std::size_t frame) const;
 
  private:

@@ -12,7 +12,7 @@ struct Slice {
   const File* file = nullptr;
   const Pixels* pixels = nullptr;
   std::size_t frame = 0;
-  /// Its third axis is the normal, as long as the header says that slices are apart.
+  /// Its third axis is the normal, with the length of the header's slice spacing.
   Affine affine;
   /// Whether the file gave its position.
   bool is_placed = false;
@@ -31,7 +31,7 @@ void add_slices(const File& file, const Pixels& pixels, std::vector<Slice>& slic
 /// shear. Refuses slices that do not lie on one regular grid.
 Affine stack(std::vector<Slice>& slices, std::vector<std::string>& warnings);
 
-/// Turns a stack over.
+/// Reverses the order of the slices, and the affine with them.
 void reverse(std::vector<Slice>& slices, Affine& affine);
 
 }  // namespace voxaug::detail::itk_io::dicom

@@ -12,7 +12,7 @@ struct PixelFormat;
 std::string_view type_in_dictionary(Tag tag);
 
 /// Decodes a frame of JPEG, JPEG-LS or JPEG 2000 whose samples have `precision` bits. Those of a
-/// pixel come to lie together. The stream must have been checked against `format`.
+/// pixel are interleaved in the result. The stream must have been checked against `format`.
 void decode_jpeg(std::string_view stream, std::string_view transfer_syntax,
                  const PixelFormat& format, int precision, std::span<std::byte> out);
 

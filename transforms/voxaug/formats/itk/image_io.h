@@ -9,7 +9,7 @@
 
 namespace voxaug::detail::itk_io {
 
-/// What ITK makes of a file before it reads any voxel.
+/// A file's header as ITK reads it.
 struct ImageInformation {
   Dims shape;
   std::int64_t components = 1;

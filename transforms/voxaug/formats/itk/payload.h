@@ -1,5 +1,5 @@
 // The voxels of NRRD and MetaImage, which follow a header of text or lie in files that it names.
-// ITK parses those headers, but would let voxels that are missing or damaged pass.
+// ITK parses those headers, but does not notice missing or damaged voxels.
 
 #pragma once
 
@@ -30,13 +30,13 @@ struct Payload {
   Encoding encoding = Encoding::kRaw;
   bool big_endian = false;
 
-  /// What follows the header, which counts unless there are `files`.
+  /// The bytes after the header, which are the voxels unless there are `files`.
   Bytes attached;
   /// Each holds an equal share of the voxels.
   DataFiles files;
 
-  /// What to pass over in each file: lines, and then bytes before and after inflating. -1 bytes
-  /// means all but the voxels at the end.
+  /// What to skip in each file: lines, and then bytes before and after inflating. -1 bytes means
+  /// all but the voxels at the end.
   std::int64_t skipped_lines = 0;
   std::int64_t skipped_bytes = 0;
   std::int64_t skipped_inflated_bytes = 0;

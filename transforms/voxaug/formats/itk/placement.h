@@ -14,10 +14,10 @@ Vector3 column_of(const Affine& affine, int column);
 void set_column(Affine& affine, int column, const Vector3& vector, double scale = 1);
 double dot(const Vector3& a, const Vector3& b);
 
-/// The unit vector at right angles to the first two axes, by the right hand.
+/// The normalised cross product of the first two axes.
 Vector3 normal_of(const Affine& affine);
 
-/// Whether the affine is finite and its axes span space.
+/// Whether the affine is finite and not singular.
 bool is_regular(const Affine& affine);
 
 /// Refuses the affine of a file unless it is regular.
