@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from voxaug.transforms._schemas import SCHEMAS, schema_of
 
@@ -11,8 +12,9 @@ _ENTRY = re.compile(r"\n {4}(\w[\w, ]*): (.*(?:\n {8}.*)*)")
 _LINE = re.compile(r"\S.{0,86}(?= |$)|\S+")
 
 
+@cache
 def _wrapped(text: str, indent: str = "") -> str:
-    """`textwrap` would double the time of the import."""
+    """`textwrap` would slow the import."""
     return f"\n{indent}".join(_LINE.findall(" ".join(text.split())))
 
 
