@@ -473,7 +473,7 @@ class AttachBoxesd(_native.Dictionary, _invertible.Invertible):
 
     Args:
         keys: (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
-        image_key: the image that they follow.
+        image_key: the image to attach them to.
         label_keys: what else has a row for each. A batch does not stack those.
         ellipsoid: whether a box stands for the ellipsoid in it, and so stays tight when
             rotated.
@@ -500,7 +500,7 @@ class AttachPointsd(_native.Dictionary, _invertible.Invertible):
 
     Args:
         keys: (..., N, 2) or (..., N, 3) positions in voxels. Voxel i is centred on i.
-        image_key: the image that they follow.
+        image_key: the image to attach them to.
         label_keys: what else has a row for each. A batch does not stack those.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
