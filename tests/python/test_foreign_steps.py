@@ -156,3 +156,24 @@ def test_an_error_in_a_foreign_step_leaves_the_chain_usable(device):
 def test_explain_shows_what_a_choice_with_a_foreign_step_drew():
     chain = T.OneOf([T.Flipd("image"), halve], weights=[0, 1])
     assert chain.explain(case(0, "cpu")).splitlines() == ["OneOf: drew [1]", "halve: foreign"]
+
+
+def test_a_crop_into_several_patches_merges_with_its_neighbour_in_a_choice(device):
+    def make(kind, **options):
+        steps = [T.RandSpatialCropSamplesd(KEYS, 5, 2), T.Rotated(KEYS, 0.4)]
+        chain = kind(steps, lazy=True, **options).set_random_state(1)
+        steps[0].set_random_state(0)
+        return [patch["image"] for patch in chain(case(0, device))]
+
+    ordered = make(T.SomeOf, weights=[1, 1e-9])
+    assert_same(ordered, make(T.Compose))
+
+
+def test_a_key_that_only_some_samples_have_is_named():
+    with pytest.raises(KeyError, match="only some samples of the batch have the key 'age'"):
+        T.Compose([halve, *after()]).batch([case(0, "cpu") | {"age": 3}, case(1, "cpu")])
+
+
+def test_a_choice_records_after_what_monai_has_left_pending():
+    result = T.OneOf([M.Flipd(KEYS, 0)], lazy=True)(case(0, "cpu"))
+    assert [record["class"] for record in result["image"].applied_operations] == ["Flip", "OneOf"]

@@ -3,7 +3,6 @@
 #include <pybind11/stl.h>
 
 #include "bindings.h"
-#include "chain_run.h"
 #include "items.h"
 #include "values.h"
 #include "voxaug/pipeline/choice.h"
@@ -51,7 +50,7 @@ void bind_compose(py::module_& module) {
   py::class_<Options>(module, "ChainOptions").def(py::init(&make_options), "lazy"_a, "overrides"_a);
   py::class_<Compose, Transform, std::shared_ptr<Compose>>(module, "Compose")
       .def(py::init<Steps, Options>())
-      .def_property_readonly("recorded_keys", recorded_keys)
+      .def_property_readonly("names", &Compose::inputs)
       .def("adopt",
            [](Compose& self, std::optional<std::uint64_t> id, const std::shared_ptr<Draws>& draws) {
              self.set_id(id.value_or(kUntraced));

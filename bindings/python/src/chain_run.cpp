@@ -10,22 +10,16 @@
 #include "voxaug/pipeline/flags.h"
 
 namespace voxaug::python {
-namespace {
-
-const PythonStep& as_python(const std::shared_ptr<Transform>& step) {
-  return dynamic_cast<const PythonStep&>(*step);
-}
-
-}  // namespace
 
 PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
-                       std::shared_ptr<Stage> stage, bool takes_seed,
+                       std::shared_ptr<Stage> stage, bool multiplies, bool takes_seed,
                        std::vector<std::shared_ptr<Draws>> draws)
     : Transform("a step of Python's"),
       owner_(owner),
       number_(number),
       native_(std::move(native)),
       stage_(std::move(stage)),
+      multiplies_(multiplies),
       inner_draws_(std::move(draws)) {
   // A chain draws a seed for each step that has generators. Python keeps a foreign step's.
   if (takes_seed) set_draws(native_ ? native_->draws() : std::make_shared<Draws>(false));
@@ -33,7 +27,7 @@ PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> 
 
 void PythonStep::plan(Samples& samples, Run& run) const {
   auto& chain_run = dynamic_cast<ChainRun&>(run);
-  if (native_ == nullptr || !chain_run.enter(*this, samples))
+  if (native_ == nullptr || !chain_run.admit(*this, samples))
     return chain_run.call_back(*this, samples);
   chain_run.release_gil();
   // Only the steps that write a batch are told of their place in it.
@@ -53,10 +47,6 @@ void PythonStep::list_draws(std::vector<Draws*>& all) const {
 
 std::vector<std::string> PythonStep::inputs() const {
   return native_ ? native_->inputs() : std::vector<std::string>();
-}
-
-std::optional<std::vector<std::string>> recorded_keys(const Transform& choice) {
-  return choice.is_foreign() ? std::nullopt : std::optional(choice.inputs());
 }
 
 ChainRun::ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& options)
@@ -102,13 +92,19 @@ py::object ChainRun::batch(const py::list& data, std::vector<std::string> listed
 std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
   std::vector<Samples> samples(inputs_.size());
   // All at once, so that the GIL is released once, and a choice finds where to log its draws.
-  if (steps_.attr("starts_natively"_name).cast<bool>()) {
+  if (const auto* first = steps_.attr("first_step"_name).cast<const PythonStep*>()) {
     for (place.index = 0; place.index < std::ssize(samples); ++place.index)
-      enter(as_python(chain_->steps().front()), samples[place.index]);
+      enter(*first, samples[place.index]);
   }
   place = {};
   collates_ ? chain_->plan_batch(samples, seeds, *this) : chain_->plan(samples.front(), *this);
   return samples;
+}
+
+bool ChainRun::admit(const PythonStep& step, Samples& samples) {
+  if (!enter(step, samples)) return false;
+  // Patches of patches are a nested list, which C++ does not make.
+  return !step.multiplies() || !std::exchange(inputs_[place.index].gives_list, true);
 }
 
 bool ChainRun::enter(const PythonStep& step, Samples& samples) {
@@ -123,7 +119,8 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
     input.refused_by = step.stage();
     return false;
   }
-  std::tie(input.data, input.gives_list) = taken.cast<std::pair<py::list, bool>>();
+  input.gives_list = PyList_CheckExact(input.data.ptr());
+  input.data = taken;
   samples = step.stage()->import_samples(input.data, *bridge_);
   input.stage = step.stage();
   sibling_patches = 1;
@@ -170,12 +167,14 @@ void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
   bridge_->give_back_inputs(/*keeps_reading=*/std::ranges::any_of(inputs_, is_imported));
 }
 
-bool ChainRun::record_outside(Samples& samples, const Transform& choice, const Record& record) {
+bool ChainRun::record_outside(Samples& samples, const Record& record) {
   Input& input = inputs_[place.index];
-  if (input.stage != nullptr && !choice.is_foreign()) return false;
+  // A nested choice runs within one stage, and so does the outermost if it fuses whole.
+  if (record.id != chain_->id() || (input.stage != nullptr && input.stage == last_stage_))
+    return false;
   leave({&samples, 1}, place.index);
-  input.data = steps_.attr("record"_name)(input.data, records_of({.history = {record}})[0],
-                                          recorded_keys(choice));
+  if (input.has_called_back) input.data = steps_.attr("settle"_name)(input.data, false);
+  input.data = steps_.attr("record"_name)(input.data, records_of({.history = {record}})[0]);
   return true;
 }
 

@@ -249,7 +249,14 @@ py::object Stage::export_batch(const Batch& batch, const std::vector<py::handle>
   }
   for (const auto& [key, unused] : carried) {
     py::list values;
-    for (const py::handle source : sources) values.append(source[key]);
+    for (const py::handle source : sources) {
+      const py::handle value = PyDict_GetItem(source.ptr(), key.ptr());
+      if (!value) {
+        detail::fail(ErrorKind::kMissingKey, "only some samples of the batch have the key ",
+                     to_string(py::repr(key)));
+      }
+      values.append(value);
+    }
     result[key] = collate_under(key, values, as_tensor);
   }
   return result;

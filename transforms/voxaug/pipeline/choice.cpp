@@ -62,7 +62,7 @@ void Choice::plan(Samples& samples, Run& run) const {
     run.log_draws(sample, name(), [&] { run.note_draw("steps", drawn); });
   plan_steps(drawn, samples, run);
   const Record drew{.name = name(), .id = id(), .details = describe(drawn)};
-  if (run.record_outside(samples, *this, drew)) return;
+  if (run.record_outside(samples, drew)) return;
   if (!run.object_model().records_choice(samples.size())) return;
   for (Sample& sample : samples) record(sample, drew);
 }

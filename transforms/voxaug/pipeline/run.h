@@ -11,8 +11,6 @@
 
 namespace voxaug {
 
-class Transform;
-
 struct RunOptions {
   /// Writes out every image after every step, so that nothing fuses. The results are the same.
   bool flush_every_step = false;
@@ -47,12 +45,9 @@ class Run : public Queue {
   /// `listed` keys have any number of rows, and so stay apart.
   Batch collate(Samples samples, std::vector<std::string> listed = {});
 
-  /// Lets a binding that has taken `samples` out of C++ leave the `record` of a `choice` on them.
+  /// Lets a binding that has taken `samples` out of C++ leave the `record` of a choice on them.
   /// Says whether it has.
-  virtual bool record_outside(Samples& /*samples*/, const Transform& /*choice*/,
-                              const Record& /*record*/) {
-    return false;
-  }
+  virtual bool record_outside(Samples& /*samples*/, const Record& /*record*/) { return false; }
 
   /// Whether a CUDA graph is capturing the work on `device`.
   bool is_capturing(Device device);

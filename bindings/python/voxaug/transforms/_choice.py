@@ -27,7 +27,7 @@ class Choice(Compose):
         return self.transforms
 
     def _for_inverse(self, inversion: Inversion) -> _core.Transform:
-        return inversion.choice(self, self._steps(0, None, self._lazy).native.recorded_keys)
+        return inversion.choice(self, self._steps(0, None, self._lazy).recorded_keys)
 
     def flatten(self) -> Compose:
         return copy.copy(self)

@@ -86,8 +86,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         self._reseed_in_new_worker()
         lazy = self._lazy if lazy is None else lazy
         if threading:
-            copies = map(_own_copy, self._slice(start, end))
-            steps = Steps(self, self._opened(copies, lazy), lazy)
+            steps = Steps(self, map(_own_copy, self._slice(start, end)), lazy)
         else:
             steps = self._steps(start, end, lazy)
         return _core.call_chain(steps, input_, _monai.tracking(), False)
@@ -109,7 +108,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
     def _seeded_batch(self, samples: list[Any], seeds: list[int], listed: list[str]) -> Any:
         """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it."""
         # Nested chains stay closed, since each seeds its own steps.
-        steps = self._cached("seeded", lambda: Steps(self, self.transforms, self._lazy))
+        steps = self._cached(
+            "seeded", lambda: Steps(self, self.transforms, self._lazy, opens=False)
+        )
         return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds)
 
     def explain(self, sample: Any) -> str:
@@ -221,8 +222,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
         def opens(step: Any) -> bool:
             return (
-                self._is_sequence
-                and type(step) in (Compose, *kinds)
+                type(step) in (Compose, *kinds)
                 and not step.overrides
                 and (lazy is not None or step.lazy is None)
             )
@@ -237,10 +237,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return made
 
     def _steps(self, start: int, end: int | None, lazy: bool | None) -> Steps:
-        return self._cached(
-            (start, end, lazy),
-            lambda: Steps(self, self._opened(self._slice(start, end), lazy), lazy),
-        )
+        return self._cached((start, end, lazy), lambda: Steps(self, self._slice(start, end), lazy))
 
     def _row_keys(self) -> list[str]:
         """The keys that have a row for each box or point, by their names in C++."""
@@ -271,11 +268,12 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def _as_part(self) -> Part | None:
         """The whole chain as a step of another, if C++ can run all of it."""
-        parts = [part for part in map(as_part, self.transforms) if part and part.may_be_skipped]
+        parts = [part for part in map(as_part, self.transforms) if part and not part.multiplies]
         is_plain = self.map_items and not self.unpack_items and not self.log_stats
         if (
             not is_plain
             or len(parts) < len(self.transforms)
+            or any(part.drops_keys for part in parts)
             or len({part.has_keys for part in parts}) != 1
             or not share_names(parts)
         ):

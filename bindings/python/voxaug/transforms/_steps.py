@@ -1,6 +1,7 @@
 """The steps of a chain as C++ runs them, and all that it asks of Python on the way."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from voxaug import _core
@@ -8,43 +9,66 @@ from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
 from voxaug.transforms import _monai
 from voxaug.transforms._history import Record, keeps_history, with_record
+from voxaug.transforms._invertible import in_order
 from voxaug.transforms._native import ARRAY_KEY, Native
 from voxaug.transforms._random import Seeded, takes_seed
-from voxaug.transforms._stages import as_part, stages_of
+from voxaug.transforms._stages import Part, as_part, stages_of
 
 
 class Steps:
     """Steps with the settings of `chain`. C++ knows each by its number."""
 
-    def __init__(self, chain: Any, steps: Iterable[Any], lazy: bool | None) -> None:
-        self._steps = list(steps)
+    def __init__(
+        self, chain: Any, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True
+    ) -> None:
+        # Nested chains are opened, so that their steps fuse with those around them.
+        branches = [[*chain._opened([step], lazy)] if opens else [step] for step in steps]
+        self._steps = [step for branch in branches for step in branch]
         self._name = type(chain).__name__
         self._levels, self._unpacks = int(chain.map_items), chain.unpack_items
         self._log_stats, self._lazy, self._overrides = chain.log_stats, lazy, chain.overrides
 
         fuses = chain.map_items and not chain.log_stats
         parts = [as_part(step) if fuses else None for step in self._steps]
-        if not chain._is_sequence:
-            parts = [part if part and part.may_be_skipped else None for part in parts]
+        if not chain._is_sequence:  # A stage drops keys as it starts, whichever steps are drawn.
+            parts = [None if part and part.drops_keys else part for part in parts]
         self._stages = stages_of(parts, in_order=chain._is_sequence)
-        stages = [stage.native if stage else None for stage in self._stages]
-        natives = [
-            _core.PythonStep(
-                self,
-                number,
-                part.native if part else None,
-                stages[number],
-                takes_seed(step),
-                _draws(step),
-            )
-            for number, (step, part) in enumerate(zip(self._steps, parts, strict=True))
-        ]
-        self.native = chain._native_of(natives, lazy)
-        # A choice may start and end with any of its steps.
-        ends = stages if stages and (chain._is_sequence or len(set(stages)) == 1) else [None]
-        self.starts_natively, self.last_stage = ends[0] is not None, ends[-1]
+        natives = [*map(self._native_step, range(len(parts)), parts)]
+        if chain._is_sequence:
+            self.native = chain._native_of(natives, lazy)
+        else:
+            rest = iter(natives)
+            wholes = [
+                next(rest) if len(b) == 1 else in_order([*islice(rest, len(b))]) for b in branches
+            ]
+            self.native = chain._native_of(wholes, lazy)
 
-    def take(self, number: int, data: Any) -> tuple[list[Any], bool] | None:
+        # A choice starts and ends with any of its steps, so it has ends only if it fuses whole.
+        has_ends = natives and (chain._is_sequence or chain._as_part())
+        first, last = (self._stages[0], self._stages[-1]) if has_ends else (None, None)
+        self.first_step = natives[0] if first else None
+        self.last_stage = last.native if last else None
+
+    def _native_step(self, number: int, part: Part | None) -> _core.Transform:
+        step, stage = self._steps[number], self._stages[number]
+        draws = [one._generators.draws for one in steps_within(step) if isinstance(one, Seeded)]
+        native, multiplies = (part.native, part.multiplies) if part else (None, False)
+        return _core.PythonStep(
+            self,
+            number,
+            native,
+            stage.native if stage else None,
+            multiplies,
+            takes_seed(step),
+            draws,
+        )
+
+    @property
+    def recorded_keys(self) -> list[str] | None:
+        """Those that get the record of a choice. None, which means all, unless it fuses whole."""
+        return self.native.names if self.last_stage else None
+
+    def take(self, number: int, data: Any) -> list[Any] | None:
         stage = self._stages[number]
         return stage.take(data) if stage else None
 
@@ -79,8 +103,8 @@ class Steps:
     def seed(self, number: int, seed: int) -> None:
         self._steps[number].set_random_state(seed=seed)
 
-    def record(self, data: Any, record: Record, names: list[str] | None) -> Any:
-        """Adds the record of a choice to the arrays under `names`. None means all."""
+    def record(self, data: Any, record: Record) -> Any:
+        names = self.recorded_keys
 
         def recorded(key: Any, value: Any) -> Any:
             is_named = names is None or str(key) in names
@@ -107,7 +131,3 @@ def steps_within(step: Any) -> Iterator[Any]:
     yield step
     for inner in getattr(step, "transforms", ()) if isinstance(step, _monai.Compose) else ():
         yield from steps_within(inner)
-
-
-def _draws(step: Any) -> list[_core.Draws]:
-    return [inner._generators.draws for inner in steps_within(step) if isinstance(inner, Seeded)]
