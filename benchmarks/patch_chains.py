@@ -55,6 +55,16 @@ def btcv(T: Any, size: Shape = CUBE, count: int = 4) -> list[Any]:
     ]
 
 
+def btcv_with_formula(T: Any) -> list[Any]:
+    """Ends in a step of the user's own: a formula for voxaug, and a function for MONAI."""
+
+    def scale_and_clamp(x: Any) -> Any:
+        return (x * 1.1).clip(0, 1)
+
+    own_step = OURS.Formulad if T is OURS else MONAI.Lambdad
+    return [*btcv(T), own_step("image", scale_and_clamp)]
+
+
 def affine(T: Any, size: Shape = CUBE, count: int = 4, device: str | None = None) -> list[Any]:
     """Without `device`, MONAI makes its grids on the host, wherever the patches are."""
     angles = 3 if len(size) == 3 else 1

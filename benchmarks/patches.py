@@ -29,6 +29,7 @@ from patch_chains import (
     Steps,
     affine,
     btcv,
+    btcv_with_formula,
     crop,
     crop_without_indices,
     elastic,
@@ -155,6 +156,7 @@ def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
     harness.print_header(f"volumes of {tuple(reference['image'].shape[1:])}")
     time_patches("crop", crop, cases, settings)
     time_patches("btcv", btcv, cases, settings)
+    time_patches("btcv with a formula", btcv_with_formula, cases, settings)
     time_patches("crop, indices built on each call", crop_without_indices, cases, settings)
     time_patches("btcv, only the import changed", btcv, cases, settings, call="collate")
     time_patches("btcv with metadata", btcv, cases, settings, tracked=True)

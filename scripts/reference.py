@@ -12,6 +12,7 @@ import monai.transforms
 from monai.apps.detection.transforms import array, dictionary
 
 import voxaug
+import voxaug.formula
 import voxaug.recipes
 import voxaug.transforms as T
 from stubs import stubs
@@ -126,6 +127,7 @@ def page() -> str:
         INTRODUCTION,
         *entries_of(voxaug, voxaug.__all__),
         *entries_of(voxaug.ops, [*voxaug.ops.__all__, "RoIAlign", "RoIPool"]),
+        *entries_of(voxaug.formula, voxaug.formula.__all__),
         *entries_of(voxaug.recipes, voxaug.recipes.__all__),
         *transforms(),
     ]

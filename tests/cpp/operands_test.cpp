@@ -17,6 +17,17 @@ using testing::FloatNear;
 using testing::IsNan;
 using testing::Pointwise;
 
+using OpRole = detail::OpProperties::Role;
+
+/// Found by their properties, so that a new instruction is tested without being listed here.
+std::vector<Op> ops_with(OpRole role) {
+  std::vector<Op> ops;
+  for (int code = 0; code <= UINT8_MAX; ++code) {
+    if (properties_of(static_cast<Op>(code)).role == role) ops.push_back(static_cast<Op>(code));
+  }
+  return ops;
+}
+
 class OperandsTest : public BackendTest {
  protected:
   Plan plan_of(const std::vector<float>& elements, std::int64_t channels = 1) {
@@ -59,7 +70,8 @@ TEST_P(OperandsTest, EachOperationOfTwoNumbersTakesEachOperand) {
     Plan zeros = plan_of({0, 0, 0});
     zeros.apply(queue, Op::kAdd, term);
     const std::vector<float> x = result(zeros);
-    for (const auto& [op, expected] : operations) {
+    for (const Op op : ops_with(OpRole::kBinary)) {
+      const auto& expected = operations.at(op);
       for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
         Plan plan = plan_of({2, 3, 4});
         plan.cast(queue, dtype);
@@ -79,13 +91,19 @@ TEST_P(OperandsTest, OperationsThatNeedMoreThanAnOperandAreRefused) {
     };
     EXPECT_THAT(applying(Op::kCurve), fails_with("needs a table")) << entry.first;
     EXPECT_THAT(applying(Op::kIsClass), fails_with("number of classes")) << entry.first;
+    for (const Op op : ops_with(OpRole::kTuned)) EXPECT_THAT(applying(op), fails_with("needs"));
+    for (const OpRole role : {OpRole::kMove, OpRole::kCheck}) {
+      for (const Op op : ops_with(role)) EXPECT_THAT(applying(op), fails_with("not arithmetic"));
+    }
   }
+  const Term dangling = Term::in_memory(Term::Kind::kField, nullptr, 0);
+  EXPECT_THAT([&] { plan_of({1}).apply(queue, Op::kAdd, dangling); }, fails_with("no memory"));
 }
 
 TEST_P(OperandsTest, AnOperationOfOneNumberIsDoneWhateverItsOperand) {
   testing::internal::CaptureStderr();
   for (const auto& [name, term] : operands()) {
-    for (const Op op : {Op::kExp, Op::kSigmoid, Op::kRound}) {
+    for (const Op op : ops_with(OpRole::kUnary)) {
       Plan plain = plan_of({0.25, 1.5, 2.75});
       Plan given = plain;
       plain.apply(queue, op);

@@ -177,7 +177,7 @@ Generator::Step Generator::resampling() {
 
 Generator::Step Generator::pointwise() {
   if (pick(0, 4) == 0) return pick(0, 3) == 0 ? detour() : decision();
-  switch (pick(0, 7)) {
+  switch (pick(0, 8)) {
     case 0:
       return make("ScaleIntensityRange", {{"a_min", -3.3},
                                           {"a_max", 70},
@@ -198,6 +198,11 @@ Generator::Step Generator::pointwise() {
     case 6:
       return make("RandRicianNoise",
                   {{"channel_wise", coin()}, {"relative", coin()}, {"dtype", dtype()}});
+    case 7:
+      return make("Formula", {{"formula", one_of({"clip(x * k, 1, 80)", "(x - channel_min(x)) / k",
+                                                  "where(x > 30, sin(x), x * k)"})},
+                              {"draws", Value::Dict{{"k", Value::List{0.5, 2}}}},
+                              {"channel_wise", coin()}});
     default: return make("CastToType", {{"dtype", dtype()}});
   }
 }

@@ -42,6 +42,7 @@ AUGMENTING = [
     {"_target_": "RandAffined", "keys": BOTH, "prob": 1, "rotate_range": [0.5] * 3, "mode": MODES},
     {"_target_": "RandGaussianNoised", "keys": "image", "prob": 1},
     {"_target_": "RandAdjustContrastd", "keys": "image", "prob": 1},
+    {"_target_": "Formulad", "keys": "image", "formula": "where(key('label') > 0, exp(x), x)"},
 ]
 
 

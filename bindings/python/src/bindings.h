@@ -11,6 +11,7 @@ void bind_chain(py::module_& module);
 void bind_compose(py::module_& module);
 void bind_config(py::module_& module);
 void bind_files(py::module_& module);
+void bind_formula(py::module_& module);
 void bind_masks(py::module_& module);
 void bind_nms(py::module_& module);
 void bind_roi(py::module_& module);

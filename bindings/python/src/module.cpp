@@ -40,6 +40,7 @@ PYBIND11_MODULE(_core, module) {
   bind_arrays(module);
   bind_config(module);
   bind_files(module);
+  bind_formula(module);
   bind_masks(module);
   bind_nms(module);
   bind_roi(module);

@@ -46,8 +46,8 @@ del register_with_torch
 
 
 def __getattr__(name: str) -> _Any:
-    """These import MONAI where it is installed, which takes seconds, and so wait for their use."""
-    if name in ("recipes", "transforms"):
+    """Most of these import MONAI, which takes seconds, and so wait for their use."""
+    if name in ("formula", "recipes", "transforms"):
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader

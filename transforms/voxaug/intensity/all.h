@@ -3,6 +3,7 @@
 #include "voxaug/intensity/bias_field.h"
 #include "voxaug/intensity/coarse_dropout.h"
 #include "voxaug/intensity/contrast.h"
+#include "voxaug/intensity/formula.h"
 #include "voxaug/intensity/histogram_shift.h"
 #include "voxaug/intensity/low_resolution.h"
 #include "voxaug/intensity/noise.h"
@@ -18,10 +19,10 @@
 namespace voxaug::detail {
 
 using IntensityFamily =
-    Family<AdjustContrast, GaussianSmooth, NormalizeIntensity, RandAdjustContrast, RandBiasField,
-           RandCoarseDropout, RandGaussianNoise, RandGaussianSharpen, RandGaussianSmooth,
-           RandHistogramShift, RandRicianNoise, RandScaleContrast, RandScaleIntensity,
-           RandShiftIntensity, RandSimulateLowResolution, ScaleIntensity, ScaleIntensityRange,
-           ScaleIntensityRangePercentiles, ShiftIntensity, ThresholdIntensity>;
+    Family<AdjustContrast, FormulaTransform, GaussianSmooth, NormalizeIntensity, RandAdjustContrast,
+           RandBiasField, RandCoarseDropout, RandGaussianNoise, RandGaussianSharpen,
+           RandGaussianSmooth, RandHistogramShift, RandRicianNoise, RandScaleContrast,
+           RandScaleIntensity, RandShiftIntensity, RandSimulateLowResolution, ScaleIntensity,
+           ScaleIntensityRange, ScaleIntensityRangePercentiles, ShiftIntensity, ThresholdIntensity>;
 
 }  // namespace voxaug::detail

@@ -1,5 +1,6 @@
 #include "voxaug/intensity/smooth.h"
 
+#include "voxaug/plan/formula.h"
 #include "voxaug/plan/parts.h"
 
 namespace voxaug {
@@ -94,12 +95,11 @@ RandomIntensity::Change RandGaussianSharpen::draw(Random& random, const Dims& /*
   run.note_draw("sigma2", listed(second));
   run.note_draw("alpha", alpha);
   return [=, this, &run](Plan& plan) {
+    static const Formula kSharpen("once + alpha * (once - x)");
     smooth(plan, first, kind_, Boundary::kConstant, run);
-    const Term once = plan.as_term(run);
+    Plan once = plan;
     smooth(plan, second, kind_, Boundary::kConstant, run);
-    plan.apply(run, Plan::Op::kSubtract, once);
-    plan.apply(run, Plan::Op::kMultiply, -alpha);
-    plan.apply(run, Plan::Op::kAdd, once);
+    plan.apply(run, kSharpen, {{"once", &once}, {"alpha", alpha}});
   };
 }
 

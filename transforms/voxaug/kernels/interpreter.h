@@ -143,6 +143,12 @@ VOXAUG_HD Real add_to_non_zero(Real value, Real operand) {
   return std::bit_cast<typename FloatLayout<Real>::Bits>(value) == 0 ? value : marked;
 }
 
+// NaN in either number gives NaN, as in NumPy.
+// NOLINTBEGIN(misc-redundant-expression)
+VOXAUG_HD auto at_least(auto v, auto bound) { return v < bound || bound != bound ? bound : v; }
+VOXAUG_HD auto at_most(auto v, auto bound) { return v > bound || bound != bound ? bound : v; }
+// NOLINTEND(misc-redundant-expression)
+
 /// A step of two numbers: a value, and `operand(i)` for value i.
 template <bool kPlain, class Lane, class OperandAt>
 VOXAUG_HD void combine(const Instruction& step, Lane* values, int count, OperandAt operand) {
@@ -155,9 +161,8 @@ VOXAUG_HD void combine(const Instruction& step, Lane* values, int count, Operand
     case Op::kSubtract: return map([](auto v, auto x) { return v - x; });
     case Op::kMultiply: return map([](auto v, auto x) { return v * x; });
     case Op::kDivide: return map([](auto v, auto x) { return v / x; });
-    // NaN fails these comparisons, and so stays NaN.
-    case Op::kAtLeast: return map([](auto v, auto x) { return v < x ? x : v; });
-    case Op::kAtMost: return map([](auto v, auto x) { return v > x ? x : v; });
+    case Op::kAtLeast: return map([](auto v, auto x) { return at_least(v, x); });
+    case Op::kAtMost: return map([](auto v, auto x) { return at_most(v, x); });
     default: break;
   }
   if constexpr (!kPlain) {
@@ -260,7 +265,7 @@ VOXAUG_HD void run_program(const Program& program, Lane* values, int count, InPa
       done = is_filled = true;
     }
     if constexpr (!kPlain) {
-      if (step.op >= Op::kCheckRange) {
+      if (properties_of(step.op).role == OpProperties::Role::kCheck) {
         // Until a pad is filled, it holds what the earlier steps have made of zero.
         check_values(step, values, count, [&](int i) { return !is_filled && in_pad(i); });
         continue;

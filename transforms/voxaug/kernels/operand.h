@@ -26,8 +26,7 @@ struct Operand {
   enum class Kind : std::uint8_t {
     kNumber,     ///< Zero.
     kStatistic,  ///< Of the Summary at `data`.
-    // These differ from voxel to voxel.
-    kField,  ///< The voxel's element of the float32 array at `data`.
+    kField,      ///< The voxel's element of the float32 array at `data`.
     kNormal,
     kUniform,
   };
@@ -50,7 +49,12 @@ struct Operand {
   Statistic statistic = Statistic::kLowest;
   When when = When::kAlways;
 
-  VOXAUG_HD bool differs_by_voxel() const { return kind >= Kind::kField; }
+  VOXAUG_HD bool differs_by_voxel() const {
+    return kind != Kind::kNumber && kind != Kind::kStatistic;
+  }
+  bool reads_memory() const {
+    return when != When::kAlways || kind == Kind::kStatistic || kind == Kind::kField;
+  }
   VOXAUG_HD const Summary& summary() const { return *static_cast<const Summary*>(data); }
 
   VOXAUG_HD bool applies() const {

@@ -8,6 +8,8 @@
 
 namespace voxaug::detail {
 
+/// The instructions of a program. Their order means nothing: `properties_of` describes them.
+/// `offset`, `scale`, `second`, `data` and `flag` are members of the instruction's Operand.
 enum class Op : std::uint8_t {
   kCast,
   kFill,  ///< Gives the operand to voxels that lie in a constant pad.
@@ -17,34 +19,72 @@ enum class Op : std::uint8_t {
   kDivide,
   kAtLeast,
   kAtMost,
-  // The rest are not plain.
   /// Leaves +0 alone. A sum of zero becomes -0, so that the opposite step can tell them apart.
   kAddToNonZero,
   kHypot,
   kPower,
   kExp,
-  /// Follows straight lines through `offset` values at `data`, which are spread evenly over 0..1.
+  /// Interpolates linearly between `offset` floats at `data`, which are spread evenly over 0..1.
   kCurve,
   kSigmoid,
-  /// To the nearest whole number, and from a tie to the even one.
-  kRound,
-  /// 1 from the operand on, else 0.
-  kReaches,
-  /// 1 if the whole part is `offset`, else 0. NaN if it is none of the `second` classes.
-  kIsClass,
-  /// These keep a value of any type that is beyond `offset`, and replace the others by `second`.
-  kKeepAbove,
+  kRound,      ///< To the nearest whole number, and from a tie to the even one.
+  kReaches,    ///< 1 if the value is at least the operand, else 0.
+  kIsClass,    ///< 1 if the whole part is `offset`, else 0. NaN outside the `second` classes.
+  kKeepAbove,  ///< Replaces a value by `second` unless it is above `offset`.
   kKeepBelow,
-  /// These replace a value of any type by its partner among the `offset` Pairings at `data`. One
-  /// without a partner stays, or becomes zero.
-  kLookUp,
-  kLookUpOrZero,
-  /// These change nothing, and raise `flag` at a value that fails them. The first passes whole
-  /// parts from `scale` to below `offset`, and the last the classes below `offset`, and `scale`.
-  kCheckRange,
+  kLookUp,        ///< Replaces a value that is in the table of `offset` Pairings at `data`.
+  kLookUpOrZero,  ///< The same, and any other value becomes zero.
+  kCheckRange,    ///< Expects whole parts from `scale` to below `offset`.
   kCheckWhole,
-  kCheckClass,
+  kCheckClass,  ///< Expects a whole number from 0 to below `offset`, or else `scale`.
 };
+
+struct OpProperties {
+  enum class Role : std::uint8_t {
+    kBinary,  ///< Arithmetic with an operand of any kind.
+    kUnary,   ///< Arithmetic that takes no operand.
+    kTuned,   ///< Arithmetic whose Operand holds its settings.
+    kMove,    ///< Converts or replaces values of any type. Plan has a method for each.
+    kCheck,   ///< Changes nothing, and raises `flag` at a value that it does not expect.
+  };
+
+  Role role;
+  /// Whether the GPU kernels that use the fewest registers can do it.
+  bool is_plain = false;
+  /// Whether its Operand points to memory on the device, whatever its kind.
+  bool uses_memory = false;
+};
+
+VOXAUG_HD constexpr OpProperties properties_of(Op op) {
+  using enum OpProperties::Role;
+  switch (op) {
+    case Op::kCast:
+    case Op::kFill: return {.role = kMove, .is_plain = true};
+    case Op::kAdd:
+    case Op::kSubtract:
+    case Op::kMultiply:
+    case Op::kDivide:
+    case Op::kAtLeast:
+    case Op::kAtMost: return {.role = kBinary, .is_plain = true};
+    case Op::kAddToNonZero:
+    case Op::kHypot:
+    case Op::kPower:
+    case Op::kReaches: return {.role = kBinary};
+    case Op::kExp:
+    case Op::kSigmoid:
+    case Op::kRound: return {.role = kUnary};
+    case Op::kCurve: return {.role = kTuned, .uses_memory = true};
+    case Op::kIsClass: return {.role = kTuned};
+    case Op::kKeepAbove:
+    case Op::kKeepBelow: return {.role = kMove};
+    case Op::kLookUp:
+    case Op::kLookUpOrZero: return {.role = kMove, .uses_memory = true};
+    case Op::kCheckRange:
+    case Op::kCheckWhole:
+    case Op::kCheckClass: break;
+  }
+  return {.role = kCheck, .uses_memory = true};
+}
 
 struct Pairing {
   double from;
@@ -59,12 +99,8 @@ struct Instruction {
   DType type = DType::kFloat32;
   Operand operand;
 
-  /// Whether it is short enough for the GPU to do on many values at once.
-  bool is_plain() const { return op <= Op::kAtMost && !operand.differs_by_voxel(); }
-  bool reads_memory() const {
-    return op == Op::kCurve || op >= Op::kLookUp || operand.when != Operand::When::kAlways ||
-           operand.kind == Operand::Kind::kStatistic || operand.kind == Operand::Kind::kField;
-  }
+  bool is_plain() const { return properties_of(op).is_plain && !operand.differs_by_voxel(); }
+  bool reads_memory() const { return properties_of(op).uses_memory || operand.reads_memory(); }
 };
 
 /// The pointwise steps that follow a read.

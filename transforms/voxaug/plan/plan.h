@@ -12,8 +12,10 @@
 
 namespace voxaug {
 
+class Formula;
 class Queue;
 class Source;
+struct Binding;
 
 /// A tensor that jobs can read from wave `ready` of the queue on.
 struct Promised {
@@ -82,6 +84,9 @@ class Plan {
   void apply(Queue& queue, Op op, const Term& term = {});
   /// The same with one term a channel, or one for all.
   void apply(Queue& queue, Op op, std::span<const Term> terms);
+  /// Replaces the values by a formula of them. `bindings` say what its names and keys stand for.
+  void apply(Queue& queue, const Formula& formula, const std::vector<Binding>& bindings);
+  void apply(Queue& queue, const Formula& formula);
   /// Replaces the values that are not above, or not below, `threshold`. The type stays.
   void replace_unless(Queue& queue, bool above, double threshold, double replacement);
   /// Replaces values by their partners in `table`, the last for each. The type stays, and so do

@@ -12,14 +12,14 @@
 namespace voxaug {
 
 using detail::require;
+using OpRole = detail::OpProperties::Role;
 
 namespace {
 
-/// `term`, or none for an operation of one number, which a kernel would skip beside a field.
+/// Drops an operand that was given to a unary operation, with a warning.
 Term as_taken_by(detail::Op op, Term term) {
-  using enum detail::Op;
   detail::Operand& operand = term.operand;
-  if (op != kExp && op != kSigmoid && op != kRound) return term;
+  if (properties_of(op).role != OpRole::kUnary) return term;
   if (operand.kind == Term::Kind::kNumber && operand.offset == 0) return term;
   static std::once_flag warned;
   std::call_once(warned, [] {
@@ -63,7 +63,10 @@ void Plan::require_fit(Op op, const Term& term) const {
   const detail::Operand& operand = term.operand;
   const bool is_constant =
       operand.kind == Term::Kind::kNumber && operand.when == detail::Operand::When::kAlways;
-  require(op > Op::kFill && op < Op::kKeepAbove, "casts, fills and thresholds are not arithmetic");
+  const OpRole role = properties_of(op).role;
+  require(role != OpRole::kMove && role != OpRole::kCheck,
+          "casts, fills and thresholds are not arithmetic");
+  require(!operand.reads_memory() || operand.data != nullptr, "the operand points to no memory");
   require(op != Op::kCurve || (is_constant && operand.data != nullptr && operand.offset >= 2),
           "kCurve needs a table of two or more heights");
   require(op != Op::kIsClass || (is_constant && operand.second >= 1),
@@ -97,8 +100,7 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
   for (const Term& term : terms) require_fit(op, term);
   // The program holds the term that asks the most of the plan, and stands for the others.
   const auto demands = [](const Term& term) {
-    return std::pair(term.operand.differs_by_voxel(),
-                     detail::Instruction{.operand = term.operand}.reads_memory());
+    return std::pair(term.operand.differs_by_voxel(), term.operand.reads_memory());
   };
   apply(queue, op, *std::ranges::max_element(terms, {}, demands));
   auto& values = channel_operands_.emplace_back(ChannelOperands{.step = program_.size - 1}).values;
@@ -126,7 +128,8 @@ void Plan::look_up(Queue& queue, std::vector<detail::Pairing> table, bool zeroes
 }
 
 void Plan::check(Queue& queue, Op op, const Term& term) {
-  require(op >= Op::kCheckRange && term.operand.flag != nullptr, "a check needs a flag");
+  require(properties_of(op).role == OpRole::kCheck && term.operand.flag != nullptr,
+          "a check needs a flag");
   append(queue, op, dtype_, term);
 }
 

@@ -108,6 +108,8 @@ def _own_copy(chain: Any) -> T.Compose:
 
 def _is_cached(step: Any) -> bool:
     """As in MONAI, a plain callable counts as random."""
+    if type(step) in (T.Formula, T.Formulad):
+        return bool(step._is_deterministic())
     return (
         isinstance(step, _monai.Transform)
         and not isinstance(step, _monai.RandomizableTrait)

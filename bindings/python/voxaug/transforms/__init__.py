@@ -14,6 +14,7 @@ from voxaug.transforms import (
     _compose,
     _crop,
     _detection,
+    _formula,
     _intensity,
     _invert,
     _io,

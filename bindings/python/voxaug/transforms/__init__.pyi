@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from voxaug.transforms import _attach, _boxes, _crop, _detection, _intensity, _invertible, _io, _items, _label_crop, _monai, _native, _post, _random, _save, _spatial, _utility
+from voxaug.transforms import _attach, _boxes, _crop, _detection, _formula, _intensity, _invertible, _io, _items, _label_crop, _monai, _native, _post, _random, _save, _spatial, _utility
 from voxaug.transforms._types import Bool, ChannelDim, Device, DType, Each, Float, Int, Key, Keys
 from voxaug.transforms._types import Many, MonaiBoxMode
 from voxaug.transforms._boxes import BoxToMask as BoxToMask
@@ -1337,6 +1337,58 @@ class Flipd(_native.Dictionary, Flip):
         spatial_axis: Each[Int] | None = None,
         allow_missing_keys: Bool = False,
         lazy: Bool | None = False,
+    ) -> None: ...
+
+class Formula(_formula._Formula):
+    """With probability `prob`, replace each value by a formula of it. The formula is recorded
+    once and then runs without Python, on either backend. It has NumPy's meaning and types.
+    `voxaug.formula` has its functions.
+
+    Args:
+        formula: a function of the array and of the names in `draws`, such as `lambda x, gain:
+            (x * gain).clip(0, 1)`, or its text, such as `clip(x * gain, 0, 1)`.
+        prob: the probability that the transform is applied, from 0 to 1.
+        draws: for each name in the formula, the two numbers between which it is drawn,
+            uniformly. All keys get the same draws.
+        channel_wise: whether each name is drawn for each channel.
+    """
+
+    channel_wise: bool
+    def __init__(
+        self,
+        formula: _formula.Given,
+        prob: Float = 1.0,
+        draws: _formula.Ranges | None = None,
+        channel_wise: Bool = False,
+    ) -> None: ...
+
+class Formulad(_native.Dictionary, Formula):
+    """With probability `prob`, replace each value by a formula of it. The formula is recorded
+    once and then runs without Python, on either backend. It has NumPy's meaning and types.
+    `voxaug.formula` has its functions.
+
+    Args:
+        keys: the items of the sample to transform.
+        formula: a function of the array and of the names in `draws`, such as `lambda x, gain:
+            (x * gain).clip(0, 1)`, or its text, such as `clip(x * gain, 0, 1)`.
+        prob: the probability that the transform is applied, from 0 to 1.
+        draws: for each name in the formula, the two numbers between which it is drawn,
+            uniformly. All keys get the same draws.
+        channel_wise: whether each name is drawn for each channel.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> Formulad(keys='image', formula='where(x > mean(x), sqrt(abs(x)), x * gain)', draws={'gain': [0.5, 2]}, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        formula: _formula.Given,
+        prob: Float = 1.0,
+        draws: _formula.Ranges | None = None,
+        channel_wise: Bool = False,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class GaussianSmooth(_native.Native):
@@ -5519,6 +5571,8 @@ FgBgToIndicesD = FgBgToIndicesd
 FgBgToIndicesDict = FgBgToIndicesd
 FlipD = Flipd
 FlipDict = Flipd
+FormulaD = Formulad
+FormulaDict = Formulad
 GaussianSmoothD = GaussianSmoothd
 GaussianSmoothDict = GaussianSmoothd
 InvertD = Invertd

@@ -1,0 +1,119 @@
+// Writes the text of a formula. A part that is used twice, or that lies deep, gets a name, so the
+// text grows only as the graph does.
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include "voxaug/plan/formula.h"
+#include "voxaug/plan/formula_functions.h"
+#include "voxaug/plan/formula_nodes.h"
+
+namespace voxaug {
+namespace detail {
+namespace {
+
+constexpr int kHighestPhrase = 16;
+
+/// The text of one node.
+struct Phrase {
+  std::string text;
+  Precedence precedence = Precedence::kCall;
+  int height = 0;
+
+  /// In brackets unless it binds more tightly than `outer`, or as tightly where that is enough.
+  std::string within(Precedence outer, bool may_equal) const {
+    return precedence > outer || (may_equal && precedence == outer) ? text : "(" + text + ")";
+  }
+};
+
+std::string number_text(const FormulaNode& node) {
+  if (node.dtype == DType::kBool) return node.bits != 0 ? "True" : "False";
+  if (node.dtype == DType::kUInt64) return std::to_string(node.bits);
+  if (node.dtype == DType::kInt64) return std::to_string(static_cast<std::int64_t>(node.bits));
+  std::array<char, 32> digits{};
+  const std::string text(
+      digits.data(),
+      std::to_chars(digits.begin(), digits.end(), std::bit_cast<double>(node.bits)).ptr);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+std::string key_text(std::string_view key) {
+  std::string text = "key('";
+  for (const char c : key) text.append(c == '\'' || c == '\\' ? "\\" : "").push_back(c);
+  return text + "')";
+}
+
+Phrase call_phrase(std::string_view function, const FormulaOperands& operands,
+                   std::span<const Phrase> phrases) {
+  std::string text(function);
+  for (int k = 0; k < operands.count; ++k)
+    text.append(k == 0 ? "(" : ", ").append(phrases[operands[k]].text);
+  return {text + ")"};
+}
+
+Phrase phrase_of(const FormulaNode& node, std::span<const Phrase> phrases) {
+  const FormulaOperands& operands = node.operands;
+  switch (node.op) {
+    case FormulaOp::kImage: return {"x"};
+    case FormulaOp::kName: return {node.name};
+    case FormulaOp::kKey: return {key_text(node.name)};
+    case FormulaOp::kCast: return call_phrase(name_of(node.dtype), operands, phrases);
+    case FormulaOp::kNumber: {
+      const std::string text = number_text(node);
+      return {text, text[0] == '-' ? Precedence::kUnary : Precedence::kCall};
+    }
+    case FormulaOp::kStatistic:
+      return call_phrase(concat(node.channel_wise ? kChannelPrefix : "",
+                                kStatisticNames.at(static_cast<int>(node.statistic))),
+                         operands, phrases);
+    default: break;
+  }
+  const auto& [op, name, arity, typing, symbol, precedence] = *function_of(node.op);
+  if (symbol.empty()) return call_phrase(name, operands, phrases);
+  const Phrase& first = phrases[operands[0]];
+  if (arity == 1) return {concat(symbol, first.within(precedence, false)), precedence};
+  const bool groups_left =
+      precedence != Precedence::kPower && precedence != Precedence::kComparison;
+  return {concat(first.within(precedence, groups_left), " ", symbol, " ",
+                 phrases[operands[1]].within(precedence, false)),
+          precedence};
+}
+
+}  // namespace
+}  // namespace detail
+
+std::string Formula::text() const {
+  using detail::FormulaOp;
+  const Nodes& nodes = *nodes_;
+  std::vector<int> uses(nodes.size());
+  for (const detail::FormulaNode& node : nodes) {
+    for (const int operand : node.operands) ++uses[operand];
+  }
+  std::string definitions;
+  int defined = 0;
+  std::vector<detail::Phrase> phrases;
+  for (const detail::FormulaNode& node : nodes) {
+    const int inner = node.operands[0];
+    const bool clips = node.op == FormulaOp::kMinimum && nodes[inner].op == FormulaOp::kMaximum &&
+                       phrases[inner].height > 0;
+    detail::Phrase phrase =
+        clips ? call_phrase("clip",
+                            {nodes[inner].operands[0], nodes[inner].operands[1], node.operands[1]},
+                            phrases)
+              : phrase_of(node, phrases);
+    for (const int operand : node.operands)
+      phrase.height = std::max(phrase.height, phrases[operand].height + 1);
+    const bool is_short = phrase.height <= (node.op == FormulaOp::kStatistic ? 1 : 0);
+    const int count = uses[phrases.size()];
+    if ((count > 1 && !is_short) || (count > 0 && phrase.height >= detail::kHighestPhrase)) {
+      const std::string name = detail::concat("_", ++defined);
+      definitions += detail::concat(name, " = ", phrase.text, "; ");
+      phrase = {name};
+    }
+    phrases.push_back(std::move(phrase));
+  }
+  return definitions + phrases.back().text;
+}
+
+}  // namespace voxaug

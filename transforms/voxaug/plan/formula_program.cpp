@@ -1,0 +1,157 @@
+// Turns a chain of simple operations into instructions of a plan's pointwise program, so that it
+// costs no job of its own. Each gives the bits that the register machine would.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "voxaug/plan/formula_values.h"
+
+namespace voxaug::detail {
+namespace {
+
+/// The next number above `number` that a register of `type` holds.
+double next_above(double number, DType type) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  return type == DType::kFloat64 ? std::nextafter(number, double{kInfinity})
+                                 : std::nextafter(static_cast<float>(number), kInfinity);
+}
+
+class ProgramWriter {
+ public:
+  ProgramWriter(const FormulaValues& values, const Plan& image, Queue& queue)
+      : values_(values), image_(image), queue_(queue) {}
+
+  std::optional<Plan> write(int root) const {
+    struct Link {
+      const FormulaValue* value;
+      /// Which of its operands is the link before it.
+      int side;
+    };
+    std::array<Link, Program::kCapacity> chain{};
+    std::size_t length = 0;
+    const FormulaValue* value = &values_[root];
+    while (value->array == nullptr) {
+      const std::optional<int> side = chained_side(*value);
+      if (!side || length == chain.size()) return std::nullopt;
+      chain.at(length++) = {value, *side};
+      value = &operand(*value, *side);
+    }
+    std::optional<Plan> plan = *value->array;
+    for (; length > 0; --length)
+      append(*plan, *chain.at(length - 1).value, chain.at(length - 1).side);
+    plan->cast(queue_, values_[root].type);
+    return plan;
+  }
+
+ private:
+  using enum FormulaOp;
+
+  const FormulaValue& operand(const FormulaValue& value, int side) const {
+    return values_[value.operands[side]];
+  }
+
+  /// Passes the cast of float64 terms to float32, which an instruction does by itself.
+  const FormulaValue& before_rounding(const FormulaValue& value) const {
+    const bool rounds_terms =
+        value.op == kCast && value.type == DType::kFloat32 && !operand(value, 0).terms.empty();
+    return rounds_terms ? operand(value, 0) : value;
+  }
+
+  /// Whether an instruction on `chained` can take `value` as its operand.
+  bool is_term(const FormulaValue& value, const FormulaValue& chained) const {
+    if (value.is_number()) return true;
+    if (!before_rounding(value).terms.empty()) return !value.by_channel || image_.rank() > 1;
+    // As a field, the image would be computed a second time.
+    return value.array != nullptr && value.array != &image_ && fits_float(value.type) &&
+           value.has_shape_of(chained);
+  }
+
+  /// Whether the value is `where(v > a, v, b)` or `where(v < a, v, b)`, with numbers a and b.
+  bool is_threshold(const FormulaValue& value) const {
+    const FormulaValue& condition = operand(value, 0);
+    return (condition.op == kGreater || condition.op == kLess) &&
+           condition.operands[0] == value.operands[1] && operand(condition, 1).is_number() &&
+           operand(value, 2).is_number();
+  }
+
+  /// The operand through which the value continues a chain, if a program can compute it.
+  std::optional<int> chained_side(const FormulaValue& value) const {
+    for (int side = 0; side < value.operands.count; ++side) {
+      const FormulaValue& chained = operand(value, side);
+      if (!chained.by_voxel || !chained.has_shape_of(value)) continue;
+      if (value.op == kCast) return side;
+      if (!is_floating(register_type(chained.type))) continue;
+      const FormulaValue& other = operand(value, side == 0 ? value.operands.count - 1 : 0);
+      bool fits = false;
+      switch (value.op) {
+        case kNegative:
+        case kRound: fits = true; break;
+        case kAdd:
+        case kSubtract:
+        case kMultiply: fits = is_term(other, chained); break;
+        case kDivide:
+        case kMinimum:
+        case kMaximum: fits = side == 0 && is_term(other, chained); break;
+        case kLess:
+        case kLessEqual:
+        case kGreater:
+        case kGreaterEqual: fits = other.is_number() && std::isfinite(other.as_double()); break;
+        case kWhere: fits = side == 1 && is_threshold(value); break;
+        default: break;
+      }
+      if (fits) return side;
+    }
+    return std::nullopt;
+  }
+
+  void apply(Plan& plan, Op op, const FormulaValue& value) const {
+    if (value.is_number()) return plan.apply(queue_, op, value.as_double());
+    if (value.array == nullptr) return plan.apply(queue_, op, before_rounding(value).terms);
+    Term field = Plan(*value.array).as_term(queue_);
+    field.operand.offset = -0.0;  // The one number whose addition keeps the sign of a zero.
+    plan.apply(queue_, op, field);
+  }
+
+  void append(Plan& plan, const FormulaValue& value, int side) const {
+    if (value.op == kCast) return plan.cast(queue_, value.type);
+    const DType type = register_type(operand(value, side).type);
+    plan.cast(queue_, type);
+    const FormulaValue& other = operand(value, side == 0 ? value.operands.count - 1 : 0);
+    switch (value.op) {
+      case kNegative: return plan.apply(queue_, Op::kMultiply, -1.0);
+      case kRound: return plan.apply(queue_, Op::kRound);
+      case kAdd: return apply(plan, Op::kAdd, other);
+      case kMultiply: return apply(plan, Op::kMultiply, other);
+      case kDivide: return apply(plan, Op::kDivide, other);
+      case kMinimum: return apply(plan, Op::kAtMost, other);
+      case kMaximum: return apply(plan, Op::kAtLeast, other);
+      case kSubtract:
+        if (side == 1) plan.apply(queue_, Op::kMultiply, -1.0);
+        return apply(plan, side == 1 ? Op::kAdd : Op::kSubtract, other);
+      case kWhere:
+        return plan.replace_unless(queue_, other.op == kGreater, operand(other, 1).as_double(),
+                                   operand(value, 2).as_double());
+      default: break;
+    }
+    // A program has only >=. So v <= a becomes -v >= -a, and v > a becomes v >= the next above a.
+    const bool is_below = (value.op == kLess || value.op == kLessEqual) == (side == 0);
+    if (is_below) plan.apply(queue_, Op::kMultiply, -1.0);
+    const double bound = is_below ? -other.as_double() : other.as_double();
+    const bool is_strict = value.op == kLess || value.op == kGreater;
+    plan.apply(queue_, Op::kReaches, is_strict ? next_above(bound, type) : bound);
+  }
+
+  const FormulaValues& values_;
+  const Plan& image_;
+  Queue& queue_;
+};
+
+}  // namespace
+
+std::optional<Plan> as_program(const FormulaValues& values, int root, const Plan& image,
+                               Queue& queue) {
+  return ProgramWriter(values, image, queue).write(root);
+}
+
+}  // namespace voxaug::detail
