@@ -273,7 +273,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         if (
             not is_plain
             or len(parts) < len(self.transforms)
-            or any(part.drops_keys for part in parts)
+            or any(leaf._drops_keys for part in parts for leaf in part.leaves)
             or len({part.has_keys for part in parts}) != 1
             or not share_names(parts)
         ):

@@ -23,8 +23,8 @@ class Part(NamedTuple):
         return any(leaf._multiplies for leaf in self.leaves)
 
     @property
-    def drops_keys(self) -> bool:
-        return any(leaf._drops_keys for leaf in self.leaves)
+    def inspects_input(self) -> bool:
+        return any(leaf._drops_keys or leaf._watches_input for leaf in self.leaves)
 
 
 def keys_of(parts: Iterable[Part]) -> dict[str, Hashable]:

@@ -30,8 +30,8 @@ class Steps:
 
         fuses = chain.map_items and not chain.log_stats
         parts = [as_part(step) if fuses else None for step in self._steps]
-        if not chain._is_sequence:  # A stage drops keys as it starts, whichever steps are drawn.
-            parts = [None if part and part.drops_keys else part for part in parts]
+        if not chain._is_sequence:  # These act as a stage starts, even if they were not drawn.
+            parts = [None if part and part.inspects_input else part for part in parts]
         self._stages = stages_of(parts, in_order=chain._is_sequence)
         natives = [*map(self._native_step, range(len(parts)), parts)]
         if chain._is_sequence:
@@ -44,10 +44,13 @@ class Steps:
             self.native = chain._native_of(wholes, lazy)
 
         # A choice starts and ends with any of its steps, so it has ends only if it fuses whole.
-        has_ends = natives and (chain._is_sequence or chain._as_part())
+        is_whole = not chain._is_sequence and chain._as_part() is not None
+        has_ends = natives and (chain._is_sequence or (is_whole and all(parts)))
         first, last = (self._stages[0], self._stages[-1]) if has_ends else (None, None)
         self.first_step = natives[0] if first else None
         self.last_stage = last.native if last else None
+        # Those that get the record of a choice. None means all.
+        self.recorded_keys = self.native.names if is_whole else None
 
     def _native_step(self, number: int, part: Part | None) -> _core.Transform:
         step, stage = self._steps[number], self._stages[number]
@@ -62,11 +65,6 @@ class Steps:
             takes_seed(step),
             draws,
         )
-
-    @property
-    def recorded_keys(self) -> list[str] | None:
-        """Those that get the record of a choice. None, which means all, unless it fuses whole."""
-        return self.native.names if self.last_stage else None
 
     def take(self, number: int, data: Any) -> list[Any] | None:
         stage = self._stages[number]
