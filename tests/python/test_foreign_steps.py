@@ -153,9 +153,13 @@ def test_an_error_in_a_foreign_step_leaves_the_chain_usable(device):
     assert chain.batch([case(0, device)])["image"].shape == (2, 1, 5, 5, 5)
 
 
-def test_explain_shows_what_a_choice_with_a_foreign_step_drew():
-    chain = T.OneOf([T.Flipd("image"), halve], weights=[0, 1])
-    assert chain.explain(case(0, "cpu")).splitlines() == ["OneOf: drew [1]", "halve: foreign"]
+def test_a_branch_that_needs_python_does_not_keep_another_from_merging(device):
+    def turns():
+        return T.Compose([T.Rotated(KEYS, 0.4), T.Rotated(KEYS, 0.3)], lazy=True)
+
+    sample = case(0, device) | {"age": 3}
+    choice = T.OneOf([turns(), T.CopyItemsd("age")], weights=[1, 0], lazy=True)
+    assert_values(choice(sample)["image"], turns()(sample)["image"])
 
 
 def test_a_crop_into_several_patches_merges_with_its_neighbour_in_a_choice(device):

@@ -13,7 +13,7 @@ void bind_chain(py::module_& module) {
       .def_property_readonly("keys", &Stage::keys)
       .def("apply", &Stage::apply);
   py::class_<PythonStep, Transform, std::shared_ptr<PythonStep>>(module, "PythonStep")
-      .def(py::init<py::handle, int, std::shared_ptr<Transform>, std::shared_ptr<Stage>, bool, bool,
+      .def(py::init<py::handle, int, std::shared_ptr<Transform>, std::shared_ptr<Stage>, bool,
                     std::vector<std::shared_ptr<Draws>>>());
   module.def("call_chain", [](py::handle steps, py::object data, Tracking tracking, bool explain) {
     ArrayBridge bridge(tracking.has_value());

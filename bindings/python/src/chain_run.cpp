@@ -12,14 +12,13 @@
 namespace voxaug::python {
 
 PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
-                       std::shared_ptr<Stage> stage, bool multiplies, bool takes_seed,
+                       std::shared_ptr<Stage> stage, bool takes_seed,
                        std::vector<std::shared_ptr<Draws>> draws)
     : Transform("a step of Python's"),
       owner_(owner),
       number_(number),
       native_(std::move(native)),
       stage_(std::move(stage)),
-      multiplies_(multiplies),
       inner_draws_(std::move(draws)) {
   // A chain draws a seed for each step that has generators. Python keeps a foreign step's.
   if (takes_seed) set_draws(native_ ? native_->draws() : std::make_shared<Draws>(false));
@@ -27,7 +26,7 @@ PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> 
 
 void PythonStep::plan(Samples& samples, Run& run) const {
   auto& chain_run = dynamic_cast<ChainRun&>(run);
-  if (native_ == nullptr || !chain_run.admit(*this, samples))
+  if (native_ == nullptr || !chain_run.enter(*this, samples))
     return chain_run.call_back(*this, samples);
   chain_run.release_gil();
   // Only the steps that write a batch are told of their place in it.
@@ -101,12 +100,6 @@ std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
   return samples;
 }
 
-bool ChainRun::admit(const PythonStep& step, Samples& samples) {
-  if (!enter(step, samples)) return false;
-  // Patches of patches are a nested list, which C++ does not make.
-  return !step.multiplies() || !std::exchange(inputs_[place.index].gives_list, true);
-}
-
 bool ChainRun::enter(const PythonStep& step, Samples& samples) {
   Input& input = inputs_[place.index];
   if (input.stage == step.stage()) return true;
@@ -119,8 +112,7 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
     input.refused_by = step.stage();
     return false;
   }
-  input.gives_list = PyList_CheckExact(input.data.ptr());
-  input.data = taken;
+  std::tie(input.data, input.gives_list) = taken.cast<std::pair<py::list, bool>>();
   samples = step.stage()->import_samples(input.data, *bridge_);
   input.stage = step.stage();
   sibling_patches = 1;
@@ -167,14 +159,13 @@ void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
   bridge_->give_back_inputs(/*keeps_reading=*/std::ranges::any_of(inputs_, is_imported));
 }
 
-bool ChainRun::record_outside(Samples& samples, const Record& record) {
+bool ChainRun::run_drawn(const std::vector<int>& drawn, const Record& record) {
   Input& input = inputs_[place.index];
-  // A nested choice runs within one stage, and so does the outermost if it fuses whole.
-  if (record.id != chain_->id() || (input.stage != nullptr && input.stage == last_stage_))
-    return false;
-  leave({&samples, 1}, place.index);
-  if (input.has_called_back) input.data = steps_.attr("settle"_name)(input.data, false);
-  input.data = steps_.attr("record"_name)(input.data, records_of({.history = {record}})[0]);
+  if (input.stage != nullptr) return false;
+  acquire_gil();
+  input.data =
+      steps_.attr("call_drawn"_name)(drawn, records_of({.history = {record}})[0], input.data);
+  if (options().explain) explanation.push_back(record.name + ": foreign");
   return true;
 }
 

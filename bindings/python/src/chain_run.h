@@ -15,7 +15,7 @@ class PythonStep final : public Transform {
  public:
   /// `native` and `stage` are null for a foreign step, which then lists the `draws` inside it.
   PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
-             std::shared_ptr<Stage> stage, bool multiplies, bool takes_seed,
+             std::shared_ptr<Stage> stage, bool takes_seed,
              std::vector<std::shared_ptr<Draws>> draws);
 
   void plan(Samples& samples, Run& run) const override;
@@ -30,8 +30,6 @@ class PythonStep final : public Transform {
   }
 
   int number() const { return number_; }
-  /// Whether it gives a list of samples for one.
-  bool multiplies() const { return multiplies_; }
   const Stage* stage() const { return stage_.get(); }
 
  private:
@@ -40,7 +38,6 @@ class PythonStep final : public Transform {
   int number_;
   std::shared_ptr<Transform> native_;
   std::shared_ptr<Stage> stage_;
-  bool multiplies_;
   std::vector<std::shared_ptr<Draws>> inner_draws_;
 };
 
@@ -57,7 +54,7 @@ class ChainRun final : public Run {
                    std::span<const std::uint32_t> seeds);
 
   /// Brings the input that is being planned into C++ for `step`, unless that needs Python.
-  bool admit(const PythonStep& step, Samples& samples);
+  bool enter(const PythonStep& step, Samples& samples);
   /// Lets Python do `step` on that input.
   void call_back(const PythonStep& step, Samples& samples);
 
@@ -66,7 +63,7 @@ class ChainRun final : public Run {
   void release_gil();
 
   void write_out(std::span<Samples> inputs) override;
-  bool record_outside(Samples& samples, const Record& record) override;
+  bool run_drawn(const std::vector<int>& drawn, const Record& record) override;
 
  private:
   struct Input {
@@ -81,7 +78,6 @@ class ChainRun final : public Run {
   };
 
   std::vector<Samples> plan(std::span<const std::uint32_t> seeds);
-  bool enter(const PythonStep& step, Samples& samples);
   /// Runs the plans of `samples`, which are those of the inputs from `first` on, and exports them.
   void leave(std::span<Samples> samples, std::size_t first);
   py::list results(std::span<Samples> samples);

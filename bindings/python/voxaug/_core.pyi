@@ -124,7 +124,6 @@ class PythonStep(Transform):
         number: int,
         native: Transform | None,
         stage: Stage | None,
-        multiplies: bool,
         takes_seed: bool,
         draws: list[Draws],
     ) -> None: ...

@@ -55,14 +55,13 @@ bool Choice::reads_surroundings() const {
 void Choice::plan(Samples& samples, Run& run) const {
   if (steps().empty()) return;
   const std::vector<int> drawn = draw();
+  const Record drew{.name = name(), .id = id(), .details = describe(drawn)};
+  if (run.run_drawn(drawn, drew)) return;
   if (run.options().explain)
-    run.explanation.push_back(
-        detail::concat(name(), is_foreign() ? ": drew " : ": fused; drew ", detail::encode(drawn)));
+    run.explanation.push_back(detail::concat(name(), ": fused; drew ", detail::encode(drawn)));
   for (Sample& sample : samples)
     run.log_draws(sample, name(), [&] { run.note_draw("steps", drawn); });
   plan_steps(drawn, samples, run);
-  const Record drew{.name = name(), .id = id(), .details = describe(drawn)};
-  if (run.record_outside(samples, drew)) return;
   if (!run.object_model().records_choice(samples.size())) return;
   for (Sample& sample : samples) record(sample, drew);
 }
@@ -78,9 +77,7 @@ void Choice::record(Sample& sample, Record record) const {
   }
 }
 
-bool Choice::records_on(std::string_view key) const {
-  return is_foreign() || std::ranges::count(keys_, key) > 0;
-}
+bool Choice::records_on(std::string_view key) const { return std::ranges::count(keys_, key) > 0; }
 
 void Choice::undo(Sample& sample, Undoing& undoing) const {
   std::optional<std::vector<int>> drawn;

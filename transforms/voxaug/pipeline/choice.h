@@ -13,8 +13,7 @@ class Choice : public Compose {
   void plan(Samples& samples, Run& run) const override;
   bool reads_surroundings() const override;
   void undo(Sample& sample, Undoing& undoing) const override;
-  /// Its record says which steps it drew, and goes on each key that any of them names. A
-  /// foreign step may change any key.
+  /// Its record says which steps it drew, and goes on each key that any of them names.
   bool records_on(std::string_view key) const override;
 
  protected:

@@ -45,9 +45,11 @@ class Run : public Queue {
   /// `listed` keys have any number of rows, and so stay apart.
   Batch collate(Samples samples, std::vector<std::string> listed = {});
 
-  /// Lets a binding that has taken `samples` out of C++ leave the `record` of a choice on them.
-  /// Says whether it has.
-  virtual bool record_outside(Samples& /*samples*/, const Record& /*record*/) { return false; }
+  /// Lets a binding that holds a sample outside C++ run the steps that a choice has `drawn`, as a
+  /// chain of their own, and leave its `record`. Says whether it has.
+  virtual bool run_drawn(const std::vector<int>& /*drawn*/, const Record& /*record*/) {
+    return false;
+  }
 
   /// Whether a CUDA graph is capturing the work on `device`.
   bool is_capturing(Device device);

@@ -1,7 +1,7 @@
 """Chains that draw which of their steps run."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
 from voxaug.transforms._invertible import Inversion, in_order
+from voxaug.transforms._steps import Branches
 
 Steps = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
@@ -19,7 +20,8 @@ class Choice(Compose):
     """All the patches of one sample get the same steps. Native branches fuse, and samples that take
     different ones still share their launches."""
 
-    _is_sequence = False
+    def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Branches:
+        return Branches(self, steps, lazy)
 
     def _slice(self, start: int, end: int | None) -> tuple[Any, ...]:
         if start != 0 or end is not None:

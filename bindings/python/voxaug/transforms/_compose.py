@@ -44,7 +44,6 @@ class Compose(Seeded, _monai.Compose, Undoable):
     __module__ = "voxaug.transforms"
 
     transforms: tuple[Any, ...]
-    _is_sequence = True
 
     def __init__(
         self,
@@ -86,7 +85,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         self._reseed_in_new_worker()
         lazy = self._lazy if lazy is None else lazy
         if threading:
-            steps = Steps(self, map(_own_copy, self._slice(start, end)), lazy)
+            steps = self._steps_of(map(_own_copy, self._slice(start, end)), lazy)
         else:
             steps = self._steps(start, end, lazy)
         return _core.call_chain(steps, input_, _monai.tracking(), False)
@@ -109,7 +108,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it."""
         # Nested chains stay closed, since each seeds its own steps.
         steps = self._cached(
-            "seeded", lambda: Steps(self, self.transforms, self._lazy, opens=False)
+            "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
         return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds)
 
@@ -237,7 +236,12 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return made
 
     def _steps(self, start: int, end: int | None, lazy: bool | None) -> Steps:
-        return self._cached((start, end, lazy), lambda: Steps(self, self._slice(start, end), lazy))
+        return self._cached(
+            (start, end, lazy), lambda: self._steps_of(self._slice(start, end), lazy)
+        )
+
+    def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Steps:
+        return Steps(self, self._opened(steps, lazy) if opens else steps, lazy)
 
     def _row_keys(self) -> list[str]:
         """The keys that have a row for each box or point, by their names in C++."""

@@ -22,10 +22,6 @@ class Part(NamedTuple):
     def multiplies(self) -> bool:
         return any(leaf._multiplies for leaf in self.leaves)
 
-    @property
-    def inspects_input(self) -> bool:
-        return any(leaf._drops_keys or leaf._watches_input for leaf in self.leaves)
-
 
 def keys_of(parts: Iterable[Part]) -> dict[str, Hashable]:
     leaves = (leaf for part in parts for leaf in part.leaves)
@@ -50,10 +46,10 @@ def as_part(step: Any) -> Part | None:
 class Stage:
     """Neighbouring native steps, for which a sample crosses into C++ once."""
 
-    def __init__(self, parts: list[Part], *, in_order: bool) -> None:
+    def __init__(self, parts: list[Part]) -> None:
         leaves = [leaf for part in parts for leaf in part.leaves]
         self.native = _core.Stage([part.native for part in parts], keys_of(parts))
-        self._multiplies = in_order and any(part.multiplies for part in parts)
+        self._multiplies = any(part.multiplies for part in parts)
         self._watchers = [
             (leaf, _keys_loaded_by(leaves[:position]))
             for position, leaf in enumerate(leaves)
@@ -63,13 +59,13 @@ class Stage:
         self._with_keys = parts[0].has_keys
         self._seen = frozenset(self.native.keys)
 
-    def take(self, data: Any) -> list[Any] | None:
-        """The samples in `data`. None if the steps need Python for it."""
+    def take(self, data: Any) -> tuple[list[Any], bool] | None:
+        """The samples in `data`, and whether the result is a list. None if it needs Python."""
         is_list = type(data) is list
         samples = data if is_list else [data]
         if (is_list and self._multiplies) or not all(map(self._takes_sample, samples)):
             return None
-        return [*map(self._thinned, samples)]
+        return [*map(self._thinned, samples)], is_list or self._multiplies
 
     def _takes_sample(self, sample: Any) -> bool:
         fits = (
@@ -107,23 +103,18 @@ def _keys_loaded_by(leaves: list[Native]) -> set[Any]:
     return {key for loader in loaders for key in loader.keys}
 
 
-def stages_of(parts: Sequence[Part | None], *, in_order: bool) -> list[Stage | None]:
-    """The stage of each step. A foreign step ends one, unless a choice may pass it over."""
-    runs: list[dict[int, Part]] = [{}]
-    for number, part in enumerate(parts):
-        run = [*runs[-1].values()]
-        if run and not (_continues(run, part, in_order) if part else not in_order):
-            runs.append({})
-        if part:
-            runs[-1][number] = part
-    stages: dict[int, Stage] = {}
-    for numbered in filter(None, runs):
-        stages |= dict.fromkeys(numbered, Stage([*numbered.values()], in_order=in_order))
-    return [stages.get(number) for number in range(len(parts))]
+def stages_of(parts: Iterable[Part | None]) -> list[Stage | None]:
+    """The stage of each step. A foreign one has none."""
+    runs: list[list[Part]] = []
+    for part in parts:
+        if part and runs and runs[-1] and _continues(runs[-1], part):
+            runs[-1].append(part)
+        else:
+            runs.append([part] if part else [])
+    return [stage for run in runs for stage in ([Stage(run)] * len(run) if run else [None])]
 
 
-def _continues(run: list[Part], part: Part, in_order: bool) -> bool:
+def _continues(run: list[Part], part: Part) -> bool:
     """Patches of patches are a nested list, which C++ does not make."""
     same_form = part.has_keys == run[0].has_keys and not keys_clash(keys_of(run), keys_of([part]))
-    multiplies_again = part.multiplies and any(earlier.multiplies for earlier in run)
-    return same_form and not (in_order and multiplies_again)
+    return same_form and not (part.multiplies and any(earlier.multiplies for earlier in run))

@@ -1,7 +1,7 @@
 """The steps of a chain as C++ runs them, and all that it asks of Python on the way."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from functools import lru_cache
 from typing import Any
 
 from voxaug import _core
@@ -9,64 +9,44 @@ from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
 from voxaug.transforms import _monai
 from voxaug.transforms._history import Record, keeps_history, with_record
-from voxaug.transforms._invertible import in_order
 from voxaug.transforms._native import ARRAY_KEY, Native
 from voxaug.transforms._random import Seeded, takes_seed
 from voxaug.transforms._stages import Part, as_part, stages_of
 
 
 class Steps:
-    """Steps with the settings of `chain`. C++ knows each by its number."""
+    """Steps with the settings of `chain`, which C++ runs in order. It knows each by its number."""
 
-    def __init__(
-        self, chain: Any, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True
-    ) -> None:
-        # Nested chains are opened, so that their steps fuse with those around them.
-        branches = [[*chain._opened([step], lazy)] if opens else [step] for step in steps]
-        self._steps = [step for branch in branches for step in branch]
+    recorded_keys: list[str] | None = None
+    """Those that get the record of a choice. None means all."""
+
+    def __init__(self, chain: Any, steps: Iterable[Any], lazy: bool | None) -> None:
+        self._steps = list(steps)
         self._name = type(chain).__name__
         self._levels, self._unpacks = int(chain.map_items), chain.unpack_items
         self._log_stats, self._lazy, self._overrides = chain.log_stats, lazy, chain.overrides
-
-        fuses = chain.map_items and not chain.log_stats
-        parts = [as_part(step) if fuses else None for step in self._steps]
-        if not chain._is_sequence:  # These act as a stage starts, even if they were not drawn.
-            parts = [None if part and part.inspects_input else part for part in parts]
-        self._stages = stages_of(parts, in_order=chain._is_sequence)
+        parts = [as_part(step) if self._fuses() else None for step in self._steps]
+        self._stages = stages_of(parts)
         natives = [*map(self._native_step, range(len(parts)), parts)]
-        if chain._is_sequence:
-            self.native = chain._native_of(natives, lazy)
-        else:
-            rest = iter(natives)
-            wholes = [
-                next(rest) if len(b) == 1 else in_order([*islice(rest, len(b))]) for b in branches
-            ]
-            self.native = chain._native_of(wholes, lazy)
+        self.native = self._join(chain, natives)
+        self.first_step = natives[0] if parts and parts[0] else None
+        self.last_stage = self._stages[-1].native if parts and self._stages[-1] else None
 
-        # A choice starts and ends with any of its steps, so it has ends only if it fuses whole.
-        is_whole = not chain._is_sequence and chain._as_part() is not None
-        has_ends = natives and (chain._is_sequence or (is_whole and all(parts)))
-        first, last = (self._stages[0], self._stages[-1]) if has_ends else (None, None)
-        self.first_step = natives[0] if first else None
-        self.last_stage = last.native if last else None
-        # Those that get the record of a choice. None means all.
-        self.recorded_keys = self.native.names if is_whole else None
+    def _fuses(self) -> bool:
+        return self._levels > 0 and not self._log_stats
+
+    def _join(self, chain: Any, natives: list[_core.Transform]) -> _core.Compose:
+        native = _core.Compose(natives, chain._options(self._lazy))
+        native.adopt(None, chain._generators.draws)
+        return native
 
     def _native_step(self, number: int, part: Part | None) -> _core.Transform:
         step, stage = self._steps[number], self._stages[number]
         draws = [one._generators.draws for one in steps_within(step) if isinstance(one, Seeded)]
-        native, multiplies = (part.native, part.multiplies) if part else (None, False)
-        return _core.PythonStep(
-            self,
-            number,
-            native,
-            stage.native if stage else None,
-            multiplies,
-            takes_seed(step),
-            draws,
-        )
+        native, its_stage = (part.native, stage.native) if part and stage else (None, None)
+        return _core.PythonStep(self, number, native, its_stage, takes_seed(step), draws)
 
-    def take(self, number: int, data: Any) -> list[Any] | None:
+    def take(self, number: int, data: Any) -> tuple[list[Any], bool] | None:
         stage = self._stages[number]
         return stage.take(data) if stage else None
 
@@ -101,20 +81,6 @@ class Steps:
     def seed(self, number: int, seed: int) -> None:
         self._steps[number].set_random_state(seed=seed)
 
-    def record(self, data: Any, record: Record) -> Any:
-        names = self.recorded_keys
-
-        def recorded(key: Any, value: Any) -> Any:
-            is_named = names is None or str(key) in names
-            if not is_named or not keeps_history(value) or _monai.tracking() is False:
-                return value
-            own = record | {"class": self._name, "orig_size": tuple(value.shape[1:])}
-            return with_record(value, own)
-
-        if not isinstance(data, Mapping):
-            return recorded(ARRAY_KEY, data)
-        return {key: recorded(key, value) for key, value in data.items()}
-
     def collate(self, results: list[Any], listed: list[str]) -> Any:
         return collate_samples(results, listed, _monai.INSTALLED)
 
@@ -122,6 +88,42 @@ class Steps:
         step = self._steps[number]
         role = "native, run on its own" if isinstance(step, Native) else "foreign"
         return f"{getattr(step, '__name__', type(step).__name__)}: {role}"
+
+
+class Branches(Steps):
+    """The steps of a choice. Unless it fuses whole, those that C++ draws run as a chain."""
+
+    def __init__(self, chain: Any, steps: Iterable[Any], lazy: bool | None) -> None:
+        self._is_whole = chain._as_part() is not None
+        super().__init__(chain, steps, lazy)
+        self.recorded_keys = self.native.names if self._is_whole else None
+
+        @lru_cache(maxsize=32)
+        def chain_of(*drawn: int) -> Steps:
+            return Steps(chain, chain._opened([self._steps[k] for k in drawn], lazy), lazy)
+
+        self._chain_of = chain_of
+
+    def _fuses(self) -> bool:
+        return self._is_whole
+
+    def _join(self, chain: Any, natives: list[_core.Transform]) -> _core.Compose:
+        native: _core.Compose = chain._native_of(natives, self._lazy)
+        return native
+
+    def call_drawn(self, drawn: list[int], record: Record, data: Any) -> Any:
+        def recorded(key: Any, value: Any) -> Any:
+            is_named = self.recorded_keys is None or str(key) in self.recorded_keys
+            if not is_named or not keeps_history(value) or _monai.tracking() is False:
+                return value
+            return with_record(
+                value, record | {"class": self._name, "orig_size": tuple(value.shape[1:])}
+            )
+
+        result = _core.call_chain(self._chain_of(*drawn), data, _monai.tracking(), False)
+        if not isinstance(result, Mapping):
+            return recorded(ARRAY_KEY, result)
+        return {key: recorded(key, value) for key, value in result.items()}
 
 
 def steps_within(step: Any) -> Iterator[Any]:
