@@ -20,7 +20,7 @@ INCLUDES = [
 
 
 def level(path):
-    if str(path) in ("config.h", "catalogue.h"):
+    if str(path) == "config.h":
         return LAYERS.index("pipeline")
     if len(path.parts) == 1:  # Such as voxaug.h, which gathers all the rest.
         return len(LAYERS) + 1
