@@ -211,7 +211,7 @@ TEST_P(FormulaTest, AFileHoldsTheStepAndItsDraws) {
   const Formula formula = (x * Formula::name("gain")).clip(0, x.max());
   Compose made = Compose::of(
       FormulaTransform({.keys = "image", .formula = formula, .draws = {{{"gain", {1.5, 1.5}}}}}));
-  const auto read = parse_config(R"json({"_target_": "Compose", "transforms": [
+  const auto read = parse_config(R"json({"version": 1, "lazy": null, "transforms": [
       {"_target_": "Formulad", "keys": "image", "formula": "clip(x * gain, 0, max(x))",
        "draws": {"gain": [1.5, 1.5]}}]})json");
   EXPECT_EQ(to_config(made), to_config(*read));

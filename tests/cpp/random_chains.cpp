@@ -199,7 +199,7 @@ Generator::Step Generator::pointwise() {
       return make("RandRicianNoise",
                   {{"channel_wise", coin()}, {"relative", coin()}, {"dtype", dtype()}});
     case 7:
-      return make("Formula", {{"formula", one_of({"clip(x * k, 1, 80)", "(x - channel_min(x)) / k",
+      return make("Formula", {{"formula", one_of({"clip(x * k, 1, 80)", "(x - channel_std(x)) / k",
                                                   "where(x > 30, sin(x), x * k)"})},
                               {"draws", Value::Dict{{"k", Value::List{0.5, 2}}}},
                               {"channel_wise", coin()}});
