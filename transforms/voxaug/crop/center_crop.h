@@ -1,16 +1,15 @@
 #pragma once
 
-#include "voxaug/pipeline/keyed_transform.h"
-#include "voxaug/primitives/padding.h"
+#include "voxaug/crop/crop.h"
 
 namespace voxaug {
 
-class CenterSpatialCrop final : public KeyedTransform {
+class CenterSpatialCrop final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "CenterSpatialCrop";
-  static constexpr Schema kSchema{.summary = "Crop to the middle of the image.",
+  static constexpr Schema kSchema{.summary = "Crop to the middle. A shorter axis stays whole.",
                                   .arguments = R"(
-        roi_size: in voxels, for all axes or each. Zero or less, or too much, keeps an axis.)",
+        roi_size: in voxels, for all axes or for each. Zero or less keeps an axis.)",
                                   .traits = Schema::kInvertible,
                                   .example = R"({"roi_size": 3})"};
 
@@ -22,20 +21,19 @@ class CenterSpatialCrop final : public KeyedTransform {
     VOXAUG_ARGUMENTS(2, keys, roi_size, allow_missing_keys, lazy)
   };
 
-  explicit CenterSpatialCrop(const Options& options)
-      : KeyedTransform(kName, options), size_(options.roi_size) {
-    make_crop();
-  }
-
-  void invert(Image& image, const Record& record, Run& run) const override;
+  explicit CenterSpatialCrop(const Options& options) : Crop(kName, options), options_(options) {}
 
  private:
-  void apply(Sample& sample, Run& run) const override;
+  void apply(Sample& sample, Run& run) const override {
+    crop(sample, run, [&](const Dims& shape) {
+      return detail::middle_of(shape, resolve_sizes("roi_size", options_.roi_size, shape));
+    });
+  }
 
-  Sizes size_;
+  Options options_;
 };
 
-class ResizeWithPadOrCrop final : public KeyedTransform {
+class ResizeWithPadOrCrop final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "ResizeWithPadOrCrop";
   static constexpr Schema kSchema{
@@ -63,16 +61,17 @@ class ResizeWithPadOrCrop final : public KeyedTransform {
                      constant_values, end_values, stat_length)
   };
 
-  explicit ResizeWithPadOrCrop(const Options& options);
-
-  void invert(Image& image, const Record& record, Run& run) const override;
+  explicit ResizeWithPadOrCrop(const Options& options) : Crop(kName, options), options_(options) {}
 
  private:
-  void apply(Sample& sample, Run& run) const override;
+  void apply(Sample& sample, Run& run) const override {
+    crop(sample, run, [&](const Dims& shape) {
+      const Dims size = resolve_sizes("spatial_size", options_.spatial_size, shape);
+      return detail::fitted_to(shape, size, options_.method);
+    });
+  }
 
-  Sizes size_;
-  PadMethod method_;
-  detail::Padder padder_;
+  Options options_;
 };
 
 }  // namespace voxaug

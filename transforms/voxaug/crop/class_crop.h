@@ -10,10 +10,11 @@ class RandCropByLabelClasses final : public LabelCrop {
   static constexpr Schema kSchema{
       .summary = "Cut patches centred on the classes of a label, in the proportions `ratios`.",
       .arguments = R"(
-        ratios: one for each class. None makes them equal. An absent class gets no patch.
+        ratios: the relative chance of each class. None makes them equal. An absent class gets no
+          patch.
         indices_key (key): from `ClassesToIndicesd`, to spare reading the label. It is removed.
         warn: whether to warn of a wanted class that a label lacks, and of a value that is no class.
-        label, image (python, array): the array itself, for the array form, which has no keys.
+        label, image (python, array): the array itself, in the place of `label_key` or `image_key`.
         indices (python, array): from `ClassesToIndices`, or flat positions for each class.)",
       .shares = {detail::kPatchArguments, detail::kIndexArguments},
       .traits = Schema::kRandom | Schema::kSeveralSamples,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "voxaug/primitives/fitting.h"
 #include "voxaug/primitives/voxel_masks.h"
 
 namespace voxaug {
@@ -18,12 +17,8 @@ Image as_array(const Dims& coordinates) {
 }  // namespace
 
 CropForeground::CropForeground(Options options)
-    : KeyedTransform(kName, options),
-      options_(std::move(options)),
-      padder_(name(), options_, options_.mode) {
-  make_crop();
+    : Crop(kName, options), options_(std::move(options)) {
   pair_voxels({options_.source_key});
-  require_one_per_key("mode", options_.mode);
   for (const std::int64_t margin : options_.margin) {
     require_argument(margin >= 0 && margin <= kMaxAxisLength, "margin must be 0 to ",
                      kMaxAxisLength, ", got ", margin);
@@ -72,16 +67,7 @@ void CropForeground::apply(Sample& sample, Run& run) const {
       sample, source_key, [&] { return box_around_foreground(sample.image(source_key), run); });
   if (options_.start_coord_key) sample.set(*options_.start_coord_key, as_array(box.start));
   if (options_.end_coord_key) sample.set(*options_.end_coord_key, as_array(box.end));
-
-  for_each_image(sample, run, [&](Image& image, int k) {
-    const Dims shape = image.spatial_shape();
-    Value details = detail::cut_out(image, box, padder_, k, run);
-    record(image, kName, shape, [&] { return std::move(details); });
-  });
-}
-
-void CropForeground::invert(Image& image, const Record& record, Run& run) const {
-  detail::unfit(image, record.details, run);
+  crop(sample, run, [&](const Dims&) { return box; });
 }
 
 }  // namespace voxaug

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "voxaug/pipeline/keyed_transform.h"
-#include "voxaug/primitives/cropping.h"
-#include "voxaug/primitives/padding.h"
+#include "voxaug/crop/crop.h"
 
 namespace voxaug {
 
-class CropForeground final : public KeyedTransform {
+class CropForeground final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "CropForeground";
   static constexpr Schema kSchema{
@@ -17,7 +15,7 @@ class CropForeground final : public KeyedTransform {
         margin: voxels added at both ends, for all axes or for each.
         allow_smaller: whether the margin stops at the image's edge, instead of being padded.
         k_divisible: the box grows until each size is a multiple of this many voxels.
-        start_coord_key, end_coord_key (key): where that corner of the box is stored, unless None.
+        start_coord_key, end_coord_key (key): where the box's start or end is stored, unless None.
         select_fn (python): takes the array and returns a mask. The default is values above zero.
         return_coords (python, array) = false: whether the box's start and end are returned too.)",
       .shares = {detail::kPadArguments},
@@ -50,14 +48,12 @@ class CropForeground final : public KeyedTransform {
   explicit CropForeground(Options options);
 
   std::vector<std::string> inputs() const override { return keys_and({options_.source_key}); }
-  void invert(Image& image, const Record& record, Run& run) const override;
 
  private:
   void apply(Sample& sample, Run& run) const override;
   detail::Region box_around_foreground(Image& source, Run& run) const;
 
   Options options_;
-  detail::Padder padder_;
 };
 
 }  // namespace voxaug

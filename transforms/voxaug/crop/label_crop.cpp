@@ -69,12 +69,6 @@ std::vector<std::string> LabelCrop::inputs() const {
   return keys_and(others);
 }
 
-std::string_view LabelCrop::reference_key(Sample& sample) const {
-  if (sample.contains(label_key_)) return label_key_;
-  const std::string* first = first_key(sample);
-  return first != nullptr ? *first : label_key_;
-}
-
 std::vector<Item> LabelCrop::take_indices(Sample& sample) const {
   std::vector<Item> indices;
   for (const auto& key : rules_.index_keys) {
@@ -101,7 +95,9 @@ Dims LabelCrop::patch_size(const Dims& shape) const {
 
 std::vector<detail::Region> LabelCrop::draw_regions(Sample& sample, Run& run) const {
   std::vector<Item> indices = take_indices(sample);
-  const std::string_view reference = reference_key(sample);
+  // With indices, the label may be absent.
+  const std::string* first = sample.contains(label_key_) ? nullptr : first_key(sample);
+  const std::string_view reference = first != nullptr ? *first : label_key_;
   require_one_grid(sample, reference);
   const auto& image_key = rules_.image_key;
   Guide guide{.grid = sample.image(reference).grid(),

@@ -62,7 +62,6 @@ class LabelCrop : public PatchCrop {
 
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const final;
-  std::string_view reference_key(Sample& sample) const;
   std::vector<Item> take_indices(Sample& sample) const;
   Dims patch_size(const Dims& shape) const;
 

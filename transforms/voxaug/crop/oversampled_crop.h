@@ -11,8 +11,8 @@ class RandCropOversampled final : public LabelCrop {
       .summary = R"(Cut one patch as nnU-Net does: anywhere, or centred on a voxel of a foreground
         class. Each class that is present has the same chance.)",
       .arguments = R"(
-        foreground_share: this last part of a batch is centred on foreground, from 0 to 1. For a
-          sample on its own it is a probability.
+        foreground_share: from 0 to 1: the share of a batch, at its end, that is centred on
+          foreground. For a sample outside a batch it is a probability.
         indices_key (key): from `ClassesToIndicesd`, to spare reading the label. It is removed.
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
         label (python, array): the array with the classes.

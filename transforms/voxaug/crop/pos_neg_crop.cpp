@@ -16,10 +16,8 @@ RandCropByPosNegLabel::RandCropByPosNegLabel(const Options& options)
                                                    : Misfit::kError,
                  .image_key = options.image_key,
                  .index_keys = {options.fg_indices_key, options.bg_indices_key}}),
-      positive_share_(options.pos / (options.pos + options.neg)),
-      image_threshold_(options.image_threshold),
-      offsets_(options.center_offset),
-      pure_negatives_(options.pure_negatives) {
+      options_(options),
+      positive_share_(options.pos / (options.pos + options.neg)) {
   require_argument(!options.pad_value || !options.allow_smaller,
                    "give pad_value or allow_smaller=True, not both");
   if (options.pad_value) pad_with(*options.pad_value);
@@ -29,9 +27,9 @@ RandCropByPosNegLabel::RandCropByPosNegLabel(const Options& options)
 }
 
 Dims RandCropByPosNegLabel::moved_off_centre(Dims centre, const Dims& size) const {
-  offsets_.require_one_each("center_offset", size.size(), "spatial axes");
+  options_.center_offset.require_one_each("center_offset", size.size(), "spatial axes");
   for (int axis = 0; axis < size.size(); ++axis) {
-    const std::int64_t most = offsets_[axis];
+    const std::int64_t most = options_.center_offset[axis];
     if (most == 0) continue;
     detail::require(most > 0 && most <= (size[axis] - 1) / 2, "center_offset must be 0 to ",
                     (size[axis] - 1) / 2, " for the patch ", size, ", got ", most);
@@ -42,8 +40,9 @@ Dims RandCropByPosNegLabel::moved_off_centre(Dims centre, const Dims& size) cons
 
 std::vector<detail::Region> RandCropByPosNegLabel::draw_patches(Guide& guide, Run& run) const {
   if (guide.indices.empty()) {
-    auto [foreground, background] = detail::index_foreground(
-        guide.required_label(), guide.image, image_threshold_, detail::Lifetime::kBrief, run);
+    auto [foreground, background] =
+        detail::index_foreground(guide.required_label(), guide.image, options_.image_threshold,
+                                 detail::Lifetime::kBrief, run);
     guide.indices = {std::move(foreground), std::move(background)};
   }
   const Candidates foreground(std::move(guide.indices[0]), guide.grid);
@@ -53,28 +52,26 @@ std::vector<detail::Region> RandCropByPosNegLabel::draw_patches(Guide& guide, Ru
                   "and no background lies where the image is above image_threshold");
 
   double positive_share = positive_share_;
-  if (foreground.size() == 0 || background.size() == 0) {
-    positive_share = foreground.size() == 0 ? 0 : 1;
-    warn(run, detail::concat(guide.place(), " has no ",
-                             foreground.size() == 0 ? "foreground" : "background",
-                             ", so every patch is centred on ",
-                             foreground.size() == 0 ? "background" : "foreground"));
+  if (foreground.size() == 0) {
+    positive_share = 0;
+    warn(run, guide.place() + " has no foreground, so every patch is centred on background");
+  } else if (background.size() == 0) {
+    positive_share = 1;
+    warn(run, guide.place() + " has no background, so every patch is centred on foreground");
   }
   Random& random = draws()->own();
   std::optional<detail::ClearPatches> clear;
   const auto draw_centre = [&] {
     if (random.real() >= positive_share) {
-      if (!pure_negatives_) return background.draw(random, run);
+      if (!options_.pure_negatives) return background.draw(random, run);
       if (!clear) clear.emplace(foreground, background, guide.grid.shape, guide.size, run);
       if (const std::optional<Dims> centre = clear->draw(random)) return *centre;
       detail::require(positive_share > 0 && foreground.size() > 0, "no patch of ", guide.size,
                       " is centred on background and free of foreground");
       positive_share = 1;
-      warn(
-          run,
-          detail::concat(
-              guide.place(),
-              " has no patch that is free of foreground, so every patch is centred on foreground"));
+      warn(run, guide.place() +
+                    " has no patch that is free of foreground, "
+                    "so every patch is centred on foreground");
     }
     return moved_off_centre(foreground.draw(random, run), guide.size);
   };

@@ -12,16 +12,17 @@ class RandCropByPosNegLabel final : public LabelCrop {
         neg`. A patch near the edge is moved inside. Any label value but zero is foreground; a label
         of several channels is one-hot, with the background first.)",
       .arguments = R"(
-        pos, neg: that side of the ratio.
+        pos, neg: a patch is centred on foreground with the probability pos / (pos + neg).
         image_key (key): if given, background counts only where this is above `image_threshold`.
         image_threshold: in that image's intensity units.
         fg_indices_key, bg_indices_key (key): where `FgBgToIndicesd` put that result. The two spare
           reading the label, and so waiting for a GPU, and are removed.
-        pad_value: if given, an axis shorter than the patch is padded with this, for each key.
-        center_offset: a positive patch moves by up to this many voxels on each axis.
-        pure_negatives: whether a negative patch must hold no foreground at all. Where none is free
-          of it, every patch is positive, with a warning.
-        label, image (python, array): the array itself, for the array form, which has no keys.
+        pad_value: if given, an axis shorter than the patch is padded with this intensity, for all
+          keys or for each.
+        center_offset: a patch on foreground is shifted by up to this many voxels on each axis.
+        pure_negatives: whether a patch on background must hold no foreground at all. If no such
+          patch exists, every patch is centred on foreground, with a warning.
+        label, image (python, array): the array itself, in the place of `label_key` or `image_key`.
         fg_indices, bg_indices (python, array): from `FgBgToIndices`, or flat positions.)",
       .shares = {detail::kPatchArguments},
       .traits = Schema::kRandom | Schema::kSeveralSamples,
@@ -58,10 +59,8 @@ class RandCropByPosNegLabel final : public LabelCrop {
   std::vector<detail::Region> draw_patches(Guide& guide, Run& run) const override;
   Dims moved_off_centre(Dims centre, const Dims& size) const;
 
+  Options options_;
   double positive_share_;
-  double image_threshold_;
-  Each<std::int64_t> offsets_;
-  bool pure_negatives_;
 };
 
 }  // namespace voxaug

@@ -1,22 +1,24 @@
 #include "voxaug/crop/random_crop.h"
 
-#include "voxaug/primitives/fitting.h"
-
 namespace voxaug {
+namespace {
 
 using detail::Region;
 
-Region detail::RandomRegions::draw(const Dims& shape, Random& random) const {
-  Dims drawn = resolve_sizes("roi_size", size, shape);
-  if (random_size) {
-    const Dims largest = resolve_sizes("max_roi_size", largest_size, shape);
-    require(std::ranges::equal(drawn, largest, std::less_equal{}), "the smallest size ", drawn,
-            " passes the largest, ", largest);
+Region draw_region(const auto& options, const Dims& shape, Random& random) {
+  Dims size = resolve_sizes("roi_size", options.roi_size, shape);
+  if (options.random_size) {
+    const Dims largest = resolve_sizes("max_roi_size", options.max_roi_size, shape);
+    detail::require(std::ranges::equal(size, largest, std::less_equal{}), "the smallest size ",
+                    size, " passes the largest, ", largest);
     for (int axis = 0; axis < shape.size(); ++axis)
-      drawn[axis] = random.between(drawn[axis], largest[axis]);
+      size[axis] = random.between(size[axis], largest[axis]);
   }
-  return random_centre ? place_anywhere(drawn, shape, random) : middle_of(shape, drawn);
+  return options.random_center ? detail::place_anywhere(size, shape, random)
+                               : detail::middle_of(shape, size);
 }
+
+}  // namespace
 
 void RandSpatialCrop::apply(Sample& sample, Run& run) const {
   const std::string* key = first_key(sample);
@@ -24,16 +26,9 @@ void RandSpatialCrop::apply(Sample& sample, Run& run) const {
   require_one_grid(sample, *key);
   const Dims shape = sample.image(*key).spatial_shape();
   const Region region =
-      within_key(sample, *key, [&] { return regions_.draw(shape, draws()->own()); });
+      within_key(sample, *key, [&] { return draw_region(options_, shape, draws()->own()); });
   detail::note_region(region, run);
-  for_each_image(sample, run, [&](Image& image, int) {
-    Value::Dict details = detail::crop_to(image, region);
-    record(image, kName, shape, [&] { return std::move(details); });
-  });
-}
-
-void RandSpatialCrop::invert(Image& image, const Record& record, Run& run) const {
-  detail::uncrop(image, record.details, run);
+  crop(sample, run, [&](const Dims&) { return region; });
 }
 
 std::vector<Region> RandSpatialCropSamples::draw_regions(Sample& sample, Run& /*run*/) const {
@@ -46,7 +41,7 @@ std::vector<Region> RandSpatialCropSamples::draw_regions(Sample& sample, Run& /*
   require_one_grid(sample, *key);
   within_key(sample, *key, [&] {
     for (Region& region : regions)
-      region = regions_.draw(sample.image(*key).spatial_shape(), random);
+      region = draw_region(options_, sample.image(*key).spatial_shape(), random);
   });
   return regions;
 }

@@ -1,28 +1,11 @@
 #pragma once
 
+#include "voxaug/crop/crop.h"
 #include "voxaug/crop/patch_crop.h"
 
 namespace voxaug {
-namespace detail {
 
-/// Where a region of a random size or place is drawn from.
-struct RandomRegions {
-  Sizes size;
-  Sizes largest_size;
-  bool random_centre = true;
-  bool random_size = false;
-
-  template <class Options>
-  static RandomRegions of(const Options& options) {
-    return {options.roi_size, options.max_roi_size, options.random_center, options.random_size};
-  }
-
-  Region draw(const Dims& shape, Random& random) const;
-};
-
-}  // namespace detail
-
-class RandSpatialCrop final : public KeyedTransform {
+class RandSpatialCrop final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "RandSpatialCrop";
   static constexpr Schema kSchema{.summary = "Crop to a region at a random place.",
@@ -46,18 +29,14 @@ class RandSpatialCrop final : public KeyedTransform {
                      allow_missing_keys, lazy)
   };
 
-  explicit RandSpatialCrop(const Options& options)
-      : KeyedTransform(kName, options), regions_(detail::RandomRegions::of(options)) {
+  explicit RandSpatialCrop(const Options& options) : Crop(kName, options), options_(options) {
     make_random();
-    make_crop();
   }
-
-  void invert(Image& image, const Record& record, Run& run) const override;
 
  private:
   void apply(Sample& sample, Run& run) const override;
 
-  detail::RandomRegions regions_;
+  Options options_;
 };
 
 class RandSpatialCropSamples final : public PatchCrop {
@@ -84,14 +63,13 @@ class RandSpatialCropSamples final : public PatchCrop {
   };
 
   explicit RandSpatialCropSamples(const Options& options)
-      : PatchCrop(kName, options, options.num_samples),
-        regions_(detail::RandomRegions::of(options)) {}
+      : PatchCrop(kName, options, options.num_samples), options_(options) {}
 
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const override;
   bool is_guided() const override { return false; }
 
-  detail::RandomRegions regions_;
+  Options options_;
 };
 
 }  // namespace voxaug

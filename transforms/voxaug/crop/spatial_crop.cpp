@@ -30,8 +30,7 @@ std::vector<std::array<std::int64_t, 2>> pair_up(const std::string& transform,
 }  // namespace
 
 SpatialCrop::SpatialCrop(const Options& options)
-    : KeyedTransform(kName, options), slices_(options.roi_slices.value_or(std::vector<Slice>{})) {
-  make_crop();
+    : Crop(kName, options), slices_(options.roi_slices.value_or(std::vector<Slice>{})) {
   const int ways = (slices_.empty() ? 0 : 1) + (options.roi_center || options.roi_size ? 1 : 0) +
                    (options.roi_start || options.roi_end ? 1 : 0);
   require_argument(
@@ -70,15 +69,7 @@ detail::Region SpatialCrop::region_in(const Dims& shape) const {
 
 void SpatialCrop::apply(Sample& sample, Run& run) const {
   if (const std::string* key = first_key(sample)) require_one_grid(sample, *key);
-  for_each_image(sample, run, [&](Image& image, int) {
-    const Dims shape = image.spatial_shape();
-    Value::Dict details = detail::crop_to(image, region_in(shape));
-    record(image, kName, shape, [&] { return std::move(details); });
-  });
-}
-
-void SpatialCrop::invert(Image& image, const Record& record, Run& run) const {
-  detail::uncrop(image, record.details, run);
+  crop(sample, run, [&](const Dims& shape) { return region_in(shape); });
 }
 
 }  // namespace voxaug

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "voxaug/pipeline/keyed_transform.h"
-#include "voxaug/primitives/cropping.h"
+#include "voxaug/crop/crop.h"
 
 namespace voxaug {
 
-class SpatialCrop final : public KeyedTransform {
+class SpatialCrop final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "SpatialCrop";
   static constexpr Schema kSchema{
@@ -39,8 +38,6 @@ class SpatialCrop final : public KeyedTransform {
   };
 
   explicit SpatialCrop(const Options& options);
-
-  void invert(Image& image, const Record& record, Run& run) const override;
 
  private:
   void apply(Sample& sample, Run& run) const override;

@@ -1,7 +1,5 @@
 #include "voxaug/crop/spatial_pad.h"
 
-#include "voxaug/primitives/fitting.h"
-
 namespace voxaug {
 
 using detail::Margins;
@@ -19,26 +17,27 @@ void Pad::invert(Image& image, const Record& record, Run& /*run*/) const {
 }
 
 Margins SpatialPad::margins_for(const Dims& shape) const {
-  return detail::margins_up_to(shape, resolve_sizes("spatial_size", size_, shape), method_);
+  const Dims size = resolve_sizes("spatial_size", options_.spatial_size, shape);
+  return overhang_of(detail::fitted_to(shape, size, options_.method), shape);
 }
 
 Margins BorderPad::margins_for(const Dims& shape) const {
-  const auto count = static_cast<int>(widths_.size());
+  const int count = options_.spatial_border.size();
   const int ends = 2 * shape.size();
   detail::require(count == 1 || count == shape.size() || count == ends, "spatial_border needs 1, ",
                   shape.size(), " or ", ends, " values, got ", count);
   Margins margins;
   for (int end = 0; end < ends; ++end)
     (end % 2 == 0 ? margins.before : margins.after)
-        .push_back(std::max<std::int64_t>(widths_[end * count / ends], 0));
+        .push_back(std::max<std::int64_t>(options_.spatial_border[end * count / ends], 0));
   return margins;
 }
 
 Margins DivisiblePad::margins_for(const Dims& shape) const {
-  Dims size = resolve_sizes("k", multiples_, Dims::filled(shape.size(), 1));
+  Dims size = resolve_sizes("k", options_.k, Dims::filled(shape.size(), 1));
   for (int axis = 0; axis < shape.size(); ++axis)
     size[axis] *= (shape[axis] + size[axis] - 1) / size[axis];
-  return detail::margins_up_to(shape, size, method_);
+  return overhang_of(detail::fitted_to(shape, size, options_.method), shape);
 }
 
 }  // namespace voxaug

@@ -51,14 +51,12 @@ class SpatialPad final : public Pad {
                      constant_values, end_values, stat_length)
   };
 
-  explicit SpatialPad(const Options& options)
-      : Pad(kName, options), size_(options.spatial_size), method_(options.method) {}
+  explicit SpatialPad(const Options& options) : Pad(kName, options), options_(options) {}
 
  private:
   detail::Margins margins_for(const Dims& shape) const override;
 
-  Sizes size_;
-  PadMethod method_;
+  Options options_;
 };
 
 class BorderPad final : public Pad {
@@ -86,13 +84,12 @@ class BorderPad final : public Pad {
                      constant_values, end_values, stat_length)
   };
 
-  explicit BorderPad(const Options& options)
-      : Pad(kName, options), widths_(options.spatial_border.values()) {}
+  explicit BorderPad(const Options& options) : Pad(kName, options), options_(options) {}
 
  private:
   detail::Margins margins_for(const Dims& shape) const override;
 
-  std::vector<std::int64_t> widths_;
+  Options options_;
 };
 
 class DivisiblePad final : public Pad {
@@ -120,14 +117,12 @@ class DivisiblePad final : public Pad {
                      end_values, stat_length)
   };
 
-  explicit DivisiblePad(const Options& options)
-      : Pad(kName, options), multiples_(options.k), method_(options.method) {}
+  explicit DivisiblePad(const Options& options) : Pad(kName, options), options_(options) {}
 
  private:
   detail::Margins margins_for(const Dims& shape) const override;
 
-  Sizes multiples_;
-  PadMethod method_;
+  Options options_;
 };
 
 }  // namespace voxaug

@@ -36,7 +36,7 @@ void RandWeightedCrop::expect_no_weight(Plan map, const Dims& shape, const Dims&
                                         Run& run) const {
   if (size == shape) return;  // The only patch holds all there is.
   map.crop(0, 0, 1);
-  detail::ValueChecks(*this, weight_key_, run)
+  detail::ValueChecks(*this, options_.w_key, run)
       .expect_classes(map, 1, 0,
                       "lies too near the edge to be a patch's centre, like all the weight, so "
                       "patches are drawn evenly; pad the arrays by half a patch with BorderPad");
@@ -44,12 +44,12 @@ void RandWeightedCrop::expect_no_weight(Plan map, const Dims& shape, const Dims&
 }
 
 std::vector<detail::Region> RandWeightedCrop::draw_regions(Sample& sample, Run& run) const {
-  require_one_grid(sample, weight_key_);
-  return within_key(sample, weight_key_, [&] {
-    const Image& map = sample.image(weight_key_);
+  require_one_grid(sample, options_.w_key);
+  return within_key(sample, options_.w_key, [&] {
+    const Image& map = sample.image(options_.w_key);
     const Dims shape = map.spatial_shape();
     detail::require(map.plan.shape().product() > 0, "the weight map is empty");
-    Dims size = resolve_sizes("spatial_size", size_, shape);
+    Dims size = resolve_sizes("spatial_size", options_.spatial_size, shape);
     std::ranges::transform(size, shape, size.begin(), std::ranges::min);
 
     // As in MONAI, the last centre at which a patch fits is left out.
@@ -69,7 +69,7 @@ std::vector<detail::Region> RandWeightedCrop::draw_regions(Sample& sample, Run& 
                         draws()->own());
       if (!std::isfinite(reachable.back())) {
         warn_once(run, "sum",
-                  detail::concat("the weights of ", place(sample, weight_key_), " add up to ",
+                  detail::concat("the weights of ", place(sample, options_.w_key), " add up to ",
                                  reachable.back(), ", so patches are drawn evenly"));
       }
       return drawn;

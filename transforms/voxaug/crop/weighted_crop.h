@@ -9,8 +9,9 @@ class RandWeightedCrop final : public PatchCrop {
   static constexpr std::string_view kName = "RandWeightedCrop";
   static constexpr Schema kSchema{
       .summary = R"(Cut patches whose centres are drawn in proportion to the first channel of a
-        weight map. Negative weights lift all by the lowest. Without a finite, positive sum all are
-        equal, with a warning unless the map is zero. A map on a GPU is downloaded for the draw.)",
+        weight map. If any weight is negative, the lowest is subtracted from all. Without a finite,
+        positive sum all centres are equally likely, with a warning unless the map is zero. A map on
+        a GPU is downloaded for the draw.)",
       .arguments = R"(
         w_key (key): the weight map, on the grid of the images.
         weight_map (python, array): the weight map, on the grid of the image.)",
@@ -31,21 +32,18 @@ class RandWeightedCrop final : public PatchCrop {
   };
 
   explicit RandWeightedCrop(const Options& options)
-      : PatchCrop(kName, options, options.num_samples),
-        weight_key_(options.w_key),
-        size_(options.spatial_size) {
-    pair_voxels({weight_key_});
+      : PatchCrop(kName, options, options.num_samples), options_(options) {
+    pair_voxels({options_.w_key});
   }
 
-  std::vector<std::string> inputs() const override { return keys_and({weight_key_}); }
+  std::vector<std::string> inputs() const override { return keys_and({options_.w_key}); }
 
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const override;
   /// For a map that is zero wherever a patch can be centred: warns if it is not so everywhere.
   void expect_no_weight(Plan map, const Dims& shape, const Dims& size, Run& run) const;
 
-  std::string weight_key_;
-  Sizes size_;
+  Options options_;
 };
 
 }  // namespace voxaug

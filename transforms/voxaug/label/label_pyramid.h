@@ -12,7 +12,8 @@ class LabelPyramid final : public KeyedTransform {
         array form returns the label and its copies. The dictionary form adds them as "key_1",
         "key_2" and so on.)",
       .arguments = R"(
-        scales: for each copy, a factor f or one for each axis. n voxels become round(n * f).)",
+        scales: for each copy, a factor f above 0 and at most 1, or one for each axis. An axis of n
+          voxels gets round(n * f).)",
       .example = R"({"keys": "label", "scales": [1, 0.5]})"};
 
   struct Options {

@@ -21,6 +21,15 @@ Margins overhang_of(const Region& region, const Dims& shape) {
   return overhang;
 }
 
+Region middle_of(const Dims& shape, const Dims& size) {
+  Region region;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    region.start.push_back(std::max<std::int64_t>((shape[axis] / 2) - (size[axis] / 2), 0));
+    region.end.push_back(std::min(region.start[axis] + size[axis], shape[axis]));
+  }
+  return region;
+}
+
 Region place_anywhere(const Dims& size, const Dims& shape, Random& random) {
   Region region;
   for (int axis = 0; axis < shape.size(); ++axis) {

@@ -32,6 +32,9 @@ struct Margins {
 /// How far `region` reaches outside `shape`.
 Margins overhang_of(const Region& region, const Dims& shape);
 
+/// The middle `size` voxels of `shape`. An axis that is too short stays whole.
+Region middle_of(const Dims& shape, const Dims& size);
+
 /// A region of `size` at a random place in `shape`. An axis that is too short stays whole.
 Region place_anywhere(const Dims& size, const Dims& shape, Random& random);
 

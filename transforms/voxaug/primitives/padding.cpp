@@ -21,6 +21,13 @@ std::optional<Boundary> boundary_of(PadMode mode) {
 
 }  // namespace
 
+Region fitted_to(const Dims& shape, const Dims& size, PadMethod method) {
+  Dims start = middle_of(shape, size).start;
+  for (int axis = 0; axis < shape.size() && method == PadMethod::kSymmetric; ++axis)
+    start[axis] -= std::max<std::int64_t>(size[axis] - shape[axis], 0) / 2;
+  return Region::of(start, size);
+}
+
 Padder::Padder(const std::string& transform, Each<PadMode> modes, std::optional<double> value,
                std::optional<double> constant_values, std::optional<double> end_values,
                std::optional<int> stat_length)
@@ -77,6 +84,21 @@ void Padder::unpad(Image& image, const Value& details) {
     size[axis] -= widths[axis + 1][0] + widths[axis + 1][1];
   }
   image.crop(start, size);
+}
+
+Value Padder::cut_out(Image& image, const Region& region, int k, Queue& queue) const {
+  const Margins overhang = overhang_of(region, image.spatial_shape());
+  Value::Dict details = crop_to(image, region);
+  Value padded = pad(image, overhang, k, queue);
+  if (!image.meta.keeps_history()) return {};
+  details.emplace_back("pad_info",
+                       Value::Dict{{"class", "Pad"}, {"extra_info", std::move(padded)}});
+  return details;
+}
+
+void Padder::put_back(Image& image, const Value& details, Queue& queue) {
+  unpad(image, details.at("pad_info").at("extra_info"));
+  uncrop(image, details, queue);
 }
 
 }  // namespace voxaug::detail

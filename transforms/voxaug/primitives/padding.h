@@ -54,6 +54,9 @@ inline constexpr std::string_view kPadArguments = R"(
   end_values: the intensity at which a "linear_ramp" ends.
   stat_length: the voxels at each end of a line that a mode such as "mean" covers. None is all.)";
 
+/// The middle `size` voxels of `shape`. On an axis that is too short, they overhang by `method`.
+Region fitted_to(const Dims& shape, const Dims& size, PadMethod method);
+
 /// The pad arguments that several transforms share.
 class Padder {
  public:
@@ -67,6 +70,10 @@ class Padder {
 
   /// Takes off the pad that `details` describes.
   static void unpad(Image& image, const Value& details);
+
+  /// The same for a crop to `region`, with a pad where that lies outside the image.
+  Value cut_out(Image& image, const Region& region, int k, Queue& queue) const;
+  static void put_back(Image& image, const Value& details, Queue& queue);
 
  private:
   Padder(const std::string& transform, Each<PadMode> modes, std::optional<double> value,

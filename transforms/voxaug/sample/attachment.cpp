@@ -18,11 +18,6 @@ Image* attached_in(Item& item) {
   return array != nullptr && array->anchor != nullptr ? array : nullptr;
 }
 
-/// Null while the image is still a file name, and where no step of this run names it.
-Image* image_of(const Image& attached, Sample& sample) {
-  return std::get_if<Image>(sample.find(attached.anchor->image_key));
-}
-
 int rank_of(const Image& attached) {
   const Dims shape = attached.plan.shape();
   return attached.anchor->kind == Attachment::Kind::kPoints ? rank_of_points(shape)
@@ -91,10 +86,7 @@ class Mover {
     const std::optional<Attachment::Seen> seen = look_at(image, rank);
     const bool moved = image.movement &&
                        (image.movement->bend != nullptr || image.movement->to_previous != Affine{});
-    const bool looks_the_same = seen.has_value() == attachment.seen.has_value() &&
-                                (!seen || (seen->shape == attachment.seen->shape &&
-                                           seen->affine == attachment.seen->affine));
-    if (!moved && looks_the_same) return false;
+    if (!moved && seen == attachment.seen) return false;
     require(seen || !moved, "it is ", rank, "D, but its image '", attachment.image_key,
             "' has the shape ", image.plan.shape(), "; are the channels first?");
     Attachment next = attachment;
@@ -166,7 +158,9 @@ template <class Visitor>
 void for_each_attached(Sample& sample, Visitor visit) {
   for (auto& [key, item] : sample) {
     Image* attached = attached_in(item);
-    Image* image = attached != nullptr ? image_of(*attached, sample) : nullptr;
+    if (attached == nullptr) continue;
+    // Null while the image is still a file name, and where no step of this run names it.
+    auto* image = std::get_if<Image>(sample.find(attached->anchor->image_key));
     if (image == nullptr) continue;
     try {
       visit(key, *attached, *image);

@@ -29,6 +29,7 @@ struct Attachment {
   struct Seen {
     Dims shape;
     std::optional<Affine> affine;
+    bool operator==(const Seen&) const = default;
   };
   std::optional<Seen> seen;
 

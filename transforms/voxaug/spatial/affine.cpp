@@ -2,12 +2,8 @@
 
 #include <algorithm>
 
-#include "voxaug/primitives/tables.h"
-
 namespace voxaug {
 namespace {
-
-using detail::Regrid;
 
 std::vector<double> values_of(const AffineTransform::Parameters& parameters) {
   return parameters ? parameters->values() : std::vector<double>{};
@@ -59,8 +55,9 @@ void AffineTransform::apply(Sample& sample, Run& run) const {
                                      : parameters_.matrix(rank, options_.rotate_order);
     if (options_.millimetres) centred = detail::in_voxels(centred, image.meta.affine, rank);
     const Sampler how = sampler(k, run);
-    Regrid regrid = detail::centred_regrid(with_corner_conventions(centred, source, target, how),
-                                           source, target, how, precision(k), run);
+    detail::Regrid regrid =
+        detail::centred_regrid(with_corner_conventions(centred, source, target, how), source,
+                               target, how, precision(k), run);
     if (options_.map_key) map = detail::encode(regrid.to_source);
     resample(image, kName, std::move(regrid), run);
   });

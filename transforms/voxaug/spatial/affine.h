@@ -15,8 +15,8 @@ class AffineTransform final : public Resampler {
         it.)",
       .arguments = R"(
         rotate_params: in radians: one angle in 2D, and up to three in 3D.
-        shear_params: the matrix's entries off the diagonal, row by row.
-        translate_params: in voxels, for each axis in turn.
+        shear_params: a shear factor for each entry off the diagonal, row by row.
+        translate_params: in voxels (in mm with `millimetres`), for each axis in turn.
         scale_params: a factor for each axis in turn.
         affine: a 3x3 or 4x4 matrix that takes the place of those four.
         normalized (array): whether the map leads to coordinates from -1 to 1, instead of voxels.
@@ -75,7 +75,7 @@ class RandAffine final : public Resampler {
   static constexpr Schema kSchema{
       .summary = "With probability `prob`, apply `Affine` with parameters drawn from ranges.",
       .arguments = R"(
-        cache_grid: for MONAI's sake. There is no grid to cache, so both values are as fast.
+        cache_grid: accepted as in MONAI, but without effect, since there is no grid to cache.
         isotropic_scale: whether one draw serves every axis of `scale_range`.)",
       .shares = {detail::kRangeArguments, detail::kWarpArguments},
       .traits = Schema::kGated | Schema::kInvertible,

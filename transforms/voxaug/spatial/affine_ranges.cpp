@@ -1,27 +1,23 @@
 #include "voxaug/spatial/affine_ranges.h"
 
-#include "voxaug/core/interval.h"
-
 namespace voxaug::detail {
 
-AffineRanges::Ends AffineRanges::ends_of(const std::string& argument, const Ranges& ranges) {
-  Ends ends;
+std::vector<Interval> AffineRanges::intervals(const std::string& argument, const Ranges& ranges) {
+  std::vector<Interval> given;
   for (const auto& range : ranges) {
-    if (!range) continue;
-    const Interval interval(argument, *range);
-    ends.push_back({interval.first(), interval.last()});
+    if (range) given.emplace_back(argument, *range);
   }
-  return ends;
+  return given;
 }
 
 AffineParameters AffineRanges::draw(Random& random, bool one_scale) const {
-  const auto draw_all = [&](const Ends& ranges, double base = 0, bool together = false) {
+  const auto draw_all = [&](const auto& ranges, double base = 0, bool together = false) {
     std::vector<double> values;
     values.reserve(ranges.size());
     double place = 0;
-    for (const auto& [first, last] : ranges) {
+    for (const Interval& range : ranges) {
       if (values.empty() || !together) place = random.real();
-      values.push_back(first + ((last - first) * place) + base);
+      values.push_back(range.first() + ((range.last() - range.first()) * place) + base);
     }
     return values;
   };

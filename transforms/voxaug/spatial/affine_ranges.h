@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/core/random.h"
+#include "voxaug/core/interval.h"
 #include "voxaug/pipeline/run.h"
 #include "voxaug/primitives/matrices.h"
 
@@ -15,7 +15,7 @@ inline constexpr std::string_view kRangeArguments = R"(
   rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x. There is
     one angle in 2D, and up to three in 3D.
   shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-  translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+  translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x for -x..x.
   scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the draw, and
     above one it shrinks the image.
   spatial_size: of the result, in voxels, whether or not the transform is applied. None, zero or
@@ -26,23 +26,21 @@ class AffineRanges {
  public:
   template <class Options>
   AffineRanges(const std::string& transform, const Options& options)
-      : rotate_(ends_of(transform + ": rotate_range", options.rotate_range)),
-        shear_(ends_of(transform + ": shear_range", options.shear_range)),
-        translate_(ends_of(transform + ": translate_range", options.translate_range)),
-        scale_(ends_of(transform + ": scale_range", options.scale_range)) {}
+      : rotate_(intervals(transform + ": rotate_range", options.rotate_range)),
+        shear_(intervals(transform + ": shear_range", options.shear_range)),
+        translate_(intervals(transform + ": translate_range", options.translate_range)),
+        scale_(intervals(transform + ": scale_range", options.scale_range)) {}
 
   /// A scale is one plus its draw. With `one_scale`, all axes take the same place in their ranges.
   AffineParameters draw(Random& random, bool one_scale = false) const;
 
  private:
-  using Ends = std::vector<std::array<double, 2>>;
+  static std::vector<Interval> intervals(const std::string& argument, const Ranges& ranges);
 
-  static Ends ends_of(const std::string& argument, const Ranges& ranges);
-
-  Ends rotate_;
-  Ends shear_;
-  Ends translate_;
-  Ends scale_;
+  std::vector<Interval> rotate_;
+  std::vector<Interval> shear_;
+  std::vector<Interval> translate_;
+  std::vector<Interval> scale_;
 };
 
 void note_parameters(const AffineParameters& drawn, Run& run);

@@ -155,7 +155,7 @@ class RandZoomBox final : public WithBoxes<RandZoom> {
  public:
   static constexpr std::string_view kName = "RandZoomBox";
   static constexpr Schema kSchema{
-      .summary = "`RandZoomd` for images and their boxes, to the nearest whole number of voxels.",
+      .summary = "`RandZoomd` for images and their boxes. Factors are rounded to whole voxels.",
       .shares = {detail::kBoxArguments, detail::kZoomArguments, detail::kResizeArguments,
                  detail::kPadArguments},
       .traits = Schema::kGated | Schema::kInvertible | Schema::kDictionaryOnly,

@@ -36,42 +36,42 @@ void orient(Image& image, std::span<const AxisDirection> wanted, Run& run) {
 
 Orientation::Orientation(const Options& options)
     : KeyedTransform(kName, options),
-      in_ras_(parse(options, false)),
-      in_lps_(parse(options, true)),
-      has_codes_(!options.as_closest_canonical),
-      overrides_codes_(options.as_closest_canonical && options.axcodes) {
+      options_(options),
+      in_ras_(parse(false)),
+      in_lps_(parse(true)) {
   take_any_grids();
 }
 
-std::vector<AxisDirection> Orientation::parse(const Options& options, bool lps) const {
-  if (options.as_closest_canonical)
+std::vector<AxisDirection> Orientation::parse(bool lps) const {
+  if (options_.as_closest_canonical)
     return {{.world_axis = 0}, {.world_axis = 1}, {.world_axis = 2}};
-  require_argument(options.axcodes.has_value(), "give axcodes, or set as_closest_canonical");
-  const Labels labels = options.labels.value_or(lps ? Labels{{"R", "L"}, {"A", "P"}, {"I", "S"}}
-                                                    : Labels{{"L", "R"}, {"P", "A"}, {"I", "S"}});
+  require_argument(options_.axcodes.has_value(), "give axcodes, or set as_closest_canonical");
+  const Labels labels = options_.labels.value_or(lps ? Labels{{"R", "L"}, {"A", "P"}, {"I", "S"}}
+                                                     : Labels{{"L", "R"}, {"P", "A"}, {"I", "S"}});
   require_argument(std::ranges::all_of(labels, [](const auto& ends) { return ends.size() == 2; }),
                    "labels needs two codes for each axis, got ", detail::encode(labels));
   std::vector<AxisDirection> directions;
-  for (const std::string& code : codes_of(options.axcodes.value_or(""))) {
+  for (const std::string& code : codes_of(options_.axcodes.value_or(""))) {
     const auto ends = std::ranges::find_if(
         labels, [&](const auto& pair) { return pair[0] == code || pair[1] == code; });
     const auto world_axis = static_cast<int>(ends - labels.begin());
     require_argument(ends != labels.end() && std::ranges::count(directions, world_axis,
                                                                 &AxisDirection::world_axis) == 0,
                      "axcodes needs one code from each of ", detail::encode(labels), ", got ",
-                     detail::encode(options.axcodes));
+                     detail::encode(options_.axcodes));
     directions.push_back({.world_axis = world_axis, .reversed = code == ends->front()});
   }
   return directions;
 }
 
 void Orientation::apply(Sample& sample, Run& run) const {
-  if (overrides_codes_) warn(run, "as_closest_canonical=True takes the place of axcodes");
+  if (options_.as_closest_canonical && options_.axcodes)
+    warn(run, "as_closest_canonical=True takes the place of axcodes");
   for_each_item(sample, [&](Item& item, int) {
     Image& image = as_image(item);
     assume_geometry(image, run);
     const Grid original = image.grid();
-    if (has_codes_ && std::ssize(in_ras_) > original.shape.size()) {
+    if (!options_.as_closest_canonical && std::ssize(in_ras_) > original.shape.size()) {
       warn(run, detail::concat("axcodes has more codes than the spatial shape ", original.shape,
                                " has axes; are the channels first?"));
     }

@@ -33,12 +33,11 @@ class Orientation final : public KeyedTransform {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-  std::vector<AxisDirection> parse(const Options& options, bool lps) const;
+  std::vector<AxisDirection> parse(bool lps) const;
 
+  Options options_;
   std::vector<AxisDirection> in_ras_;
   std::vector<AxisDirection> in_lps_;
-  bool has_codes_;
-  bool overrides_codes_;
 };
 
 }  // namespace voxaug

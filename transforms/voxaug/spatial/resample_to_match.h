@@ -11,7 +11,7 @@ class ResampleToMatch final : public GridResampler {
       .summary = R"(Resample on the grid of another image, and take its metadata but for the file's
         name.)",
       .arguments = R"(
-        key_dst (key): that image.)",
+        key_dst (key): the image whose grid the others are resampled on.)",
       .shares = {detail::kWarpArguments},
       .traits = Schema::kInvertible,
       .example = R"({"key_dst": "mask"})"};

@@ -14,7 +14,8 @@ inline constexpr std::string_view kWarpArguments = R"(
   padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
     "reflection", or a mode of `scipy.ndimage`.
   align_corners: whether the image ends at the centres of its outer voxels, instead of their faces.
-  dtype: float32 or float64: the precision in which ties between voxels fall. None means float64.
+  dtype: float32 or float64: the precision of the coordinates, which decides a tie between two
+    nearest voxels. None means float64.
   rotate_order: the axis of each angle: capitals for moving axes, and small letters for fixed ones.
   millimetres: whether the affine map is in mm instead of voxels, so that a rotation does not shear
     thick slices.
@@ -35,8 +36,9 @@ class Resampler : public KeyedTransform {
   Resampler(std::string_view name, const Options& options)
       : KeyedTransform(name, options), modes_(options.mode) {
     if constexpr (requires { paddings_ = options.padding_mode; }) paddings_ = options.padding_mode;
+    // This is a bool or an optional one, for all keys or for each. A Value holds any of those.
     if constexpr (requires { options.align_corners; })
-      align_corners_ = as_optional<bool>(options.align_corners);
+      detail::decode(detail::encode(options.align_corners), align_corners_);
     if constexpr (requires { options.dtype; }) dtypes_ = options.dtype;
     if constexpr (requires { options.device; }) device_ = options.device;
     check_arguments();
@@ -46,7 +48,7 @@ class Resampler : public KeyedTransform {
   Sampler sampler(int k, const Run& run) const;
   std::optional<bool> align_corners(int k) const { return align_corners_[k]; }
   std::optional<DType> dtype(int k) const { return dtypes_[k]; }
-  /// The k-th `dtype` as the precision in which ties fall.
+  /// The k-th `dtype` as the precision of coordinates, which decides ties.
   DType precision(int k) const;
 
   /// `for_each_image`, on `device` if one was given. Throws if surroundings are wanted and lost.
@@ -65,16 +67,6 @@ class Resampler : public KeyedTransform {
   static Sampler recorded_sampler(const Value& details);
 
  private:
-  template <class T, class Values>
-  static Each<std::optional<T>> as_optional(const Values& values) {
-    if constexpr (std::same_as<Values, Each<T>>) {
-      if (values.is_single()) return values[0];
-      return std::vector<std::optional<T>>(values.begin(), values.end());
-    } else {
-      return values;
-    }
-  }
-
   void check_arguments() const;
   Image& prepare(Image& image, Run& run) const;
 

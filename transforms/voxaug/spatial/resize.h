@@ -22,7 +22,7 @@ class Resize final : public Resizer {
         size_mode: "all", or "longest" for one size of the longest axis, the others in proportion.
         anti_aliasing: whether the axes that shrink are smoothed first.
         anti_aliasing_sigma: in voxels of the input, for all axes or for each, and in the dictionary
-          form for each key. None means (factor - 1) / 2.)",
+          form for each key. None means (old size / new size - 1) / 2.)",
       .shares = {detail::kResizeArguments},
       .traits = Schema::kInvertible,
       .call = "img mode align_corners anti_aliasing anti_aliasing_sigma dtype lazy",

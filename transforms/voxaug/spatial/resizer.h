@@ -6,9 +6,9 @@ namespace voxaug {
 namespace detail {
 
 inline constexpr std::string_view kResizeArguments = R"(
-  mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and "label" keep the
-    element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic" (2D) and spline orders
-    give float32.
+  mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label" and 0 keep
+    the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic" (2D) and the spline
+    orders 1 to 5 give float32.
   align_corners: whether the centres of the outer voxels stay in place, instead of their faces.
   dtype: the element type in which the image is resized. None means its own.)";
 

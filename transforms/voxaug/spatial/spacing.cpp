@@ -2,30 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "voxaug/primitives/matrices.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
 namespace {
 
 using detail::encode;
-using Point = std::array<double, 3>;
+using detail::Location;
+using detail::operator*;  // NOLINT(misc-unused-using-decls): the check overlooks operators.
 
 constexpr double kSameSpacing = 1e-3;
 
-Point operator*(const Affine& affine, const Point& point) {
-  Point moved{};
-  for (int row = 0; row < 3; ++row) {
-    moved.at(row) = (affine(row, 0) * point[0]) + (affine(row, 1) * point[1]) +
-                    (affine(row, 2) * point[2]) + affine(row, 3);
-  }
-  return moved;
-}
-
-std::vector<Point> corners_of(const Dims& shape, double margin) {
-  std::vector<Point> corners;
+std::vector<Location> corners_of(const Dims& shape, double margin) {
+  std::vector<Location> corners;
   for (int corner = 0; corner < (1 << shape.size()); ++corner) {
     const Dims far = unravel(corner, Dims::filled(shape.size(), 2));
-    Point& point = corners.emplace_back();
+    Location& point = corners.emplace_back();
     for (int axis = 0; axis < shape.size(); ++axis)
       point.at(axis) = far[axis] == 1 ? static_cast<double>(shape[axis] - 1) + margin : -margin;
   }
@@ -36,22 +30,22 @@ std::vector<Point> corners_of(const Dims& shape, double margin) {
 Grid covering_grid(const Grid& source, const Affine& axes, bool scale_extent) {
   const int rank = source.shape.size();
   const Affine to_target = solve(axes, source.affine);
-  const std::vector<Point> corners = corners_of(source.shape, scale_extent ? 0.5 : 0);
-  Point lowest = to_target * corners[0];
-  Point highest = lowest;
-  for (const Point& corner : corners) {
-    const Point moved = to_target * corner;
+  const std::vector<Location> corners = corners_of(source.shape, scale_extent ? 0.5 : 0);
+  Location lowest = to_target * corners[0];
+  Location highest = lowest;
+  for (const Location& corner : corners) {
+    const Location moved = to_target * corner;
     std::ranges::transform(lowest, moved, lowest.begin(), std::ranges::min);
     std::ranges::transform(highest, moved, highest.begin(), std::ranges::max);
   }
 
-  Point size{};
+  Location size{};
   for (int axis = 0; axis < rank; ++axis)
     size.at(axis) = std::nearbyint(highest.at(axis) - lowest.at(axis) + (scale_extent ? 0 : 1));
   Grid target{.affine = axes};
-  Point source_centre{};
-  Point target_centre{};
-  Point first_centre{};
+  Location source_centre{};
+  Location target_centre{};
+  Location first_centre{};
   for (int axis = 0; axis < rank; ++axis) {
     if (!(size.at(axis) >= 1 && size.at(axis) <= kMaxAxisLength)) {
       detail::fail(ErrorKind::kValue, "pixdim asks for a grid of ",
@@ -64,7 +58,7 @@ Grid covering_grid(const Grid& source, const Affine& axes, bool scale_extent) {
   }
 
   // The grid starts at the corner that is lowest on every axis. After a rotation none may be.
-  const auto start = std::ranges::find_if(corners, [&](const Point& corner) {
+  const auto start = std::ranges::find_if(corners, [&](const Location& corner) {
     return std::ranges::equal(to_target * corner, lowest,
                               [](double a, double b) { return a - b <= 1e-8; });
   });

@@ -9,11 +9,12 @@ class Spacing final : public GridResampler {
   static constexpr std::string_view kName = "Spacing";
   static constexpr Schema kSchema{
       .summary = R"(Resample to the voxel size `pixdim`, keeping the first voxel's centre. An axis
-        of n voxels gets round((n - 1) old / new + 1).)",
+        of n voxels gets round((n - 1) * old spacing / new spacing + 1).)",
       .arguments = R"(
         pixdim: in mm. The last value serves any further axes. Zero or less keeps an axis's spacing.
         diagonal: whether the new grid runs along the world's axes, instead of the image's.
-        scale_extent: whether the size follows from the voxels' faces instead: round(n old / new).
+        scale_extent: whether the size follows from the outer voxels' faces instead of their
+          centres, so that an axis gets round(n * old spacing / new spacing) voxels.
         recompute_affine: whether the affine is replaced by the bare map from new voxels to old.
         min_pixdim, max_pixdim: in mm. An axis whose spacing lies between the two keeps it.
         ensure_same_shape (dictionary): whether keys on the first key's grid get its new shape.

@@ -3,15 +3,17 @@
 namespace voxaug {
 namespace {
 
-/// The affine stays as it is, as in MONAI, but boxes and points do not.
-void note_movement(Movement& movement, const Dims& order) {
+/// The affine stays as it is, as in MONAI, but attached boxes and points follow the voxels.
+void transpose(Image& image, const Dims& order, Run& run) {
+  image.plan.permute(run, order);
+  if (!image.movement) return;
   detail::require(order.size() <= 4 && order[0] == 0,
                   "boxes and points cannot follow an image whose channels move, as in the order ",
                   order);
-  const Affine previous = movement.to_previous;
+  const Affine previous = image.movement->to_previous;
   for (int axis = 0; axis + 1 < order.size(); ++axis) {
     for (int row = 0; row < 3; ++row)
-      movement.to_previous(row, axis) = previous(row, static_cast<int>(order[axis + 1] - 1));
+      image.movement->to_previous(row, axis) = previous(row, static_cast<int>(order[axis + 1] - 1));
   }
 }
 
@@ -23,8 +25,7 @@ void Transpose::apply(Sample& sample, Run& run) const {
     Dims order;
     for (const std::int64_t axis : order_) order.push_back(axis < 0 ? axis + rank : axis);
     for (int axis = rank - 1; axis >= 0 && order_.empty(); --axis) order.push_back(axis);
-    image.plan.permute(run, order);
-    if (image.movement) note_movement(*image.movement, order);
+    transpose(image, order, run);
     if (is_dictionary_form() && rank > 0)
       record(image, name(), image.plan.shape().without(0),
              [&] { return Value::Dict{{"indices", order}}; });
@@ -36,8 +37,7 @@ void Transpose::invert(Image& image, const Record& record, Run& run) const {
   Dims back;
   for (int axis = 0; axis < order.size(); ++axis)
     back.push_back(std::ranges::find(order, axis) - order.begin());
-  image.plan.permute(run, back);
-  if (image.movement) note_movement(*image.movement, back);
+  transpose(image, back, run);
 }
 
 }  // namespace voxaug

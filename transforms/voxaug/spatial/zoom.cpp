@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "voxaug/primitives/fitting.h"
-
 namespace voxaug {
 
 Zoom::Zoom(const Options& options) : Zoom(kName, options) {
@@ -28,8 +26,8 @@ void Zoom::zoom(Image& image, const Each<double>& factors, int k, Run& run) cons
     size.push_back(static_cast<std::int64_t>(length));
   }
   Value::Dict details = resize(image, size, k, run);
-  Value fitted =
-      keeps_size_ ? detail::fit(image, original, PadMethod::kSymmetric, padder_, k, run) : Value();
+  const detail::Region kept = detail::fitted_to(size, original, PadMethod::kSymmetric);
+  Value fitted = keeps_size_ ? padder_.cut_out(image, kept, k, run) : Value();
   record(image, kName, original, [&] {
     details.emplace_back("padcrop", std::move(fitted));
     return std::move(details);
@@ -42,7 +40,7 @@ void Zoom::apply(Sample& sample, Run& run) const {
 
 void Zoom::invert(Image& image, const Record& record, Run& run) const {
   if (const Value& fitted = record.details.at("padcrop"); !fitted.is_null())
-    detail::unfit(image, fitted, run);
+    detail::Padder::put_back(image, fitted, run);
   resize_back(image, record.original_size, record.details, run);
 }
 
@@ -53,17 +51,14 @@ void RandZoom::check_ranges() const {
                    " values, but max_zoom ", highest_.size());
 }
 
-Each<double> RandZoom::draw(Random& random, int rank) const {
-  std::vector<double> factors(lowest_.size());
-  for (int i = 0; i < lowest_.size(); ++i) factors[i] = random.uniform(lowest_[i], highest_[i]);
-  if (factors.size() == 1) return factors.front();
-  if (factors.size() == 2 && rank == 3) return {factors[0], factors[0], factors[1]};
-  return factors;
-}
-
 std::optional<Each<double>> RandZoom::draw_factors(int rank) const {
-  return draws()->gate_with_steady_draw(probability_,
-                                        [&](Random& random) { return draw(random, rank); });
+  return draws()->gate_with_steady_draw(probability_, [&](Random& random) -> Each<double> {
+    std::vector<double> factors(lowest_.size());
+    for (int i = 0; i < lowest_.size(); ++i) factors[i] = random.uniform(lowest_[i], highest_[i]);
+    if (factors.size() == 1) return factors.front();
+    if (factors.size() == 2 && rank == 3) return {factors[0], factors[0], factors[1]};
+    return factors;
+  });
 }
 
 void RandZoom::apply(Sample& sample, Run& run) const {

@@ -8,8 +8,8 @@ namespace detail {
 
 inline constexpr std::string_view kZoomArguments = R"(
   zoom: the factor, for all axes or for each. Above one it enlarges.
-  min_zoom, max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-    two in 3D, the second is for the last axis.
+  min_zoom, max_zoom: the ends between which the factor is drawn. One number gives all axes one
+    draw. Of two numbers in 3D, the first is for the first two axes and the second for the last.
   keep_size: whether the result is cropped or padded back to the input's size.
   padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.)";
 
@@ -116,7 +116,6 @@ class RandZoom : public Zoom {
  private:
   void check_ranges() const;
   void apply(Sample& sample, Run& run) const override;
-  Each<double> draw(Random& random, int rank) const;
 
   Each<double> lowest_;
   Each<double> highest_;

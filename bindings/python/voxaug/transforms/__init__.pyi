@@ -129,8 +129,8 @@ class Affine(_spatial._Affine, _invertible.Invertible):
 
     Args:
         rotate_params: in radians: one angle in 2D, and up to three in 3D.
-        shear_params: the matrix's entries off the diagonal, row by row.
-        translate_params: in voxels, for each axis in turn.
+        shear_params: a shear factor for each entry off the diagonal, row by row.
+        translate_params: in voxels (in mm with `millimetres`), for each axis in turn.
         scale_params: a factor for each axis in turn.
         affine: a 3x3 or 4x4 matrix that takes the place of those four.
         spatial_size: of the result, in voxels. None, zero or less keeps an axis.
@@ -141,8 +141,8 @@ class Affine(_spatial._Affine, _invertible.Invertible):
             "reflection", or a mode of `scipy.ndimage`.
         normalized: whether the map leads to coordinates from -1 to 1, instead of voxels.
         device: where the work is done and the result stays. None means where the input is.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
         image_only: if False, the map from new voxels to old comes too.
@@ -279,8 +279,8 @@ class Affined(_native.Dictionary, Affine):
     Args:
         keys: the items of the sample to transform.
         rotate_params: in radians: one angle in 2D, and up to three in 3D.
-        shear_params: the matrix's entries off the diagonal, row by row.
-        translate_params: in voxels, for each axis in turn.
+        shear_params: a shear factor for each entry off the diagonal, row by row.
+        translate_params: in voxels (in mm with `millimetres`), for each axis in turn.
         scale_params: a factor for each axis in turn.
         affine: a 3x3 or 4x4 matrix that takes the place of those four.
         spatial_size: of the result, in voxels. None, zero or less keeps an axis.
@@ -290,8 +290,8 @@ class Affined(_native.Dictionary, Affine):
         padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
             "reflection", or a mode of `scipy.ndimage`.
         device: where the work is done and the result stays. None means where the input is.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
@@ -690,10 +690,10 @@ class CastToTyped(_native.Dictionary, CastToType):
     ) -> None: ...
 
 class CenterSpatialCrop(_invertible.Invertible):
-    """Crop to the middle of the image.
+    """Crop to the middle. A shorter axis stays whole.
 
     Args:
-        roi_size: in voxels, for all axes or each. Zero or less, or too much, keeps an axis.
+        roi_size: in voxels, for all axes or for each. Zero or less keeps an axis.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
     """
@@ -707,11 +707,11 @@ class CenterSpatialCrop(_invertible.Invertible):
     ) -> None: ...
 
 class CenterSpatialCropd(_native.Dictionary, CenterSpatialCrop):
-    """Crop to the middle of the image.
+    """Crop to the middle. A shorter axis stays whole.
 
     Args:
         keys: the items of the sample to transform.
-        roi_size: in voxels, for all axes or each. Zero or less, or too much, keeps an axis.
+        roi_size: in voxels, for all axes or for each. Zero or less keeps an axis.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -1022,8 +1022,8 @@ class CropForegroundd(_crop._CropForegroundd, CropForeground):
         allow_smaller: whether the margin stops at the image's edge, instead of being padded.
         k_divisible: the box grows until each size is a multiple of this many voxels.
         mode: how to pad, for all keys or for each: any mode of NumPy's `pad` or of torch's.
-        start_coord_key: where that corner of the box is stored, unless None.
-        end_coord_key: where that corner of the box is stored, unless None.
+        start_coord_key: where the box's start or end is stored, unless None.
+        end_coord_key: where the box's start or end is stored, unless None.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -1498,7 +1498,8 @@ class LabelPyramid(_spatial._LabelPyramid):
     so on.
 
     Args:
-        scales: for each copy, a factor f or one for each axis. n voxels become round(n * f).
+        scales: for each copy, a factor f above 0 and at most 1, or one for each axis. An axis
+            of n voxels gets round(n * f).
     """
 
     scales: Any
@@ -1514,7 +1515,8 @@ class LabelPyramidd(_native.Dictionary, LabelPyramid):
 
     Args:
         keys: the items of the sample to transform.
-        scales: for each copy, a factor f or one for each axis. n voxels become round(n * f).
+        scales: for each copy, a factor f above 0 and at most 1, or one for each axis. An axis
+            of n voxels gets round(n * f).
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
     Example:
@@ -1867,7 +1869,8 @@ class Rand2DElastic(_random.Gated):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         spatial_size: of the result, in voxels, whether or not the transform is applied. None,
@@ -1936,7 +1939,8 @@ class Rand2DElasticd(_native.Dictionary, Rand2DElastic):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
@@ -1985,7 +1989,8 @@ class Rand3DElastic(_random.Gated):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         spatial_size: of the result, in voxels, whether or not the transform is applied. None,
@@ -2054,7 +2059,8 @@ class Rand3DElasticd(_native.Dictionary, Rand3DElastic):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
@@ -2157,7 +2163,8 @@ class RandAffine(_random.Gated, _invertible.Invertible):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         spatial_size: of the result, in voxels, whether or not the transform is applied. None,
@@ -2167,7 +2174,7 @@ class RandAffine(_random.Gated, _invertible.Invertible):
             "bicubic" (2D) and the spline orders 1 to 5 give float32.
         padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
             "reflection", or a mode of `scipy.ndimage`.
-        cache_grid: for MONAI's sake. There is no grid to cache, so both values are as fast.
+        cache_grid: accepted as in MONAI, but without effect, since there is no grid to cache.
         device: where the work is done and the result stays. None means where the input is.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -2235,7 +2242,8 @@ class RandAffined(_native.Dictionary, RandAffine):
         rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
             There is one angle in 2D, and up to three in 3D.
         shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
-        translate_range: in voxels, for each axis in turn: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
         scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
             draw, and above one it shrinks the image.
         mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
@@ -2243,7 +2251,7 @@ class RandAffined(_native.Dictionary, RandAffine):
             "bicubic" (2D) and the spline orders 1 to 5 give float32.
         padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
             "reflection", or a mode of `scipy.ndimage`.
-        cache_grid: for MONAI's sake. There is no grid to cache, so both values are as fast.
+        cache_grid: accepted as in MONAI, but without effect, since there is no grid to cache.
         device: where the work is done and the result stays. None means where the input is.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
@@ -2506,12 +2514,13 @@ class RandCropByLabelClasses(_label_crop._RandCropByLabelClasses):
     Args:
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        ratios: one for each class. None makes them equal. An absent class gets no patch.
-        label: the array itself, for the array form, which has no keys.
+        ratios: the relative chance of each class. None makes them equal. An absent class gets
+            no patch.
+        label: the array itself, in the place of `label_key` or `image_key`.
         num_classes: needed for a label of one channel. A one-hot label has a channel for each
             class.
         num_samples: the number of patches.
-        image: the array itself, for the array form, which has no keys.
+        image: the array itself, in the place of `label_key` or `image_key`.
         image_threshold: in that image's intensity units.
         indices: from `ClassesToIndices`, or flat positions for each class.
         allow_smaller: whether an axis shorter than the patch gives a shorter patch, and is no
@@ -2569,7 +2578,8 @@ class RandCropByLabelClassesd(_native.Dictionary, RandCropByLabelClasses):
         label_key: the label that decides where the patches lie.
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        ratios: one for each class. None makes them equal. An absent class gets no patch.
+        ratios: the relative chance of each class. None makes them equal. An absent class gets
+            no patch.
         num_classes: needed for a label of one channel. A one-hot label has a channel for each
             class.
         num_samples: the number of patches.
@@ -2619,11 +2629,11 @@ class RandCropByPosNegLabel(_label_crop._RandCropByPosNegLabel):
     Args:
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        label: the array itself, for the array form, which has no keys.
-        pos: that side of the ratio.
-        neg: that side of the ratio.
+        label: the array itself, in the place of `label_key` or `image_key`.
+        pos: a patch is centred on foreground with the probability pos / (pos + neg).
+        neg: a patch is centred on foreground with the probability pos / (pos + neg).
         num_samples: the number of patches.
-        image: the array itself, for the array form, which has no keys.
+        image: the array itself, in the place of `label_key` or `image_key`.
         image_threshold: in that image's intensity units.
         fg_indices: from `FgBgToIndices`, or flat positions.
         bg_indices: from `FgBgToIndices`, or flat positions.
@@ -2631,10 +2641,11 @@ class RandCropByPosNegLabel(_label_crop._RandCropByPosNegLabel):
             error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
-        pad_value: if given, an axis shorter than the patch is padded with this, for each key.
-        center_offset: a positive patch moves by up to this many voxels on each axis.
-        pure_negatives: whether a negative patch must hold no foreground at all. Where none is
-            free of it, every patch is positive, with a warning.
+        pad_value: if given, an axis shorter than the patch is padded with this intensity, for
+            all keys or for each.
+        center_offset: a patch on foreground is shifted by up to this many voxels on each axis.
+        pure_negatives: whether a patch on background must hold no foreground at all. If no
+            such patch exists, every patch is centred on foreground, with a warning.
     """
 
     spatial_size: Any
@@ -2689,8 +2700,8 @@ class RandCropByPosNegLabeld(_native.Dictionary, RandCropByPosNegLabel):
         label_key: the label that decides where the patches lie.
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        pos: that side of the ratio.
-        neg: that side of the ratio.
+        pos: a patch is centred on foreground with the probability pos / (pos + neg).
+        neg: a patch is centred on foreground with the probability pos / (pos + neg).
         num_samples: the number of patches.
         image_key: if given, background counts only where this is above `image_threshold`.
         image_threshold: in that image's intensity units.
@@ -2703,10 +2714,11 @@ class RandCropByPosNegLabeld(_native.Dictionary, RandCropByPosNegLabel):
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
-        pad_value: if given, an axis shorter than the patch is padded with this, for each key.
-        center_offset: a positive patch moves by up to this many voxels on each axis.
-        pure_negatives: whether a negative patch must hold no foreground at all. Where none is
-            free of it, every patch is positive, with a warning.
+        pad_value: if given, an axis shorter than the patch is padded with this intensity, for
+            all keys or for each.
+        center_offset: a patch on foreground is shifted by up to this many voxels on each axis.
+        pure_negatives: whether a patch on background must hold no foreground at all. If no
+            such patch exists, every patch is centred on foreground, with a warning.
 
     Example:
         >>> RandCropByPosNegLabeld(keys='image', label_key='label', spatial_size=3)
@@ -2744,8 +2756,8 @@ class RandCropOversampled(_label_crop._RandCropOversampled):
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
         label: the array with the classes.
-        foreground_share: this last part of a batch is centred on foreground, from 0 to 1. For
-            a sample on its own it is a probability.
+        foreground_share: from 0 to 1: the share of a batch, at its end, that is centred on
+            foreground. For a sample outside a batch it is a probability.
         indices: from `ClassesToIndices`, to spare reading the label.
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
         lazy: whether it merges with the lazy steps next to it, so that the image is
@@ -2785,8 +2797,8 @@ class RandCropOversampledd(_native.Dictionary, RandCropOversampled):
         label_key: the label that decides where the patches lie.
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        foreground_share: this last part of a batch is centred on foreground, from 0 to 1. For
-            a sample on its own it is a probability.
+        foreground_share: from 0 to 1: the share of a batch, at its end, that is centred on
+            foreground. For a sample outside a batch it is a probability.
         indices_key: from `ClassesToIndicesd`, to spare reading the label. It is removed.
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
@@ -3211,8 +3223,8 @@ class RandRotate(_random.Gated, _invertible.Invertible):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
         millimetres: whether the affine map is in mm instead of voxels, so that a rotation does
@@ -3355,8 +3367,8 @@ class RandRotated(_native.Dictionary, RandRotate):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -3736,8 +3748,9 @@ class RandSpatialCropd(_native.Dictionary, RandSpatialCrop):
 
 class RandWeightedCrop(_label_crop._RandWeightedCrop):
     """Cut patches whose centres are drawn in proportion to the first channel of a weight map.
-    Negative weights lift all by the lowest. Without a finite, positive sum all are equal,
-    with a warning unless the map is zero. A map on a GPU is downloaded for the draw.
+    If any weight is negative, the lowest is subtracted from all. Without a finite,
+    positive sum all centres are equally likely, with a warning unless the map is zero. A
+    map on a GPU is downloaded for the draw.
 
     Args:
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
@@ -3769,8 +3782,9 @@ class RandWeightedCrop(_label_crop._RandWeightedCrop):
 
 class RandWeightedCropd(_native.Dictionary, RandWeightedCrop):
     """Cut patches whose centres are drawn in proportion to the first channel of a weight map.
-    Negative weights lift all by the lowest. Without a finite, positive sum all are equal,
-    with a warning unless the map is zero. A map on a GPU is downloaded for the draw.
+    If any weight is negative, the lowest is subtracted from all. Without a finite,
+    positive sum all centres are equally likely, with a warning unless the map is zero. A
+    map on a GPU is downloaded for the draw.
 
     Args:
         keys: the items of the sample to transform.
@@ -3802,13 +3816,15 @@ class RandZoom(_random.Gated, _invertible.Invertible):
 
     Args:
         prob: the probability that the transform is applied, from 0 to 1.
-        min_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        min_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        max_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
@@ -3864,20 +3880,22 @@ class RandZoom(_random.Gated, _invertible.Invertible):
     ) -> Any: ...
 
 class RandZoomBoxd(_boxes._OnImagesAndBoxes, _random.Gated, _invertible.Invertible):
-    """`RandZoomd` for images and their boxes, to the nearest whole number of voxels.
+    """`RandZoomd` for images and their boxes. Factors are rounded to whole voxels.
 
     Args:
         image_keys: the images.
         box_keys: (N, 4) or (N, 6) corners in the order of the axes, with the end excluded.
         box_ref_image_keys: the image that the boxes lie in.
         prob: the probability that the transform is applied, from 0 to 1.
-        min_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        min_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        max_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
@@ -3932,13 +3950,15 @@ class RandZoomd(_native.Dictionary, RandZoom):
     Args:
         keys: the items of the sample to transform.
         prob: the probability that the transform is applied, from 0 to 1.
-        min_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        max_zoom: that end of the range of the factor. One number gives all axes one draw. Of
-            two in 3D, the second is for the last axis.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        min_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        max_zoom: the ends between which the factor is drawn. One number gives all axes one
+            draw. Of two numbers in 3D, the first is for the first two axes and the second for the
+            last.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
@@ -3987,8 +4007,8 @@ class ResampleToMatch(_spatial._ResampleToMatch, _invertible.Invertible):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
     """
@@ -4012,7 +4032,7 @@ class ResampleToMatchd(_native.Dictionary, ResampleToMatch):
 
     Args:
         keys: the items of the sample to transform.
-        key_dst: that image.
+        key_dst: the image whose grid the others are resampled on.
         mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
             element type; "label" blends each class linearly and takes the strongest. "bilinear",
             "bicubic" (2D) and the spline orders 1 to 5 give float32.
@@ -4020,8 +4040,8 @@ class ResampleToMatchd(_native.Dictionary, ResampleToMatch):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -4050,14 +4070,14 @@ class Resize(_invertible.Invertible):
         spatial_size: in voxels. Zero or less keeps an axis. Further sizes add axes at the end.
         size_mode: "all", or "longest" for one size of the longest axis, the others in
             proportion.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
         anti_aliasing: whether the axes that shrink are smoothed first.
         anti_aliasing_sigma: in voxels of the input, for all axes or for each, and in the
-            dictionary form for each key. None means (factor - 1) / 2.
+            dictionary form for each key. None means (old size / new size - 1) / 2.
         dtype: the element type in which the image is resized. None means its own.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -4182,14 +4202,14 @@ class Resized(_native.Dictionary, Resize):
         spatial_size: in voxels. Zero or less keeps an axis. Further sizes add axes at the end.
         size_mode: "all", or "longest" for one size of the longest axis, the others in
             proportion.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
         anti_aliasing: whether the axes that shrink are smoothed first.
         anti_aliasing_sigma: in voxels of the input, for all axes or for each, and in the
-            dictionary form for each key. None means (factor - 1) / 2.
+            dictionary form for each key. None means (old size / new size - 1) / 2.
         dtype: the element type in which the image is resized. None means its own.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
@@ -4302,8 +4322,8 @@ class Rotate(_invertible.Invertible):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
         rotate_order: the axis of each angle: capitals for moving axes, and small letters for
@@ -4402,8 +4422,8 @@ class Rotated(_native.Dictionary, Rotate):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
@@ -4844,7 +4864,7 @@ class SoftNMSd(_detection._Suppression):
 
 class Spacing(_invertible.Invertible):
     """Resample to the voxel size `pixdim`, keeping the first voxel's centre. An axis of n
-    voxels gets round((n - 1) old / new + 1).
+    voxels gets round((n - 1) * old spacing / new spacing + 1).
 
     Args:
         pixdim: in mm. The last value serves any further axes. Zero or less keeps an axis's
@@ -4857,10 +4877,10 @@ class Spacing(_invertible.Invertible):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
-        scale_extent: whether the size follows from the voxels' faces instead: round(n old /
-            new).
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
+        scale_extent: whether the size follows from the outer voxels' faces instead of their
+            centres, so that an axis gets round(n * old spacing / new spacing) voxels.
         recompute_affine: whether the affine is replaced by the bare map from new voxels to
             old.
         min_pixdim: in mm. An axis whose spacing lies between the two keeps it.
@@ -4908,7 +4928,7 @@ class Spacing(_invertible.Invertible):
 
 class Spacingd(_spatial._Spacingd, Spacing):
     """Resample to the voxel size `pixdim`, keeping the first voxel's centre. An axis of n
-    voxels gets round((n - 1) old / new + 1).
+    voxels gets round((n - 1) * old spacing / new spacing + 1).
 
     Args:
         keys: the items of the sample to transform.
@@ -4922,10 +4942,10 @@ class Spacingd(_spatial._Spacingd, Spacing):
             "reflection", or a mode of `scipy.ndimage`.
         align_corners: whether the image ends at the centres of its outer voxels, instead of
             their faces.
-        dtype: float32 or float64: the precision in which ties between voxels fall. None means
-            float64.
-        scale_extent: whether the size follows from the voxels' faces instead: round(n old /
-            new).
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
+        scale_extent: whether the size follows from the outer voxels' faces instead of their
+            centres, so that an axis gets round(n * old spacing / new spacing) voxels.
         recompute_affine: whether the affine is replaced by the bare map from new voxels to
             old.
         min_pixdim: in mm. An axis whose spacing lies between the two keeps it.
@@ -5417,9 +5437,9 @@ class Zoom(_invertible.Invertible):
 
     Args:
         zoom: the factor, for all axes or for each. Above one it enlarges.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.
@@ -5475,9 +5495,9 @@ class Zoomd(_native.Dictionary, Zoom):
     Args:
         keys: the items of the sample to transform.
         zoom: the factor, for all axes or for each. Above one it enlarges.
-        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact" and
-            "label" keep the element type. "area", "linear" (or "bilinear" or "trilinear"),
-            "bicubic" (2D) and spline orders give float32.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
         padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
         align_corners: whether the centres of the outer voxels stay in place, instead of their
             faces.

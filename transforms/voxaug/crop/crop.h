@@ -1,0 +1,42 @@
+#pragma once
+
+#include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/primitives/padding.h"
+
+namespace voxaug::detail {
+
+/// A transform that cuts one region out of each image. If its options have the `mode` of a pad, the
+/// region is padded where it overhangs, and otherwise it ends at the image's edge.
+class Crop : public KeyedTransform {
+ public:
+  void invert(Image& image, const Record& record, Run& run) const override {
+    padder_ ? Padder::put_back(image, record.details, run) : uncrop(image, record.details, run);
+  }
+
+ protected:
+  template <class Options>
+  Crop(std::string_view kind, const Options& options) : KeyedTransform(kind, options), kind_(kind) {
+    if constexpr (requires { options.mode; }) {
+      padder_.emplace(name(), options, options.mode);
+      require_one_per_key("mode", options.mode);
+    }
+    make_crop();
+  }
+
+  /// Crops each image to `region_in(its spatial shape)`.
+  void crop(Sample& sample, Run& run, const auto& region_in) const {
+    for_each_image(sample, run, [&](Image& image, int k) {
+      const Dims shape = image.spatial_shape();
+      const Region region = region_in(shape);
+      Value details =
+          padder_ ? padder_->cut_out(image, region, k, run) : Value(crop_to(image, region));
+      record(image, kind_, shape, [&] { return std::move(details); });
+    });
+  }
+
+ private:
+  std::string_view kind_;
+  std::optional<Padder> padder_;
+};
+
+}  // namespace voxaug::detail
