@@ -74,6 +74,9 @@ def edited_after_reading(offset):
 STEPS = {
     "margin": lambda n: T.CropForegroundd("image", "image", select_fn=is_positive, margin=n),
     "function": lambda n: T.Lambdad("image", [np.sqrt, np.square][n - 1]),
+    "built in": lambda n: T.Compose(
+        [T.ToTensord("image"), T.Lambdad("image", [torch.clone, torch.square][n - 1])]
+    ),
     "overwrite": lambda n: T.Lambdad("image", np.sqrt, overwrite=n == 1),
     "partial": lambda n: T.Lambdad("image", partial(times, factor=n)),
     "closure": lambda n: T.Lambdad("image", multiplier(n)),
