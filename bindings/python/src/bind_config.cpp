@@ -9,7 +9,7 @@
 namespace voxaug::python {
 namespace {
 
-/// The fields of `voxaug.transforms._config.Entry`.
+/// As `voxaug.transforms._config.build` takes it.
 py::tuple to_fields(const detail::Entry& entry) {
   py::list steps;
   for (const detail::Entry& step : entry.steps) steps.append(to_fields(step));

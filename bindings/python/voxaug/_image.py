@@ -43,6 +43,13 @@ class Wrapped:
         return self.array.__dlpack_device__()
 
 
+def as_4x4(affine: Any) -> NDArray[np.float64]:
+    """A MetaTensor's affine is smaller if the image has fewer than three axes."""
+    kept, whole = [*range(len(affine) - 1), 3], np.eye(4)
+    whole[np.ix_(kept, kept)] = np.asarray(affine)
+    return whole
+
+
 class Image(Wrapped):
     """An array and the affine that takes its voxel indices to RAS millimetres.
 

@@ -1,7 +1,5 @@
 """Pictures of patches, made without an imaging library."""
 
-from __future__ import annotations
-
 import colorsys
 import math
 import os

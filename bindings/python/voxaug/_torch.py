@@ -29,8 +29,7 @@ def register_with_torch() -> None:
     default_collate_fn_map[Boxes] = default_collate_fn_map[Points] = keep_apart
 
 
-def worker_seed() -> int | None:
-    """The seed that torch's DataLoader gave this worker. None outside a worker."""
+def worker_info() -> Any:
+    """The `id` and the `seed` that torch's DataLoader gave this worker. None outside a worker."""
     data = sys.modules.get("torch.utils.data")
-    info = None if data is None else data.get_worker_info()
-    return None if info is None else int(info.seed)
+    return None if data is None else data.get_worker_info()

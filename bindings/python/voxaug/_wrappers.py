@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from voxaug import _core
 from voxaug._errors import Error
-from voxaug._image import Image
+from voxaug._image import Image, as_4x4
 
 __all__ = ["Image", "image", "meta_tensor", "meta_tensor_batch"]
 
@@ -45,7 +45,7 @@ def meta_tensor(tensor: Any, fields: tuple[Any, ...]) -> Any:
     torch = _framework()[0]
     if not isinstance(tensor, torch.Tensor):  # It is on a GPU, and this torch has no CUDA.
         affine = meta.pop("affine")
-        return Image(tensor, _as_4x4(affine), meta | {"applied_operations": _history(changes)})
+        return Image(tensor, as_4x4(affine), meta | {"applied_operations": _history(changes)})
     affine = meta["affine"]
     meta["affine"] = (
         affine.clone() if isinstance(affine, torch.Tensor) else torch.from_numpy(affine)
@@ -59,7 +59,7 @@ def meta_tensor_batch(tensor: Any, members: list[tuple[Any, ...]]) -> Any:
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
     if not isinstance(tensor, _framework()[0].Tensor):
-        return Image(tensor, [_as_4x4(meta["affine"]) for meta in metas])
+        return Image(tensor, [as_4x4(meta["affine"]) for meta in metas])
     common = set(metas[0]).intersection(*metas)
     collated = {
         key: _core.collate([meta[key] for meta in metas], True) for key in metas[0] if key in common
@@ -77,13 +77,6 @@ def _framework() -> tuple[Any, Any, Any]:
     return torch, MetaObj, MetaTensor
 
 
-def _as_4x4(affine: Any) -> NDArray[np.float64]:
-    """A MetaTensor's affine is smaller if the image has fewer than three axes."""
-    kept, whole = [*range(len(affine) - 1), 3], np.eye(4)
-    whole[np.ix_(kept, kept)] = np.asarray(affine)
-    return whole
-
-
 def _history(changes: Changes) -> list[Any]:
     continues = changes.continues_history and hasattr(changes.origin, "applied_operations")
     return [*changes.origin.applied_operations, *changes.records] if continues else changes.records
@@ -98,11 +91,7 @@ def _updated_meta(changes: Changes) -> dict[str, Any]:
             changes._replace(origin=changes.described_as[0], described_as=None)
         )
         return borrowed | {"filename_or_obj": name or "resample_to_match_source"}
-    meta = (
-        {"space": "RAS", **changes.entries}
-        if origin is None
-        else {**origin.meta, **changes.entries}
-    )
+    meta = {**({"space": "RAS"} if origin is None else origin.meta), **changes.entries}
     squeezed = meta.pop("_squeezed_axes", 0)
     if origin is None and "pixdim" in meta:
         meta["original_pixdim"] = meta["pixdim"]

@@ -46,6 +46,12 @@ def add_device_and_seed(parser: argparse.ArgumentParser, device: str | None) -> 
     parser.add_argument("--seed", type=_seed, default=0, help="of the random steps; default: 0")
 
 
+def add_output(parser: argparse.ArgumentParser, png: str) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, default=png, metavar="PNG", help="default: %(default)s"
+    )
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, got {text!r}")

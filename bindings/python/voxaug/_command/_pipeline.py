@@ -61,9 +61,9 @@ class Step:
         return replace(self, steps=[new for old in self.steps for new in edit(old.edited(edit))])
 
     def build(self) -> Any:
-        from voxaug.transforms._config import Entry, _build
+        from voxaug.transforms._config import build
 
-        return _build(Entry(*astuple(self)), {})
+        return build(astuple(self), {})
 
 
 def read_pipeline(options: argparse.Namespace, keys: list[str]) -> Step:

@@ -7,7 +7,7 @@ import shutil
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,10 +44,8 @@ class Store:
         self._dataset = dataset
         self._root = root
         self._records = root / ".prepared"
-        if (
-            any((root / name).exists() for name in (*_FOLDERS, _LIST))
-            and not self._records.is_dir()
-        ):
+        has_dataset = any((root / name).exists() for name in (*_FOLDERS, _LIST))
+        if has_dataset and not self._records.is_dir():
             raise Error(f"{root} holds a dataset that was not prepared; choose another folder")
         folders = [root.resolve() / name for name in (*_FOLDERS, self._records.name)]
         for folder in filter(Path.is_symlink, folders):
@@ -108,11 +106,9 @@ class Store:
             written = finished
         return len(finished)
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
+    def working(self) -> AbstractContextManager[None]:
         """Lets other processes wait for this one."""
-        with self._locked(fcntl.LOCK_SH):
-            yield
+        return self._locked(fcntl.LOCK_SH)
 
     def wait_for_others(self) -> None:
         with self._locked(fcntl.LOCK_EX):

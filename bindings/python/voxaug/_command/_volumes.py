@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voxaug._image import Wrapped
+from voxaug._image import Wrapped, as_4x4
 
 
 def to_numpy(value: Any) -> NDArray[Any]:
@@ -20,10 +20,7 @@ def ras_affine(image: Any) -> NDArray[np.float64] | None:
     """The 4x4 affine into RAS. A bare array has none."""
     if not hasattr(image, "affine"):
         return None
-    given = to_numpy(image.affine)
-    affine = np.eye(4)
-    axes = [*range(len(given) - 1), 3]
-    affine[np.ix_(axes, axes)] = given
+    affine = as_4x4(to_numpy(image.affine))
     if image.meta.get("space") == "LPS":
         affine[:2] *= -1
     return affine

@@ -16,7 +16,7 @@ import voxaug
 from voxaug import _core
 from voxaug._command import _options
 from voxaug._command._case import box_key, read_case
-from voxaug._command._differences import Difference, compare
+from voxaug._command._differences import compare
 from voxaug._command._messages import counted, one_line
 from voxaug._command._pipeline import Step, on_device
 from voxaug._errors import Error, UnsupportedError
@@ -166,7 +166,8 @@ class _Checker:
         if any(compare(step, *both).largest for both in zip(usual, results, strict=True)):
             self._has_fields = True
             remarks = [*remarks, "in exact mode"]
-        remark = "; ".join(filter(None, [_verdict(worst), *remarks]))
+        verdict = f"DIFFERS: {worst.remark}" if worst.is_broken else worst.remark
+        remark = "; ".join(filter(None, [verdict, *remarks]))
         self._print(name, native, f"{worst.largest:.2g}", our_time, their_time, remark)
         return results[0]
 
@@ -240,7 +241,3 @@ def _quietly() -> Iterator[None]:
 
 def _leaves(step: Step) -> list[Step]:
     return [inner for inner in step.walk() if not inner.is_chain]
-
-
-def _verdict(difference: Difference) -> str:
-    return f"DIFFERS: {difference.remark}" if difference.is_broken else difference.remark

@@ -29,14 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", nargs="?", type=Path, metavar="IMAGE", help="default: a phantom")
     parser.add_argument("label", nargs="?", type=Path, metavar="LABEL", help="its label")
     _options.add_device_and_seed(parser, None)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default="patches.png",
-        metavar="PNG",
-        help="default: %(default)s",
-    )
+    _options.add_output(parser, "patches.png")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -113,10 +106,8 @@ def demonstrate(files: dict[str, Path], device: str, seed: int, output: Path) ->
 
     cases = [case] * VOLUMES
     batch = augment.set_random_state(seed).batch(cases)
-    print(
-        f"A batch of {VOLUMES * PATCHES_PER_VOLUME} patches of {PATCH}^3 with their labels:",
-        end=" ",
-    )
+    count = VOLUMES * PATCHES_PER_VOLUME
+    print(f"A batch of {count} patches of {PATCH}^3 with their labels:", end=" ")
     print(f"{median_ms(lambda: augment.batch(cases), 20, device):.3g} ms\n")
     print(augment.explain(case))
 

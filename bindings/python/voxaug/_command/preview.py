@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 import warnings
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,14 +40,7 @@ _LEAVE_CORNERS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_pipeline(parser)
     _options.add_case(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default="preview.png",
-        metavar="PNG",
-        help="default: %(default)s",
-    )
+    _options.add_output(parser, "preview.png")
     parser.add_argument("--count", type=_options.positive, default=8, help="of patches; default: 8")
     parser.add_argument("--channel", type=int, metavar="N", help="the one to show; default: 0")
     parser.add_argument(
@@ -108,12 +101,14 @@ class _Cutter:
         self._is_picture = options.image.suffix.lower() in _PICTURES
         # A step such as ToNumpyd drops the affine, and then the last one known has to serve.
         earlier = (patches_of(fixed(sample, end=end))[0] for end in _ends(fixed))
-        affines = (ras_affine(self._image_of(each)) for each in itertools.chain([whole], earlier))
-        self._affine = next((affine for affine in affines if affine is not None), np.eye(4))
+        self._affine = self._first_affine(itertools.chain([whole], earlier), np.eye(4))
         self._upright = self._affine.copy()
         self._axes = len(self._image_of(whole).shape)
         if self._is_picture:
-            self._upright[:3] *= -self._stored_signs(fixed, sample)[:, None]
+            # Readers disagree on which way a picture's axes run, so go by how it was loaded.
+            loaded = (patches_of(fixed(sample, end=end))[0] for end in _ends(fixed)[::-1])
+            steps = np.diag(self._first_affine(loaded, self._affine))[:3]
+            self._upright[:3] *= np.where(steps < 0, 1, -1)[:, None]
         self._warn_of_another_grid(whole)
 
     def planes(self, sample: dict[Any, Any]) -> list[Plane]:
@@ -137,13 +132,9 @@ class _Cutter:
             raise Error(f"the chain leaves no {self._options.image_key!r}, only {list(sample)}")
         return sample[self._options.image_key]
 
-    def _stored_signs(self, fixed: Any, sample: Any) -> _Array:
-        """Which way a picture's axes run when it is loaded, on which its readers disagree."""
-        loaded = (
-            self._image_of(patches_of(fixed(sample, end=end))[0]) for end in _ends(fixed)[::-1]
-        )
-        affine = next((affine for affine in map(ras_affine, loaded) if affine is not None), None)
-        return np.where(np.diag(self._affine if affine is None else affine)[:3] < 0, -1, 1)
+    def _first_affine(self, samples: Iterable[Any], default: _Array) -> _Array:
+        affines = (ras_affine(self._image_of(sample)) for sample in samples)
+        return next((affine for affine in affines if affine is not None), default)
 
     def _shown_channels(self, image: _Array) -> _Array:
         channel = self._options.channel

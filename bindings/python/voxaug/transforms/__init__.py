@@ -4,50 +4,47 @@
 MONAI's own, and works in the same chains.
 """
 
-from types import ModuleType as _ModuleType
 from typing import Any
 
 from voxaug.transforms import (
     _attach,
-    _boxes,
-    _choice,
-    _compose,
     _crop,
     _detection,
     _formula,
     _intensity,
-    _invert,
     _io,
     _items,
     _label_crop,
-    _lambda,
     _monai,
     _post,
     _save,
     _spatial,
     _utility,
 )
+from voxaug.transforms._boxes import BoxToMask, ClipBoxToImage, MaskToBox, StandardizeEmptyBox
+from voxaug.transforms._choice import OneOf, RandomOrder, SomeOf
 from voxaug.transforms._classes import forms_of as _forms_of
 from voxaug.transforms._classes import native_class as _native_class
+from voxaug.transforms._compose import Compose
 from voxaug.transforms._docstrings import complete as _complete
+from voxaug.transforms._invert import Invert, Invertd
+from voxaug.transforms._lambda import Lambda, Lambdad, RandLambda, RandLambdad
+from voxaug.transforms._native import is_ours as _is_ours
 from voxaug.transforms._schemas import SCHEMAS as _SCHEMAS
 
-# Those modules have registered their behaviours, and some have whole classes to offer.
-_written_in_python = {
-    kind.__name__: kind
-    for module in [*globals().values()]
-    if isinstance(module, _ModuleType)
-    for kind in vars(module).values()
-    if isinstance(kind, type) and kind.__module__ == __name__
-}
-for _kind in _written_in_python.values():
-    _complete(_kind)
+# Those modules have registered their behaviours. The classes imported above are written in Python.
 _forms = {
+    name: kind for name, kind in globals().items() if isinstance(kind, type) and _is_ours(kind)
+}
+for _kind in _forms.values():
+    _kind.__module__ = __name__  # Pickles store this, so it must outlast any refactoring.
+    _complete(_kind)
+_forms |= {
     form: _native_class(form)
     for schema in _SCHEMAS.values()
     for form in _forms_of(schema)
-    if form not in _written_in_python
-} | _written_in_python
+    if form not in _forms
+}
 _aliases = {
     name[:-1] + ending: value
     for name, value in _forms.items()

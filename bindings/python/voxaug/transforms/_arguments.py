@@ -18,6 +18,11 @@ def as_tuple(keys: Any) -> tuple[Any, ...]:
     return tuple(keys) if is_many else (keys,)
 
 
+def as_list(value: Any) -> list[Any]:
+    """One value, or a list or a tuple of them."""
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def name_keys(keys: list[Any]) -> dict[Hashable, str]:
     """C++ knows a key by its text, with a prime if that is taken, as for 1 beside "1"."""
     names: dict[Hashable, str] = {key: key for key in keys if isinstance(key, str)}
@@ -70,6 +75,12 @@ def converted(step: Any, name: str, value: Any, convert: Callable[[Any], _T], ex
         raise WrongTypeError(
             f"{type(step).__name__}: {name}: expected {expected}, got {value!r}"
         ) from None
+
+
+def require_callable(step: Any, name: str, *values: Any) -> None:
+    for value in values:
+        if value is not None and not callable(value):
+            raise WrongTypeError(f"{type(step).__name__}: {name} must be callable, got {value!r}")
 
 
 def _key_name(key: Any, names: Mapping[Hashable, str] | None) -> str:

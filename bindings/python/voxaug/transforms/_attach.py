@@ -9,8 +9,6 @@ from voxaug.transforms._native import Dictionary, Native
 
 @behaviour_of("DetachCoordinatesd")
 class _DetachCoordinatesd(Dictionary):
-    _watches_input = True
-
     def __call__(self, data: Any) -> Any:
         require_images_unmoved(data, type(self).__name__)
         return super().__call__(data)

@@ -80,8 +80,6 @@ class StandardizeEmptyBox(_monai.Transform):
         spatial_dims: the number of spatial axes, 2 or 3.
     """
 
-    __module__ = "voxaug.transforms"
-
     def __init__(self, spatial_dims: int) -> None:
         self.spatial_dims = spatial_dims
 
@@ -99,8 +97,6 @@ class _WithLabels(_OnBoxes, DropsRows):
 
 class ClipBoxToImage(_monai.Transform):
     """Clip boxes to a spatial size."""
-
-    __module__ = "voxaug.transforms"
 
     def __init__(self, remove_empty: bool = False) -> None:
         self.remove_empty = remove_empty
@@ -133,8 +129,6 @@ class BoxToMask(_monai.Transform):
         bg_label: the value of a mask outside its box.
     """
 
-    __module__ = "voxaug.transforms"
-
     def __init__(self, bg_label: int = -1, ellipse_mask: bool = False) -> None:
         self.bg_label = bg_label
         self.ellipse_mask = ellipse_mask
@@ -152,8 +146,6 @@ class MaskToBox(_monai.Transform):
     Args:
         bg_label: the value of a mask outside its box.
     """
-
-    __module__ = "voxaug.transforms"
 
     def __init__(
         self, bg_label: int = -1, box_dtype: DType = np.float32, label_dtype: DType = np.int64

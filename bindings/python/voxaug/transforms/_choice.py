@@ -45,8 +45,6 @@ class OneOf(Choice, _monai.OneOf):
         weights: the chances are in proportion to these. None, or one number, makes them equal.
     """
 
-    __module__ = "voxaug.transforms"
-
     def __init__(
         self,
         transforms: Steps = None,
@@ -84,8 +82,6 @@ class OneOf(Choice, _monai.OneOf):
 class RandomOrder(Choice, _monai.RandomOrder):
     """Apply all of `transforms`, shuffled."""
 
-    __module__ = "voxaug.transforms"
-
     def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
         return _core.Choice.random_order(steps, options)
 
@@ -98,8 +94,6 @@ class SomeOf(Choice, _monai.SomeOf):
         replace: whether one can be drawn again.
         weights: the chances of each. None makes them equal.
     """
-
-    __module__ = "voxaug.transforms"
 
     def __init__(
         self,

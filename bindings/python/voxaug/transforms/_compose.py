@@ -41,8 +41,6 @@ class Compose(Seeded, _monai.Compose, Undoable):
         overrides: for each key, a `mode`, `padding_mode` or `align_corners` for lazy steps.
     """
 
-    __module__ = "voxaug.transforms"
-
     transforms: tuple[Any, ...]
 
     def __init__(

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from inspect import Parameter, isfunction, signature
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,38 +27,31 @@ _ADAPTORS = ("TorchVision", "TorchIO", "CuCIM")
 """These would look up and call whatever their arguments name."""
 
 
-class Entry(NamedTuple):
-    """One step of a file. C++ passes plain tuples."""
-
-    place: str
-    target: str
-    arguments: dict[str, Any]
-    steps: list[Any]
-
-
 def from_config(source: Any, references: References) -> T.Compose:
     if isinstance(source, str | bytes | os.PathLike):
         fields = _core.read_config(os.fsdecode(source))
     else:
         fields = _core.parse_config(json.dumps(_as_json(source)), "the pipeline")
-    chain: T.Compose = _build(Entry(*fields), references)
+    chain: T.Compose = build(fields, references)
     return chain
 
 
-def _build(entry: Entry, references: References) -> Any:
-    steps = [_build(Entry(*fields), references) for fields in entry.steps]
+def build(entry: tuple[Any, ...], references: References) -> Any:
+    """One step of a file, as C++ gives it."""
+    place, target, given, inner = entry
+    steps = [build(each, references) for each in inner]
     try:
-        kind = _class_named(entry.target)
-        arguments = _resolved(kind, entry, references)
+        kind = _class_named(target)
+        arguments = _resolved(kind, target, given, references)
         if issubclass(kind, T.Compose):
             return kind(steps, **arguments)
         step = kind(**arguments)
     except Error as error:
-        raise type(error)(f"{entry.place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
     except (TypeError, ValueError) as error:
-        raise Error(f"{entry.place}: {entry.target}: {error}") from error
-    if entry.target not in T.NATIVE:
-        setattr(step, _ENTRY, {"_target_": entry.target, **entry.arguments})
+        raise Error(f"{place}: {target}: {error}") from error
+    if target not in T.NATIVE:
+        setattr(step, _ENTRY, {"_target_": target, **given})
     return step
 
 
@@ -75,22 +68,34 @@ def _class_named(name: str) -> Any:
     return getattr(T, name)
 
 
-def _resolved(kind: Any, entry: Entry, references: References) -> dict[str, Any]:
+def _resolved(kind: Any, target: str, given: dict[str, Any], references: References) -> Any:
     parameters = signature(kind).parameters
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in entry.arguments:
-            _core.require_known(f"{entry.target} argument", name, list(parameters))
-    arguments = dict(entry.arguments)
-    if isinstance(given := arguments.get("transform"), str):
-        if not given.startswith("@") or given[1:] not in references:
-            raise Error(
-                f"transform: {given!r} must be @ and the name of one of the references that "
-                "from_config was given"
-            )
-        arguments["transform"] = references[given[1:]]
+        for name in given:
+            _core.require_known(f"{target} argument", name, list(parameters))
+    arguments = dict(given)
+    for name, value in given.items():
+        if isinstance(value, str) and _takes_chain(kind, name):
+            if not value.startswith("@") or value[1:] not in references:
+                raise Error(
+                    f"{name}: {value!r} must be @ and the name of one of the references that "
+                    "from_config was given"
+                )
+            arguments[name] = references[value[1:]]
     if isinstance(arguments.get("num_transforms"), list):
         arguments["num_transforms"] = tuple(arguments["num_transforms"])
     return arguments
+
+
+def _schema_argument(kind: type, name: str) -> Argument | None:
+    schema = schema_of(kind.__name__)
+    return schema.parameters.get(name) if schema else None
+
+
+def _takes_chain(kind: type, name: str) -> bool:
+    """MONAI's own transforms have no schema to say so."""
+    argument = _schema_argument(kind, name)
+    return argument.role == "chain" if argument else name == "transform"
 
 
 def to_config(chain: T.Compose, references: References) -> dict[str, Any]:
@@ -113,12 +118,11 @@ def _describe(step: Any, references: References) -> dict[str, Any]:
             f"a pipeline file cannot hold {name}, which is code and not one of voxaug's transforms"
         )
     entry: dict[str, Any] = {"_target_": kind.__name__}
-    schema = schema_of(kind.__name__)
     for name, parameter in signature(kind).parameters.items():
         if name == "transforms":
             continue
         value = _argument(step, name, references)
-        argument = schema.parameters.get(name) if schema else None
+        argument = _schema_argument(kind, name)
         try:
             if value is not parameter.default and _differs(value, parameter.default, argument):
                 entry[name] = _as_json(_plain(step, value, argument))
@@ -133,7 +137,7 @@ def _argument(step: Any, name: str, references: References) -> Any:
     if name == "num_transforms":
         return step.min_num_transforms, step.max_num_transforms
     value = getattr(step, name)
-    if name == "transform":
+    if _takes_chain(type(step), name):
         for reference, chain in references.items():
             if chain is value:
                 return f"@{reference}"
@@ -156,7 +160,7 @@ def _plain(step: Any, value: Any, argument: Argument | None) -> Any:
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, np.generic) or (hasattr(value, "tolist") and not isinstance(value, type)):
+    if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)

@@ -98,21 +98,17 @@ class _CropForeground(Native):
 
     def _selects_natively(self) -> bool:
         module = getattr(self.select_fn, "__module__", None)
-        return getattr(self.select_fn, "__name__", None) == "is_positive" and module in (
-            __name__,
-            "monai.transforms.utils",
-        )
+        is_known = module in (__name__, "monai.transforms.utils")
+        return is_known and getattr(self.select_fn, "__name__", None) == "is_positive"
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not callable(self.select_fn):
             raise WrongTypeError(
                 f"{type(self).__name__}: select_fn must be callable, got {self.select_fn!r}"
             )
-        return (
-            arguments
-            if self._selects_natively()
-            else arguments | {"source_key": _MASK_KEY, "channel_indices": None}
-        )
+        if self._selects_natively():
+            return arguments
+        return arguments | {"source_key": _MASK_KEY, "channel_indices": None}
 
     def _fuses(self) -> bool:
         return self._selects_natively() and not self.return_coords

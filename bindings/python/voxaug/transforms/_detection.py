@@ -22,8 +22,6 @@ class _Suppression(DropsRows):
 
 @behaviour_of("BitmasksToTensord")
 class _BitmasksToTensord(Dictionary):
-    _watches_input = True
-
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         sample = self._as_dict(data)
         arrays = {key: _unwrapped(sample[key]) for key in self.keys if key in sample}

@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 
+from voxaug.transforms._native import is_ours
 from voxaug.transforms._schemas import SCHEMAS, schema_of
 
 _SECTION = re.compile(r"\n+Args:((?:\n .*)+)")
@@ -34,12 +35,10 @@ def from_schema(form: str, names: Iterable[str]) -> str:
     schema = schema_of(form)
     assert schema is not None
     arguments = [(name, schema.parameters[name].doc) for name in names]
-    if form == schema.name or not schema.example.keys() > {"keys"}:
-        return docstring(_wrapped(schema.summary), arguments)
     example = ", ".join(f"{name}={value!r}" for name, value in schema.example.items())
-    return docstring(
-        _wrapped(schema.summary), arguments, f"\n\nExample:\n    >>> {form}({example})"
-    )
+    shows_example = form != schema.name and schema.example.keys() > {"keys"}
+    rest = f"\n\nExample:\n    >>> {form}({example})" if shows_example else ""
+    return docstring(_wrapped(schema.summary), arguments, rest)
 
 
 def complete(kind: type) -> None:
@@ -48,12 +47,11 @@ def complete(kind: type) -> None:
     They are filled from its bases, from the schema of its name, and from what all schemas share.
     """
     schema = schema_of(kind.__name__)
-    parameters: Mapping[str, object] = inspect.signature(kind).parameters
     known = SCHEMAS["RandFlip"].parameters | (schema.parameters if schema else {})
     docs = {name: parameter.doc for name, parameter in known.items()}
     for base in reversed(kind.__mro__):
-        if base.__module__ == kind.__module__:
+        if is_ours(base):
             docs |= parts_of(base.__doc__)[1]
     text, _, rest = parts_of(kind.__doc__)
-    arguments = [(name, docs[name]) for name in parameters if name in docs]
+    arguments = [(name, docs[name]) for name in inspect.signature(kind).parameters if name in docs]
     kind.__doc__ = docstring(text or _wrapped(schema.summary if schema else ""), arguments, rest)

@@ -7,7 +7,6 @@ from voxaug._attached import Attached
 from voxaug._errors import Error
 from voxaug._image import Image
 from voxaug.transforms._arguments import keys_by_name, keys_clash
-from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY
 
 Record = dict[str, Any]
@@ -35,18 +34,6 @@ def with_history(array: Any, history: list[Record]) -> Any:
     twin.__dict__.update(array.__dict__)
     twin.applied_operations = history
     return twin
-
-
-def record_of(step: Any, name: str, array: Any, *, fired: bool, details: Any) -> Record:
-    return {
-        "class": name,
-        "id": id(step),
-        "step": marker(step),
-        "tracing": True,
-        "do_transforms": fired,
-        "orig_size": tuple(array.shape[1:]),
-        "lazy": False,
-    } | ({"extra_info": details} if details else {})
 
 
 def with_record(array: Any, record: Record) -> Any:

@@ -9,9 +9,10 @@ import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image
 from voxaug.transforms import _monai
-from voxaug.transforms._callables import Keyed, one_a_key, require_callable
+from voxaug.transforms._arguments import require_callable
 from voxaug.transforms._history import Histories, beside, keeps_history
 from voxaug.transforms._invertible import Inversion
+from voxaug.transforms._native import Keyed
 from voxaug.transforms._types import Device, Each, Keys
 
 
@@ -60,8 +61,6 @@ def _described_as(prediction: Any, original: Any) -> Any:
 
 
 class Invert(_monai.Transform):
-    __module__ = "voxaug.transforms"
-
     restore_values = False  # For a pickle from before the argument.
 
     def __init__(
@@ -91,8 +90,6 @@ class Invert(_monai.Transform):
 
 
 class Invertd(Keyed):
-    __module__ = "voxaug.transforms"
-
     def __init__(
         self,
         keys: Keys,
@@ -108,35 +105,32 @@ class Invertd(Keyed):
         allow_missing_keys: bool = False,
         restore_values: Each[bool] = False,
     ) -> None:
-        self._set_keys(keys, allow_missing_keys)
+        self.keys = self._as_keys(keys)
+        self.allow_missing_keys = allow_missing_keys
         self.transform = _checked(self, transform)
-        self.orig_keys = self.keys if orig_keys is None else one_a_key(self, "orig_keys", orig_keys)
-        self.meta_keys = one_a_key(self, "meta_keys", meta_keys)
-        self.orig_meta_keys = one_a_key(self, "orig_meta_keys", orig_meta_keys)
-        self.meta_key_postfix = one_a_key(self, "meta_key_postfix", meta_key_postfix)
-        self.nearest_interp = one_a_key(self, "nearest_interp", nearest_interp)
-        self.to_tensor = one_a_key(self, "to_tensor", to_tensor)
-        self.device = one_a_key(self, "device", device)
-        self.post_func = one_a_key(self, "post_func", post_func)
+        self.orig_keys = self.keys if orig_keys is None else self._per_key("orig_keys", orig_keys)
+        self.meta_keys = self._per_key("meta_keys", meta_keys)
+        self.orig_meta_keys = self._per_key("orig_meta_keys", orig_meta_keys)
+        self.meta_key_postfix = self._per_key("meta_key_postfix", meta_key_postfix)
+        self.nearest_interp = self._per_key("nearest_interp", nearest_interp)
+        self.to_tensor = self._per_key("to_tensor", to_tensor)
+        self.device = self._per_key("device", device)
+        self.post_func = self._per_key("post_func", post_func)
         require_callable(self, "post_func", *self.post_func)
-        self.restore_values = one_a_key(self, "restore_values", restore_values)
+        self.restore_values = self._per_key("restore_values", restore_values)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle may be older than `restore_values`."""
         self.__dict__.update({"restore_values": (False,) * len(state["keys"])} | state)
 
     def __call__(self, data: Any) -> Any:
-        present = list(self._present(data))
-        result = dict(data)
-        for k, key in present:
+        result = self._as_dict(data)
+        for k, key in list(self._present(data)):
             source = self.orig_keys[k]
-            if not keeps_history(data.get(source)) and not (
-                source in data and beside(source) in data
-            ):
-                message = (
-                    f"Invertd: {source!r} is no array with a history, so {key!r} stays as it is"
-                )
-                warnings.warn(message, stacklevel=2)
+            has_history_beside = source in data and beside(source) in data
+            if not keeps_history(data.get(source)) and not has_history_beside:
+                message = f"{source!r} is no array with a history, so {key!r} stays as it is"
+                warnings.warn(f"Invertd: {message}", stacklevel=2)
                 continue
             sample = self._invert(data, k)
             inverted = sample[source]

@@ -31,35 +31,24 @@ class _LoadImage(Native):
         return image if self.image_only else (image, meta)
 
     def _load(self, filename: Any, key: Any) -> tuple[Any, dict[str, Any]]:
-        image = self._run({key: filename}, allow_missing_keys=True)[0][key]
-        # With tracking off, the image is a bare tensor and only an Image can bring the metadata.
-        needs_meta = not self.image_only and not hasattr(image, "meta")
-        source = (
-            self._run({key: filename}, allow_missing_keys=True, as_image=True)[0][key]
-            if needs_meta
-            else image
-        )
+        image = source = self._run({key: filename}, allow_missing_keys=True)[0][key]
+        if not self.image_only and not hasattr(image, "meta"):
+            # With tracking off, the image is a bare tensor and only an Image has the metadata.
+            source = self._run({key: filename}, allow_missing_keys=True, as_image=True)[0][key]
+            del source.meta["applied_operations"]
         meta = getattr(source, "meta", {})
-        if needs_meta:
-            del meta["applied_operations"]
-        for name in [name for name in meta if self._prunes(name)]:
+        for name in list(filter(self._prunes, meta)):
             del meta[name]
-        return image, meta if "affine" in meta or self.image_only else meta | {
-            "affine": source.affine
-        }
+        if "affine" not in meta and not self.image_only:
+            meta = meta | {"affine": source.affine}
+        return image, meta
 
     def _prunes(self, name: str) -> bool:
-        patterns = (
-            []
-            if self.prune_meta_pattern is None
-            else np.atleast_1d(self.prune_meta_pattern).tolist()
-        )
-        matches = any(
-            self.prune_meta_sep not in pattern and re.search(pattern, name) for pattern in patterns
-        )
-        return name != "affine" and (
-            matches or (self.simple_keys and _GEOMETRY_FIELDS.fullmatch(name) is not None)
-        )
+        given = self.prune_meta_pattern
+        patterns = [] if given is None else np.atleast_1d(given).tolist()
+        if any(self.prune_meta_sep not in each and re.search(each, name) for each in patterns):
+            return name != "affine"
+        return bool(self.simple_keys and _GEOMETRY_FIELDS.fullmatch(name))
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -89,7 +78,8 @@ class _LoadImaged(Dictionary, _LoadImage):
 
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        if self._fuses() or any(key not in sample for key in self._present_keys(sample)):
+        lacks_key = not self.allow_missing_keys and any(key not in sample for key in self.keys)
+        if self._fuses() or lacks_key:
             return self._run(sample)[0]
         for key, meta_key in zip(self.keys, self._meta_keys(), strict=True):
             if key not in sample:
@@ -105,17 +95,8 @@ class _LoadImaged(Dictionary, _LoadImage):
         return sample
 
     def _meta_keys(self) -> list[str]:
-        given = (
-            [None] * len(self.keys)
-            if self.meta_keys is None
-            else np.atleast_1d(self.meta_keys).tolist()
-        )
-        if len(given) != len(self.keys):
-            raise Error(
-                f"LoadImaged: meta_keys needs one for each of {len(self.keys)} keys, got "
-                f"{self.meta_keys!r}"
-            )
-        return [
-            name or f"{key}_{self.meta_key_postfix}"
-            for key, name in zip(self.keys, given, strict=True)
-        ]
+        count, given = len(self.keys), self.meta_keys
+        names = [None] * count if given is None else np.atleast_1d(given).tolist()
+        if len(names) != count:
+            raise Error(f"LoadImaged: meta_keys needs one for each of {count} keys, got {given!r}")
+        return [names[k] or f"{key}_{self.meta_key_postfix}" for k, key in enumerate(self.keys)]

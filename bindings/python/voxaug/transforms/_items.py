@@ -7,8 +7,7 @@ from typing import Any
 from voxaug._core import VoxelIndex
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import converted
-from voxaug.transforms._callables import one_a_key
+from voxaug.transforms._arguments import as_list, converted
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import DRAWS_KEY, Dictionary, Native
 
@@ -22,33 +21,26 @@ def _is_array(value: Any) -> bool:
 
 @behaviour_of("CopyItemsd")
 class _CopyItemsd(Dictionary):
-    _watches_input = True
-
     times: int
     names: Any
 
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
         # C++ would not give other objects back as they are, so it copies stand-ins.
-        objects = {
-            key: sample[key] for key in self.keys if key in sample and not _is_array(sample[key])
-        }
-        result = super().__call__(sample | dict.fromkeys(objects))
-        sources = self.keys * self.times
-        return (
-            result
-            | objects
-            | {
-                name: copy.deepcopy(objects[key])
-                for key, name in zip(sources, self._names(), strict=True)
-                if key in objects
-            }
-        )
+        objects = {key: sample[key] for key in self._keys_of_objects(sample)}
+        result = super().__call__(sample | dict.fromkeys(objects)) | objects
+        for key, name in zip(self.keys * self.times, self._names(), strict=True):
+            if key in objects:
+                result[name] = copy.deepcopy(objects[key])
+        return result
+
+    def _keys_of_objects(self, sample: Any) -> list[Any]:
+        return [key for key in self.keys if key in sample and not _is_array(sample[key])]
 
     def _names(self) -> list[Any]:
         if self.names is None:
             return [f"{key}_{time}" for time in range(self.times) for key in self.keys]
-        return list(self.names) if isinstance(self.names, list | tuple) else [self.names]
+        return as_list(self.names)
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self.names is not None:
@@ -56,14 +48,11 @@ class _CopyItemsd(Dictionary):
         return arguments
 
     def _needs_python(self, sample: Any) -> bool:
-        return any(key in sample and not _is_array(sample[key]) for key in self.keys)
+        return bool(self._keys_of_objects(sample))
 
 
 @behaviour_of("SelectItemsd")
 class _SelectItemsd(Dictionary):
-    _watches_input = True
-    _drops_keys = True
-
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
         super().__call__(dict.fromkeys(sample))
@@ -78,7 +67,6 @@ class _SelectItemsd(Dictionary):
 
 @behaviour_of("DeleteItemsd")
 class _DeleteItemsd(Dictionary):
-    _drops_keys = True
     _types = {"sep": "str | None"}
     allow_missing_keys = True
 
@@ -95,7 +83,7 @@ class _DeleteItemsd(Dictionary):
         paths = [
             key.split(self.sep) if isinstance(key, str) and self.sep else [key] for key in self.keys
         ]
-        return list(zip(paths, one_a_key(self, "use_re", self.use_re), strict=True))
+        return list(zip(paths, self._per_key("use_re", self.use_re), strict=True))
 
     def _without(self, data: Any, path: list[Any], is_pattern: bool) -> dict[Any, Any]:
         name, *rest = path
@@ -141,7 +129,6 @@ class _SplitDim(Native, _monai.MultiSampleTrait):
 class _SplitDimd(Dictionary, _SplitDim):
     _defaults = {"dim": 0}
     _types = {"output_postfixes": "Iterable[object] | None"}
-    _watches_input = True
 
     list_output: bool
 

@@ -10,11 +10,11 @@ import numpy as np
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import converted
-from voxaug.transforms._callables import Keyed, one_a_key, require_callable
-from voxaug.transforms._history import keeps_history, record_of, with_record
+from voxaug.transforms._arguments import converted, require_callable
+from voxaug.transforms._history import keeps_history, with_record
 from voxaug.transforms._invertible import Inverse, Inversion, Undoable
-from voxaug.transforms._native import ARRAY_KEY
+from voxaug.transforms._marker import marker
+from voxaug.transforms._native import ARRAY_KEY, Keyed
 from voxaug.transforms._random import Generators, Seeded
 from voxaug.transforms._types import Each, Keys
 
@@ -47,18 +47,22 @@ class _Calling(Undoable):
 
             if isinstance(result, np.ndarray | Tensor) and not isinstance(result, MetaTensor):
                 result = MetaTensor(result)
-        if (
-            keeps_history(result)
-            and _monai.tracking() is not False
-            and getattr(self, "tracing", True)
-        ):
-            before, after = getattr(value, "shape", ()), result.shape
-            details = (
-                {"moved": True} if len(before) == len(after) and before[1:] != after[1:] else None
-            )
-            record = record_of(self, self._record_name, result, fired=fired, details=details)
-            return with_record(result, record)
-        return result
+        traces = _monai.tracking() is not False and getattr(self, "tracing", True)
+        if not traces or not keeps_history(result):
+            return result
+        before, after = getattr(value, "shape", ()), result.shape
+        record = {
+            "class": self._record_name,
+            "id": id(self),
+            "step": marker(self),
+            "tracing": True,
+            "do_transforms": fired,
+            "orig_size": tuple(after[1:]),
+            "lazy": False,
+        }
+        if len(before) == len(after) and before[1:] != after[1:]:
+            record["extra_info"] = {"moved": True}
+        return with_record(result, record)
 
     def _inverse_by(self, inv_func: Inverse, inversion: Inversion) -> Inverse:
         if inv_func is None or inv_func is no_collation:
@@ -99,8 +103,6 @@ class Lambda(_Calling):
         track_meta: whether an array that `func` returns becomes a MetaTensor, with MONAI installed.
     """
 
-    __module__ = "voxaug.transforms"
-
     def __init__(
         self,
         func: Function | None = None,
@@ -124,7 +126,6 @@ class Lambda(_Calling):
 class RandLambda(Lambda, _Gate):
     """`Lambda`, with probability `prob`."""
 
-    __module__ = "voxaug.transforms"
     _record_name = "RandLambda"
 
     def __init__(
@@ -152,8 +153,6 @@ class Lambdad(Keyed, _Calling):
         overwrite: False drops the result, and a string is a new key for it.
     """
 
-    __module__ = "voxaug.transforms"
-
     def __init__(
         self,
         keys: Keys,
@@ -163,10 +162,11 @@ class Lambdad(Keyed, _Calling):
         overwrite: Each[bool | str] = True,
         allow_missing_keys: bool = False,
     ) -> None:
-        self._set_keys(keys, allow_missing_keys)
-        self.func = one_a_key(self, "func", func)
-        self.inv_func = one_a_key(self, "inv_func", inv_func)
-        self.overwrite = one_a_key(self, "overwrite", overwrite)
+        self.keys = self._as_keys(keys)
+        self.allow_missing_keys = allow_missing_keys
+        self.func = self._per_key("func", func)
+        self.inv_func = self._per_key("inv_func", inv_func)
+        self.overwrite = self._per_key("overwrite", overwrite)
         self.track_meta = track_meta
         require_callable(self, "func", *self.func)
         require_callable(self, "inv_func", *self.inv_func)
@@ -187,9 +187,8 @@ class Lambdad(Keyed, _Calling):
         return overwrite if isinstance(overwrite, str) else self.keys[number] if overwrite else None
 
     def _apply_to_keys(self, data: Any, *, fired: bool) -> Any:
-        present = list(self._present(data))
-        result = dict(data)
-        for number, key in present:
+        result = self._as_dict(data)
+        for number, key in list(self._present(data)):
             value = self._apply(result[key], self.func[number], fired=fired)
             if (target := self._target(number)) is not None:
                 result[target] = value
@@ -199,7 +198,6 @@ class Lambdad(Keyed, _Calling):
 class RandLambdad(Lambdad, _Gate):
     """`Lambdad`, with probability `prob`, for all keys or none."""
 
-    __module__ = "voxaug.transforms"
     _record_name = "RandLambdad"
 
     def __init__(

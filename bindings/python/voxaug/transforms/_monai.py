@@ -91,22 +91,3 @@ def tracking_as(wanted: bool | None) -> Iterator[None]:
 
 
 register_with_torch()
-
-__all__ = [
-    "INSTALLED",
-    "Compose",
-    "InvertibleTransform",
-    "MapTransform",
-    "MultiSampleTrait",
-    "OneOf",
-    "RandomOrder",
-    "Randomizable",
-    "RandomizableTrait",
-    "RandomizableTransform",
-    "SomeOf",
-    "ThreadUnsafe",
-    "Transform",
-    "get_seed",
-    "tracking",
-    "tracking_as",
-]

@@ -1,11 +1,11 @@
 """The Python side of a transform that is implemented in C++."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from inspect import Signature
 from typing import Any, ClassVar
 
 from voxaug import _core
-from voxaug._errors import Error, WrongTypeError
+from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
 from voxaug.transforms._frozen import frozen
@@ -41,17 +41,21 @@ class Native(_monai.Transform):
     """For the stubs, those of the arguments for which Python takes more than C++."""
     _array_form_fuses: ClassVar[bool] = True
     """False if a call takes or gives more than one array."""
-    _drops_keys: ClassVar[bool] = False
-    """Whether the class overrides `_drops`."""
-    _watches_input: ClassVar[bool] = False
-    """Whether the class overrides `_needs_python`."""
     _multiplies: ClassVar[bool] = False
     """Whether it gives a list of samples for one."""
     _shows_multi_sample: ClassVar[bool] = True
     """Whether it then has MONAI's `MultiSampleTrait`, which some of MONAI's own lack."""
 
+    _watches_input: ClassVar[bool]
+    _drops_keys: ClassVar[bool]
     _native: _core.Transform
     _chain: _core.Stage
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A chain asks only the steps that override these, which spares it a call for each sample.
+        cls._watches_input = cls._needs_python is not Native._needs_python
+        cls._drops_keys = cls._drops is not Native._drops
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -59,12 +63,8 @@ class Native(_monai.Transform):
         except TypeError as error:
             raise WrongTypeError(f"{type(self).__name__}: {error}") from None
         bound.apply_defaults()
-        self.__dict__.update(
-            {
-                name: self._kept(name, self._accept(name, value))
-                for name, value in bound.arguments.items()
-            }
-        )
+        for name, value in bound.arguments.items():
+            self.__dict__[name] = self._kept(name, self._accept(name, value))
         self._build()
 
     def __call__(self, img: Any, lazy: bool | None = None) -> Any:
@@ -90,11 +90,8 @@ class Native(_monai.Transform):
             super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in self.__dict__.items()
-            if name not in ("_native", "_chain", "_tracing")
-        }
+        rebuilt = ("_native", "_chain", "_tracing")
+        return {name: value for name, value in self.__dict__.items() if name not in rebuilt}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         arguments = {
@@ -172,11 +169,9 @@ class Native(_monai.Transform):
         if lazy is not None and lazy != self.__dict__.get("lazy", False):
             overrides["lazy"] = lazy
         overrides = {name: value for name, value in overrides.items() if value is not None}
-        chain = (
-            _core.Stage([self._make_native(overrides)], self._python_keys())
-            if overrides
-            else self._chain
-        )
+        chain = self._chain
+        if overrides:
+            chain = _core.Stage([self._make_native(overrides)], self._python_keys())
         return chain.apply([sample], _monai.tracking())
 
 
@@ -184,27 +179,30 @@ def is_ours(definition: Any) -> bool:
     return str(definition.__module__).startswith("voxaug.")
 
 
-def as_keys(step: Any, given: Any) -> tuple[Hashable, ...]:
-    keys = as_tuple(given)
-    if not keys or any(key is None or not isinstance(key, Hashable) for key in keys):
-        raise WrongTypeError(
-            f"{type(step).__name__}: keys needs one or more hashable keys, got {given!r}"
-        )
-    return keys
-
-
-class Dictionary(Native, _monai.MapTransform):
-    """Makes the dictionary form of the array form that follows it among a class's bases."""
+class Keyed(_monai.MapTransform):
+    """A dictionary form, whether C++ or Python does its work."""
 
     keys: tuple[Hashable, ...]
     allow_missing_keys: bool
 
-    def __call__(self, data: Any, lazy: bool | None = None) -> Any:
-        results = self._run(self._as_dict(data), lazy=lazy)
-        return results if self._multiplies else results[0]
+    def _as_keys(self, given: Any) -> tuple[Hashable, ...]:
+        keys = as_tuple(given)
+        if not keys or any(key is None or not isinstance(key, Hashable) for key in keys):
+            raise WrongTypeError(
+                f"{type(self).__name__}: keys needs one or more hashable keys, got {given!r}"
+            )
+        return keys
 
-    def _accept(self, name: str, value: Any) -> Any:
-        return as_keys(self, value) if name == "keys" else super()._accept(name, value)
+    def _per_key(self, name: str, value: Any) -> tuple[Any, ...]:
+        """An argument that is one value for all the keys, or one for each."""
+        count = len(self.keys)
+        values = tuple(value) if isinstance(value, list | tuple) else (value,) * count
+        if len(values) != count:
+            raise Error(
+                f"{type(self).__name__}: {name} needs one value, or one for each of {count} keys, "
+                f"got {len(values)}"
+            )
+        return values
 
     def _as_dict(self, data: Any) -> dict[Any, Any]:
         if not isinstance(data, Mapping):
@@ -213,5 +211,24 @@ class Dictionary(Native, _monai.MapTransform):
             )
         return dict(data)
 
-    def _present_keys(self, data: Mapping[Any, Any]) -> list[Any]:
-        return [key for key in self.keys if key in data or not self.allow_missing_keys]
+    def _present(self, sample: Mapping[Any, Any]) -> Iterator[tuple[int, Any]]:
+        """Each key that `sample` has, after its number."""
+        for number, key in enumerate(self.keys):
+            if key in sample:
+                yield number, key
+            elif not self.allow_missing_keys:
+                raise MissingKeyError(
+                    f"{type(self).__name__}: the sample has no key {key!r}, and "
+                    "allow_missing_keys is False"
+                )
+
+
+class Dictionary(Native, Keyed):
+    """Makes the dictionary form of the array form that follows it among a class's bases."""
+
+    def __call__(self, data: Any, lazy: bool | None = None) -> Any:
+        results = self._run(self._as_dict(data), lazy=lazy)
+        return results if self._multiplies else results[0]
+
+    def _accept(self, name: str, value: Any) -> Any:
+        return self._as_keys(value) if name == "keys" else super()._accept(name, value)

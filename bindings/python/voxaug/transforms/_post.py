@@ -6,15 +6,13 @@ import numpy as np
 
 import voxaug.transforms as T
 from voxaug._errors import WrongTypeError
-from voxaug.transforms._callables import one_a_key, require_callable
+from voxaug.transforms._arguments import as_list, require_callable
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
 
 class _TakesNumbers(Native):
     """`decollate_batch` makes plain numbers of a classifier's labels and single scores."""
-
-    _watches_input = True
 
     def _needs_python(self, sample: Any) -> bool:
         return bool(self._numbers(sample if isinstance(self, Dictionary) else {ARRAY_KEY: sample}))
@@ -43,7 +41,7 @@ class _Activations(_TakesNumbers):
 
     def _accept(self, name: str, value: Any) -> Any:
         if name == "other":
-            require_callable(self, name, *(value if isinstance(value, list | tuple) else [value]))
+            require_callable(self, name, *as_list(value))
         return super()._accept(name, value)
 
     def _fuses(self) -> bool:
@@ -61,7 +59,7 @@ def _with_function(function: Any, scores: Any) -> Any:
 class _Activationsd(Dictionary, _Activations):
     def __call__(self, data: Any) -> Any:
         result = super().__call__(data)
-        for key, function in zip(self.keys, one_a_key(self, "other", self.other), strict=True):
+        for key, function in zip(self.keys, self._per_key("other", self.other), strict=True):
             if key in result:
                 result[key] = _with_function(function, result[key])
         return result
@@ -72,9 +70,6 @@ class _AsDiscrete(_TakesNumbers):
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         for name in ("to_onehot", "threshold"):
             value = arguments[name]
-            if any(
-                isinstance(one, bool)
-                for one in (value if isinstance(value, list | tuple) else [value])
-            ):
+            if any(isinstance(one, bool) for one in as_list(value)):
                 raise WrongTypeError(f"{type(self).__name__}: {name} takes a number, got {value}")
         return arguments

@@ -14,7 +14,7 @@ import numpy as np
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug._threads import share_cores_with_other_workers
-from voxaug._torch import worker_seed
+from voxaug._torch import worker_info
 from voxaug.transforms import _monai
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
@@ -121,17 +121,17 @@ class Seeded(_monai.Randomizable):
             for number in range(len(self._generators.draws)):
                 self._generators.borrow(number, state)
         self._seeded_in = os.getpid()
-        if worker_seed() is not None and multiprocessing.parent_process() is not None:
+        if worker_info() and multiprocessing.parent_process() is not None:
             share_cores_with_other_workers()
         return self
 
     def _reseed_in_new_worker(self) -> None:
         """torch's DataLoader copies the generators into each worker, which would repeat draws."""
-        if self._seeded_in == os.getpid() or (seed := worker_seed()) is None:
+        if self._seeded_in == os.getpid() or (worker := worker_info()) is None:
             return
         # Transforms that had one seed stay in step, and all others stay apart.
         salt = _SEEDS + next(_unseeded_in_worker) if self._seed is None else self._seed
-        self.set_random_state(int(np.random.SeedSequence([seed, salt]).generate_state(1)[0]))
+        self.set_random_state(int(np.random.SeedSequence([worker.seed, salt]).generate_state(1)[0]))
 
 
 class Random(Seeded, Native):

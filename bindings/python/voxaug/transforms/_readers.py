@@ -8,7 +8,7 @@ from voxaug._errors import UnsupportedError
 
 _NAMES = ("NibabelReader", "ITKReader", "NrrdReader", "PILReader", "PydicomReader")
 
-_HONOURED = {
+_HONOURED: dict[str, Any] = {
     "channel_dim": None,
     "squeeze_non_spatial_dims": False,
     "series_name": "",
@@ -51,16 +51,12 @@ def _name_of(reader: Any) -> str:
 
 
 def _settings_of(reader: Any) -> dict[str, Any]:
-    settings = vars(reader)
-    changed = [
-        name for name, usual in _ONLY_AS_DEFAULT.items() if settings.get(name, usual) != usual
-    ]
-    if refused := [*changed, *settings.get("kwargs", ())]:
+    if refused := [*_changed(reader, _ONLY_AS_DEFAULT), *vars(reader).get("kwargs", ())]:
         raise UnsupportedError(f"{type(reader).__name__}'s {refused[0]} is not supported")
     # The usual order is x, y, z, whichever value of this setting a reader gives it for.
-    usual_settings = _HONOURED | {"reverse_indexing": type(reader).__name__ == "PILReader"}
-    return {
-        name: settings[name]
-        for name, usual in usual_settings.items()
-        if settings.get(name, usual) != usual
-    }
+    return _changed(reader, _HONOURED | {"reverse_indexing": type(reader).__name__ == "PILReader"})
+
+
+def _changed(reader: Any, usual: dict[str, Any]) -> dict[str, Any]:
+    given = vars(reader)
+    return {name: given[name] for name in usual if name in given and given[name] != usual[name]}

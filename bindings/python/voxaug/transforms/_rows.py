@@ -14,8 +14,6 @@ from voxaug.transforms._native import Dictionary
 class DropsRows(Dictionary):
     """Keeps Python's containers whole, by giving C++ an array in the place of each."""
 
-    _watches_input = True
-
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         sample = self._as_dict(data)
         rebuilders = {}

@@ -2,15 +2,12 @@
 
 import multiprocessing
 import os
-import sys
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from voxaug._errors import MissingKeyError, UnsupportedError
-from voxaug._image import Image
-from voxaug.transforms._callables import one_a_key
+from voxaug._errors import UnsupportedError
+from voxaug._image import Image, as_4x4
+from voxaug._torch import worker_info
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
@@ -114,8 +111,7 @@ class _SaveImage(Native):
 
 def _worker_name() -> str:
     """A DataLoader starts new processes in each epoch, but its workers keep their numbers."""
-    data = sys.modules.get("torch.utils.data")
-    worker = data and data.get_worker_info()
+    worker = worker_info()
     return f"worker {worker.id}" if worker else multiprocessing.current_process().name
 
 
@@ -123,16 +119,13 @@ def _as_image(array: Any, meta: Mapping[str, Any]) -> Image:
     """The voxels and their geometry alone, whatever held them."""
     affine = getattr(array, "affine", meta.get("affine"))
     if affine is not None and len(affine) == 3:
-        plane, affine = np.asarray(affine), np.eye(4)
-        affine[np.ix_([0, 1, 3], [0, 1, 3])] = plane
+        affine = as_4x4(affine)
     voxels = array.array if isinstance(array, Image) else array
     if hasattr(voxels, "as_tensor"):
         voxels = voxels.as_tensor()
-    return Image(
-        voxels.detach() if hasattr(voxels, "detach") else voxels,
-        affine,
-        {"space": meta.get("space", "RAS")},
-    )
+    if hasattr(voxels, "detach"):
+        voxels = voxels.detach()
+    return Image(voxels, affine, {"space": meta.get("space", "RAS")})
 
 
 @behaviour_of("SaveImaged")
@@ -142,13 +135,8 @@ class _SaveImaged(Dictionary, _SaveImage):
 
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        meta_keys = one_a_key(self, "meta_keys", self.meta_keys)
-        postfixes = one_a_key(self, "meta_key_postfix", self.meta_key_postfix)
-        for key, meta_key, postfix in zip(self.keys, meta_keys, postfixes, strict=True):
-            if key in sample:
-                self._save(key, sample[key], sample.get(meta_key or f"{key}_{postfix}"), None)
-            elif not self.allow_missing_keys:
-                raise MissingKeyError(
-                    f"SaveImaged: the sample has no key {key!r}, and allow_missing_keys is False"
-                )
+        meta_keys = self._per_key("meta_keys", self.meta_keys)
+        postfixes = self._per_key("meta_key_postfix", self.meta_key_postfix)
+        for k, key in self._present(sample):
+            self._save(key, sample[key], sample.get(meta_keys[k] or f"{key}_{postfixes[k]}"), None)
         return sample

@@ -24,8 +24,6 @@ class _Orientation(Native):
 
 @behaviour_of("Spacingd")
 class _Spacingd(Dictionary):
-    _watches_input = True
-
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         result = super().__call__(data, lazy)
         for key, meta_key in self._meta_dictionaries(result):
@@ -56,14 +54,8 @@ class _ResampleToMatch(Native):
         lazy: bool | None = None,
     ) -> Any:
         sample = {ARRAY_KEY: img, "destination": img_dst}
-        return self._run(
-            sample,
-            lazy,
-            mode=mode,
-            padding_mode=padding_mode,
-            align_corners=align_corners,
-            dtype=dtype,
-        )[0][ARRAY_KEY]
+        options = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+        return self._run(sample, lazy, **options, dtype=dtype)[0][ARRAY_KEY]
 
 
 @behaviour_of("LabelPyramid")

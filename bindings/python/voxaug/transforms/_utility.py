@@ -11,6 +11,8 @@ from voxaug.transforms import _monai
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
+_PYTHON_VALUES = (int, float, np.generic, list, tuple, dict)
+
 
 @behaviour_of("EnsureChannelFirst")
 class _EnsureChannelFirst(Native):
@@ -18,16 +20,13 @@ class _EnsureChannelFirst(Native):
 
     def __call__(self, img: Any, meta_dict: Mapping[str, Any] | None = None) -> Any:
         """For a bare array, `meta_dict` can give the "original_channel_dim"."""
-        consulted = meta_dict is not None and self.channel_dim is None and not hasattr(img, "meta")
-        channel_dim = (meta_dict or {}).get("original_channel_dim") if consulted else None
-        return self._call(img, channel_dim=channel_dim)
+        consulted = meta_dict if self.channel_dim is None and not hasattr(img, "meta") else None
+        return self._call(img, channel_dim=(consulted or {}).get("original_channel_dim"))
 
 
 @behaviour_of("EnsureType")
 class _Converter(Native):
     """Finds the numbers and arrays in containers, for C++ to convert one by one."""
-
-    _watches_input = True
 
     wrap_sequence: bool
 
@@ -39,27 +38,22 @@ class _Converter(Native):
         return value.lower() if name == "data_type" and isinstance(value, str) else value
 
     def _needs_python(self, sample: Any) -> bool:
-        values = (
-            [sample.get(key) for key in self.keys] if isinstance(self, Dictionary) else [sample]
-        )
-        return any(
-            isinstance(value, int | float | np.generic | list | tuple | dict) for value in values
-        )
+        if not isinstance(self, Dictionary):
+            return isinstance(sample, _PYTHON_VALUES)
+        return any(isinstance(sample.get(key), _PYTHON_VALUES) for key in self.keys)
 
     def _call(self, img: Any, **overrides: Any) -> Any:
         return self._convert(img, ARRAY_KEY, wrap=self.wrap_sequence, **overrides)
 
     def _convert(self, value: Any, key: Any, *, wrap: bool, **overrides: Any) -> Any:
+        def convert(item: Any) -> Any:
+            return self._convert(item, key, wrap=False, **overrides)
+
         if isinstance(value, dict):
-            return {
-                name: self._convert(item, key, wrap=False, **overrides)
-                for name, item in value.items()
-            }
+            return {name: convert(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
             if not wrap or not _is_numeric(value):
-                return type(value)(
-                    self._convert(item, key, wrap=False, **overrides) for item in value
-                )
+                return type(value)(map(convert, value))
             value = self._to_array(value)
         elif isinstance(value, int | float | np.generic) and not isinstance(value, str):
             value = self._to_array(value)
@@ -68,12 +62,8 @@ class _Converter(Native):
     def _to_array(self, numbers: Any) -> Any:
         array = np.asarray(_on_host(numbers))
         # A Python float becomes float32 in torch and float64 in NumPy.
-        narrows = (
-            getattr(self, "data_type", None) != "numpy"
-            and self.__dict__["dtype"] is None
-            and _holds_python_float(numbers)
-        )
-        return array.astype(np.float32) if narrows else array
+        as_in_torch = getattr(self, "data_type", None) != "numpy" and self.__dict__["dtype"] is None
+        return array.astype(np.float32) if as_in_torch and _holds_python_float(numbers) else array
 
 
 def _is_numeric(value: Any) -> bool:
@@ -85,11 +75,9 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _holds_python_float(value: Any) -> bool:
-    return (
-        any(map(_holds_python_float, value)) or not value
-        if isinstance(value, list | tuple)
-        else type(value) is float
-    )
+    if isinstance(value, list | tuple):
+        return any(map(_holds_python_float, value)) or not value
+    return type(value) is float
 
 
 def _on_host(value: Any) -> Any:
@@ -102,7 +90,7 @@ def _on_host(value: Any) -> Any:
 class _ConvertsKeys(Dictionary, _Converter):
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        containers = [key for key in self.keys if self._needs_python({key: sample.get(key)})]
+        containers = [key for key in self.keys if isinstance(sample.get(key), _PYTHON_VALUES)]
         result = self._run(sample | dict.fromkeys(containers))[0]
         return result | {
             key: self._convert(sample[key], key, wrap=self.wrap_sequence) for key in containers
