@@ -120,10 +120,8 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
     const NmsOptions options = nms_options(iou_threshold, score_threshold, top_k, max_keep);
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
-    const detail::KeptRows kept = without_gil([&] {
-      Queue queue(bridge.context());
-      return detail::nms_rows(images.all(), options, queue);
-    });
+    Queue queue(bridge.context());
+    const auto kept = without_gil([&] { return detail::nms_rows(images.all(), options, queue); });
     return images.to_python(kept, kept.indices);
   });
 }
@@ -153,10 +151,9 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
                                  .max_keep = argument::limit(max_keep, "max_keep")};
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
-    const detail::KeptRows kept = without_gil([&] {
-      Queue queue(bridge.context());
-      return detail::soft_nms_rows(images.all(), options, queue);
-    });
+    Queue queue(bridge.context());
+    const auto kept =
+        without_gil([&] { return detail::soft_nms_rows(images.all(), options, queue); });
     if (const auto warning = detail::unused_option(options)) warn("soft_nms: " + *warning);
     return py::make_tuple(images.to_python(kept, kept.indices),
                           images.to_python(kept, kept.scores));

@@ -1,8 +1,9 @@
 #include "array_bridge.h"
 #include "bindings.h"
 #include "op_arguments.h"
-#include "values.h"
 #include "voxaug/detection/roi.h"
+#include "voxaug/kernels/roi.h"
+#include "voxaug/plan/queue.h"
 
 namespace voxaug::python {
 namespace {
@@ -38,14 +39,6 @@ RoiAlignOptions to_options(const py::tuple& settings) {
           .check_boxes = py::bool_(settings[5])};
 }
 
-RoiPoolOptions for_pooling(const RoiAlignOptions& options) {
-  return {.output_size = options.output_size,
-          .spatial_scale = options.spatial_scale,
-          .exclusive_end = options.aligned,
-          .axis_order = options.axis_order,
-          .check_boxes = options.check_boxes};
-}
-
 py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const py::tuple& settings,
                   bool pool, bool with_argmax) {
   ArrayBridge bridge;
@@ -53,12 +46,10 @@ py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const p
     return std::tuple{bridge.import(input, "input"), to_rois(bridge, boxes, counts),
                       to_options(settings)};
   });
-  const RoiMaxima result = without_gil([&]() -> RoiMaxima {
-    Context& context = bridge.context();
-    if (!pool) return {.values = roi_align(features.tensor, rois, options, context)};
-    if (!with_argmax)
-      return {.values = roi_pool(features.tensor, rois, for_pooling(options), context)};
-    return roi_pool_with_argmax(features.tensor, rois, for_pooling(options), context);
+  const RoiMaxima result = without_gil([&] {
+    Queue queue(bridge.context());
+    return detail::queue_roi(pool ? detail::RoiKind::kPool : detail::RoiKind::kAlign,
+                             features.tensor, rois, options, pool && with_argmax, nullptr, queue);
   });
   return py::make_tuple(
       bridge.to_python(result.values, features.framework),
@@ -78,9 +69,8 @@ py::object backward(py::handle grad, py::handle argmax, py::handle boxes, py::ha
                           to_options(settings)};
       });
   const Tensor result = without_gil([&] {
-    return pool ? roi_pool_backward(gradient.tensor, winners, rois, layout, for_pooling(options),
-                                    bridge.context())
-                : roi_align_backward(gradient.tensor, rois, layout, options, bridge.context());
+    return detail::roi_backward(gradient.tensor, pool ? &winners : nullptr, rois, layout, options,
+                                bridge.context());
   });
   return bridge.to_python(result, gradient.framework);
 }

@@ -1,23 +1,9 @@
 #include "voxaug/detection/attach.h"
 
-#include <algorithm>
-
 #include "voxaug/pipeline/undo.h"
 #include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
-
-void Attach::check_keys() const {
-  require_argument(is_dictionary_form(), "needs at least one key");
-  require_argument(std::ranges::find(keys(), attachment_.image_key) == keys().end(),
-                   "keys holds the image_key '", attachment_.image_key, "'");
-}
-
-std::vector<std::string> Attach::row_keys() const {
-  std::vector<std::string> rows = keys();
-  rows.insert(rows.end(), attachment_.label_keys.begin(), attachment_.label_keys.end());
-  return rows;
-}
 
 void Attach::apply(Sample& sample, Run& run) const {
   const auto* image = std::get_if<Image>(&sample.at(attachment_.image_key));

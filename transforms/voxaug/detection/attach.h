@@ -12,7 +12,9 @@ namespace voxaug {
 class Attach : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override { return keys_and({attachment_.image_key}); }
-  std::vector<std::string> row_keys() const override;
+  std::vector<std::string> row_keys() const override {
+    return keys_and({attachment_.label_keys.begin(), attachment_.label_keys.end()});
+  }
   /// Gives plain arrays again.
   void undo(Sample& sample, Undoing& undoing) const override;
 
@@ -23,11 +25,12 @@ class Attach : public KeyedTransform {
         attachment_{.kind = kind,
                     .image_key = options.image_key,
                     .label_keys = options.label_keys.values()} {
-    check_keys();
+    require_argument(is_dictionary_form(), "needs at least one key");
+    require_argument(!KeyedTransform::records_on(options.image_key), "keys holds the image_key '",
+                     options.image_key, "'");
   }
 
  private:
-  void check_keys() const;
   void apply(Sample& sample, Run& run) const override;
 
   Attachment attachment_;
@@ -41,7 +44,7 @@ class AttachBoxes final : public Attach {
       .arguments = R"(
         keys: (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
         image_key (key): the image to attach them to.
-        label_keys (key): what else has a row for each. A batch does not stack those.
+        label_keys (key): what else has a row for each, such as classes. A batch does not stack it.
         ellipsoid: whether a box stands for the ellipsoid in it, and so stays tight when rotated.)",
       .traits = Schema::kInvertible | Schema::kDictionaryOnly,
       .example = R"({"keys": "box", "image_key": "image"})"};

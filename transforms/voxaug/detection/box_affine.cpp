@@ -1,5 +1,7 @@
 #include "voxaug/detection/box_affine.h"
 
+#include "voxaug/formats/stored_image.h"
+
 namespace voxaug {
 namespace {
 
@@ -12,11 +14,6 @@ void apply_affine(Image& array, const Affine& affine, Run& run) {
 }
 
 }  // namespace
-
-Affine detail::between_ras_and_lps(Affine affine) {
-  for (double& entry : std::span(affine.values).first(8)) entry = 0 - entry;
-  return affine;
-}
 
 void AffineBox::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int) {
@@ -36,7 +33,7 @@ Affine ImageAffineBox::image_affine(const Sample& sample) const {
 
 void ImageAffineBox::apply(Sample& sample, Run& run) const {
   const Affine given = image_affine(sample);
-  const Affine to_world = swaps_space_ ? detail::between_ras_and_lps(given) : given;
+  const Affine to_world = swaps_space_ ? detail::swap_lps_and_ras(given) : given;
   const Dims image_shape = sample.image(image_key_).plan.shape();
   for_each_item(sample, [&](Item& item, int) {
     Image& boxes = as_image(item);

@@ -109,10 +109,4 @@ class AffineBoxToWorldCoordinate final : public ImageAffineBox {
       : ImageAffineBox(kName, options, /*to_world=*/true) {}
 };
 
-namespace detail {
-
-/// `affine` into the world whose first two axes run the other way.
-Affine between_ras_and_lps(Affine affine);
-
-}  // namespace detail
 }  // namespace voxaug

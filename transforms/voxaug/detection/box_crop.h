@@ -11,9 +11,9 @@ class RandCropBoxByPosNegLabel final : public BoxTransform {
   static constexpr Schema kSchema{
       .summary = R"(Cut patches that hold a box or are centred away from all, in the ratio `pos :
         neg`. The boxes of a patch are clipped to it, and those outside go, with their rows of
-        labels. No voxel is read, unless `thresh_image_key` is given.)",
+        labels. Placing them reads no voxel, unless `thresh_image_key` is given.)",
       .arguments = R"(
-        pos, neg: that side of the ratio.
+        pos, neg: the weight of positive patches, which hold a box, or of negative ones.
         whole_box: whether a positive patch holds all of a box that fits into one, or just a part.
         thresh_image_key (key): a negative patch is centred only where this is above the threshold.
         image_threshold: that threshold, in intensity units.

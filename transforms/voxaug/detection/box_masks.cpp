@@ -49,16 +49,13 @@ std::vector<std::string> BoxMasks::row_keys() const {
   return keys;
 }
 
-BoxToMask::BoxToMask(const Options& options)
-    : BoxMasks(kName, options),
-      image_keys_(options.box_ref_image_keys),
-      paints_ellipsoids_(options.ellipse_mask) {
-  require_one_per_key("box_ref_image_keys", image_keys_);
+BoxToMask::BoxToMask(Options options) : BoxMasks(kName, options), options_(std::move(options)) {
+  require_one_per_key("box_ref_image_keys", options_.box_ref_image_keys);
 }
 
 std::vector<std::string> BoxToMask::inputs() const {
   std::vector<std::string> keys = row_keys();
-  keys.insert(keys.end(), image_keys_.begin(), image_keys_.end());
+  std::ranges::copy(options_.box_ref_image_keys, std::back_inserter(keys));
   return keys;
 }
 
@@ -89,7 +86,7 @@ Plan BoxToMask::paint(Image& boxes, Image& labels, const Dims& shape, Run& run) 
     if (size.product() == 0) continue;
     inlays.push_back(
         {.start = start.with(0, row),
-         .values = paints_ellipsoids_
+         .values = options_.ellipse_mask
                        ? Plan(run.context().transfer(ellipsoid(size, value, background()), device))
                        : Plan::filled(run, device, size.with(0, 1), DType::kInt16, value)});
   }
@@ -103,7 +100,7 @@ void BoxToMask::apply(Sample& sample, Run& run) const {
   std::vector<Sample::Entry> made;
   for_each_item(sample, [&](Item& item, int k) {
     Image& boxes = as_image(item);
-    const Dims shape = detail::shape_under(sample, image_keys_[k]);
+    const Dims shape = detail::shape_under(sample, options_.box_ref_image_keys[k]);
     made.emplace_back(mask_key(k),
                       like(boxes, paint(boxes, sample.image(label_key(k)), shape, run)));
   });
@@ -141,21 +138,22 @@ std::pair<Image, Image> MaskToBox::find_boxes(Image& masks, Run& run) const {
   }
   for (double& value : classes) {
     value -= shift();
-    const double stored = visit_dtype(label_dtype_, [value]<class T>(T) {
+    const double stored = visit_dtype(options_.label_dtype, [value]<class T>(T) {
       return detail::convert<double>(detail::convert<T>(value));
     });
     if (stored == value && value == std::trunc(value)) continue;
-    warn_once(run, "class",
-              detail::concat("a mask starts with the value ", value, ", which is no class of the ",
-                             "label_dtype ", label_dtype_, "; resample masks with the mode ",
-                             "'nearest', and choose a type that holds their classes"));
+    warn_once(
+        run, "class",
+        detail::concat("a mask starts with the value ", value, ", which is no class of the ",
+                       "label_dtype ", options_.label_dtype, "; resample masks with the mode ",
+                       "'nearest', and choose a type that holds their classes"));
   }
 
   const std::int64_t count = std::ssize(classes);
   std::pair found{like(masks, masks.plan), like(masks, masks.plan)};
-  detail::write_numbers(found.first, corners, {count, std::int64_t{2} * shape.size()}, box_dtype_,
-                        run);
-  detail::write_numbers(found.second, classes, {count}, label_dtype_, run);
+  detail::write_numbers(found.first, corners, {count, std::int64_t{2} * shape.size()},
+                        options_.box_dtype, run);
+  detail::write_numbers(found.second, classes, {count}, options_.label_dtype, run);
   return found;
 }
 

@@ -74,7 +74,7 @@ class BoxToMask final : public BoxMasks {
                      ellipse_mask, allow_missing_keys, background)
   };
 
-  explicit BoxToMask(const Options& options);
+  explicit BoxToMask(Options options);
 
   std::vector<std::string> inputs() const override;
 
@@ -82,8 +82,7 @@ class BoxToMask final : public BoxMasks {
   void apply(Sample& sample, Run& run) const override;
   Plan paint(Image& boxes, Image& labels, const Dims& shape, Run& run) const;
 
-  Keys image_keys_;
-  bool paints_ellipsoids_;
+  Options options_;
 };
 
 class MaskToBox final : public BoxMasks {
@@ -93,7 +92,7 @@ class MaskToBox final : public BoxMasks {
       .summary = R"(Find the box and the class of each channel that is not empty, which waits for a
         GPU. As in MONAI, the masks are left holding the classes themselves.)",
       .arguments = R"(
-        box_dtype, label_dtype: the element type of that result.)",
+        box_dtype, label_dtype: the element type of the boxes, or of their classes.)",
       .shares = {detail::kBoxArguments, BoxToMask::kSchema.arguments},
       .traits = Schema::kDictionaryOnly,
       .example = R"({"box_keys": "box", "box_mask_keys": "mask", "label_keys": "class",
@@ -113,17 +112,13 @@ class MaskToBox final : public BoxMasks {
                      allow_missing_keys, background)
   };
 
-  explicit MaskToBox(const Options& options)
-      : BoxMasks(kName, options),
-        box_dtype_(options.box_dtype),
-        label_dtype_(options.label_dtype) {}
+  explicit MaskToBox(Options options) : BoxMasks(kName, options), options_(std::move(options)) {}
 
  private:
   void apply(Sample& sample, Run& run) const override;
   std::pair<Image, Image> find_boxes(Image& masks, Run& run) const;
 
-  DType box_dtype_;
-  DType label_dtype_;
+  Options options_;
 };
 
 }  // namespace voxaug

@@ -32,12 +32,11 @@ class ConvertBoxMode : public BoxTransform {
   static constexpr std::string_view kName = "ConvertBoxMode";
   static constexpr Schema kSchema{
       .summary = R"(Rewrite boxes from one layout in another: "xyzxyz" (corners), "xxyyzz",
-        "xyxyzz", "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size), by that
-        name, its name for 2D, or MONAI's class. Integers become float32 where a centre is
-        involved.)",
+        "xyxyzz", "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size). A 2D name,
+        such as "xywh", or MONAI's class does too. Integers become float32 to or from "cccwhd".)",
       .arguments = R"(
         box_keys: (N, 4) or (N, 6) arrays of boxes.
-        src_mode, dst_mode: the layout before or after. None means corners.)",
+        src_mode, dst_mode: the layout of the input, or of the result. None means corners.)",
       .shares = {detail::kBoxArguments},
       .traits = Schema::kInvertibleWithKeys,
       .call = "boxes",

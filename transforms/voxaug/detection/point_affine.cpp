@@ -1,6 +1,7 @@
 #include "voxaug/detection/point_affine.h"
 
-#include "voxaug/detection/box_affine.h"
+#include "voxaug/formats/stored_image.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
 namespace {
@@ -45,7 +46,7 @@ Affine ApplyTransformToPoints::map_for(const Image& points, std::optional<Affine
           "the points are a bare array, so they need an affine or refer_keys");
   Affine map = affine.value_or(points.meta.affine);
   require(map.is_finite(), "the affine ", map, " is not finite");
-  if (options_.affine_lps_to_ras) map = detail::between_ras_and_lps(map);
+  if (options_.affine_lps_to_ras) map = detail::swap_lps_and_ras(map);
   if (!options_.invert_affine) return map;
   return solve(map, points.meta.has_geometry() ? points.meta.affine : Affine{});
 }
@@ -65,8 +66,8 @@ void ApplyTransformToPoints::apply(Sample& sample, Run& run) const {
     move_by(points, map.restricted(rank),
             options_.dtype.value_or(detail::with_fractions(points.plan.dtype())), run);
     const Affine back = solve(map, {});
-    points.meta.affine = points.meta.affine *
-                         (options_.affine_lps_to_ras ? detail::between_ras_and_lps(back) : back);
+    points.meta.affine =
+        points.meta.affine * (options_.affine_lps_to_ras ? detail::swap_lps_and_ras(back) : back);
   });
 }
 

@@ -13,7 +13,7 @@ class ApplyTransformToPoints final : public KeyedTransform {
         there.)",
       .arguments = R"(
         refer_keys (key): for each key, an image with the affine, or the matrix itself.
-        dtype: the element type of the result. None keeps a floating type.
+        dtype: the element type of the result. None keeps a floating type, or else means float32.
         affine: that of the image, if no key gives one. Without any, that of the points is applied.
         invert_affine: True goes from the world, in mm, to voxels, and False the other way.
         affine_lps_to_ras: whether the world of the points is LPS, and that of the affine RAS.)",

@@ -11,7 +11,6 @@ using detail::kRoiAxes;
 using detail::require;
 using detail::RoiJob;
 using detail::RoiKind;
-using detail::widen;
 
 constexpr int kMostBins = 65535;
 constexpr int kMostSamples = 1024;
@@ -93,15 +92,24 @@ RoiMaxima forward(RoiKind kind, const Tensor& features, const Rois& rois,
   return detail::queue_roi(kind, features, rois, options, with_argmax, nullptr, queue);
 }
 
-/// Pools if there is an `argmax`.
-Tensor backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
-                const FeatureLayout& features, const RoiAlignOptions& options,
-                Context& context) try {
+RoiAlignOptions widen(const RoiPoolOptions& options) {
+  return {.output_size = options.output_size,
+          .spatial_scale = options.spatial_scale,
+          .aligned = options.exclusive_end,
+          .axis_order = options.axis_order,
+          .check_boxes = options.check_boxes};
+}
+
+}  // namespace
+
+Tensor detail::roi_backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
+                            const FeatureLayout& features, const RoiAlignOptions& options,
+                            Context& context) try {
   RoiJob job = bare_job(argmax != nullptr ? RoiKind::kPool : RoiKind::kAlign, features.shape,
                         gradient.dtype(), options);
   Queue queue(context);
   Backend& backend = context.backend(gradient.device());
-  const detail::RoiLists lists(rois, options.check_boxes, job, backend, queue);
+  const RoiLists lists(rois, options.check_boxes, job, backend, queue);
   const Dims shape = pooled_shape(job, features.shape);
   require(gradient.shape() == shape, "expected a gradient of shape ", shape, ", got ",
           gradient.shape());
@@ -117,21 +125,11 @@ Tensor backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
   job.map = array_of(result);
   job.pooled = array_of(gradient);
   if (result.size() > 0)
-    queue.run(backend.device(), detail::RoiBackwardJob{job},
+    queue.run(backend.device(), RoiBackwardJob{job},
               with_boxes({gradient, argmax != nullptr ? *argmax : Tensor()}, rois));
   return result;
 } catch (const Error& error) {
   throw error.within(argmax != nullptr ? "roi_pool_backward" : "roi_align_backward");
-}
-
-}  // namespace
-
-RoiAlignOptions detail::widen(const RoiPoolOptions& options) {
-  return {.output_size = options.output_size,
-          .spatial_scale = options.spatial_scale,
-          .aligned = options.exclusive_end,
-          .axis_order = options.axis_order,
-          .check_boxes = options.check_boxes};
 }
 
 RoiMaxima detail::queue_roi(RoiKind kind, const Tensor& features, const Rois& rois,
@@ -191,13 +189,13 @@ RoiMaxima roi_pool_with_argmax(const Tensor& features, const Rois& rois,
 
 Tensor roi_align_backward(const Tensor& gradient, const Rois& rois, const FeatureLayout& features,
                           const RoiAlignOptions& options, Context& context) {
-  return backward(gradient, nullptr, rois, features, options, context);
+  return detail::roi_backward(gradient, nullptr, rois, features, options, context);
 }
 
 Tensor roi_pool_backward(const Tensor& gradient, const Tensor& argmax, const Rois& rois,
                          const FeatureLayout& features, const RoiPoolOptions& options,
                          Context& context) {
-  return backward(gradient, &argmax, rois, features, widen(options), context);
+  return detail::roi_backward(gradient, &argmax, rois, features, widen(options), context);
 }
 
 }  // namespace voxaug

@@ -108,13 +108,17 @@ namespace detail {
 
 enum class RoiKind : std::uint8_t;
 
-/// Pooling's options are a subset of those of align.
-RoiAlignOptions widen(const RoiPoolOptions& options);
+// Both kinds take the options of align. To pooling, `aligned` means `exclusive_end`.
 
 /// Launches at once unless there is a `wave`, from which the features and boxes can be read. That
 /// then becomes the wave from which the result can be.
 RoiMaxima queue_roi(RoiKind kind, const Tensor& features, const Rois& rois,
                     const RoiAlignOptions& options, bool with_argmax, int* wave, Queue& queue);
+
+/// The backward pass of pooling if there is an `argmax`, and otherwise that of align.
+Tensor roi_backward(const Tensor& gradient, const Tensor* argmax, const Rois& rois,
+                    const FeatureLayout& features, const RoiAlignOptions& options,
+                    Context& context);
 
 }  // namespace detail
 }  // namespace voxaug

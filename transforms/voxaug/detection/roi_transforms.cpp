@@ -17,14 +17,6 @@ Promised features_of(Image& image, Run& run) {
   return {tensor.unsqueeze(0), ready};
 }
 
-Plan plan_roi(detail::RoiKind kind, const Promised& features, const Rois& rois,
-              RoiAlignOptions rule, double spatial_scale, Run& run) {
-  rule.spatial_scale = spatial_scale;
-  int wave = features.ready;
-  Tensor values = detail::queue_roi(kind, features.tensor, rois, rule, false, &wave, run).values;
-  return Plan(std::move(values), wave);
-}
-
 }  // namespace
 
 void RoiTransform::apply(Sample& sample, Run& run) const {
@@ -53,29 +45,19 @@ Plan RoiTransform::plan_pool(const Promised& features, const Rois& rois, double 
   return Plan(pool(features.tensor, rois, spatial_scale, run.context()));
 }
 
-RoIAlign::RoIAlign(const Options& options)
-    : RoiTransform(kName, options),
-      rule_{.output_size = to_dims(options.output_size),
-            .sampling_ratio = options.sampling_ratio,
-            .aligned = true,
-            .axis_order = AxisOrder::kArray,
-            .check_boxes = options.check_boxes} {}
-
-Plan RoIAlign::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
-                         Run& run) const {
-  return plan_roi(detail::RoiKind::kAlign, features, rois, rule_, spatial_scale, run);
+Plan detail::QueuedRoi::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                                  Run& run) const {
+  RoiAlignOptions rule = rule_;
+  rule.spatial_scale = spatial_scale;
+  int wave = features.ready;
+  Tensor values = queue_roi(kind_, features.tensor, rois, rule, false, &wave, run).values;
+  return Plan(std::move(values), wave);
 }
+
+RoIAlign::RoIAlign(const Options& options)
+    : QueuedRoi(kName, options, detail::RoiKind::kAlign, options.sampling_ratio) {}
 
 RoIPool::RoIPool(const Options& options)
-    : RoiTransform(kName, options),
-      rule_{.output_size = to_dims(options.output_size),
-            .exclusive_end = true,
-            .axis_order = AxisOrder::kArray,
-            .check_boxes = options.check_boxes} {}
-
-Plan RoIPool::plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
-                        Run& run) const {
-  return plan_roi(detail::RoiKind::kPool, features, rois, detail::widen(rule_), spatial_scale, run);
-}
+    : QueuedRoi(kName, options, detail::RoiKind::kPool, /*sampling_ratio=*/-1) {}
 
 }  // namespace voxaug

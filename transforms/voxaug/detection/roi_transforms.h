@@ -46,7 +46,32 @@ class RoiTransform : public KeyedTransform {
   std::string postfix_;
 };
 
-class RoIAlign final : public RoiTransform {
+namespace detail {
+
+/// The library's own kinds, whose jobs wait in the queue.
+class QueuedRoi : public RoiTransform {
+ protected:
+  template <class Options>
+  QueuedRoi(std::string_view name, const Options& options, RoiKind kind, int sampling_ratio)
+      : RoiTransform(name, options),
+        kind_(kind),
+        rule_{.output_size = to_dims(options.output_size),
+              .sampling_ratio = sampling_ratio,
+              .aligned = true,
+              .axis_order = AxisOrder::kArray,
+              .check_boxes = options.check_boxes} {}
+
+ private:
+  Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
+                 Run& run) const override;
+
+  RoiKind kind_;
+  RoiAlignOptions rule_;
+};
+
+}  // namespace detail
+
+class RoIAlign final : public detail::QueuedRoi {
  public:
   static constexpr std::string_view kName = "RoIAlign";
   static constexpr Schema kSchema{
@@ -78,15 +103,9 @@ class RoIAlign final : public RoiTransform {
   };
 
   explicit RoIAlign(const Options& options);
-
- private:
-  Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
-                 Run& run) const override;
-
-  RoiAlignOptions rule_;
 };
 
-class RoIPool final : public RoiTransform {
+class RoIPool final : public detail::QueuedRoi {
  public:
   static constexpr std::string_view kName = "RoIPool";
   static constexpr Schema kSchema{
@@ -109,12 +128,6 @@ class RoIPool final : public RoiTransform {
   };
 
   explicit RoIPool(const Options& options);
-
- private:
-  Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
-                 Run& run) const override;
-
-  RoiPoolOptions rule_;
 };
 
 }  // namespace voxaug

@@ -24,40 +24,39 @@ detail::AxisTaps legendre_taps(std::int64_t size, int degree) {
 
 }  // namespace
 
-RandBiasField::RandBiasField(const Options& options)
+RandBiasField::RandBiasField(Options options)
     : RandomIntensity(kName, options),
-      degree_(options.degree),
-      coefficients_(pair("coeff_range", options.coeff_range)),
-      dtype_(options.dtype) {
+      options_(std::move(options)),
+      coefficients_(pair("coeff_range", options_.coeff_range)) {
   constexpr int kHighestDegree = 64;
-  require_argument(degree_ >= 1 && degree_ <= kHighestDegree, "degree must be 1 to ",
-                   kHighestDegree, ", got ", degree_);
+  require_argument(options_.degree >= 1 && options_.degree <= kHighestDegree,
+                   "degree must be 1 to ", kHighestDegree, ", got ", options_.degree);
 }
 
 RandomIntensity::Change RandBiasField::draw(Random& random, const Dims& shape, Run& run) const {
   const int rank = shape.size() - 1;
   detail::require(rank >= 2, "expected two or three spatial axes, got the shape ", shape);
-  const Dims cube = Dims::filled(rank, degree_ + 1);
+  const Dims cube = Dims::filled(rank, options_.degree + 1);
   std::vector<float> coefficients(cube.product());
   for (std::int64_t i = 0; i < cube.product(); ++i) {
     const Dims degrees = unravel(i, cube);
     // In 2D, MONAI takes the lower triangle instead of the terms up to the degree.
-    const bool takes_part =
-        rank == 2 ? degrees[1] <= degrees[0]
-                  : std::accumulate(degrees.begin(), degrees.end(), std::int64_t{0}) <= degree_;
+    const bool takes_part = rank == 2 ? degrees[1] <= degrees[0]
+                                      : std::accumulate(degrees.begin(), degrees.end(),
+                                                        std::int64_t{0}) <= options_.degree;
     if (takes_part) coefficients[i] = static_cast<float>(coefficients_.draw(random));
   }
   run.note_draw("coefficients", coefficients);
   return [this, &run, cube, coefficients](Plan& plan) {
     detail::SeparableMap map{.blends = true};
     for (const std::int64_t size : plan.shape().without(0))
-      map.axes.push_back(legendre_taps(size, degree_));
+      map.axes.push_back(legendre_taps(size, options_.degree));
     Plan field(
         Tensor::wrap(run.upload(plan.device(), coefficients), cube.with(0, 1), plan.device()));
     field.resample(run, std::move(map));
     field.apply(run, Plan::Op::kExp);
     field.broadcast(run, plan.shape());
-    const DType dtype = dtype_.value_or(plan.dtype());
+    const DType dtype = options_.dtype.value_or(plan.dtype());
     plan.cast(run, dtype == DType::kFloat64 ? dtype : DType::kFloat32);
     plan.apply(run, Plan::Op::kMultiply, field.as_term(run));
     plan.cast(run, dtype);

@@ -25,15 +25,14 @@ class RandBiasField final : public RandomIntensity {
     VOXAUG_ARGUMENTS(1, keys, degree, coeff_range, dtype, prob, allow_missing_keys)
   };
 
-  explicit RandBiasField(const Options& options);
+  explicit RandBiasField(Options options);
 
  private:
   Change draw(Random& random, const Dims& shape, Run& run) const override;
   bool draws_by_shape() const override { return true; }
 
-  int degree_;
+  Options options_;
   Interval coefficients_;
-  std::optional<DType> dtype_;
 };
 
 }  // namespace voxaug

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "voxaug/plan/statistics.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
 namespace {
@@ -13,7 +14,7 @@ using enum Statistic;
 /// More than one gamma makes it channel by channel.
 void apply_gamma(Plan& plan, std::span<const Term> gammas, bool inverted, bool keeps_moments,
                  Run& run) {
-  const DType dtype = detail::floating_type_of(plan);
+  const DType dtype = detail::with_fractions(plan.dtype());
   const Statistics::Scope scope{.channel_wise = gammas.size() > 1};
   const Statistics before = Statistics::of(plan, run, scope);
   const double sign = inverted ? -1 : 1;
@@ -82,7 +83,7 @@ void RandScaleContrast::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int) {
     if (factors.empty()) return;
     Plan& plan = image.plan;
-    const DType dtype = detail::floating_type_of(plan);
+    const DType dtype = detail::with_fractions(plan.dtype());
     const Statistics values = Statistics::of(plan, run, {.channel_wise = is_channel_wise()});
     plan.apply(run, kSubtract, values(kMean));
     plan.apply(run, kMultiply, terms_for(image, factors, 1, 1));

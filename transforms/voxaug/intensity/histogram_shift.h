@@ -11,7 +11,7 @@ class RandHistogramShift final : public RandomIntensity {
       .summary = R"(With probability `prob`, pass the values through a random, rising, piecewise
         linear curve. The lowest and the highest value are kept, and so is the type.)",
       .arguments = R"(
-        num_control_points: of the curve, from 3, or two numbers between which that is drawn.)",
+        num_control_points: how many the curve has, at least 3, or two ends to draw that between.)",
       .traits = Schema::kGated};
 
   struct Options {

@@ -11,8 +11,8 @@ class RandSimulateLowResolution final : public RandomIntensity {
       .summary = R"(With probability `prob`, resize down by a drawn factor and back up. Each key has
         its own draw, and the result is float32.)",
       .arguments = R"(
-        downsample_mode, upsample_mode: the interpolation that way, as the `mode` of `Resize`.
-        zoom_range: the two ends between which the factor on the number of voxels is drawn.
+        downsample_mode, upsample_mode: the interpolation down, or back up, as `Resize`'s `mode`.
+        zoom_range: the two ends between which the factor on each axis's length is drawn.
         align_corners: whether a linear or cubic mode keeps the outer voxels' centres in place.
         channel_prob: if given, each channel is resized with this probability and its own factor.
         spatial_axes: the axes that lose resolution. None means all.)",

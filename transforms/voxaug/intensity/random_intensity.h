@@ -42,11 +42,6 @@ class RandomIntensity : public KeyedTransform {
 
 namespace detail {
 
-/// The type of a result that keeps fractions: that of the input, unless it is an integer.
-inline DType floating_type_of(const Plan& plan) {
-  return is_floating(plan.dtype()) ? plan.dtype() : DType::kFloat32;
-}
-
 /// Throws unless a draw that was made for each of `count` channels fits `plan`.
 inline void require_channels(const Plan& plan, std::size_t count) {
   require(std::cmp_equal(plan.shape()[0], count), "it has ", plan.shape()[0],

@@ -11,7 +11,7 @@ class ScaleIntensity final : public KeyedTransform {
       .summary = R"(Map the range of the values onto `minv`..`maxv`. As in MONAI, a constant image
         is multiplied by `minv`.)",
       .arguments = R"(
-        minv, maxv: that end of the result. If just one is None, the values map onto 0..1.
+        minv, maxv: the lowest or highest result. If just one is None, the values map onto 0..1.
         factor: if both are None, the values are multiplied by 1 + `factor` instead.
         channel_wise: whether each channel has its own range.)"};
 

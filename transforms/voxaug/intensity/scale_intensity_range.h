@@ -11,8 +11,8 @@ class ScaleIntensityRange final : public KeyedTransform {
       .summary = R"(Map the window `a_min`..`a_max` linearly onto `b_min`..`b_max`. Integers are
         promoted before the arithmetic.)",
       .arguments = R"(
-        a_min, a_max: that end of the window, in intensity units, such as Hounsfield units.
-        b_min, b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        a_min, a_max: the start or end of the window, in intensity units, such as Hounsfield units.
+        b_min, b_max: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
         clip: whether the result is clipped to those of `b_min` and `b_max` that are given.)",
       .example = R"({"a_min": 10, "a_max": 90, "b_min": 0, "b_max": 1, "clip": true})"};
 

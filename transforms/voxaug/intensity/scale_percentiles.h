@@ -10,7 +10,7 @@ class ScaleIntensityRangePercentiles final : public KeyedTransform {
   static constexpr Schema kSchema{
       .summary = "Apply `ScaleIntensityRange` to the window between two of an image's percentiles.",
       .arguments = R"(
-        lower, upper: the percentile at that end of the window, from 0 to 100.
+        lower, upper: the percentile at which the window starts or ends, from 0 to 100.
         relative: whether the window maps onto the same percentiles of `b_min`..`b_max`.
         channel_wise: whether each channel has its own window.)",
       .shares = {ScaleIntensityRange::kSchema.arguments},

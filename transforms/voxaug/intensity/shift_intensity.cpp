@@ -5,19 +5,6 @@
 namespace voxaug {
 namespace detail {
 
-Shifter::Shifter(const std::string& transform, const std::vector<std::string>& keys,
-                 Names factor_keys, const Names& meta_keys, const Each<std::string>& postfixes,
-                 bool safe)
-    : factor_keys_(std::move(factor_keys)), dictionaries_(keys.size()), safe_(safe) {
-  const auto count = static_cast<int>(keys.size());
-  factor_keys_.require_one_each(transform + ": factor_key", count, "keys");
-  meta_keys.require_one_each(transform + ": meta_keys", count, "keys");
-  postfixes.require_one_each(transform + ": meta_key_postfix", count, "keys");
-  for (int k = 0; k < count; ++k) {
-    if (factor_keys_[k]) dictionaries_[k] = meta_keys[k].value_or(keys[k] + "_" + postfixes[k]);
-  }
-}
-
 double Shifter::factor(Sample& sample, int k) const {
   const std::optional<std::string>& key = dictionaries_[k];
   if (!key) return 1;

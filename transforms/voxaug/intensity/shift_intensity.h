@@ -11,8 +11,16 @@ class Shifter {
   template <class Options>
   Shifter(const std::string& transform, const std::vector<std::string>& keys,
           const Options& options)
-      : Shifter(transform, keys, options.factor_key, options.meta_keys, options.meta_key_postfix,
-                options.safe) {}
+      : factor_keys_(options.factor_key), dictionaries_(keys.size()), safe_(options.safe) {
+    const auto count = static_cast<int>(keys.size());
+    factor_keys_.require_one_each(transform + ": factor_key", count, "keys");
+    options.meta_keys.require_one_each(transform + ": meta_keys", count, "keys");
+    options.meta_key_postfix.require_one_each(transform + ": meta_key_postfix", count, "keys");
+    for (int k = 0; k < count; ++k) {
+      if (!factor_keys_[k]) continue;
+      dictionaries_[k] = options.meta_keys[k].value_or(keys[k] + "_" + options.meta_key_postfix[k]);
+    }
+  }
 
   /// For each key, the dictionary that has its factor.
   const std::vector<std::optional<std::string>>& dictionaries() const { return dictionaries_; }
@@ -22,12 +30,7 @@ class Shifter {
   void shift(Plan& plan, std::span<const Term> offsets, DType dtype, Run& run) const;
 
  private:
-  using Names = Each<std::optional<std::string>>;
-
-  Shifter(const std::string& transform, const std::vector<std::string>& keys, Names factor_keys,
-          const Names& meta_keys, const Each<std::string>& postfixes, bool safe);
-
-  Names factor_keys_;
+  Each<std::optional<std::string>> factor_keys_;
   std::vector<std::optional<std::string>> dictionaries_;
   bool safe_;
 };

@@ -57,7 +57,7 @@ class RandGaussianSmooth final : public RandomIntensity {
   static constexpr Schema kSchema{
       .summary = "With probability `prob`, apply `GaussianSmooth` with drawn sigmas.",
       .arguments = R"(
-        sigma_x, sigma_y, sigma_z: the two ends between which that axis's is drawn, in voxels.
+        sigma_x, sigma_y, sigma_z: the two ends between which it is drawn for that axis, in voxels.
         channel_prob: if given, each channel is smoothed with this probability, by its own draw.)",
       .shares = {GaussianSmooth::kSchema.arguments},
       .traits = Schema::kGated,
@@ -93,7 +93,7 @@ class RandGaussianSharpen final : public RandomIntensity {
       .summary = R"(With probability `prob`, give b + alpha (b - c), where b is the image smoothed
         by sigma1, and c is b smoothed by sigma2.)",
       .arguments = R"(
-        sigma1_x, sigma1_y, sigma1_z: the two ends between which that axis's is drawn, in voxels.
+        sigma1_x, sigma1_y, sigma1_z: the two ends between which it is drawn, in voxels.
         sigma2_x, sigma2_y, sigma2_z: two ends in voxels, or one with the drawn sigma1 as the other.
         alpha: the two ends between which it is drawn.)",
       .shares = {GaussianSmooth::kSchema.arguments},

@@ -12,7 +12,7 @@ class ThresholdIntensity final : public KeyedTransform {
       .arguments = R"(
         threshold: in intensity units. A value that equals it is replaced.
         above: whether the values above it are kept, or those below.
-        cval: what the others become.)",
+        cval: what the replaced values become, in intensity units.)",
       .example = R"({"threshold": 50})"};
 
   struct Options {

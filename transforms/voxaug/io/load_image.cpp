@@ -39,10 +39,7 @@ Image join(std::vector<Image>& files, Run& run) {
   }
   whole.plan = Plan::concatenate(run, parts);
   const int rank = whole.plan.rank();
-  Dims order = whole.plan.shape();
-  std::iota(order.begin(), order.end(), 0);
-  if (channel_dim.axis)
-    whole.plan.permute(run, order.without(0).with((*channel_dim.axis + rank) % rank, 0));
+  if (channel_dim.axis) detail::move_axis(whole.plan, 0, (*channel_dim.axis + rank) % rank, run);
   whole.meta.channel_dim = ChannelDim{channel_dim.axis.value_or(0)};
   return whole;
 }

@@ -1,15 +1,14 @@
 #include "voxaug/io/save_image.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <iostream>
-#include <numeric>
 
 #include "voxaug/formats/file.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/io/output_claim.h"
 #include "voxaug/pipeline/value_checks.h"
+#include "voxaug/primitives/channel_axis.h"
 #include "voxaug/primitives/sampling.h"
 
 namespace voxaug {
@@ -17,6 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using detail::concat;
+using detail::move_axis;
 using detail::require;
 
 constexpr const char* kFileFact = "filename_or_obj";
@@ -56,12 +56,6 @@ Dims shape_in(const Value& value) {
   Dims shape;
   for (std::int64_t i = 0; i < array->size(); ++i) shape.push_back(array->at<std::int64_t>({i}));
   return shape;
-}
-
-void move_axis(Plan& plan, int from, int to, Run& run) {
-  Dims order = plan.shape();
-  std::iota(order.begin(), order.end(), 0);
-  plan.permute(run, order.without(from).with(to, from));
 }
 
 /// Whether an array of integers spans so few levels that it holds classes or was probabilities.

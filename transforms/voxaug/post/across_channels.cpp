@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "voxaug/kernels/channels.h"
 #include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
@@ -11,10 +10,12 @@ namespace {
 /// Beyond this, a float32 would not tell their numbers apart.
 constexpr int kMostChannels = 1 << 24;
 
-void run_across(ChannelJob::Kind kind, Plan& plan, int given_axis, Queue& queue) {
+}  // namespace
+
+void across_channels(ChannelJob::Kind kind, Plan& plan, int dim, Queue& queue) {
   Dims shape = plan.shape();
-  const int axis = axis_of(shape, given_axis);
-  require(shape[axis] > 0 && shape[axis] <= kMostChannels, "dim ", given_axis, " needs 1 to ",
+  const int axis = axis_of(shape, dim);
+  require(shape[axis] > 0 && shape[axis] <= kMostChannels, "dim ", dim, " needs 1 to ",
           kMostChannels, " channels, got the shape ", shape);
   const auto [source, ready] = plan.make_contiguous(queue);
   ChannelJob job{.kind = kind,
@@ -30,17 +31,6 @@ void run_across(ChannelJob::Kind kind, Plan& plan, int given_axis, Queue& queue)
   ++queue.tally().flushes;
   plan = Plan(target,
               queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
-}
-
-}  // namespace
-
-void arg_max(Plan& plan, int axis, Queue& queue) {
-  run_across(ChannelJob::Kind::kArgMax, plan, axis, queue);
-}
-
-void softmax(Plan& plan, int axis, Queue& queue) {
-  plan.cast(queue, DType::kFloat32);
-  run_across(ChannelJob::Kind::kSoftmax, plan, axis, queue);
 }
 
 void one_hot(Plan& plan, int axis, int classes, Queue& queue) {

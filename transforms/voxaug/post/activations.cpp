@@ -21,7 +21,8 @@ void Activations::apply(Sample& sample, Run& run) const {
     const DType given = plan.dtype();
     plan.cast(run, DType::kFloat32);
     if (options_.sigmoid[k]) plan.apply(run, Plan::Op::kSigmoid);
-    if (options_.softmax[k]) detail::softmax(plan, options_.dim, run);
+    if (options_.softmax[k])
+      detail::across_channels(detail::ChannelJob::Kind::kSoftmax, plan, options_.dim, run);
     if (is_floating(given)) plan.cast(run, given);
   });
 }

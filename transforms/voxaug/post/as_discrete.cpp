@@ -46,7 +46,7 @@ void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
   if (options_.argmax[k]) {
     const int axis = detail::axis_of(plan.shape(), options_.dim);
     channels = plan.shape()[axis];
-    detail::arg_max(plan, axis, run);
+    detail::across_channels(detail::ChannelJob::Kind::kArgMax, plan, axis, run);
     if (!options_.keepdim) plan.remove_axis(run, axis);
   }
   if (const std::optional<int> classes = options_.to_onehot[k]) {

@@ -22,7 +22,7 @@ class AsDiscrete final : public KeyedTransform {
         to_onehot: the number of classes. A value that is none of them is an error. On a GPU, where
           that would take a wait, its voxel becomes NaN and draws a warning, if the result can hold
           NaN. A fraction is dropped, with a warning.
-        threshold: values from here on become 1, and others 0.
+        threshold: values at or above it become 1, and others 0.
         rounding: "torchrounding" rounds to the nearest whole number, and a tie to the even one.
         dim: the axis of the channels.
         keepdim: whether that axis stays after the arg-max.

@@ -22,7 +22,7 @@ class Invert final : public KeyedTransform {
         to_tensor (python) = true: whether the result is a tensor, even if an inverse gives NumPy's.
         orig_meta_keys (python, key): the image's dictionary of metadata, if the sample has one.
         meta_keys (python, key): where the prediction's metadata goes, if the image has any.
-        meta_key_postfix (python, dictionary) = "meta_dict": after "key_", the default of both.)"};
+        meta_key_postfix (python, dictionary) = "meta_dict": both default to "key_" and this.)"};
 
   struct Options {
     Keys keys;

@@ -12,10 +12,10 @@ class KeepLargestConnectedComponent final : public KeyedTransform {
         components of one size, that which starts later in C order stays.)",
       .arguments = R"(
         applied_labels: the classes to clean, or the channels if one-hot. None means all but 0.
-        is_onehot: whether the label is. None means that one of several channels is.
+        is_onehot: whether the label has a channel for each class. None means yes if it has several.
         independent: whether each class keeps its own components, or all count as one foreground.
-        connectivity: on how many axes a neighbour may differ. None means all.
-        num_components: how many stay.)",
+        connectivity: 1 joins voxels by faces, 2 also by edges, 3 also by corners. None means all.
+        num_components: how many of the largest components stay.)",
       .example = R"({"keys": "label"})"};
 
   struct Options {

@@ -4,6 +4,12 @@
 
 namespace voxaug::detail {
 
+void move_axis(Plan& plan, int from, int to, Queue& queue) {
+  Dims order = plan.shape();
+  std::iota(order.begin(), order.end(), 0);
+  plan.permute(queue, order.without(from).with(to, from));
+}
+
 void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue) {
   Plan& plan = image.plan;
   image.meta.file_shape.reset();
@@ -16,9 +22,7 @@ void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue) {
   require(*channel_dim.axis >= -rank && *channel_dim.axis < rank, "the shape ", plan.shape(),
           " has no channel_dim ", *channel_dim.axis);
   const int axis = (*channel_dim.axis + rank) % rank;
-  Dims order = plan.shape();
-  std::iota(order.begin(), order.end(), 0);
-  if (axis > 0) plan.permute(queue, order.without(axis).with(0, axis));
+  if (axis > 0) move_axis(plan, axis, 0, queue);
 }
 
 }  // namespace voxaug::detail

@@ -8,7 +8,8 @@ class CastToType final : public KeyedTransform {
  public:
   static constexpr std::string_view kName = "CastToType";
   static constexpr Schema kSchema{
-      .summary = "Convert the elements. Fractions are dropped, and integers that overflow wrap.",
+      .summary = R"(Convert the elements. Fractions are dropped. An integer that the new type cannot
+        hold wraps around, with a warning.)",
       .arguments = R"(
         dtype: for all keys or each. None means float32 for a key, and no change for an array.)",
       .call = "img dtype",
@@ -38,7 +39,7 @@ class ToDevice final : public KeyedTransform {
         use on return.)",
       .arguments = R"(
         device: "cpu", "cuda", "cuda:N", the number of a GPU, or a `torch.device`.
-        non_blocking: for MONAI's sake. The call returns early wherever that is safe.
+        non_blocking: has no effect. The call returns before the copy ends wherever that is safe.
         copy: whether an array that is already there is copied.
         on_demand: whether to upload only the voxels that the later native steps read, for each
           patch anew. This is how to cut small patches from a large volume on the host.)",

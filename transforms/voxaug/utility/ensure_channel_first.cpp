@@ -8,11 +8,11 @@ void EnsureChannelFirst::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int) {
     Image& image = as_image(item);
     const std::optional<ChannelDim> channel_dim =
-        channel_dim_ ? channel_dim_ : image.meta.channel_dim;
+        options_.channel_dim ? options_.channel_dim : image.meta.channel_dim;
     if (!channel_dim) {
       const std::string problem =
           "the array's metadata does not say where its channels are; give channel_dim";
-      detail::require(!strict_, problem);
+      detail::require(!options_.strict_check, problem);
       warn(run, problem);
       return;
     }

@@ -22,16 +22,13 @@ class EnsureChannelFirst final : public KeyedTransform {
     VOXAUG_ARGUMENTS(1, keys, strict_check, allow_missing_keys, channel_dim)
   };
 
-  explicit EnsureChannelFirst(const Options& options)
-      : KeyedTransform(kName, options),
-        strict_(options.strict_check),
-        channel_dim_(options.channel_dim) {}
+  explicit EnsureChannelFirst(Options options)
+      : KeyedTransform(kName, options), options_(std::move(options)) {}
 
  private:
   void apply(Sample& sample, Run& run) const override;
 
-  bool strict_;
-  std::optional<ChannelDim> channel_dim_;
+  Options options_;
 };
 
 }  // namespace voxaug

@@ -334,7 +334,8 @@ class ApplyTransformToPoints(_attach._ApplyTransformToPoints, _invertible.Invert
     affine of the result says where it is in the world, so a second call starts from there.
 
     Args:
-        dtype: the element type of the result. None keeps a floating type.
+        dtype: the element type of the result. None keeps a floating type, or else means
+            float32.
         affine: that of the image, if no key gives one. Without any, that of the points is
             applied.
         invert_affine: True goes from the world, in mm, to voxels, and False the other way.
@@ -365,7 +366,8 @@ class ApplyTransformToPointsd(_native.Dictionary, ApplyTransformToPoints):
     Args:
         keys: the items of the sample to transform.
         refer_keys: for each key, an image with the affine, or the matrix itself.
-        dtype: the element type of the result. None keeps a floating type.
+        dtype: the element type of the result. None keeps a floating type, or else means
+            float32.
         affine: that of the image, if no key gives one. Without any, that of the points is
             applied.
         invert_affine: True goes from the world, in mm, to voxels, and False the other way.
@@ -398,7 +400,7 @@ class AsDiscrete(_post._AsDiscrete):
         to_onehot: the number of classes. A value that is none of them is an error. On a GPU,
             where that would take a wait, its voxel becomes NaN and draws a warning, if the result
             can hold NaN. A fraction is dropped, with a warning.
-        threshold: values from here on become 1, and others 0.
+        threshold: values at or above it become 1, and others 0.
         rounding: "torchrounding" rounds to the nearest whole number, and a tie to the even
             one.
         dim: the axis of the channels.
@@ -443,7 +445,7 @@ class AsDiscreted(_native.Dictionary, AsDiscrete):
         to_onehot: the number of classes. A value that is none of them is an error. On a GPU,
             where that would take a wait, its voxel becomes NaN and draws a warning, if the result
             can hold NaN. A fraction is dropped, with a warning.
-        threshold: values from here on become 1, and others 0.
+        threshold: values at or above it become 1, and others 0.
         rounding: "torchrounding" rounds to the nearest whole number, and a tie to the even
             one.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
@@ -474,7 +476,7 @@ class AttachBoxesd(_native.Dictionary, _invertible.Invertible):
     Args:
         keys: (N, 4) or (N, 6) corners in the order of the axes. Voxel i covers [i, i + 1).
         image_key: the image to attach them to.
-        label_keys: what else has a row for each. A batch does not stack those.
+        label_keys: what else has a row for each, such as classes. A batch does not stack it.
         ellipsoid: whether a box stands for the ellipsoid in it, and so stays tight when
             rotated.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
@@ -501,7 +503,7 @@ class AttachPointsd(_native.Dictionary, _invertible.Invertible):
     Args:
         keys: (..., N, 2) or (..., N, 3) positions in voxels. Voxel i is centred on i.
         image_key: the image to attach them to.
-        label_keys: what else has a row for each. A batch does not stack those.
+        label_keys: what else has a row for each, such as classes. A batch does not stack it.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
     Example:
@@ -653,7 +655,8 @@ class BoxToMaskd(_boxes._OnBoxes):
     ) -> None: ...
 
 class CastToType(_native.Native):
-    """Convert the elements. Fractions are dropped, and integers that overflow wrap.
+    """Convert the elements. Fractions are dropped. An integer that the new type cannot hold
+    wraps around, with a warning.
 
     Args:
         dtype: for all keys or each. None means float32 for a key, and no change for an array.
@@ -671,7 +674,8 @@ class CastToType(_native.Native):
     ) -> Any: ...
 
 class CastToTyped(_native.Dictionary, CastToType):
-    """Convert the elements. Fractions are dropped, and integers that overflow wrap.
+    """Convert the elements. Fractions are dropped. An integer that the new type cannot hold
+    wraps around, with a warning.
 
     Args:
         keys: the items of the sample to transform.
@@ -839,12 +843,12 @@ class ConcatItemsd(_native.Dictionary):
 
 class ConvertBoxMode(_boxes._WithModes):
     """Rewrite boxes from one layout in another: "xyzxyz" (corners), "xxyyzz", "xyxyzz",
-    "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size), by that name,
-    its name for 2D, or MONAI's class. Integers become float32 where a centre is involved.
+    "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size). A 2D name, such
+    as "xywh", or MONAI's class does too. Integers become float32 to or from "cccwhd".
 
     Args:
-        src_mode: the layout before or after. None means corners.
-        dst_mode: the layout before or after. None means corners.
+        src_mode: the layout of the input, or of the result. None means corners.
+        dst_mode: the layout of the input, or of the result. None means corners.
     """
 
     src_mode: Any
@@ -861,13 +865,13 @@ class ConvertBoxMode(_boxes._WithModes):
 
 class ConvertBoxModed(_boxes._OnBoxes, _invertible.Invertible, ConvertBoxMode):
     """Rewrite boxes from one layout in another: "xyzxyz" (corners), "xxyyzz", "xyxyzz",
-    "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size), by that name,
-    its name for 2D, or MONAI's class. Integers become float32 where a centre is involved.
+    "xyzwhd" (a corner and the size) or "cccwhd" (the centre and the size). A 2D name, such
+    as "xywh", or MONAI's class does too. Integers become float32 to or from "cccwhd".
 
     Args:
         box_keys: (N, 4) or (N, 6) arrays of boxes.
-        src_mode: the layout before or after. None means corners.
-        dst_mode: the layout before or after. None means corners.
+        src_mode: the layout of the input, or of the result. None means corners.
+        dst_mode: the layout of the input, or of the result. None means corners.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
     """
 
@@ -1445,11 +1449,13 @@ class KeepLargestConnectedComponent(_native.Native):
 
     Args:
         applied_labels: the classes to clean, or the channels if one-hot. None means all but 0.
-        is_onehot: whether the label is. None means that one of several channels is.
+        is_onehot: whether the label has a channel for each class. None means yes if it has
+            several.
         independent: whether each class keeps its own components, or all count as one
             foreground.
-        connectivity: on how many axes a neighbour may differ. None means all.
-        num_components: how many stay.
+        connectivity: 1 joins voxels by faces, 2 also by edges, 3 also by corners. None means
+            all.
+        num_components: how many of the largest components stay.
     """
 
     applied_labels: Any
@@ -1473,11 +1479,13 @@ class KeepLargestConnectedComponentd(_native.Dictionary, KeepLargestConnectedCom
     Args:
         keys: the items of the sample to transform.
         applied_labels: the classes to clean, or the channels if one-hot. None means all but 0.
-        is_onehot: whether the label is. None means that one of several channels is.
+        is_onehot: whether the label has a channel for each class. None means yes if it has
+            several.
         independent: whether each class keeps its own components, or all count as one
             foreground.
-        connectivity: on how many axes a neighbour may differ. None means all.
-        num_components: how many stay.
+        connectivity: 1 joins voxels by faces, 2 also by edges, 3 also by corners. None means
+            all.
+        num_components: how many of the largest components stay.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
     """
 
@@ -1695,8 +1703,8 @@ class MaskToBoxd(_boxes._OnBoxes):
         label_keys: what has a row for each box: arrays, lists and stacks of masks, on any
             device.
         min_fg_label: the lowest class, which a mask has as one more than the `background`.
-        box_dtype: the element type of that result.
-        label_dtype: the element type of that result.
+        box_dtype: the element type of the boxes, or of their classes.
+        label_dtype: the element type of the boxes, or of their classes.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         background: the value of a mask outside its box.
     """
@@ -2445,8 +2453,8 @@ class RandCoarseDropoutd(_native.Dictionary, RandCoarseDropout):
 
 class RandCropBoxByPosNegLabeld(_boxes._RandCropBoxByPosNegLabeld, _random.Random):
     """Cut patches that hold a box or are centred away from all, in the ratio `pos : neg`. The
-    boxes of a patch are clipped to it, and those outside go, with their rows of labels. No
-    voxel is read, unless `thresh_image_key` is given.
+    boxes of a patch are clipped to it, and those outside go, with their rows of labels.
+    Placing them reads no voxel, unless `thresh_image_key` is given.
 
     Args:
         image_keys: the images.
@@ -2455,8 +2463,8 @@ class RandCropBoxByPosNegLabeld(_boxes._RandCropBoxByPosNegLabeld, _random.Rando
             device.
         spatial_size: of a patch, in voxels, for all axes or for each. Zero or less means the
             whole axis.
-        pos: that side of the ratio.
-        neg: that side of the ratio.
+        pos: the weight of positive patches, which hold a box, or of negative ones.
+        neg: the weight of positive patches, which hold a box, or of negative ones.
         num_samples: the number of patches.
         whole_box: whether a positive patch holds all of a box that fits into one, or just a
             part.
@@ -2959,9 +2967,9 @@ class RandGaussianSharpen(_random.Gated):
     sigma1, and c is b smoothed by sigma2.
 
     Args:
-        sigma1_x: the two ends between which that axis's is drawn, in voxels.
-        sigma1_y: the two ends between which that axis's is drawn, in voxels.
-        sigma1_z: the two ends between which that axis's is drawn, in voxels.
+        sigma1_x: the two ends between which it is drawn, in voxels.
+        sigma1_y: the two ends between which it is drawn, in voxels.
+        sigma1_z: the two ends between which it is drawn, in voxels.
         sigma2_x: two ends in voxels, or one with the drawn sigma1 as the other.
         sigma2_y: two ends in voxels, or one with the drawn sigma1 as the other.
         sigma2_z: two ends in voxels, or one with the drawn sigma1 as the other.
@@ -3000,9 +3008,9 @@ class RandGaussianSharpend(_native.Dictionary, RandGaussianSharpen):
 
     Args:
         keys: the items of the sample to transform.
-        sigma1_x: the two ends between which that axis's is drawn, in voxels.
-        sigma1_y: the two ends between which that axis's is drawn, in voxels.
-        sigma1_z: the two ends between which that axis's is drawn, in voxels.
+        sigma1_x: the two ends between which it is drawn, in voxels.
+        sigma1_y: the two ends between which it is drawn, in voxels.
+        sigma1_z: the two ends between which it is drawn, in voxels.
         sigma2_x: two ends in voxels, or one with the drawn sigma1 as the other.
         sigma2_y: two ends in voxels, or one with the drawn sigma1 as the other.
         sigma2_z: two ends in voxels, or one with the drawn sigma1 as the other.
@@ -3036,9 +3044,9 @@ class RandGaussianSmooth(_random.Gated):
     """With probability `prob`, apply `GaussianSmooth` with drawn sigmas.
 
     Args:
-        sigma_x: the two ends between which that axis's is drawn, in voxels.
-        sigma_y: the two ends between which that axis's is drawn, in voxels.
-        sigma_z: the two ends between which that axis's is drawn, in voxels.
+        sigma_x: the two ends between which it is drawn for that axis, in voxels.
+        sigma_y: the two ends between which it is drawn for that axis, in voxels.
+        sigma_z: the two ends between which it is drawn for that axis, in voxels.
         prob: the probability that the transform is applied, from 0 to 1.
         approx: "erf" integrates over each voxel, "sampled" takes its centre, and "scalespace"
             is the discrete Gaussian. "normalized" is sampled out to three sigmas and adds up to
@@ -3072,9 +3080,9 @@ class RandGaussianSmoothd(_native.Dictionary, RandGaussianSmooth):
 
     Args:
         keys: the items of the sample to transform.
-        sigma_x: the two ends between which that axis's is drawn, in voxels.
-        sigma_y: the two ends between which that axis's is drawn, in voxels.
-        sigma_z: the two ends between which that axis's is drawn, in voxels.
+        sigma_x: the two ends between which it is drawn for that axis, in voxels.
+        sigma_y: the two ends between which it is drawn for that axis, in voxels.
+        sigma_z: the two ends between which it is drawn for that axis, in voxels.
         approx: "erf" integrates over each voxel, "sampled" takes its centre, and "scalespace"
             is the discrete Gaussian. "normalized" is sampled out to three sigmas and adds up to
             one.
@@ -3107,7 +3115,8 @@ class RandHistogramShift(_random.Gated):
     curve. The lowest and the highest value are kept, and so is the type.
 
     Args:
-        num_control_points: of the curve, from 3, or two numbers between which that is drawn.
+        num_control_points: how many the curve has, at least 3, or two ends to draw that
+            between.
         prob: the probability that the transform is applied, from 0 to 1.
     """
 
@@ -3125,7 +3134,8 @@ class RandHistogramShiftd(_native.Dictionary, RandHistogramShift):
 
     Args:
         keys: the items of the sample to transform.
-        num_control_points: of the curve, from 3, or two numbers between which that is drawn.
+        num_control_points: how many the curve has, at least 3, or two ends to draw that
+            between.
         prob: the probability that the transform is applied, from 0 to 1.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
@@ -3559,9 +3569,9 @@ class RandSimulateLowResolution(_random.Gated):
 
     Args:
         prob: the probability that the transform is applied, from 0 to 1.
-        downsample_mode: the interpolation that way, as the `mode` of `Resize`.
-        upsample_mode: the interpolation that way, as the `mode` of `Resize`.
-        zoom_range: the two ends between which the factor on the number of voxels is drawn.
+        downsample_mode: the interpolation down, or back up, as `Resize`'s `mode`.
+        upsample_mode: the interpolation down, or back up, as `Resize`'s `mode`.
+        zoom_range: the two ends between which the factor on each axis's length is drawn.
         align_corners: whether a linear or cubic mode keeps the outer voxels' centres in place.
         device: where the work is done and the result stays. None means where the input is.
         channel_prob: if given, each channel is resized with this probability and its own
@@ -3596,9 +3606,9 @@ class RandSimulateLowResolutiond(_native.Dictionary, RandSimulateLowResolution):
     Args:
         keys: the items of the sample to transform.
         prob: the probability that the transform is applied, from 0 to 1.
-        downsample_mode: the interpolation that way, as the `mode` of `Resize`.
-        upsample_mode: the interpolation that way, as the `mode` of `Resize`.
-        zoom_range: the two ends between which the factor on the number of voxels is drawn.
+        downsample_mode: the interpolation down, or back up, as `Resize`'s `mode`.
+        upsample_mode: the interpolation down, or back up, as `Resize`'s `mode`.
+        zoom_range: the two ends between which the factor on each axis's length is drawn.
         align_corners: whether a linear or cubic mode keeps the outer voxels' centres in place.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         device: where the work is done and the result stays. None means where the input is.
@@ -4583,8 +4593,8 @@ class ScaleIntensity(_native.Native):
     multiplied by `minv`.
 
     Args:
-        minv: that end of the result. If just one is None, the values map onto 0..1.
-        maxv: that end of the result. If just one is None, the values map onto 0..1.
+        minv: the lowest or highest result. If just one is None, the values map onto 0..1.
+        maxv: the lowest or highest result. If just one is None, the values map onto 0..1.
         factor: if both are None, the values are multiplied by 1 + `factor` instead.
         channel_wise: whether each channel has its own range.
         dtype: the element type of the result. None keeps that of the input.
@@ -4609,10 +4619,10 @@ class ScaleIntensityRange(_native.Native):
     before the arithmetic.
 
     Args:
-        a_min: that end of the window, in intensity units, such as Hounsfield units.
-        a_max: that end of the window, in intensity units, such as Hounsfield units.
-        b_min: what that end becomes. Unless both are given, the window maps onto 0..1.
-        b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        a_min: the start or end of the window, in intensity units, such as Hounsfield units.
+        a_max: the start or end of the window, in intensity units, such as Hounsfield units.
+        b_min: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
+        b_max: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
         clip: whether the result is clipped to those of `b_min` and `b_max` that are given.
         dtype: the element type of the result. None keeps that of the input.
     """
@@ -4637,10 +4647,10 @@ class ScaleIntensityRangePercentiles(_native.Native):
     """Apply `ScaleIntensityRange` to the window between two of an image's percentiles.
 
     Args:
-        lower: the percentile at that end of the window, from 0 to 100.
-        upper: the percentile at that end of the window, from 0 to 100.
-        b_min: what that end becomes. Unless both are given, the window maps onto 0..1.
-        b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        lower: the percentile at which the window starts or ends, from 0 to 100.
+        upper: the percentile at which the window starts or ends, from 0 to 100.
+        b_min: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
+        b_max: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
         clip: whether the result is clipped to those of `b_min` and `b_max` that are given.
         relative: whether the window maps onto the same percentiles of `b_min`..`b_max`.
         channel_wise: whether each channel has its own window.
@@ -4672,10 +4682,10 @@ class ScaleIntensityRangePercentilesd(_native.Dictionary, ScaleIntensityRangePer
 
     Args:
         keys: the items of the sample to transform.
-        lower: the percentile at that end of the window, from 0 to 100.
-        upper: the percentile at that end of the window, from 0 to 100.
-        b_min: what that end becomes. Unless both are given, the window maps onto 0..1.
-        b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        lower: the percentile at which the window starts or ends, from 0 to 100.
+        upper: the percentile at which the window starts or ends, from 0 to 100.
+        b_min: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
+        b_max: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
         clip: whether the result is clipped to those of `b_min` and `b_max` that are given.
         relative: whether the window maps onto the same percentiles of `b_min`..`b_max`.
         channel_wise: whether each channel has its own window.
@@ -4706,10 +4716,10 @@ class ScaleIntensityRanged(_native.Dictionary, ScaleIntensityRange):
 
     Args:
         keys: the items of the sample to transform.
-        a_min: that end of the window, in intensity units, such as Hounsfield units.
-        a_max: that end of the window, in intensity units, such as Hounsfield units.
-        b_min: what that end becomes. Unless both are given, the window maps onto 0..1.
-        b_max: what that end becomes. Unless both are given, the window maps onto 0..1.
+        a_min: the start or end of the window, in intensity units, such as Hounsfield units.
+        a_max: the start or end of the window, in intensity units, such as Hounsfield units.
+        b_min: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
+        b_max: what `a_min` or `a_max` becomes. Without both, the window maps onto 0..1.
         clip: whether the result is clipped to those of `b_min` and `b_max` that are given.
         dtype: the element type of the result. None keeps that of the input.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
@@ -4736,8 +4746,8 @@ class ScaleIntensityd(_native.Dictionary, ScaleIntensity):
 
     Args:
         keys: the items of the sample to transform.
-        minv: that end of the result. If just one is None, the values map onto 0..1.
-        maxv: that end of the result. If just one is None, the values map onto 0..1.
+        minv: the lowest or highest result. If just one is None, the values map onto 0..1.
+        maxv: the lowest or highest result. If just one is None, the values map onto 0..1.
         factor: if both are None, the values are multiplied by 1 + `factor` instead.
         channel_wise: whether each channel has its own range.
         dtype: the element type of the result. None keeps that of the input.
@@ -5218,7 +5228,7 @@ class ThresholdIntensity(_native.Native):
     Args:
         threshold: in intensity units. A value that equals it is replaced.
         above: whether the values above it are kept, or those below.
-        cval: what the others become.
+        cval: what the replaced values become, in intensity units.
     """
 
     threshold: float
@@ -5238,7 +5248,7 @@ class ThresholdIntensityd(_native.Dictionary, ThresholdIntensity):
         keys: the items of the sample to transform.
         threshold: in intensity units. A value that equals it is replaced.
         above: whether the values above it are kept, or those below.
-        cval: what the others become.
+        cval: what the replaced values become, in intensity units.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
     Example:
@@ -5262,7 +5272,8 @@ class ToDevice(_native.Native):
     Args:
         device: "cpu", "cuda", "cuda:N", the number of a GPU, or a `torch.device`.
         dtype: the element type of the result. None keeps that of the input.
-        non_blocking: for MONAI's sake. The call returns early wherever that is safe.
+        non_blocking: has no effect. The call returns before the copy ends wherever that is
+            safe.
         copy: whether an array that is already there is copied.
         on_demand: whether to upload only the voxels that the later native steps read, for each
             patch anew. This is how to cut small patches from a large volume on the host.
@@ -5292,7 +5303,8 @@ class ToDeviced(_native.Dictionary, ToDevice):
         device: "cpu", "cuda", "cuda:N", the number of a GPU, or a `torch.device`.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         dtype: the element type of the result. None keeps that of the input.
-        non_blocking: for MONAI's sake. The call returns early wherever that is safe.
+        non_blocking: has no effect. The call returns before the copy ends wherever that is
+            safe.
         copy: whether an array that is already there is copied.
         on_demand: whether to upload only the voxels that the later native steps read, for each
             patch anew. This is how to cut small patches from a large volume on the host.
