@@ -63,6 +63,19 @@ TEST_P(UndoTest, APredictionGetsNoIntensitiesUnlessItAsks) {
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
+TEST_P(UndoTest, MeasuredStatisticsAreRestoredEvenInTheRunThatMeasuresThem) {
+  const Compose chain = Compose::of(NormalizeIntensity({.keys = "image"}));
+  const auto original =
+      testing::Pointwise(testing::FloatNear(1e-5F), std::vector<float>{0, 1, 2, 3});
+  const Invert invert(
+      {.keys = "image", .transform = std::make_shared<Compose>(chain), .restore_values = true});
+
+  const Samples later = invert(chain(scan(), context()).front(), context());
+  EXPECT_THAT(values<float>(later.front().image("image").tensor()), original);
+  const Samples at_once = Compose::of(chain, invert)(scan(), context());
+  EXPECT_THAT(values<float>(at_once.front().image("image").tensor()), original);
+}
+
 TEST_P(UndoTest, AUsersFlipIsUndoneByItsInvert) {
   EXPECT_THAT(predict(Compose::of(OwnInvertibleFlip())), testing::ElementsAre(3, 2, 1, 0));
   EXPECT_THAT(warnings, testing::IsEmpty());

@@ -28,6 +28,20 @@ Tensor placed_on(const Tensor& values, Device device, Run& run) {
                       values.shape(), device);
 }
 
+/// A row for each channel. `apply` records an array, whose job may still wait in the queue, and a
+/// record that has been through Python has lists.
+std::vector<std::vector<double>> statistics_in(const Record& record, Run& run) {
+  const Value& recorded = record.details.at("statistics");
+  const auto* array = recorded.get_if<Tensor>();
+  if (array == nullptr) return detail::decoded<std::vector<std::vector<double>>>(recorded);
+  const Tensor table = run.read(*array);
+  const std::int64_t width = table.shape()[1];
+  std::vector<std::vector<double>> rows;
+  for (std::int64_t first = 0; first < table.size(); first += width)
+    rows.emplace_back(table.data<double>() + first, table.data<double>() + first + width);
+  return rows;
+}
+
 }  // namespace
 
 Numbers::Numbers(double number) : values(Tensor::empty({}, DType::kFloat32)) {
@@ -125,8 +139,7 @@ void NormalizeIntensity::apply(Sample& sample, Run& run) const {
 void NormalizeIntensity::invert(Image& image, const Record& record, Run& run) const {
   const auto recorded = [&](Statistic statistic, double instead_of_zero) {
     std::vector<Term> terms;
-    for (const auto& figures :
-         detail::decoded<std::vector<std::vector<double>>>(record.details.at("statistics"))) {
+    for (const auto& figures : statistics_in(record, run)) {
       const double figure = figures.at(static_cast<int>(statistic));
       terms.emplace_back(figure == 0 ? instead_of_zero : figure);
     }
