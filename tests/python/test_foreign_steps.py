@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+import voxaug
 import voxaug.transforms as T
 from parity import assert_same, assert_values, labels, moved, volume
 from voxaug import _core
@@ -181,3 +182,34 @@ def test_a_key_that_only_some_samples_have_is_named():
 def test_a_choice_records_after_what_monai_has_left_pending():
     result = T.OneOf([M.Flipd(KEYS, 0)], lazy=True)(case(0, "cpu"))
     assert [record["class"] for record in result["image"].applied_operations] == ["Flip", "OneOf"]
+
+
+def test_a_batch_goes_through_the_call_of_a_choices_subclass():
+    class Halving(T.OneOf):
+        def __call__(self, data, **options):
+            return halve(super().__call__(data, **options))
+
+    batch = Halving([T.Flipd("label")]).batch([case(0, "cpu")])
+    assert_values(batch["image"][0], case(0, "cpu")["image"] / 2)
+
+
+def test_a_seeded_batch_seeds_a_subclass_in_its_own_way():
+    class Steady(T.RandShiftIntensityd):
+        def set_random_state(self, seed=None, state=None):
+            return super().set_random_state(7)
+
+    chain = T.Compose([Steady("image", 9, prob=1)])
+    first, second = chain._seeded_batch([case(0, "cpu")] * 2, [0, 1], [])["image"]
+    assert_values(first, second)
+
+
+def test_a_loader_warns_of_a_step_that_reuses_its_result():
+    buffer = torch.empty(1, 9, 8, 7)
+
+    def reuse(sample):
+        return sample | {"image": buffer.copy_(sample["image"])}
+
+    cases = [case(seed, "cpu") for seed in range(2)]
+    loader = voxaug.Loader(cases, [reuse, T.Flipd(KEYS)], batch_size=2, device="cpu")
+    with pytest.warns(UserWarning, match="the same memory under the key 'image'"):
+        list(loader)

@@ -56,27 +56,16 @@ void bind_compose(py::module_& module) {
              self.set_id(id.value_or(kUntraced));
              self.set_draws(draws);
            });
-  py::class_<Choice, Compose, std::shared_ptr<Choice>>(module, "Choice")
-      .def_static(
-          "one_of",
-          [](Steps steps, Options options, std::vector<double> weights) -> std::shared_ptr<Choice> {
-            return std::make_shared<OneOf>(std::move(steps), std::move(weights),
-                                           std::move(options));
-          })
-      .def_static("random_order",
-                  [](Steps steps, Options options) -> std::shared_ptr<Choice> {
-                    return std::make_shared<RandomOrder>(std::move(steps), std::move(options));
-                  })
-      .def_static("some_of",
-                  [](Steps steps, Options options, int fewest, int most, bool replace,
-                     std::vector<double> weights) -> std::shared_ptr<Choice> {
-                    return std::make_shared<SomeOf>(std::move(steps),
-                                                    SomeOf::Rule{.fewest = fewest,
-                                                                 .most = most,
-                                                                 .replace = replace,
-                                                                 .weights = std::move(weights)},
-                                                    std::move(options));
-                  });
+  py::class_<OneOf, Compose, std::shared_ptr<OneOf>>(module, "OneOf")
+      .def(py::init<Steps, std::vector<double>, Options>());
+  py::class_<RandomOrder, Compose, std::shared_ptr<RandomOrder>>(module, "RandomOrder")
+      .def(py::init<Steps, Options>());
+  py::class_<SomeOf, Compose, std::shared_ptr<SomeOf>>(module, "SomeOf")
+      .def(py::init([](Steps steps, int fewest, int most, bool replace, std::vector<double> weights,
+                       Options options) {
+        return SomeOf(std::move(steps), {fewest, most, replace, std::move(weights)},
+                      std::move(options));
+      }));
 }
 
 }  // namespace voxaug::python

@@ -12,16 +12,18 @@
 namespace voxaug::python {
 
 PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
-                       std::shared_ptr<Stage> stage, bool takes_seed,
+                       std::shared_ptr<Stage> stage, bool seeds_in_python,
                        std::vector<std::shared_ptr<Draws>> draws)
     : Transform("a step of Python's"),
       owner_(owner),
       number_(number),
       native_(std::move(native)),
       stage_(std::move(stage)),
+      seeds_in_python_(seeds_in_python),
       inner_draws_(std::move(draws)) {
-  // A chain draws a seed for each step that has generators. Python keeps a foreign step's.
-  if (takes_seed) set_draws(native_ ? native_->draws() : std::make_shared<Draws>(false));
+  // A chain draws a seed for each step that has generators. Python's need a stand-in.
+  if (native_ != nullptr) set_draws(native_->draws());
+  if (seeds_in_python) set_draws(std::make_shared<Draws>(/*dictionary_form=*/false));
 }
 
 void PythonStep::plan(Samples& samples, Run& run) const {
@@ -30,12 +32,14 @@ void PythonStep::plan(Samples& samples, Run& run) const {
     return chain_run.call_back(*this, samples);
   chain_run.release_gil();
   // Only the steps that write a batch are told of their place in it.
+  const Run::Place place = run.place;
   if (!chain_run.ends_chain(*this)) run.place.batch_size = 0;
   native_->plan(samples, run);
+  run.place = place;
 }
 
 void PythonStep::seed(std::uint32_t seed) {
-  if (native_ != nullptr) return native_->seed(seed);
+  if (!seeds_in_python_) return native_->seed(seed);
   const py::gil_scoped_acquire gil;
   owner_.attr("seed"_name)(number_, seed);
 }
@@ -64,6 +68,7 @@ py::object ChainRun::call(py::object data) {
 py::object ChainRun::batch(const py::list& data, std::vector<std::string> listed,
                            std::span<const std::uint32_t> seeds) {
   collates_ = true;
+  is_seeded_ = !seeds.empty();
   for (const py::handle one : data)
     inputs_.push_back({.data = py::reinterpret_borrow<py::object>(one)});
   std::vector<Samples> samples = plan(seeds);
@@ -121,8 +126,19 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
     has_shared_memory_ = true;
     // A batch of Images has no place for their histories.
     detail::visit_images(samples, [](Image& image) { image.meta.traced = false; });
+    if (is_seeded_ && input.has_called_back && !samples.empty()) watch_for_reuse(samples.front());
   }
   return true;
+}
+
+void ChainRun::watch_for_reuse(const Sample& sample) {
+  for (const auto& [key, item] : sample) {
+    const auto* image = std::get_if<Image>(&item);
+    if (image == nullptr || image->tensor().size() == 0) continue;
+    if (seen_.emplace(key, image->tensor().data()).second) continue;
+    warn("a foreign step gave two samples the same memory under the key '" + key +
+         "'; if it overwrites its last result, the batch is wrong, so let it return a copy");
+  }
 }
 
 void ChainRun::call_back(const PythonStep& step, Samples& samples) {
@@ -156,7 +172,9 @@ void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
         stage->export_samples(std::exchange(samples[i], {}), inputs[i].data, *bridge_);
     inputs[i].data = inputs[i].gives_list ? py::object(all) : all[0];
   }
-  bridge_->give_back_inputs(/*keeps_reading=*/std::ranges::any_of(inputs_, is_imported));
+  const bool has_plans = std::ranges::any_of(inputs_, is_imported);
+  bridge_->give_back_inputs(/*keeps_reading=*/has_plans);
+  if (!has_plans) release_held();
 }
 
 bool ChainRun::run_drawn(const std::vector<int>& drawn, const Record& record) {

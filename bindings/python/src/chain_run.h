@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "stage.h"
@@ -13,9 +14,9 @@ namespace voxaug::python {
 /// One step of a `voxaug.transforms._steps.Steps`, which owns it and knows it by its number.
 class PythonStep final : public Transform {
  public:
-  /// `native` and `stage` are null for a foreign step, which then lists the `draws` inside it.
+  /// `native` and `stage` are null for a foreign step. `draws` are those of the steps within it.
   PythonStep(py::handle owner, int number, std::shared_ptr<Transform> native,
-             std::shared_ptr<Stage> stage, bool takes_seed,
+             std::shared_ptr<Stage> stage, bool seeds_in_python,
              std::vector<std::shared_ptr<Draws>> draws);
 
   void plan(Samples& samples, Run& run) const override;
@@ -38,6 +39,7 @@ class PythonStep final : public Transform {
   int number_;
   std::shared_ptr<Transform> native_;
   std::shared_ptr<Stage> stage_;
+  bool seeds_in_python_;
   std::vector<std::shared_ptr<Draws>> inner_draws_;
 };
 
@@ -81,6 +83,9 @@ class ChainRun final : public Run {
   /// Runs the plans of `samples`, which are those of the inputs from `first` on, and exports them.
   void leave(std::span<Samples> samples, std::size_t first);
   py::list results(std::span<Samples> samples);
+  /// A batch reads what a foreign step gives only after its later calls. The inputs of a seeded
+  /// batch are the Loader's own copies, so memory that two of them share is the step's.
+  void watch_for_reuse(const Sample& sample);
   void acquire_gil() { released_.reset(); }
   /// After a launch: gives the warnings, and adds to the explanation.
   void report();
@@ -91,6 +96,8 @@ class ChainRun final : public Run {
   const Stage* last_stage_ = nullptr;
   std::vector<Input> inputs_;
   bool collates_ = false;
+  bool is_seeded_ = false;
+  std::set<std::pair<std::string, const void*>> seen_;
   bool has_shared_memory_ = false;
   Counters explained_;
   /// Last, so that the GIL is back before any other member is destroyed.

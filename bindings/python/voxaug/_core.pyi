@@ -94,22 +94,23 @@ class RecordedChoice(Transform):
         self, name: str, id: int, steps: Sequence[Transform], keys: list[str] | None
     ) -> None: ...
 
-class Choice(Compose):
-    @staticmethod
-    def one_of(
-        steps: Sequence[Transform], options: ChainOptions, weights: list[float]
-    ) -> Choice: ...
-    @staticmethod
-    def random_order(steps: Sequence[Transform], options: ChainOptions) -> Choice: ...
-    @staticmethod
-    def some_of(
+class OneOf(Compose):
+    def __init__(
+        self, steps: Sequence[Transform], weights: list[float], options: ChainOptions
+    ) -> None: ...
+
+class RandomOrder(Compose): ...
+
+class SomeOf(Compose):
+    def __init__(
+        self,
         steps: Sequence[Transform],
-        options: ChainOptions,
         fewest: int,
         most: int,
         replace: bool,
         weights: list[float],
-    ) -> Choice: ...
+        options: ChainOptions,
+    ) -> None: ...
 
 class Stage:
     def __init__(self, steps: Sequence[Transform], keys: dict[str, Hashable]) -> None: ...
@@ -124,7 +125,7 @@ class PythonStep(Transform):
         number: int,
         native: Transform | None,
         stage: Stage | None,
-        takes_seed: bool,
+        seeds_in_python: bool,
         draws: list[Draws],
     ) -> None: ...
 

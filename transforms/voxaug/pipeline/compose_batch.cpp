@@ -34,15 +34,17 @@ Samples Compose::plan_apart(Samples inputs, std::span<const std::uint32_t> seeds
 
 void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_t> seeds,
                          Run& run) const {
+  const bool goes_in_parts = has_foreign_step_ && is_sequence() && !shares_generators();
+  // A sample with its own seed, or its own turn through the chain, draws as if outside a batch.
+  const bool has_places = seeds.empty() && (goes_in_parts || !has_foreign_step_);
   const auto plan_inputs = [&](std::span<const int> order) {
     for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
-      // What a seeded sample gets must not depend on its place in the batch.
-      run.place = {.index = i, .batch_size = seeds.empty() ? std::ssize(inputs) : 0};
+      run.place = {.index = i, .batch_size = has_places ? std::ssize(inputs) : 0};
       if (!seeds.empty()) seed_steps(seeds[i], order);
       order.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(order, inputs[i], run);
     }
   };
-  if (!has_foreign_step_ || !is_sequence() || shares_generators()) return plan_inputs(in_order_);
+  if (!goes_in_parts) return plan_inputs(in_order_);
 
   // Foreign steps may share any state, such as a global generator, so each sample goes from the
   // first of them to the last before the next sample does. The steps around them share launches.

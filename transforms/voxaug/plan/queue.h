@@ -59,6 +59,8 @@ class Queue {
   void keep(const Tensor& tensor) { keep(tensor.owner()); }
   /// Keeps memory alive for as long as the queue, because plans point into it.
   void hold(const Tensor& tensor) { held_.push_back(tensor.owner()); }
+  /// Ends that early, once all jobs have run and no plan is left.
+  void release_held() { held_.clear(); }
 
   /// A copy of a small table on `device`, for any job pushed from now on to read or write.
   template <class Table>

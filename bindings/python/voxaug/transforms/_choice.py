@@ -11,9 +11,10 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
 from voxaug.transforms._invertible import Inversion, in_order
-from voxaug.transforms._steps import Branches
+from voxaug.transforms._native import is_ours
+from voxaug.transforms._steps import Branches, Steps
 
-Steps = Sequence[Callable[..., Any]] | Callable[..., Any] | None
+Transforms = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
 
 class Choice(Compose):
@@ -22,6 +23,10 @@ class Choice(Compose):
 
     def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Branches:
         return Branches(self, steps, lazy)
+
+    def _whole(self) -> Steps:
+        """A subclass that changes how it is called is a foreign step."""
+        return super()._whole() if is_ours(type(self).__call__) else Steps(self, [self], self._lazy)
 
     def _slice(self, start: int, end: int | None) -> tuple[Any, ...]:
         if start != 0 or end is not None:
@@ -47,7 +52,7 @@ class OneOf(Choice, _monai.OneOf):
 
     def __init__(
         self,
-        transforms: Steps = None,
+        transforms: Transforms = None,
         weights: Sequence[float] | float | None = None,
         map_items: bool = True,
         unpack_items: bool = False,
@@ -75,15 +80,15 @@ class OneOf(Choice, _monai.OneOf):
         flat.weights = tuple(weight for _, weight in branches)
         return flat
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
-        return _core.Choice.one_of(steps, options, list(self.weights))
+    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
+        return _core.OneOf(steps, list(self.weights), options)
 
 
 class RandomOrder(Choice, _monai.RandomOrder):
     """Apply all of `transforms`, shuffled."""
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
-        return _core.Choice.random_order(steps, options)
+    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
+        return _core.RandomOrder(steps, options)
 
 
 class SomeOf(Choice, _monai.SomeOf):
@@ -97,7 +102,7 @@ class SomeOf(Choice, _monai.SomeOf):
 
     def __init__(
         self,
-        transforms: Steps = None,
+        transforms: Transforms = None,
         map_items: bool = True,
         unpack_items: bool = False,
         log_stats: bool | str = False,
@@ -125,8 +130,8 @@ class SomeOf(Choice, _monai.SomeOf):
         self.weights = weights
         self._check_arguments()
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Choice:
+    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
         weights = [] if self.weights is None else list(self.weights)
-        return _core.Choice.some_of(
-            steps, options, self.min_num_transforms, self.max_num_transforms, self.replace, weights
+        return _core.SomeOf(
+            steps, self.min_num_transforms, self.max_num_transforms, self.replace, weights, options
         )

@@ -99,8 +99,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
         samples = list(samples)
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
-        steps = self._steps(0, None, self._lazy)
-        return _core.batch_chain(steps, samples, _monai.tracking(), False, self._row_keys(), ())
+        return _core.batch_chain(
+            self._whole(), samples, _monai.tracking(), False, self._row_keys(), ()
+        )
 
     def _seeded_batch(self, samples: list[Any], seeds: list[int], listed: list[str]) -> Any:
         """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it."""
@@ -115,7 +116,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
         Runs a copy of the chain on `sample`, so no draws are used up.
         """
-        steps = copy.deepcopy(self)._steps(0, None, self._lazy)
+        steps = copy.deepcopy(self)._whole()
         return "\n".join(_core.call_chain(steps, sample, _monai.tracking(), True))
 
     def inverse(self, data: Any) -> Any:
@@ -237,6 +238,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return self._cached(
             (start, end, lazy), lambda: self._steps_of(self._slice(start, end), lazy)
         )
+
+    def _whole(self) -> Steps:
+        return self._steps(0, None, self._lazy)
 
     def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Steps:
         return Steps(self, self._opened(steps, lazy) if opens else steps, lazy)

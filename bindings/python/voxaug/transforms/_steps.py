@@ -9,7 +9,7 @@ from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
 from voxaug.transforms import _monai
 from voxaug.transforms._history import Record, keeps_history, with_record
-from voxaug.transforms._native import ARRAY_KEY, Native
+from voxaug.transforms._native import ARRAY_KEY, Native, is_ours
 from voxaug.transforms._random import Seeded, takes_seed
 from voxaug.transforms._stages import Part, as_part, stages_of
 
@@ -44,7 +44,8 @@ class Steps:
         step, stage = self._steps[number], self._stages[number]
         draws = [one._generators.draws for one in steps_within(step) if isinstance(one, Seeded)]
         native, its_stage = (part.native, stage.native) if part and stage else (None, None)
-        return _core.PythonStep(self, number, native, its_stage, takes_seed(step), draws)
+        seeds_in_python = takes_seed(step) and not (part and is_ours(step.set_random_state))
+        return _core.PythonStep(self, number, native, its_stage, seeds_in_python, draws)
 
     def take(self, number: int, data: Any) -> tuple[list[Any], bool] | None:
         stage = self._stages[number]
