@@ -5,7 +5,6 @@
 #include "numpy.h"
 #include "values.h"
 #include "voxaug/formats/formats.h"
-#include "voxaug/formats/read_observer.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/pipeline/flags.h"
 

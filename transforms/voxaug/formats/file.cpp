@@ -44,16 +44,58 @@ void check_name(const std::filesystem::path& path) {
   require(path.native().find('\0') == std::string::npos, "the path holds a null character");
 }
 
-void write_all(const Descriptor& file, std::span<const std::byte> rest) {
-  while (!rest.empty()) {
-    const ssize_t count = write(file.get(), rest.data(), rest.size());
-    if (count < 0 && errno != EINTR) fail_with_errno("write");
-    if (count > 0) rest = rest.subspan(count);
+/// A file written under a temporary name beside its destination, and removed again unless it is
+/// committed.
+class StagedFile {
+ public:
+  explicit StagedFile(std::filesystem::path destination) : destination_(std::move(destination)) {}
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile() {
+    if (!temporary_.empty()) unlink(temporary_.c_str());
   }
-  // Otherwise a power cut could keep the new name and lose the contents. A full disk may also
-  // show only now. EINVAL comes from file systems that have nothing to flush.
-  if (fsync(file.get()) != 0 && errno != EINVAL) fail_with_errno("write");
-}
+
+  void write(std::initializer_list<std::span<const std::byte>> parts) {
+    check_name(destination_);
+    const Descriptor file(create_temporary());
+    for (std::span<const std::byte> rest : parts) {
+      while (!rest.empty()) {
+        const ssize_t count = ::write(file.get(), rest.data(), rest.size());
+        if (count < 0 && errno != EINTR) fail_with_errno("write");
+        if (count > 0) rest = rest.subspan(count);
+      }
+    }
+    // Otherwise a power cut could keep the new name and lose the contents. A full disk may also
+    // show only now. EINVAL comes from file systems that have nothing to flush.
+    if (fsync(file.get()) != 0 && errno != EINVAL) fail_with_errno("write");
+  }
+
+  void commit() {
+    if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with_errno("replace");
+    temporary_.clear();
+  }
+
+ private:
+  // Not mkstemp, whose files only their owner can read, whatever the umask says.
+  int create_temporary() {
+    static std::atomic<std::uint64_t> serial = 0;
+    const std::filesystem::path folder = destination_.parent_path();
+    while (true) {
+      std::filesystem::path name = folder / concat(".voxaug-", getpid(), '-', serial++, ".tmp");
+      const int number = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (number >= 0) {
+        temporary_ = std::move(name);
+        return number;
+      }
+      if (errno_means_missing())
+        fail(ErrorKind::kMissingFile, "the folder ", folder.string(), " does not exist");
+      if (errno != EEXIST) fail_with_errno("create");
+    }
+  }
+
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+};
 
 }  // namespace
 
@@ -92,49 +134,24 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-StagedFile::StagedFile(std::filesystem::path destination, std::span<const std::byte> contents)
-    : destination_(std::move(destination)) {
-  check_name(destination_);
-  const Descriptor file(create_temporary());
-  try {
-    write_all(file, contents);
-  } catch (...) {
-    discard();
-    throw;
-  }
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents,
+                std::span<const std::byte> more) {
+  StagedFile file(path);
+  file.write({contents, more});
+  file.commit();
 }
 
-void StagedFile::commit() {
-  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with_errno("replace");
-  temporary_.clear();
-}
-
-// Not mkstemp, whose files only their owner can read, whatever the umask says.
-int StagedFile::create_temporary() {
-  static std::atomic<std::uint64_t> serial = 0;
-  const std::filesystem::path folder = destination_.parent_path();
-  while (true) {
-    temporary_ = folder / concat(".voxaug-", getpid(), '-', serial++, ".tmp");
-    const int number = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (number >= 0) return number;
-    if (errno_means_missing()) {
-      fail(ErrorKind::kMissingFile, "the folder ", folder.string(), " does not exist");
-    }
-    if (errno != EEXIST) fail_with_errno("create");
-  }
-}
-
-void StagedFile::discard() noexcept {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
-}
-
-void commit_pair(StagedFile& header, StagedFile& voxels) {
+void write_pair(const std::filesystem::path& header_path, std::span<const std::byte> header,
+                const std::filesystem::path& voxels_path, std::span<const std::byte> voxels) {
+  StagedFile header_file(header_path);
+  StagedFile voxels_file(voxels_path);
+  header_file.write({header});
+  voxels_file.write({voxels});
   // Two renames are not one step. With the old header gone first, an interruption leaves no image,
   // rather than new voxels under old geometry.
-  if (unlink(header.destination().c_str()) != 0 && !errno_means_missing())
-    fail_with_errno("remove");
-  voxels.commit();
-  header.commit();
+  if (unlink(header_path.c_str()) != 0 && !errno_means_missing()) fail_with_errno("remove");
+  voxels_file.commit();
+  header_file.commit();
 }
 
 }  // namespace voxaug::detail

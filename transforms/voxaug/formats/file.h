@@ -21,29 +21,13 @@ bool is_folder(const std::filesystem::path& path);
 /// Changes only the letters of ASCII, for comparing the endings of names.
 std::string lower_case(std::string text);
 
-/// A file written in full under a temporary name beside its destination, and removed again unless
-/// it is committed. Nobody sees it half written.
-class StagedFile {
- public:
-  StagedFile(std::filesystem::path destination, std::span<const std::byte> contents);
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
-  ~StagedFile() { discard(); }
+/// Replaces the file in one step, so that nobody sees it half written. It holds `contents` and then
+/// `more`.
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents,
+                std::span<const std::byte> more = {});
 
-  const std::filesystem::path& destination() const { return destination_; }
-
-  /// Replaces the destination in one step.
-  void commit();
-
- private:
-  int create_temporary();
-  void discard() noexcept;
-
-  std::filesystem::path destination_;
-  std::filesystem::path temporary_;
-};
-
-/// Commits a header and the file of its voxels.
-void commit_pair(StagedFile& header, StagedFile& voxels);
+/// The same for a header and the file of its voxels.
+void write_pair(const std::filesystem::path& header_path, std::span<const std::byte> header,
+                const std::filesystem::path& voxels_path, std::span<const std::byte> voxels);
 
 }  // namespace voxaug::detail

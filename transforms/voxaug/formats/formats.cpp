@@ -5,9 +5,9 @@
 #include <list>
 #include <mutex>
 
+#include <utility>
 #include "voxaug/backend/threads.h"
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/read_observer.h"
 
 namespace voxaug {
 namespace {
@@ -57,6 +57,8 @@ bool has_suffix_of(const FileFormat& format, const std::filesystem::path& path) 
                ": ", list);
 }
 
+thread_local const detail::ReadObserver* innermost_observer = nullptr;
+
 }  // namespace
 
 void register_format(FileFormat format) {
@@ -75,14 +77,14 @@ void register_format(FileFormat format) {
 
 StoredImage detail::read_image_file(const std::filesystem::path& path, const ReadOptions& options) {
   try {
-    announce_read(path);
+    ReadObserver::announce(path);
     const FileFormat* format =
         is_folder(path) ? nullptr
                         : last_format([&](const FileFormat& f) { return has_suffix_of(f, path); });
     if (format == nullptr)
       format = last_format([&](const FileFormat& f) { return f.recognises && f.recognises(path); });
     if (format == nullptr) refuse_format(/*writing=*/false);
-    StoredImage image = format->read({path, options, parallel_for, announce_read});
+    StoredImage image = format->read({path, options, parallel_for, ReadObserver::announce});
     require(image.voxels.device().is_host() && image.spatial_rank >= 0 && image.spatial_rank <= 3,
             "the reader of ", format->name, " must give host voxels and at most 3 spatial axes");
     for (std::string& warning : image.warnings) warning.insert(0, path.string() + ": ");
@@ -102,6 +104,16 @@ void detail::write_image_file(const std::filesystem::path& path, const Tensor& v
   } catch (const Error& error) {
     throw error.within(path.string());
   }
+}
+
+detail::ReadObserver::ReadObserver(std::function<void(const std::filesystem::path&)> report)
+    : report_(std::move(report)), outer_(std::exchange(innermost_observer, this)) {}
+
+detail::ReadObserver::~ReadObserver() { innermost_observer = outer_; }
+
+void detail::ReadObserver::announce(const std::filesystem::path& path) {
+  for (const auto* observer = innermost_observer; observer != nullptr; observer = observer->outer_)
+    observer->report_(path);
 }
 
 }  // namespace voxaug

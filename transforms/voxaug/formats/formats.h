@@ -56,5 +56,22 @@ void write_image_file(const std::filesystem::path& path, const Tensor& voxels,
 /// Whether a regular file starts as DICOM does, with or without the preamble.
 bool is_dicom_file(const std::filesystem::path& path);
 
+/// Lets a cache learn which files an image came from. While it exists, `report` is called with each
+/// file and folder that a reader on this thread is about to open.
+class ReadObserver {
+ public:
+  explicit ReadObserver(std::function<void(const std::filesystem::path&)> report);
+  ReadObserver(const ReadObserver&) = delete;
+  ReadObserver& operator=(const ReadObserver&) = delete;
+  ~ReadObserver();
+
+  /// Tells this thread's observers, if it has any.
+  static void announce(const std::filesystem::path& path);
+
+ private:
+  std::function<void(const std::filesystem::path&)> report_;
+  const ReadObserver* outer_;
+};
+
 }  // namespace detail
 }  // namespace voxaug

@@ -81,11 +81,20 @@ class Copier {
 
 }  // namespace
 
-void copy_in_fortran_order(const Tensor& source, void* destination) {
+DType stored_dtype(DType dtype) {
+  if (dtype == DType::kFloat16 || dtype == DType::kBFloat16) return DType::kFloat32;
+  return dtype == DType::kBool ? DType::kUInt8 : dtype;
+}
+
+Bytes in_fortran_order(const Tensor& source, std::size_t offset) {
+  Bytes copy =
+      Bytes::allocate(offset + Tensor::bytes_for(source.shape(), stored_dtype(source.dtype())));
+  std::ranges::fill(copy.view.first(offset), std::byte{0});
   visit_dtype(source.dtype(), [&]<class From>(From) {
-    auto* to = static_cast<Copier<From>::To*>(destination);
+    auto* to = reinterpret_cast<Copier<From>::To*>(copy.view.data() + offset);
     Copier<From>(source).copy(source.data<From>(), to);
   });
+  return copy;
 }
 
 }  // namespace voxaug::detail

@@ -7,6 +7,19 @@ namespace voxaug::detail {
 /// Whether the name ends in .nii, .hdr or .img, with or without .gz, in any letter case.
 bool is_nifti_path(const std::filesystem::path& path);
 
+/// The one or two files that a NIfTI name stands for.
+struct NiftiFiles {
+  std::filesystem::path header;
+  /// The same as `header`, except in a .hdr/.img pair.
+  std::filesystem::path voxels;
+  bool gzipped = false;
+
+  /// Looks only at the name, which must be NIfTI's.
+  static NiftiFiles named(const std::filesystem::path& path);
+
+  bool is_pair() const { return header != voxels; }
+};
+
 /// Reads NIfTI-1 or NIfTI-2. A file that is cut short or fails its checksum is an error.
 StoredImage read_nifti(const ReadRequest& request);
 

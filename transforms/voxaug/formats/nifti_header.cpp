@@ -108,6 +108,30 @@ std::string magic_of(Version version, bool is_pair) {
   return {'n', is_pair ? 'i' : '+', version == Version::kOne ? '1' : '2', '\0'};
 }
 
+// Scalars come first, so that a search by element type finds them and not a colour.
+constexpr auto kSupported = std::to_array<NiftiDatatype>({
+    {2, kUInt8},
+    {4, kInt16},
+    {8, kInt32},
+    {16, kFloat32},
+    {64, kFloat64},
+    {256, kInt8},
+    {512, kUInt16},
+    {768, kUInt32},
+    {1024, kInt64},
+    {1280, kUInt64},
+    {128, kUInt8, 3},
+    {2304, kUInt8, 4},
+});
+
+constexpr auto kUnsupported = std::to_array<std::pair<int, const char*>>({
+    {1, "one-bit"},
+    {32, "complex64"},
+    {1536, "float128"},
+    {1792, "complex128"},
+    {2048, "complex256"},
+});
+
 }  // namespace
 
 NiftiHeader NiftiHeader::blank(Version version, bool is_pair) {
@@ -206,6 +230,20 @@ void NiftiHeader::check_signature() {
     fail(ErrorKind::kFile, "the file is damaged, probably by a conversion of line ends");
   }
   set_text("eol_check", kLineEnds);
+}
+
+NiftiDatatype NiftiDatatype::from_code(std::int64_t code) {
+  for (const NiftiDatatype& datatype : kSupported) {
+    if (datatype.code == code) return datatype;
+  }
+  for (const auto& [refused, name] : kUnsupported) {
+    if (refused == code) fail(ErrorKind::kUnsupported, name, " voxels are not supported");
+  }
+  fail(ErrorKind::kFile, "the header has the unknown datatype ", code);
+}
+
+NiftiDatatype NiftiDatatype::of(DType dtype) {
+  return *std::ranges::find(kSupported, dtype, &NiftiDatatype::dtype);
 }
 
 }  // namespace voxaug::detail

@@ -10,6 +10,22 @@
 
 namespace voxaug::detail {
 
+/// What a header's `datatype` says that a voxel is made of.
+struct NiftiDatatype {
+  int code = 0;
+  DType dtype = DType::kUInt8;
+  /// More than one for RGB and RGBA.
+  int components = 1;
+
+  /// Refuses, by name, the types that no tensor can hold.
+  static NiftiDatatype from_code(std::int64_t code);
+
+  /// `dtype` must be one that files store.
+  static NiftiDatatype of(DType dtype);
+
+  int bytes() const { return size_of(dtype) * components; }
+};
+
 /// The fixed part of a NIfTI-1 or NIfTI-2 header, in native byte order. Fields go by the standard's
 /// names, which hides that the two versions store them at different places and widths.
 class NiftiHeader {

@@ -7,8 +7,6 @@
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/nifti.h"
-#include "voxaug/formats/nifti_datatype.h"
-#include "voxaug/formats/nifti_files.h"
 #include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/formats/nifti_header.h"
 
@@ -92,16 +90,16 @@ Extent locate_voxels(const NiftiHeader& header, bool is_pair, const Dims& shape,
 }
 
 /// Makes a tensor of the voxels where they lie in `contents`.
-Tensor adopt_voxels(const Bytes& contents, std::span<std::byte> voxels, const Dims& shape,
+Tensor adopt_voxels(const Bytes& contents, std::size_t offset, const Dims& shape,
                     const NiftiDatatype& datatype, bool swapped) {
   const int element_size = size_of(datatype.dtype);
-  if ((voxels.data() - contents.view.data()) % element_size != 0) {
-    std::memmove(contents.view.data(), voxels.data(), voxels.size());
-    voxels = contents.view.first(voxels.size());
+  Bytes voxels = contents.from(offset);
+  if (offset % element_size != 0) {
+    std::memmove(contents.view.data(), voxels.view.data(), voxels.view.size());
+    voxels = contents.first(voxels.view.size());
   }
-  if (swapped) swap_byte_order(voxels, element_size);
-  return as_voxels({.view = voxels, .owner = contents.owner}, datatype.dtype, shape,
-                   datatype.components);
+  if (swapped) swap_byte_order(voxels.view, element_size);
+  return as_voxels(voxels, datatype.dtype, shape, datatype.components);
 }
 
 void read_scaling(const NiftiHeader& header, StoredImage& image) {
@@ -164,9 +162,8 @@ StoredImage read_nifti(const ReadRequest& request) {
          files.is_pair() ? "the .img file holds " : "it holds ", contents.held);
   }
   if (!contents.is_verified) image.warnings.emplace_back(kUnverified);
-  image.voxels = adopt_voxels(contents.bytes,
-                              contents.bytes.view.subspan(static_cast<std::size_t>(extent.offset)),
-                              shape, datatype, header.is_swapped());
+  image.voxels = adopt_voxels(contents.bytes, static_cast<std::size_t>(extent.offset), shape,
+                              datatype, header.is_swapped());
   return image;
 }
 

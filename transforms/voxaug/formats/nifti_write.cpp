@@ -5,8 +5,6 @@
 #include "voxaug/formats/fortran_order.h"
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/nifti.h"
-#include "voxaug/formats/nifti_datatype.h"
-#include "voxaug/formats/nifti_files.h"
 #include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/formats/nifti_header.h"
 
@@ -33,7 +31,7 @@ NiftiHeader::Version version_for(const Dims& shape) {
 
 NiftiHeader describe(const Tensor& voxels, const Affine& affine, bool is_pair) {
   const Dims& shape = voxels.shape();
-  const auto datatype = NiftiDatatype::holding(voxels.dtype());
+  const auto datatype = NiftiDatatype::of(stored_dtype(voxels.dtype()));
   NiftiHeader header = NiftiHeader::blank(version_for(shape), is_pair);
   header.set("dim", 0, shape.size());
   for (int axis = 0; axis < NiftiHeader::kMaxAxes; ++axis) {
@@ -49,34 +47,23 @@ NiftiHeader describe(const Tensor& voxels, const Affine& affine, bool is_pair) {
   return header;
 }
 
-/// The header, the zeros that say it has no extensions, and the voxels.
-Bytes serialise(const NiftiHeader& header, const Tensor& voxels) {
-  const std::size_t offset = header.first_voxel_offset();
-  const DType stored = NiftiDatatype::holding(voxels.dtype()).dtype;
-  Bytes contents = Bytes::allocate(offset + Tensor::bytes_for(voxels.shape(), stored));
-  std::ranges::fill(contents.view.first(offset), std::byte{0});
-  std::ranges::copy(header.bytes(), contents.view.begin());
-  copy_in_fortran_order(voxels, &contents.view[offset]);
-  return contents;
-}
-
 }  // namespace
 
 void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine) {
   const NiftiFiles files = NiftiFiles::named(path);
   check_storable(voxels);
   const NiftiHeader header = describe(voxels, affine, files.is_pair());
-  const Bytes contents = serialise(header, voxels);
-  const auto stage = [&files](const std::filesystem::path& file, std::span<const std::byte> part) {
-    return files.gzipped ? StagedFile(file, gzip(part).view) : StagedFile(file, part);
-  };
-  if (!files.is_pair()) {
-    stage(files.header, contents.view).commit();
-    return;
+  // The zeros left between the header and the voxels say that it has no extensions.
+  const std::size_t offset = header.first_voxel_offset();
+  const Bytes contents = in_fortran_order(voxels, offset);
+  std::ranges::copy(header.bytes(), contents.view.begin());
+  const auto packed = [&](const Bytes& part) { return files.gzipped ? gzip(part.view) : part; };
+  if (files.is_pair()) {
+    write_pair(files.header, packed(contents.first(offset)).view, files.voxels,
+               packed(contents.from(offset)).view);
+  } else {
+    write_file(files.header, packed(contents).view);
   }
-  StagedFile header_file = stage(files.header, contents.view.first(header.first_voxel_offset()));
-  StagedFile voxel_file = stage(files.voxels, contents.view.subspan(header.first_voxel_offset()));
-  commit_pair(header_file, voxel_file);
 }
 
 }  // namespace voxaug::detail

@@ -18,7 +18,6 @@
 #include "voxaug/core/error.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/nifti.h"
-#include "voxaug/formats/nifti_files.h"
 
 namespace voxaug::detail {
 namespace {

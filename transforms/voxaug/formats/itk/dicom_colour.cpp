@@ -1,4 +1,4 @@
-#include "voxaug/formats/itk/dicom_colour.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,10 @@
-#include "voxaug/formats/itk/dicom_compression.h"
+#include "voxaug/formats/itk/dicom_pixels.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "voxaug/formats/itk/byte_reader.h"
-#include "voxaug/formats/itk/gdcm.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -6,9 +6,8 @@
 #include <iomanip>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/inflater.h"
+#include "voxaug/formats/gzip.h"
 #include "voxaug/formats/itk/byte_reader.h"
-#include "voxaug/formats/itk/gdcm.h"
 #include "voxaug/formats/itk/text.h"
 
 namespace voxaug::detail::itk_io::dicom {
@@ -64,27 +63,22 @@ std::optional<std::uint64_t> next_item(ByteReader& reader) {
 
 Element read_element(ByteReader& reader, bool is_typed, int depth);
 
-DataSet read_item(ByteReader& sequence, std::uint64_t length, bool is_typed, int depth) {
-  if (depth > kDeepestNesting)
-    fail(ErrorKind::kFile, "damaged: sequences are nested more than ", kDeepestNesting, " deep");
-  const bool is_open = length == kUndefinedLength;
-  ByteReader bounded(sequence.take(is_open ? 0 : length), sequence.is_big_endian());
-  ByteReader& reader = is_open ? sequence : bounded;
-  DataSet item;
-  while (is_open || !reader.at_end()) {
-    Element element = read_element(reader, is_typed, depth);
-    if (element.tag == Tag::kItemEnd) break;
-    item.elements.push_back(std::move(element));
-  }
-  return item;
-}
-
-std::vector<DataSet> read_items(ByteReader& reader, bool is_open, bool is_typed, int depth) {
+/// An open sequence or item has no length, and runs up to a mark.
+std::vector<DataSet> read_items(ByteReader& sequence, bool is_open, bool is_typed, int depth) {
   std::vector<DataSet> items;
-  while (is_open || !reader.at_end()) {
-    const std::optional<std::uint64_t> length = next_item(reader);
+  while (is_open || !sequence.at_end()) {
+    const std::optional<std::uint64_t> length = next_item(sequence);
     if (!length) break;
-    items.push_back(read_item(reader, *length, is_typed, depth + 1));
+    if (depth >= kDeepestNesting)
+      fail(ErrorKind::kFile, "damaged: sequences are nested more than ", kDeepestNesting, " deep");
+    const bool item_is_open = length == kUndefinedLength;
+    ByteReader bounded(sequence.take(item_is_open ? 0 : *length), sequence.is_big_endian());
+    DataSet& item = items.emplace_back();
+    while (item_is_open || !bounded.at_end()) {
+      Element element = read_element(item_is_open ? sequence : bounded, is_typed, depth + 1);
+      if (element.tag == Tag::kItemEnd) break;
+      item.elements.push_back(std::move(element));
+    }
   }
   return items;
 }
@@ -187,10 +181,9 @@ std::string_view DataSet::text(Tag tag) const {
 std::vector<double> DataSet::numbers(Tag tag, std::size_t count) const {
   const Element* element = find(tag);
   if (element == nullptr) return {};
-  std::vector<double> values =
-      is_among(element->type, kNumberTypes)
-          ? binary_numbers(*element)
-          : parse_numbers(text(tag), "\\ ").value_or(std::vector<double>());
+  std::vector<double> values = is_among(element->type, kNumberTypes)
+                                   ? binary_numbers(*element)
+                                   : parse_numbers(text(tag), "\\ ");
   if (values.size() < count ||
       !std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
     fail(ErrorKind::kFile, "damaged: the element ", name_of(tag), " should be ", count,

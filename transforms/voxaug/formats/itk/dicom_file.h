@@ -11,8 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "voxaug/core/value.h"
-#include "voxaug/formats/bytes.h"
+#include "voxaug/formats/formats.h"
 
 namespace voxaug::detail::itk_io::dicom {
 
@@ -113,5 +112,12 @@ struct File {
   /// Refuses a file in which any element passes the end of what holds it.
   static File read(const std::filesystem::path& path);
 };
+
+/// The value representation of a public element in GDCM's dictionary, or "UN".
+std::string_view type_in_dictionary(Tag tag);
+
+/// The files of the one series in a folder, or of the one that the request names, in the order of
+/// their names. Whatever is no DICOM image is passed over, but a damaged one is an error.
+std::vector<File> read_series(const ReadRequest& request, std::vector<std::string>& warnings);
 
 }  // namespace voxaug::detail::itk_io::dicom

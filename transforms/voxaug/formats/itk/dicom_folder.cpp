@@ -1,4 +1,4 @@
-#include "voxaug/formats/itk/dicom_folder.h"
+#include "voxaug/formats/itk/dicom_file.h"
 
 #include <algorithm>
 #include <cctype>

@@ -5,9 +5,6 @@
 #include <bit>
 #include <cmath>
 
-#include "voxaug/formats/itk/dicom_colour.h"
-#include "voxaug/formats/itk/dicom_compression.h"
-
 namespace voxaug::detail::itk_io::dicom {
 namespace {
 

@@ -56,4 +56,26 @@ class Pixels {
   std::vector<std::string> streams_;
 };
 
+// The steps of decoding: compression, and then the colours that are not stored as RGB.
+
+/// The stream of each of `count` compressed frames. Refuses one that is not whole or does not
+/// match `format`, before anything is allocated for its pixels.
+std::vector<std::string> compressed_frames(const DataSet& tags, const PixelFormat& format,
+                                           std::size_t count);
+
+/// Decodes one of those streams. The samples of a pixel are interleaved in `out`.
+void decompress_frame(std::string_view stream, const DataSet& tags, const PixelFormat& format,
+                      std::span<std::byte> out);
+
+/// Has GDCM decode a frame of JPEG, JPEG-LS or JPEG 2000 whose samples have `precision` bits. Those
+/// of a pixel are interleaved in the result. The stream must have been checked against `format`.
+void decode_jpeg(std::string_view stream, std::string_view transfer_syntax,
+                 const PixelFormat& format, int precision, std::span<std::byte> out);
+
+/// Converts triples of bytes in place.
+void ybr_to_rgb(std::span<std::byte> pixels);
+
+/// The RGB entry for each of the `indices`, which are of type `dtype`. As in ITK, it has 8 bits.
+Bytes apply_palette(const DataSet& tags, std::span<const std::byte> indices, DType dtype);
+
 }  // namespace voxaug::detail::itk_io::dicom

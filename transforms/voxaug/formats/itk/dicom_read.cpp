@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/itk/dicom_folder.h"
 #include "voxaug/formats/itk/dicom_slices.h"
 #include "voxaug/formats/itk/handlers.h"
 #include "voxaug/formats/itk/placement.h"

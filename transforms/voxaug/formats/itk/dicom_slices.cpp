@@ -60,11 +60,6 @@ std::vector<double> pixel_spacing(const FrameTags& tags) {
   return {};
 }
 
-Vector3 unit(const Vector3& vector) {
-  const double length = std::sqrt(dot(vector, vector));
-  return {vector[0] / length, vector[1] / length, vector[2] / length};
-}
-
 void place(const DataSet& file, bool is_alone, Slice& slice) {
   const FrameTags tags(file, slice.frame);
   std::vector<double> axes = tags.any(Tag::kOrientationGroup, Tag::kOrientation, 6);

@@ -1,4 +1,4 @@
-#include "voxaug/formats/itk/gdcm.h"
+// What comes from GDCM: its dictionary, and its decoders for the kinds of JPEG.
 
 #include <gdcmDicts.h>
 #include <gdcmGlobal.h>

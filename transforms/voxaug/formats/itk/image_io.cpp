@@ -3,10 +3,10 @@
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
 #include <itkTIFFImageIO.h>
+#include <pthread.h>
 
 #include <algorithm>
 
-#include "voxaug/formats/itk/library_lock.h"
 #include "voxaug/formats/itk/placement.h"
 
 namespace voxaug::detail::itk_io {
@@ -33,8 +33,7 @@ DType dtype_of(const ImageIo& io) {
   }
 }
 
-Affine affine_of(const ImageIo& io) {
-  const int rank = std::min(static_cast<int>(io.GetNumberOfDimensions()), 3);
+Affine affine_of(const ImageIo& io, int rank) {
   Affine affine;
   for (int axis = 0; axis < rank; ++axis) {
     const std::vector<double> direction = io.GetDirection(axis);
@@ -63,10 +62,13 @@ ImageInformation inspect(const ImageIo::Pointer& io, const std::filesystem::path
     // Its description would blame whatever errno happened to hold.
     fail(ErrorKind::kFile, "the header is damaged, or of a kind that ITK does not read");
   }
+  const int rank = std::min(static_cast<int>(io->GetNumberOfDimensions()), 3);
   ImageInformation found{.components = io->GetNumberOfComponents(),
                          .dtype = dtype_of(*io),
-                         .affine = affine_of(*io),
-                         .header = text_entries(io->GetMetaDataDictionary())};
+                         .image = {.spatial_rank = rank,
+                                   .affine = affine_of(*io, rank),
+                                   .reader = ImageReader::kItk,
+                                   .header = text_entries(io->GetMetaDataDictionary())}};
   ::itk::ImageIORegion whole(io->GetNumberOfDimensions());
   for (unsigned axis = 0; axis < io->GetNumberOfDimensions(); ++axis) {
     found.shape.push_back(static_cast<std::int64_t>(io->GetDimensions(axis)));
@@ -86,14 +88,18 @@ ImageInformation inspect(const ImageIo::Pointer& io, const std::filesystem::path
   return found;
 }
 
-}  // namespace
+constinit std::mutex library_mutex;
 
-StoredImage ImageInformation::to_image() const {
-  return {.spatial_rank = std::min(shape.size(), 3),
-          .affine = affine,
-          .reader = ImageReader::kItk,
-          .header = header};
+// Both are made as the library loads, since a fork could interrupt a first use.
+locale_t c_locale = nullptr;
+
+[[gnu::constructor]] void prepare_lock() {
+  c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  const auto unlock = [] { library_mutex.unlock(); };
+  pthread_atfork([] { library_mutex.lock(); }, unlock, unlock);
 }
+
+}  // namespace
 
 ImageInformation inspect_metaimage(const std::filesystem::path& path) {
   const LibraryLock lock;
@@ -109,5 +115,7 @@ ImageInformation inspect_tiff(const std::filesystem::path& path) {
   if (size_of(found.dtype) == 4) io->SetComponentType(::itk::IOComponentEnum::FLOAT);
   return found;
 }
+
+LibraryLock::LibraryLock() : lock_(library_mutex), previous_(uselocale(c_locale)) {}
 
 }  // namespace voxaug::detail::itk_io

@@ -1,28 +1,40 @@
-// ITK's ImageIOBase behind a header that is quick to compile.
+// ITK's ImageIOBase, and the lock that calls into ITK need, behind a header that is quick to
+// compile.
 
 #pragma once
 
 #include <filesystem>
 #include <functional>
 
+#include <clocale>
+#include <mutex>
 #include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail::itk_io {
+
+/// Held around the parts of ITK that keep global state, or that parse numbers by the locale.
+/// Meanwhile the thread has the C locale, and `fork` waits.
+class LibraryLock {
+ public:
+  LibraryLock();
+  LibraryLock(const LibraryLock&) = delete;
+  LibraryLock& operator=(const LibraryLock&) = delete;
+  ~LibraryLock() { uselocale(previous_); }
+
+ private:
+  std::scoped_lock<std::mutex> lock_;
+  locale_t previous_;
+};
 
 /// A file's header as ITK reads it.
 struct ImageInformation {
   Dims shape;
   std::int64_t components = 1;
   DType dtype = DType::kUInt8;
-  /// To RAS.
-  Affine affine;
-  /// The entries of its dictionary that are text.
-  Value::Dict header;
+  /// All but the voxels. Its header has the entries of the dictionary that are text.
+  StoredImage image;
   /// Reads the voxels, with the components and then x fastest.
   std::function<Bytes()> read;
-
-  /// An image with all but its voxels.
-  StoredImage to_image() const;
 };
 
 ImageInformation inspect_metaimage(const std::filesystem::path& path);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "voxaug/formats/file.h"
@@ -39,7 +38,7 @@ Fields take_fields(std::string_view& text) {
 std::vector<double> numbers_of(const Fields& fields, std::string_view name, std::size_t count) {
   const auto field = fields.find(name);
   if (field == fields.end()) return {};
-  const std::vector<double> numbers = parse_numbers(field->second).value_or(std::vector<double>());
+  std::vector<double> numbers = parse_numbers(field->second);
   if (numbers.size() < count) {
     fail(ErrorKind::kFile, "the header is damaged: ", name, " should be ", count,
          " finite numbers, not '", field->second.substr(0, kLongestText), "'");
@@ -114,7 +113,7 @@ StoredImage read_metaimage(const ReadRequest& request) {
     payload.attached =
         contents.from(payload.skipped_bytes > 0 ? 0 : contents.view.size() - rest.size());
   }
-  StoredImage image = found.to_image();
+  StoredImage image = found.image;
   image.voxels = read_payload(payload, request, image.warnings);
   return image;
 }

@@ -9,7 +9,7 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/itk/handlers.h"
-#include "voxaug/formats/itk/library_lock.h"
+#include "voxaug/formats/itk/image_io.h"
 #include "voxaug/formats/itk/payload.h"
 #include "voxaug/formats/itk/placement.h"
 #include "voxaug/formats/itk/text.h"

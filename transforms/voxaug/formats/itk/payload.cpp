@@ -28,7 +28,7 @@ DataFiles numbered_files(const fs::path& folder, std::string_view field) {
   if (percent == std::string_view::npos || letter == std::string_view::npos || field[letter] != 'd')
     return {};
   const std::size_t blank = std::min(field.find_first_of(" \t", letter), field.size());
-  const auto range = parse_numbers(field.substr(blank)).value_or(std::vector<double>());
+  const auto range = parse_numbers(field.substr(blank));
   if (range.size() < 3) return {};
 
   const std::string_view digits = field.substr(percent + 1, letter - percent - 1);

@@ -29,11 +29,13 @@ double dot(const Vector3& a, const Vector3& b) {
   return (a[0] * b[0]) + (a[1] * b[1]) + (a[2] * b[2]);
 }
 
+Vector3 unit(const Vector3& vector) {
+  const double length = std::sqrt(dot(vector, vector));
+  return {vector[0] / length, vector[1] / length, vector[2] / length};
+}
+
 Vector3 normal_of(const Affine& affine) {
-  Vector3 normal = cross(column_of(affine, 0), column_of(affine, 1));
-  const double length = std::sqrt(dot(normal, normal));
-  for (double& component : normal) component /= length;
-  return normal;
+  return unit(cross(column_of(affine, 0), column_of(affine, 1)));
 }
 
 bool is_regular(const Affine& affine) {

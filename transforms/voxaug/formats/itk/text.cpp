@@ -26,12 +26,11 @@ std::string_view take_word(std::string_view& text, std::string_view separators) 
   return word;
 }
 
-std::optional<std::vector<double>> parse_numbers(std::string_view text,
-                                                 std::string_view separators) {
+std::vector<double> parse_numbers(std::string_view text, std::string_view separators) {
   std::vector<double> numbers;
   for (auto word = take_word(text, separators); !word.empty(); word = take_word(text, separators)) {
     const std::optional<double> number = parse_number<double>(word);
-    if (!number || !std::isfinite(*number)) return std::nullopt;
+    if (!number || !std::isfinite(*number)) return {};
     numbers.push_back(*number);
   }
   return numbers;

@@ -28,9 +28,8 @@ std::optional<T> parse_number(std::string_view word) {
   return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
 }
 
-/// The finite numbers of a list, or nothing if it holds anything else.
-std::optional<std::vector<double>> parse_numbers(std::string_view text,
-                                                 std::string_view separators = " \t");
+/// The finite numbers of a list, or none if it holds anything else.
+std::vector<double> parse_numbers(std::string_view text, std::string_view separators = " \t");
 
 /// The shortest text that reads back as `number`.
 std::string exact(double number);

@@ -136,7 +136,7 @@ StoredImage read_tiff(const ReadRequest& request) {
     fail(ErrorKind::kFile, "its pages have the shape ", shape, ", but ITK would read ",
          found.shape);
 
-  StoredImage image = found.to_image();
+  StoredImage image = found.image;
   image.warnings = std::move(warnings);
   check_description(pages.front(), slices, image.warnings);
   image.voxels = as_voxels(found.read(), found.dtype, shape, found.components);

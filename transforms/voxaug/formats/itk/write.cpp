@@ -38,9 +38,7 @@ const TypeNames& type_holding(DType dtype) {
       {DType::kFloat32, "float", "MET_FLOAT"},
       {DType::kFloat64, "double", "MET_DOUBLE"},
   }};
-  if (dtype == DType::kBool) dtype = DType::kUInt8;
-  if (dtype == DType::kFloat16 || dtype == DType::kBFloat16) dtype = DType::kFloat32;
-  return *std::ranges::find(kTypes, dtype, &TypeNames::dtype);
+  return *std::ranges::find(kTypes, stored_dtype(dtype), &TypeNames::dtype);
 }
 
 /// An array with as many axes as its place in the world needs.
@@ -65,13 +63,6 @@ Volume place(Tensor voxels, const Affine& affine) {
           .to_lps = swap_lps_and_ras(affine, spatial_rank)};
 }
 
-Bytes serialise(const Tensor& voxels) {
-  Bytes bytes =
-      Bytes::allocate(Tensor::bytes_for(voxels.shape(), type_holding(voxels.dtype()).dtype));
-  copy_in_fortran_order(voxels, bytes.view.data());
-  return bytes;
-}
-
 /// `item(0)` to `item(count - 1)`.
 std::string listed(int count, const std::function<std::string(int)>& item,
                    std::string_view separator = " ") {
@@ -89,18 +80,8 @@ std::string data_field(const fs::path& data) {
   return name.starts_with("LIST") || name.find_first_of(" \t=:") == 0 ? "./" + name : name;
 }
 
-void write_attached(const fs::path& path, const std::string& header, const Bytes& payload) {
-  const Bytes contents = Bytes::allocate(header.size() + payload.view.size());
-  std::ranges::copy(payload.view,
-                    std::ranges::copy(std::as_bytes(std::span(header)), contents.view.begin()).out);
-  StagedFile(path, contents.view).commit();
-}
-
-void write_detached(const fs::path& path, const std::string& header, const fs::path& data,
-                    const Bytes& payload) {
-  StagedFile header_file(path, std::as_bytes(std::span(header)));
-  StagedFile data_file(data, payload.view);
-  commit_pair(header_file, data_file);
+std::span<const std::byte> bytes_of(std::string_view text) {
+  return std::as_bytes(std::span(text));
 }
 
 std::string nrrd_header(const Volume& volume) {
@@ -154,14 +135,14 @@ std::string metaimage_header(const Volume& volume, int rank, std::size_t compres
 
 void write_nrrd(const fs::path& path, const Tensor& voxels, const Affine& affine) {
   const Volume volume = place(voxels, affine);
-  const Bytes payload = gzip(serialise(volume.voxels).view);
+  const Bytes payload = gzip(in_fortran_order(volume.voxels).view);
   if (lower_case(path.string()).ends_with(".nrrd")) {
-    write_attached(path, nrrd_header(volume) + '\n', payload);
+    write_file(path, bytes_of(nrrd_header(volume) + '\n'), payload.view);
     return;
   }
   const fs::path data = fs::path(path).replace_extension(".raw.gz");
-  write_detached(path, concat(nrrd_header(volume), "data file: ", data_field(data), '\n'), data,
-                 payload);
+  write_pair(path, bytes_of(concat(nrrd_header(volume), "data file: ", data_field(data), '\n')),
+             data, payload.view);
 }
 
 void write_metaimage(const fs::path& path, const Tensor& voxels, const Affine& affine) {
@@ -169,15 +150,16 @@ void write_metaimage(const fs::path& path, const Tensor& voxels, const Affine& a
   // A fourth axis is stored as channels, which lie together, as in an image of vectors.
   const bool has_channels = volume.voxels.rank() == 4 && volume.voxels.shape()[3] > 1;
   const Bytes payload = zlib_compress(
-      serialise(has_channels ? volume.voxels.permute({3, 0, 1, 2}) : volume.voxels).view);
+      in_fortran_order(has_channels ? volume.voxels.permute({3, 0, 1, 2}) : volume.voxels).view);
   const std::string header =
       metaimage_header(volume, has_channels ? 3 : volume.voxels.rank(), payload.view.size());
   if (lower_case(path.string()).ends_with(".mha")) {
-    write_attached(path, header + "ElementDataFile = LOCAL\n", payload);
+    write_file(path, bytes_of(header + "ElementDataFile = LOCAL\n"), payload.view);
     return;
   }
   const fs::path data = fs::path(path).replace_extension(".zraw");
-  write_detached(path, concat(header, "ElementDataFile = ", data_field(data), '\n'), data, payload);
+  write_pair(path, bytes_of(concat(header, "ElementDataFile = ", data_field(data), '\n')), data,
+             payload.view);
 }
 
 }  // namespace voxaug::detail::itk_io
