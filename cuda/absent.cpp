@@ -1,9 +1,7 @@
 // Linked in place of the CUDA backend when the build has none.
 
-#include "voxaug/backend/backend.h"
+#include "voxaug/backend/context.h"
 #include "voxaug/backend/cuda_driver.h"
-#include "voxaug/backend/mapped_memory.h"
-#include "voxaug/backend/reads.h"
 
 namespace voxaug {
 namespace {

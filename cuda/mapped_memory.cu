@@ -1,4 +1,3 @@
-#include "voxaug/backend/mapped_memory.h"
 #include "voxaug/cuda/driver.cuh"
 
 namespace voxaug::detail {

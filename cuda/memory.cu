@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "voxaug/backend/reads.h"
+#include "voxaug/backend/context.h"
 #include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {

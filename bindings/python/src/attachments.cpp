@@ -8,14 +8,6 @@
 namespace voxaug::python {
 namespace {
 
-/// A name of `voxaug._attached`, fetched once.
-template <Literal kName>
-py::handle from_attached() {
-  static PyObject* kept = nullptr;  // Guarded by the GIL.
-  if (kept == nullptr) kept = from_package("voxaug._attached", kName.text.data()).release().ptr();
-  return kept;
-}
-
 // Matrices travel as bytes, which cost little and which `weights_only` takes unless empty.
 
 py::object to_bytes(std::span<const Affine> matrices) {
@@ -35,8 +27,7 @@ std::vector<Affine> to_matrices(py::handle bytes) {
 }  // namespace
 
 bool is_attached(py::handle object) {
-  auto* type = reinterpret_cast<PyTypeObject*>(from_attached<"Attached">().ptr());
-  return PyObject_TypeCheck(object.ptr(), type) != 0;
+  return has_type(object, from_package<"voxaug._attached", "Attached">());
 }
 
 std::shared_ptr<const Attachment> read_attachment(py::handle attached) {
@@ -63,8 +54,8 @@ py::object attach(py::handle array, const Attachment& attachment) {
         py::make_tuple(to_tuple(attachment.seen->shape),
                        affine ? to_bytes({&*affine, 1}) : py::none(), to_bytes(attachment.frames));
   }
-  return from_attached<"attach">()(array, static_cast<int>(attachment.kind),
-                                   to_str(attachment.image_key), label_keys, memory);
+  return from_package<"voxaug._attached", "attach">()(
+      array, static_cast<int>(attachment.kind), to_str(attachment.image_key), label_keys, memory);
 }
 
 }  // namespace voxaug::python

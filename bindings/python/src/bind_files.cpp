@@ -36,12 +36,11 @@ py::tuple load_file(const py::str& path, const py::str& series_name) {
   const std::string name = to_string(path);
   const ReadOptions options{.series_name = to_string(series_name)};
   Samples samples(1);
-  {
-    const py::gil_scoped_release release;
+  without_gil([&] {
     samples.front().set("", detail::plan_load(name, options, run));
     run.finish(samples);
-  }
-  for (const std::string& warning : run.warnings) warn(warning);
+  });
+  warn_all(run.warnings);
   const Image& image = samples.front().image("");
   return py::make_tuple(to_ndarray(image.tensor()), to_ndarray(image.meta.affine));
 }
@@ -49,25 +48,20 @@ py::tuple load_file(const py::str& path, const py::str& series_name) {
 void report_flags() {
   std::vector<std::string> warnings;
   detail::report_flags(warnings);
-  for (const std::string& warning : warnings) warn(warning);
+  warn_all(warnings);
 }
 
 void save_file(const py::str& path, py::handle array, py::handle affine) {
   ArrayBridge bridge;
   const std::string name = to_string(path);
-  Image image;
-  try {
-    image = Image(bridge.import(array, "the image").tensor,
-                  to_affine(bridge.import(affine, "the affine").tensor));
-  } catch (const Error& error) {
-    throw error.within(name);
-  }
-  std::vector<std::string> warnings;
-  {
-    const py::gil_scoped_release release;
+  Image image = detail::within(name, [&] {
+    return Image(bridge.import(array, "the image").tensor,
+                 to_affine(bridge.import(affine, "the affine").tensor));
+  });
+  const std::vector<std::string> warnings = without_gil([&] {
     Queue queue(bridge.context());
-    warnings = detail::save_and_warn(name, image, queue);
-  }
+    return detail::save_and_warn(name, image, queue);
+  });
   // Without the file's name, Python shows it once for a whole dataset.
   for (const std::string& warning : warnings) warn("save: " + warning);
   report_flags();

@@ -62,7 +62,7 @@ class MaskCall {
       detail::fail(ErrorKind::kType, "masks must be a list with a stack for each image, got one ",
                    Py_TYPE(masks.ptr())->tp_name);
     }
-    if (argument::is_list(masks)) {
+    if (is_list(masks)) {
       for (const py::handle stack : masks) stacks.push_back(read_stack(stack, packed_type));
       return;
     }
@@ -99,7 +99,7 @@ py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py:
                         py::handle out, bool pad_stacks, py::handle packed_type) {
   ArrayBridge bridge;
   MaskCall call(bridge);
-  named("bitmasks_to_tensor", [&] {
+  detail::within("bitmasks_to_tensor", [&] {
     call.options = {.size = argument::lengths(size, "size"),
                     .dtype = dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
                     .device = to_device(device),
@@ -116,7 +116,7 @@ py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py:
 
 py::object pack(py::handle masks, py::handle bitorder) {
   ArrayBridge bridge;
-  const auto [array, order] = named("pack_masks", [&] {
+  const auto [array, order] = detail::within("pack_masks", [&] {
     return std::pair{bridge.import(masks, "masks"), to_bit_order(bitorder)};
   });
   const PackedMasks packed =
@@ -126,7 +126,7 @@ py::object pack(py::handle masks, py::handle bitorder) {
 
 py::object to_channels(py::handle volume, py::handle count, py::handle dtype, py::handle device) {
   ArrayBridge bridge;
-  const auto [array, options] = named("segments_to_channels", [&] {
+  const auto [array, options] = detail::within("segments_to_channels", [&] {
     SegmentsOptions given{.device = to_device(device)};
     if (!count.is_none()) given.count = argument::whole(count, "count");
     if (!dtype.is_none()) given.dtype = to_dtype(dtype);

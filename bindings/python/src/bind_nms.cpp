@@ -15,7 +15,7 @@ using detail::require;
 class Images {
  public:
   Images(ArrayBridge& bridge, py::handle boxes, py::handle scores, py::handle idxs)
-      : bridge_(&bridge), is_batch_(argument::is_list(boxes)) {
+      : bridge_(&bridge), is_batch_(is_list(boxes)) {
     for (Tensor& rows : split(boxes, "boxes", 2)) images_.push_back({.boxes = std::move(rows)});
     fill(&Detections::scores, scores, "scores");
     if (!idxs.is_none()) fill(&Detections::classes, idxs, "idxs");
@@ -54,7 +54,7 @@ class Images {
   /// One tensor for each image. `rank` is what a single image's has.
   std::vector<Tensor> split(py::handle object, const char* what, int rank) {
     std::vector<Tensor> parts;
-    if (is_batch_ && argument::is_list(object)) {
+    if (is_batch_ && is_list(object)) {
       const std::string item_name = std::string("each item of ") + what;
       for (const py::handle item : object) parts.push_back(import(item, item_name.c_str()));
       return parts;
@@ -116,7 +116,7 @@ NmsOptions nms_options(py::handle iou_threshold, py::handle score_threshold, py:
 py::object run_nms(const char* operation, py::handle boxes, py::handle scores, py::handle idxs,
                    py::handle iou_threshold, py::handle score_threshold, py::handle top_k,
                    py::handle max_keep) {
-  return named(operation, [&] {
+  return detail::within(operation, [&] {
     const NmsOptions options = nms_options(iou_threshold, score_threshold, top_k, max_keep);
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
@@ -129,10 +129,11 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
 py::tuple run_nms_padded(py::handle boxes, py::handle scores, py::handle idxs,
                          py::handle iou_threshold, py::handle score_threshold, py::handle top_k,
                          py::handle max_keep) {
-  const NmsOptions options = named(
+  const NmsOptions options = detail::within(
       "nms_padded", [&] { return nms_options(iou_threshold, score_threshold, top_k, max_keep); });
   ArrayBridge bridge;
-  const Images images = named("nms_padded", [&] { return Images(bridge, boxes, scores, idxs); });
+  const Images images =
+      detail::within("nms_padded", [&] { return Images(bridge, boxes, scores, idxs); });
   const PaddedIndices result = without_gil([&] {
     return images.is_batch() ? nms_padded(images.all(), options, bridge.context())
                              : nms_padded(images.all().front(), options, bridge.context());
@@ -143,7 +144,7 @@ py::tuple run_nms_padded(py::handle boxes, py::handle scores, py::handle idxs,
 py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py::handle method,
                        py::handle sigma, py::handle iou_threshold, py::handle min_score,
                        py::handle max_keep) {
-  return named("soft_nms", [&]() -> py::tuple {
+  return detail::within("soft_nms", [&]() -> py::tuple {
     const SoftNmsOptions options{.method = argument::choice<SoftNmsMethod>(method, "method"),
                                  .sigma = argument::real(sigma, "sigma"),
                                  .iou_threshold = argument::real(iou_threshold, "iou_threshold"),

@@ -9,14 +9,14 @@ namespace voxaug::python {
 namespace {
 
 Tensor to_counts(ArrayBridge& bridge, py::handle counts) {
-  if (!argument::is_list(counts)) return bridge.import(counts, "counts").tensor;
+  if (!is_list(counts)) return bridge.import(counts, "counts").tensor;
   std::vector<std::int64_t> values;
   for (const py::handle count : counts) values.push_back(argument::whole(count, "each count"));
   return Tensor::copy_of<std::int64_t>(values, {std::ssize(values)});
 }
 
 Rois to_rois(ArrayBridge& bridge, py::handle boxes, py::handle counts) {
-  if (!argument::is_list(boxes)) {
+  if (!is_list(boxes)) {
     Tensor rows = bridge.import(boxes, "boxes").tensor;
     return counts.is_none() ? Rois::indexed(std::move(rows))
                             : Rois::counted(std::move(rows), to_counts(bridge, counts));
@@ -42,7 +42,7 @@ RoiAlignOptions to_options(const py::tuple& settings) {
 py::tuple forward(py::handle input, py::handle boxes, py::handle counts, const py::tuple& settings,
                   bool pool, bool with_argmax) {
   ArrayBridge bridge;
-  const auto [features, rois, options] = named(pool ? "roi_pool" : "roi_align", [&] {
+  const auto [features, rois, options] = detail::within(pool ? "roi_pool" : "roi_align", [&] {
     return std::tuple{bridge.import(input, "input"), to_rois(bridge, boxes, counts),
                       to_options(settings)};
   });
@@ -60,7 +60,7 @@ py::object backward(py::handle grad, py::handle argmax, py::handle boxes, py::ha
                     const py::tuple& settings, bool pool, py::handle shape, bool channels_last) {
   ArrayBridge bridge;
   const auto [gradient, winners, rois, layout, options] =
-      named(pool ? "roi_pool_backward" : "roi_align_backward", [&] {
+      detail::within(pool ? "roi_pool_backward" : "roi_align_backward", [&] {
         return std::tuple{bridge.import(grad, "grad"),
                           pool ? bridge.import(argmax, "argmax").tensor : Tensor(),
                           to_rois(bridge, boxes, counts),

@@ -86,11 +86,8 @@ class PythonUndoing final : public Undoing {
 
   void write(Sample& sample) {
     Samples samples{std::move(sample)};
-    {
-      const py::gil_scoped_release release;
-      run().finish(samples);
-    }
-    for (const std::string& warning : std::exchange(run().warnings, {})) warn(warning);
+    without_gil([&] { run().finish(samples); });
+    warn_all(std::exchange(run().warnings, {}));
     for (auto& [name, item] : samples.front()) {
       auto* image = std::get_if<Image>(&item);
       if (image == nullptr) continue;

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <pybind11/pybind11.h>
-
 #include "dlpack_abi.h"
+#include "objects.h"
 #include "voxaug/core/tensor.h"
 
 namespace voxaug::python {
-
-namespace py = pybind11;
 
 Tensor to_tensor(const dl::View& view, std::shared_ptr<void> owner);
 

@@ -1,6 +1,5 @@
 #include "items.h"
 
-#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -25,14 +24,6 @@ struct Origin {
   Affine affine;
   int rank = 0;
 };
-
-/// A name of `voxaug._wrappers`, fetched once.
-template <Literal kName>
-py::handle from_wrappers() {
-  static PyObject* kept = nullptr;  // Guarded by the GIL.
-  if (kept == nullptr) kept = from_package("voxaug._wrappers", kName.text.data()).release().ptr();
-  return kept;
-}
 
 py::handle entry(py::handle dict, py::handle key) {
   return PyDict_Check(dict.ptr()) != 0 ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr;
@@ -191,8 +182,7 @@ Item import_item(py::handle object, ArrayBridge& bridge) {
     array->anchor = read_attachment(object);
     return item;
   }
-  if (PyObject_TypeCheck(object.ptr(),
-                         reinterpret_cast<PyTypeObject*>(from_wrappers<"Image">().ptr())) != 0) {
+  if (has_type(object, from_package<"voxaug._wrappers", "Image">())) {
     Image image = to_image(bridge.import(object.attr("array"_name), "the array of an Image"),
                            Wrapper::kImage);
     read_metadata(object, py::getattr(object, "meta"_name), py::getattr(object, "affine"_name),
@@ -205,8 +195,7 @@ Item import_item(py::handle object, ArrayBridge& bridge) {
     return to_value(object);
   if (const std::optional<Array> array = bridge.try_import(object))
     return import_array(object, *array, bridge);
-  if (py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object))
-    return import_sequence(object, bridge);
+  if (is_list(object)) return import_sequence(object, bridge);
   return to_value(object);
 }
 
@@ -216,8 +205,8 @@ py::object export_item(const Item& item, const ArrayBridge& bridge) {
     py::object array = bridge.to_python(image->tensor(), carrier.framework);
     if (carrier.wrapper != Wrapper::kNone) {
       array = (carrier.wrapper == Wrapper::kImage
-                   ? from_wrappers<"image">()
-                   : from_wrappers<"meta_tensor">())(array, changes_of(*image));
+                   ? from_package<"voxaug._wrappers", "image">()
+                   : from_package<"voxaug._wrappers", "meta_tensor">())(array, changes_of(*image));
     }
     return image->anchor != nullptr ? attach(array, *image->anchor) : array;
   }
@@ -250,11 +239,11 @@ py::object export_stack(const Tensor& stacked, std::span<const Image* const> ima
     const Tensor affines = Tensor::empty({std::ssize(images), 4, 4}, DType::kFloat64);
     auto* next = affines.data<double>();
     for (const Image* image : images) next = std::ranges::copy(image->meta.affine.values, next).out;
-    return from_wrappers<"Image">()(array, to_ndarray(affines));
+    return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines));
   }
   py::list changes;
   for (const Image* image : images) changes.append(changes_of(*image));
-  return from_wrappers<"meta_tensor_batch">()(array, changes);
+  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array, changes);
 }
 
 }  // namespace voxaug::python

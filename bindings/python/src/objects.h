@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace voxaug::python {
 
@@ -50,6 +51,29 @@ inline py::object from_package(const char* module, const char* name) {
   return py::module_::import(module).attr(name);
 }
 
+/// The same, fetched once.
+template <Literal kModule, Literal kName>
+py::handle from_package() {
+  static PyObject* kept = nullptr;  // Guarded by the GIL.
+  if (kept == nullptr) kept = from_package(kModule.text.data(), kName.text.data()).release().ptr();
+  return kept;
+}
+
+/// `isinstance`, without the time that asking the type's metaclass takes.
+inline bool has_type(py::handle object, py::handle type) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+}
+
+inline bool is_list(py::handle object) {
+  return py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object);
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const py::gil_scoped_release release;
+  return work();
+}
+
 // Strings cross as file names do, so that bytes which are not UTF-8 survive.
 
 inline std::string to_string(py::handle text) {
@@ -63,6 +87,10 @@ inline py::object to_str(std::string_view text) {
 inline void warn(std::string_view message) {
   if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%U", to_str(message).ptr()) != 0)
     throw py::error_already_set();
+}
+
+inline void warn_all(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) warn(message);
 }
 
 }  // namespace voxaug::python

@@ -11,32 +11,12 @@
 
 namespace voxaug::python {
 
-/// Runs `work`, and puts the name of the operation in front of its errors.
-template <class Work>
-auto named(const char* operation, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    throw error.within(operation);
-  }
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const py::gil_scoped_release release;
-  return work();
-}
-
 namespace argument {
 
 [[noreturn]] inline void refuse(const char* what, const char* expected, py::handle object,
                                 ErrorKind kind = ErrorKind::kType) {
   PyErr_Clear();
   detail::fail(kind, what, " must be ", expected, ", got ", to_string(py::repr(object)));
-}
-
-inline bool is_list(py::handle object) {
-  return py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object);
 }
 
 inline double real(py::handle object, const char* what) {

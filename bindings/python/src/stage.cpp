@@ -93,12 +93,8 @@ py::object stack(const py::list& arrays, bool as_tensor) {
   Samples samples;
   for (const py::handle array : arrays)
     samples.emplace_back().set(kArrayKey, import_item(array, bridge));
-  Batch batch;
-  {
-    const py::gil_scoped_release release;
-    batch = run.collate(std::move(samples));
-  }
-  for (const std::string& warning : run.warnings) warn(warning);
+  const Batch batch = without_gil([&] { return run.collate(std::move(samples)); });
+  warn_all(run.warnings);
   return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
 }
 
@@ -115,12 +111,11 @@ py::list Stage::apply(const py::list& sources, Tracking tracking) const {
   ArrayBridge bridge(tracking.has_value());
   Run run(bridge.context(), options_for(tracking));
   Samples samples = import_samples(sources, bridge);
-  {
-    const py::gil_scoped_release release;
+  without_gil([&] {
     steps_.plan(samples, run);
     run.finish(samples);
-  }
-  for (const std::string& warning : run.warnings) warn(warning);
+  });
+  warn_all(run.warnings);
   return export_samples(samples, sources, bridge);
 }
 
@@ -144,13 +139,11 @@ Samples Stage::import_samples(const py::list& sources, ArrayBridge& bridge) cons
       continue;
     }
     samples[i].reserve(inputs_.size());
-    for (const auto& [name, key] : inputs_) {
-      try {
-        if (const py::handle value = PyDict_GetItem(source.ptr(), key.ptr()))
-          samples[i].set(name, import_item(value, bridge));
-      } catch (const Error& error) {
-        throw name == kArrayKey ? error : error.within(detail::concat("key '", name, "'"));
-      }
+    for (const Input& input : inputs_) {
+      const py::handle value = PyDict_GetItem(source.ptr(), input.key.ptr());
+      if (!value) continue;
+      detail::within_key(input.name,
+                         [&] { samples[i].set(input.name, import_item(value, bridge)); });
     }
     import_attached(source, samples[i], bridge);
   }

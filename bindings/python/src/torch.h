@@ -22,10 +22,7 @@ class Torch {
   /// Imports it, and throws if it is not installed.
   static const Torch& get();
 
-  bool is_tensor(py::handle object) const {
-    return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(tensor_type_.ptr())) !=
-           0;
-  }
+  bool is_tensor(py::handle object) const { return has_type(object, tensor_type_); }
   bool is_plain_tensor(py::handle object) const {
     return py::type::handle_of(object).is(tensor_type_);
   }

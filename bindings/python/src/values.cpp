@@ -38,7 +38,7 @@ Value read(py::handle object, int depth) {
       dict.emplace_back(to_string(py::str(key)), read(value, depth + 1));
     return dict;
   }
-  if (py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object)) {
+  if (is_list(object)) {
     Value::List list;
     for (const py::handle element : object) list.push_back(read(element, depth + 1));
     return list;

@@ -1,7 +1,6 @@
 #include "voxaug/backend/context.h"
 
 #include "voxaug/backend/cpu/cpu_backend.h"
-#include "voxaug/backend/shapes_only.h"
 
 namespace voxaug {
 namespace {

@@ -31,4 +31,17 @@ class Context {
   std::vector<std::unique_ptr<Backend>> backends_;
 };
 
+namespace detail {
+
+/// Where tensors have a shape and no memory. Steps plan on them as on a GPU's, and whatever needs
+/// their values throws.
+inline constexpr Device kShapesOnly = Device::cuda(Device::kCurrent - 1);
+
+using Reads = std::vector<std::shared_ptr<void>>;
+
+/// For the inputs of a call that returns before the GPU has read them. Keep the result until the
+/// work is queued: memory that we allocated on another stream is then freed only behind that work.
+[[nodiscard]] Reads track_reads(const std::vector<Tensor>& inputs, Context& context);
+
+}  // namespace detail
 }  // namespace voxaug

@@ -1,8 +1,9 @@
-// What the bindings need of CUDA besides a backend. A stream is a `cudaStream_t`. In a build
-// without CUDA, each of these throws an error that says so.
+// What is needed of CUDA besides a backend. A stream is a `cudaStream_t`. In a build without CUDA,
+// each of these throws an error that says so.
 
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 namespace voxaug::detail {
@@ -46,5 +47,10 @@ class Event {
 
 /// Waits for all the work on a GPU, whatever its stream.
 void synchronize(int device);
+
+/// The address at which kernels on the GPU `device` reach whole pages of the host's memory. The
+/// first call pins them for as long as its CUDA context lives. It never waits, and may be made
+/// while a CUDA graph is being captured.
+void* map_into_gpu(int device, void* pages, std::size_t bytes);
 
 }  // namespace voxaug::detail

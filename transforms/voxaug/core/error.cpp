@@ -12,4 +12,6 @@ void throw_error(ErrorKind kind, std::initializer_list<Printable> parts) {
   throw Error(kind, print_all(parts));
 }
 
+std::string key_place(std::string_view key) { return key.empty() ? "" : concat("key '", key, "'"); }
+
 }  // namespace voxaug::detail

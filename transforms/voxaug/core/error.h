@@ -5,6 +5,9 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 
 namespace voxaug {
 
@@ -70,6 +73,30 @@ void require(bool condition, const Parts&... parts) {
   if (!condition) [[unlikely]] {
     fail(ErrorKind::kValue, parts...);
   }
+}
+
+/// Does `action()`, and puts `place` in front of any error. Text that has to be built comes from a
+/// function, which is called only on an error, and which may give "" to add nothing.
+template <class Place, class Action>
+decltype(auto) within(const Place& place, Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if constexpr (std::is_invocable_v<Place>) {
+      const std::string text = place();
+      throw text.empty() ? error : error.within(text);
+    } else {
+      throw error.within(place);
+    }
+  }
+}
+
+/// Such as "key 'image'". Empty for the array form, whose key is empty.
+std::string key_place(std::string_view key);
+
+template <class Action>
+decltype(auto) within_key(std::string_view key, Action action) {
+  return within([key] { return key_place(key); }, std::move(action));
 }
 
 }  // namespace detail

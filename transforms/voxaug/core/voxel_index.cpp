@@ -125,14 +125,12 @@ VoxelIndex VoxelIndex::decode(std::string_view encoded) {
     detail::fail(ErrorKind::kUnsupported, "the stored voxel index has version ", header.version,
                  ", and this release reads version ", kVersion);
   }
-  try {
+  return detail::within("the stored voxel index is damaged", [&] {
     VoxelIndex index = decode_voxels(header, encoded.substr(sizeof header));
     require(index.size() == header.count, "it holds ", index.size(), " of its ", header.count,
             " voxels");
     return index;
-  } catch (const Error& error) {
-    throw error.within("the stored voxel index is damaged");
-  }
+  });
 }
 
 }  // namespace voxaug

@@ -32,22 +32,13 @@ std::vector<Row> only(const std::vector<Row>& rows, const std::vector<std::int64
   return result;
 }
 
-template <class Action>
-void under(const std::string& key, Action action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    throw error.within(concat("key '", key, "'"));
-  }
-}
-
 }  // namespace
 
 void Clipping::operator()(Sample& sample, const Dims& start, const Dims& size, Run& run) const {
   Image& array = sample.image(box_key);
   std::vector<std::int64_t> kept;
   std::int64_t count = 0;
-  under(box_key, [&] {
+  within_key(box_key, [&] {
     BoxTable boxes = BoxTable::read(array, run);
     boxes.require_rank_of(size);
     if (drops) require_labels_named(array, label_keys);
@@ -67,7 +58,7 @@ void Clipping::operator()(Sample& sample, const Dims& start, const Dims& size, R
   for (auto key = label_keys.begin(); key != label_keys.end(); ++key) {
     Item& labels = sample.at(*key);
     const bool is_done = *key == box_key || std::find(label_keys.begin(), key, *key) != key;
-    if (!is_done) under(*key, [&] { picker.pick(labels); });
+    if (!is_done) within_key(*key, [&] { picker.pick(labels); });
   }
 }
 

@@ -46,11 +46,7 @@ NMS::NMS(const Options& options)
             .score_threshold = options.score_threshold,
             .top_k = options.top_k,
             .max_keep = options.max_keep} {
-  try {
-    detail::check_options(rule_);
-  } catch (const Error& error) {
-    throw error.within(name());
-  }
+  detail::within(name(), [&] { detail::check_options(rule_); });
 }
 
 void NMS::apply(Sample& sample, Run& run) const {
@@ -66,11 +62,7 @@ SoftNMS::SoftNMS(const Options& options)
             .iou_threshold = options.iou_threshold,
             .min_score = options.min_score,
             .max_keep = options.max_keep} {
-  try {
-    detail::check_options(rule_);
-  } catch (const Error& error) {
-    throw error.within(name());
-  }
+  detail::within(name(), [&] { detail::check_options(rule_); });
 }
 
 void SoftNMS::apply(Sample& sample, Run& run) const {

@@ -18,12 +18,8 @@ constexpr std::size_t kLongestHeader = 540;
 /// Does `read()` on one of the image's files. An error says so if the caller named the other.
 template <class Read>
 auto within_file(const std::filesystem::path& file, const std::filesystem::path& named, Read read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    if (file == named) throw;
-    throw error.within("its partner " + file.filename().string());
-  }
+  return within([&] { return file == named ? "" : "its partner " + file.filename().string(); },
+                read);
 }
 
 /// The start of a gzipped file. A header that has the file to itself is read on to its checksum.

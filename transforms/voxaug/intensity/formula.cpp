@@ -19,9 +19,9 @@ Value encode(const FormulaDraws& draws) {
 FormulaTransform::FormulaTransform(const Options& options)
     : KeyedTransform(kName, options),
       formula_(options.formula),
-      probability_(checked_probability(options.prob)),
       channel_wise_(options.channel_wise),
       operand_keys_(formula_.keys()) {
+  make_gated(options.prob);
   const FormulaDraws given = options.draws.value_or(FormulaDraws{});
   const std::vector<std::string> names = formula_.names();
   for (const std::string& unknown : names) {
@@ -40,7 +40,6 @@ FormulaTransform::FormulaTransform(const Options& options)
   require_argument(is_dictionary_form() || operand_keys_.empty(),
                    "a formula that reads other keys needs a dictionary; use Formulad");
   if (!operand_keys_.empty()) pair_voxels({operand_keys_.begin(), operand_keys_.end()});
-  make_random();
 }
 
 std::vector<std::string> FormulaTransform::inputs() const {
@@ -49,8 +48,8 @@ std::vector<std::string> FormulaTransform::inputs() const {
 
 void FormulaTransform::apply(Sample& sample, Run& run) const {
   // A step that is not random leaves its generator alone, since threads may share it.
-  const bool fires = !is_random() || draws()->fires(probability_);
-  const std::string* first = fires ? first_key(sample) : nullptr;
+  const bool fired = !is_random() || fires();
+  const std::string* first = fired ? first_key(sample) : nullptr;
   if (first == nullptr) return for_each_image(sample, run, [](Image&, int) {});
 
   const std::size_t count = channel_wise_ ? sample.image(*first).channels() : 1;

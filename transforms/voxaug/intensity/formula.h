@@ -46,13 +46,12 @@ class FormulaTransform final : public KeyedTransform {
   explicit FormulaTransform(const Options& options);
 
   std::vector<std::string> inputs() const override;
-  bool is_random() const override { return probability_ < 1 || !ranges_.empty(); }
+  bool is_random() const override { return probability() < 1 || !ranges_.empty(); }
 
  private:
   void apply(Sample& sample, Run& run) const override;
 
   Formula formula_;
-  double probability_;
   bool channel_wise_;
   /// In the order of their names, which is that of the draws.
   std::vector<std::pair<std::string, Interval>> ranges_;

@@ -9,12 +9,9 @@ namespace voxaug {
 class RandomIntensity : public KeyedTransform {
  protected:
   template <class Options>
-  RandomIntensity(std::string_view kind, const Options& options)
-      : KeyedTransform(kind, options), probability_(checked_probability(options.prob)) {
-    make_random();
+  RandomIntensity(std::string_view kind, const Options& options) : KeyedTransform(kind, options) {
+    make_gated(options.prob);
   }
-
-  bool fires() const { return draws()->fires(probability_); }
 
   /// What is done to each image.
   using Change = std::function<void(Plan&)>;
@@ -35,9 +32,6 @@ class RandomIntensity : public KeyedTransform {
     require_argument(!prob || (*prob >= 0 && *prob <= 1), "channel_prob must be 0 to 1, got ",
                      prob.value_or(0));
   }
-
- private:
-  double probability_;
 };
 
 namespace detail {

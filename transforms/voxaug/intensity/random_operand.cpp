@@ -3,7 +3,7 @@
 namespace voxaug {
 
 std::vector<double> RandomOperand::draw(Sample& sample) const {
-  if (!draws()->fires(probability_)) return {};
+  if (!fires()) return {};
   const std::string* key = first_key(sample);
   if (key == nullptr) return {};
   Random& random = draws()->parameters();

@@ -13,9 +13,8 @@ class RandomOperand : public KeyedTransform {
                 const Each<double>& ends)
       : KeyedTransform(kind, options),
         interval_(Interval(name() + ": " + std::string(argument), ends).sorted()),
-        probability_(checked_probability(options.prob)),
         channel_wise_(options.channel_wise) {
-    make_random();
+    make_gated(options.prob);
   }
 
   bool is_channel_wise() const { return channel_wise_; }
@@ -29,7 +28,6 @@ class RandomOperand : public KeyedTransform {
 
  private:
   Interval interval_;
-  double probability_;
   bool channel_wise_;
 };
 

@@ -12,7 +12,10 @@ Reads track_inputs(Samples& samples, Context& context) {
   return track_reads(inputs, context);
 }
 
-void finish_call(Samples& samples, Run& run) {
+void run_call(Samples& samples, Context& context, const std::function<void(Run&)>& plan) {
+  Run run(context);
+  const Reads reads = track_inputs(samples, context);
+  plan(run);
   visit_images(samples, [](Image& result) {
     if (!result.plan.has_contiguous_source()) result.plan.detach();
   });

@@ -2,7 +2,8 @@
 
 #pragma once
 
-#include "voxaug/backend/reads.h"
+#include <functional>
+
 #include "voxaug/pipeline/run.h"
 
 namespace voxaug::detail {
@@ -26,9 +27,9 @@ void visit_images(Samples& samples, const Visitor& visit) {
 /// `track_reads` of all the images.
 [[nodiscard]] Reads track_inputs(Samples& samples, Context& context);
 
-/// Finishes `run` and prints its warnings. Every image is then in C order, even one that no step
-/// had to touch.
-void finish_call(Samples& samples, Run& run);
+/// Lets `plan` plan `samples` in a new run, finishes that and prints its warnings. Every image is
+/// then in C order, even one that no step had to touch.
+void run_call(Samples& samples, Context& context, const std::function<void(Run&)>& plan);
 
 /// Moves the samples of all `parts` into one list.
 Samples join(std::span<Samples> parts);

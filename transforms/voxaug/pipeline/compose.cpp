@@ -115,23 +115,18 @@ void Compose::undo(Sample& sample, Undoing& undoing) const {
 }
 
 Sample Compose::inverse(Sample sample, Context& context) const {
-  Run run(context);
   Samples samples{std::move(sample)};
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  const Sample given = samples.front();
-  for (const std::string& key : inputs()) {
-    const auto* image = std::get_if<Image>(given.find(key));
-    if (image == nullptr || image->anchor != nullptr) continue;
-    try {
-      detail::require_history_of(*this, *image);
-    } catch (const Error& error) {
-      throw key == kArrayKey ? error : error.within(detail::concat("key '", key, "'"));
+  detail::run_call(samples, context, [&](Run& run) {
+    const Sample given = samples.front();
+    for (const std::string& key : inputs()) {
+      const auto* image = std::get_if<Image>(given.find(key));
+      if (image == nullptr || image->anchor != nullptr) continue;
+      detail::within_key(key, [&] { detail::require_history_of(*this, *image); });
+      Sample part = with_attached(given, key);
+      Undoing(run, {}).undo(*this, part);
+      for (auto& [name, item] : part) samples.front().set(name, std::move(item));
     }
-    Sample part = with_attached(given, key);
-    Undoing(run, {}).undo(*this, part);
-    for (auto& [name, item] : part) samples.front().set(name, std::move(item));
-  }
-  detail::finish_call(samples, run);
+  });
   return std::move(samples.front());
 }
 
@@ -143,11 +138,9 @@ Sample Compose::inverse(Sample sample) const {
 Image Compose::inverse(Image image) const {
   detail::require_history_of(*this, image);
   Context context;
-  Run run(context);
   Samples samples{{{"", std::move(image)}}};
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  Undoing(run, {}).undo(*this, samples.front());
-  detail::finish_call(samples, run);
+  detail::run_call(samples, context,
+                   [&](Run& run) { Undoing(run, {}).undo(*this, samples.front()); });
   return std::move(samples.front().image(kArrayKey));
 }
 

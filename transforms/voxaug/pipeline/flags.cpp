@@ -12,7 +12,7 @@
 #include <mutex>
 #include <utility>
 
-#include "voxaug/backend/mapped_memory.h"
+#include "voxaug/backend/cuda_driver.h"
 #include "voxaug/core/error.h"
 
 namespace voxaug::detail {

@@ -29,11 +29,10 @@ void KeyedTransform::undo(Sample& sample, Undoing& undoing) const {
 }
 
 void KeyedTransform::require_keys(Sample& sample) const {
-  try {
+  const auto inverse = [&] { return Undoing::describe(*this); };
+  detail::within(inverse, [&] {
     for (int k = 0; k < std::ssize(keys_); ++k) find(sample, k);
-  } catch (const Error& error) {
-    throw error.within(Undoing::describe(*this));
-  }
+  });
 }
 
 bool KeyedTransform::records_on(std::string_view key) const {
@@ -54,7 +53,7 @@ std::string KeyedTransform::place(const Sample& sample, std::string_view key) {
   const auto* image = std::get_if<Image>(sample.find(key));
   std::string file = image != nullptr ? image->meta.filename : "";
   if (key == kArrayKey) return file;
-  return file.empty() ? concat("key '", key, "'") : concat("key '", key, "' (", file, ")");
+  return file.empty() ? detail::key_place(key) : concat(detail::key_place(key), " (", file, ")");
 }
 
 Image& KeyedTransform::as_image(Item& item) {

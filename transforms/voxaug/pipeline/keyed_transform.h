@@ -52,6 +52,15 @@ class KeyedTransform : public Transform {
   void make_random(int helpers = 0) {
     set_draws(std::make_shared<Draws>(dictionary_form_, helpers));
   }
+  /// The same for a step that happens with probability `prob`.
+  void make_gated(double prob, int helpers = 0) {
+    probability_ = checked_probability(prob);
+    make_random(helpers);
+  }
+  double probability() const { return probability_; }
+  /// Draws whether it happens this time.
+  bool fires() const { return draws()->fires(probability_); }
+
   void make_crop() {
     role_ = Role::kCrop;
     pair_voxels();
@@ -98,13 +107,7 @@ class KeyedTransform : public Transform {
 
   template <class Action>
   static decltype(auto) within_key(const Sample& sample, std::string_view key, Action action) {
-    try {
-      return action();
-    } catch (const Error& error) {
-      const std::string where = place(sample, key);
-      if (where.empty()) throw;
-      throw error.within(where);
-    }
+    return detail::within([&] { return place(sample, key); }, std::move(action));
   }
 
   /// Such as "key 'label' (spleen_2.nii.gz)". Empty if nothing is known.
@@ -169,6 +172,7 @@ class KeyedTransform : public Transform {
   std::vector<std::string> paired_keys_;
   bool dictionary_form_;
   bool allow_missing_keys_;
+  double probability_ = 1;
   Role role_ = Role::kValues;
   bool lazy_ = false;
   bool reads_surroundings_ = false;

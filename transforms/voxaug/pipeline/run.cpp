@@ -13,12 +13,8 @@ namespace {
 
 /// Flushes the plan under `key`. Its `Source` may be read only now, when no step names the key.
 void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& target, int wave) {
-  try {
-    plan.flush_into(queue, target, wave);
-  } catch (const Error& error) {
-    if (!plan.is_unread() || key.empty()) throw;
-    throw error.within(detail::concat("key '", key, "'"));
-  }
+  const auto place = [&] { return plan.is_unread() ? detail::key_place(key) : ""; };
+  detail::within(place, [&] { plan.flush_into(queue, target, wave); });
 }
 
 Tensor stack(Queue& queue, Samples& samples, const std::string& key, int wave) {

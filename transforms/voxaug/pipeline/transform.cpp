@@ -61,12 +61,9 @@ std::string explain_step(const Queue::Tally& before, const Queue::Tally& after) 
 Transform::Transform(std::string name) : name_(std::move(name)), id_(new_id()) {}
 
 Samples Transform::operator()(Sample sample, Context& context) const {
-  Run run(context);
   Samples samples;
   samples.push_back(std::move(sample));
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  plan(samples, run);
-  detail::finish_call(samples, run);
+  detail::run_call(samples, context, [&](Run& run) { plan(samples, run); });
   return samples;
 }
 
@@ -120,7 +117,7 @@ void Transform::plan(Samples& samples, Run& run) const {
   run.merges =
       role() != Role::kValues && (reads_surroundings() || run.laziness.lazy.value_or(is_lazy()));
   if (!run.merges) run.end_merges(samples);
-  try {
+  detail::within(name_, [&] {
     if (draws_ != nullptr) refuse_graph_capture(samples, run);
     const bool has_attached = detail::watch_attached(samples, run);
     const bool has_histories = watch_moves(samples);
@@ -134,9 +131,7 @@ void Transform::plan(Samples& samples, Run& run) const {
           warn_once(run, "repeats " + key, detail::concat("key '", key, "': ", kRepeatedObject));
       }
     }
-  } catch (const Error& error) {
-    throw error.within(name_);
-  }
+  });
   if (run.options().explain)
     run.explanation.push_back(name_ + ": " + explain_step(before, run.tally()));
   if (run.options().flush_every_step) run.flush(samples);

@@ -3,8 +3,6 @@
 #include <limits>
 #include <utility>
 
-#include "voxaug/backend/shapes_only.h"
-
 namespace voxaug::detail {
 namespace {
 

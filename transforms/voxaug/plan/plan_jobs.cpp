@@ -1,9 +1,7 @@
 // How a plan turns into jobs.
 
 #include <algorithm>
-#include <utility>
 
-#include "voxaug/backend/shapes_only.h"
 #include "voxaug/kernels/gather.h"
 #include "voxaug/kernels/resample.h"
 #include "voxaug/plan/plan.h"

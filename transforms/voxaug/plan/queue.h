@@ -4,10 +4,8 @@
 #include <vector>
 
 #include "voxaug/backend/context.h"
-#include "voxaug/backend/reads.h"
+#include "voxaug/plan/arenas.h"
 #include "voxaug/plan/job_list.h"
-#include "voxaug/plan/slabs.h"
-#include "voxaug/plan/table_arena.h"
 
 namespace voxaug {
 

@@ -44,11 +44,7 @@ void move_boxes_back(Image& boxes, const Record& record, Run& run) {
 
 Dims shape_under(const Sample& sample, const std::string& key) {
   const Image& image = sample.image(key);
-  try {
-    return image.spatial_shape();
-  } catch (const Error& error) {
-    throw error.within(concat("key '", key, "'"));
-  }
+  return within_key(key, [&] { return image.spatial_shape(); });
 }
 
 }  // namespace detail

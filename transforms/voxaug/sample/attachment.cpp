@@ -162,11 +162,7 @@ void for_each_attached(Sample& sample, Visitor visit) {
     // Null while the image is still a file name, and where no step of this run names it.
     auto* image = std::get_if<Image>(sample.find(attached->anchor->image_key));
     if (image == nullptr) continue;
-    try {
-      visit(key, *attached, *image);
-    } catch (const Error& error) {
-      throw error.within(concat("key '", key, "'"));
-    }
+    within_key(key, [&] { visit(key, *attached, *image); });
   }
 }
 

@@ -66,10 +66,9 @@ void AffineTransform::apply(Sample& sample, Run& run) const {
 
 RandAffine::RandAffine(Options options)
     : Resampler(kName, options), options_(std::move(options)), ranges_(name(), options_) {
-  checked_probability(options_.prob);
+  make_gated(options_.prob, /*helpers=*/1);
   detail::check_rotate_order(name(), options_.rotate_order);
   if (options_.millimetres) needs_geometry();
-  make_random(/*helpers=*/1);
 }
 
 // MONAI draws a set of parameters whenever its array form fires, and then a second, which it uses.
@@ -81,9 +80,9 @@ void RandAffine::discard_draws() const {
 }
 
 std::optional<detail::AffineParameters> RandAffine::draw() const {
-  const bool fires = draws()->fires(options_.prob);
-  if (fires || is_dictionary_form()) discard_draws();
-  if (!fires) return std::nullopt;
+  const bool fired = fires();
+  if (fired || is_dictionary_form()) discard_draws();
+  if (!fired) return std::nullopt;
   return ranges_.draw(draws()->helper(0), options_.isotropic_scale);
 }
 

@@ -42,7 +42,7 @@ void NamedBoxes::move(Sample& sample, const Transform& transform, const Step& st
               "', which is not among the image_keys");
       continue;  // They move with it anyway.
     }
-    try {
+    detail::within_key(box_keys_[k], [&] {
       const DType dtype = scales ? with_fractions(array.plan.dtype()) : array.plan.dtype();
       std::optional<Affine> map;
       if (step) map = map_of(step, reference_keys_[k], shape);
@@ -54,37 +54,33 @@ void NamedBoxes::move(Sample& sample, const Transform& transform, const Step& st
         boxes.write(array, dtype, run);
       }
       record_box_map(array, transform, map, run);
-    } catch (const Error& error) {
-      throw error.within(concat("key '", box_keys_[k], "'"));
-    }
+    });
   }
 }
 
 }  // namespace detail
 
-RandFlipBox::RandFlipBox(const Options& options)
-    : WithBoxes(kName, options, options.spatial_axis),
-      probability_(checked_probability(options.prob)) {
-  make_random();
+RandFlipBox::RandFlipBox(const Options& options) : WithBoxes(kName, options, options.spatial_axis) {
+  make_gated(options.prob);
 }
 
 void RandFlipBox::apply(Sample& sample, Run& run) const {
-  const bool fires = draws()->fires(probability_);
-  if (fires) run.note_draw("spatial_axis", axes());
-  move_all(sample, fires, [&](Image& image, int) { flip(image, axes()); }, run);
+  const bool fired = fires();
+  if (fired) run.note_draw("spatial_axis", axes());
+  move_all(sample, fired, [&](Image& image, int) { flip(image, axes()); }, run);
 }
 
 RandRotateBox90::RandRotateBox90(const Options& options)
-    : WithBoxes(kName, options, options.max_k), probability_(checked_probability(options.prob)) {
+    : WithBoxes(kName, options, options.max_k) {
+  make_gated(options.prob);
   require_argument(options.max_k >= 1, "max_k must be at least 1, got ", options.max_k);
-  make_random();
 }
 
 void RandRotateBox90::apply(Sample& sample, Run& run) const {
   const int drawn = 1 + static_cast<int>(draws()->own().below(quarters()));
-  const bool fires = draws()->fires(probability_);
-  if (fires) run.note_draw("k", drawn);
-  move_all(sample, fires, [&](Image& image, int) { rotate(image, drawn, run); }, run);
+  const bool fired = fires();
+  if (fired) run.note_draw("k", drawn);
+  move_all(sample, fired, [&](Image& image, int) { rotate(image, drawn, run); }, run);
 }
 
 void RandZoomBox::apply(Sample& sample, Run& run) const {

@@ -79,12 +79,12 @@ class WithBoxes : public Base {
   const detail::NamedBoxes& boxes() const { return boxes_; }
 
   /// Does `step` to the boxes and the images, if it `fires`.
-  void move_all(Sample& sample, bool fires, const detail::NamedBoxes::Step& step, Run& run) const {
+  void move_all(Sample& sample, bool fired, const detail::NamedBoxes::Step& step, Run& run) const {
     constexpr bool kScales = std::derived_from<Base, Resizer>;
-    boxes_.move(sample, *this, fires ? step : nullptr, kScales, run);
+    boxes_.move(sample, *this, fired ? step : nullptr, kScales, run);
     this->for_each_image(sample, run, [&](Image& image, int k) {
-      if (fires) step(image, k);
-      this->record_random(image, this->name(), fires);
+      if (fired) step(image, k);
+      this->record_random(image, this->name(), fired);
     });
   }
 
@@ -117,8 +117,6 @@ class RandFlipBox final : public WithBoxes<Flip> {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 class RandRotateBox90 final : public WithBoxes<Rotate90> {
@@ -147,8 +145,6 @@ class RandRotateBox90 final : public WithBoxes<Rotate90> {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 class RandZoomBox final : public WithBoxes<RandZoom> {

@@ -49,8 +49,8 @@ void Elastic::apply(Sample& sample, Run& run) const {
         return in_millimetres_ ? detail::in_voxels(parameters.matrix(rank_), affine, rank_)
                                : parameters.matrix(rank_);
       };
-      const bool fires = draws()->fires(probability_);
-      if (fires || is_dictionary_form()) deformation = draw(fires, *size, matrix, run);
+      const bool fired = fires();
+      if (fired || is_dictionary_form()) deformation = draw(fired, *size, matrix, run);
     }
     if (!deformation && *size == source) {
       detail::skip_resampling(image.plan, sampler(k, run), run);
@@ -95,7 +95,7 @@ Tensor Rand2DElastic::draw_control_points(const Dims& size, Run& run) const {
   return points;
 }
 
-std::optional<Elastic::Deformation> Rand2DElastic::draw(bool fires, const Dims& size,
+std::optional<Elastic::Deformation> Rand2DElastic::draw(bool fired, const Dims& size,
                                                         const Matrix& matrix, Run& run) const {
   // MONAI first draws a move for every pixel, a magnitude and a map, and uses none of them.
   draws()->parameters();
@@ -103,7 +103,7 @@ std::optional<Elastic::Deformation> Rand2DElastic::draw(bool fires, const Dims& 
     draws()->helper(0).normal();
   draws()->helper(0).real();
   ranges().draw(draws()->helper(1));
-  if (!fires) return std::nullopt;
+  if (!fired) return std::nullopt;
 
   const Tensor points = draw_control_points(size, run);
   move_points(points, matrix(ranges().draw(draws()->helper(1))));
@@ -133,14 +133,14 @@ Rand3DElastic::Rand3DElastic(const Options& options)
   require_argument(sigmas_.lowest() >= 0, "sigma_range cannot be negative, got ", sigmas_.lowest());
 }
 
-std::optional<Elastic::Deformation> Rand3DElastic::draw(bool fires, const Dims& size,
+std::optional<Elastic::Deformation> Rand3DElastic::draw(bool fired, const Dims& size,
                                                         const Matrix& matrix, Run& run) const {
   Random& random = draws()->parameters();
   const RandomField noise(RandomField::Kind::kUniform, size.with(0, 3), random);
   const double magnitude = magnitudes().draw(random);
   const double sigma = sigmas_.draw(random);
   ranges().draw(draws()->helper(0));  // MONAI uses its second draw.
-  if (!fires) return std::nullopt;
+  if (!fired) return std::nullopt;
 
   run.note_draw("sigma", sigma);
   run.note_draw("magnitude", magnitude);

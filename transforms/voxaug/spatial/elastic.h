@@ -19,11 +19,10 @@ class Elastic : public Resampler {
         ranges_(name(), options),
         magnitudes_(Interval::pair(name() + ": magnitude_range", options.magnitude_range)),
         size_(options.spatial_size),
-        probability_(checked_probability(options.prob)),
         rank_(rank),
         in_millimetres_(options.millimetres) {
+    make_gated(options.prob, helpers);
     if (in_millimetres_) needs_geometry();
-    make_random(helpers);
     pair_voxels();
   }
 
@@ -33,10 +32,10 @@ class Elastic : public Resampler {
     std::function<detail::Regrid::Bend(Device)> bend;
   };
 
-  /// `matrix` turns drawn parameters into a map in voxels. Called with `fires` false only where
+  /// `matrix` turns drawn parameters into a map in voxels. Called with `fired` false only where
   /// MONAI draws all the same.
   using Matrix = std::function<Affine(const detail::AffineParameters&)>;
-  virtual std::optional<Deformation> draw(bool fires, const Dims& size, const Matrix& matrix,
+  virtual std::optional<Deformation> draw(bool fired, const Dims& size, const Matrix& matrix,
                                           Run& run) const = 0;
 
   const detail::AffineRanges& ranges() const { return ranges_; }
@@ -48,7 +47,6 @@ class Elastic : public Resampler {
   detail::AffineRanges ranges_;
   Interval magnitudes_;
   Sizes size_;
-  double probability_;
   int rank_;
   bool in_millimetres_;
 };
@@ -93,7 +91,7 @@ class Rand2DElastic final : public Elastic {
   explicit Rand2DElastic(const Options& options);
 
  private:
-  std::optional<Deformation> draw(bool fires, const Dims& size, const Matrix& matrix,
+  std::optional<Deformation> draw(bool fired, const Dims& size, const Matrix& matrix,
                                   Run& run) const override;
   Tensor draw_control_points(const Dims& size, Run& run) const;
 
@@ -140,7 +138,7 @@ class Rand3DElastic final : public Elastic {
   explicit Rand3DElastic(const Options& options);
 
  private:
-  std::optional<Deformation> draw(bool fires, const Dims& size, const Matrix& matrix,
+  std::optional<Deformation> draw(bool fired, const Dims& size, const Matrix& matrix,
                                   Run& run) const override;
 
   Interval sigmas_;

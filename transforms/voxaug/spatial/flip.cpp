@@ -33,30 +33,28 @@ void Flip::invert(Image& image, const Record& record, Run& /*run*/) const {
   flip_axes(image, detail::decoded<Axes>(record.details.at("axes")));
 }
 
-RandFlip::RandFlip(const Options& options)
-    : Flip(kName, options, options.spatial_axis), probability_(checked_probability(options.prob)) {
-  make_random();
+RandFlip::RandFlip(const Options& options) : Flip(kName, options, options.spatial_axis) {
+  make_gated(options.prob);
 }
 
 void RandFlip::apply(Sample& sample, Run& run) const {
-  const bool fires = draws()->fires(probability_);
-  if (fires) run.note_draw("spatial_axis", axes());
+  const bool fired = fires();
+  if (fired) run.note_draw("spatial_axis", axes());
   for_each_image(sample, run, [&](Image& image, int) {
-    if (fires) flip(image, axes());
-    record_random(image, name(), fires);
+    if (fired) flip(image, axes());
+    record_random(image, name(), fired);
   });
 }
 
-RandAxisFlip::RandAxisFlip(const Options& options)
-    : Flip(kName, options, {}), probability_(checked_probability(options.prob)) {
-  make_random();
+RandAxisFlip::RandAxisFlip(const Options& options) : Flip(kName, options, {}) {
+  make_gated(options.prob);
 }
 
 void RandAxisFlip::apply(Sample& sample, Run& run) const {
   const std::optional<Dims> shape = first_shape(sample);
   if (!shape) return;
   const std::optional<int> axis = draws()->gate_with_steady_draw(
-      probability_, [&](Random& random) { return static_cast<int>(random.below(shape->size())); });
+      probability(), [&](Random& random) { return static_cast<int>(random.below(shape->size())); });
   if (axis) run.note_draw("spatial_axis", axis);
   for_each_image(sample, run, [&](Image& image, int) {
     if (axis) flip(image, *axis);

@@ -61,8 +61,6 @@ class RandFlip final : public Flip {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 class RandAxisFlip final : public Flip {
@@ -84,8 +82,6 @@ class RandAxisFlip final : public Flip {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 }  // namespace voxaug

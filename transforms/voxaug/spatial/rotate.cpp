@@ -69,13 +69,12 @@ RandRotate::RandRotate(const Options& options)
     : Rotate(kName, options),
       ranges_{angle_range(name() + ": range_x", options.range_x),
               angle_range(name() + ": range_y", options.range_y),
-              angle_range(name() + ": range_z", options.range_z)},
-      probability_(checked_probability(options.prob)) {
-  make_random();
+              angle_range(name() + ": range_z", options.range_z)} {
+  make_gated(options.prob);
 }
 
 void RandRotate::apply(Sample& sample, Run& run) const {
-  const auto angles = draws()->gate_with_steady_draw(probability_, [&](Random& random) {
+  const auto angles = draws()->gate_with_steady_draw(probability(), [&](Random& random) {
     return std::vector{ranges_[0].draw(random), ranges_[1].draw(random), ranges_[2].draw(random)};
   });
   if (angles) run.note_draw("angle", angles);

@@ -92,7 +92,6 @@ class RandRotate final : public Rotate {
   void apply(Sample& sample, Run& run) const override;
 
   std::array<Interval, 3> ranges_;
-  double probability_;
 };
 
 }  // namespace voxaug

@@ -42,15 +42,15 @@ void Rotate90::invert(Image& image, const Record& record, Run& run) const {
        -decoded<int>(record.details.at("k")), run);
 }
 
-RandRotate90::RandRotate90(const Options& options)
-    : Rotate90(kName, options, options.max_k), probability_(checked_probability(options.prob)) {
+RandRotate90::RandRotate90(const Options& options) : Rotate90(kName, options, options.max_k) {
+  make_gated(options.prob);
   require_argument(options.max_k >= 1, "max_k must be at least 1, got ", options.max_k);
-  make_random();
 }
 
 void RandRotate90::apply(Sample& sample, Run& run) const {
   const std::optional<int> drawn = draws()->gate_with_early_draw(
-      probability_, [&](Random& random) { return 1 + static_cast<int>(random.below(quarters())); });
+      probability(),
+      [&](Random& random) { return 1 + static_cast<int>(random.below(quarters())); });
   if (drawn) run.note_draw("k", drawn);
   for_each_image(sample, run, [&](Image& image, int) {
     if (drawn) rotate(image, *drawn, run);

@@ -67,8 +67,6 @@ class RandRotate90 final : public Rotate90 {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 }  // namespace voxaug

@@ -102,12 +102,9 @@ class RandZoom : public Zoom {
  protected:
   template <class AnyOptions>
   RandZoom(std::string_view kind, const AnyOptions& options)
-      : Zoom(kind, options),
-        lowest_(options.min_zoom),
-        highest_(options.max_zoom),
-        probability_(checked_probability(options.prob)) {
+      : Zoom(kind, options), lowest_(options.min_zoom), highest_(options.max_zoom) {
+    make_gated(options.prob);
     check_ranges();
-    make_random();
   }
 
   /// None if the step does not fire.
@@ -119,7 +116,6 @@ class RandZoom : public Zoom {
 
   Each<double> lowest_;
   Each<double> highest_;
-  double probability_;
 };
 
 }  // namespace voxaug

@@ -63,13 +63,12 @@ RandLambda::RandLambda(const Options& options)
     : Lambda("RandLambda", {.keys = options.keys,
                             .func = options.func,
                             .inv_func = options.inv_func,
-                            .allow_missing_keys = options.allow_missing_keys}),
-      probability_(checked_probability(options.prob)) {
-  make_random();
+                            .allow_missing_keys = options.allow_missing_keys}) {
+  make_gated(options.prob);
 }
 
 void RandLambda::apply(Sample& sample, Run& run) const {
-  if (draws()->fires(probability_)) {
+  if (fires()) {
     Lambda::apply(sample, run);
   } else {
     for_each_item(sample, [](Item&, int) {});

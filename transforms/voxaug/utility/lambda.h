@@ -50,8 +50,6 @@ class RandLambda final : public Lambda {
  private:
   std::shared_ptr<Transform> copy() const override { return std::make_shared<RandLambda>(*this); }
   void apply(Sample& sample, Run& run) const override;
-
-  double probability_;
 };
 
 }  // namespace voxaug

@@ -1,6 +1,5 @@
 #include "voxaug/itk/transform_filter.h"
 
-#include "voxaug/backend/shapes_only.h"
 #include "voxaug/itk/geometry.h"
 #include "voxaug/itk/loading.h"
 #include "voxaug/itk/views.h"

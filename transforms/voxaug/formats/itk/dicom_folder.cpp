@@ -147,15 +147,13 @@ std::vector<File> read_series(const ReadRequest& request, std::vector<std::strin
   Survey survey(request.options.series_name);
   for (const fs::path& path : list_files(request.path)) {
     request.announce_read(path);
-    try {
+    within(path.filename().string(), [&] {
       if (is_dicom_file(path)) {
         survey.add(File::read(path));
       } else {
         pass_over(path, warnings);
       }
-    } catch (const Error& error) {
-      throw error.within(path.filename().string());
-    }
+    });
   }
   return survey.take_series();
 }

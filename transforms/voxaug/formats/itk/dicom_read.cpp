@@ -83,12 +83,8 @@ Tensor decode_volume(const std::vector<Slice>& slices, const ReadRequest& reques
   const Bytes voxels = Bytes::allocate(Tensor::bytes_for(frame.with(0, std::ssize(slices)), dtype));
   const std::size_t size = voxels.view.size() / slices.size();
   request.parallel_for(std::ssize(slices), [&](std::int64_t k) {
-    try {
-      fill(slices[k], dtype, voxels.view.subspan(k * size, size));
-    } catch (const Error& error) {
-      if (slices.size() == 1) throw;
-      throw error.within(slices[k].name());
-    }
+    within([&] { return slices.size() == 1 ? "" : slices[k].name(); },
+           [&] { fill(slices[k], dtype, voxels.view.subspan(k * size, size)); });
   });
   return as_voxels(voxels, dtype, {frame[1], frame[2], std::ssize(slices)}, frame[0]);
 }

@@ -208,11 +208,8 @@ Tensor read_payload(const Payload& payload, const ReadRequest& request,
   for (std::int64_t k = 0; k < payload.files.count; ++k) {
     const fs::path file = payload.files.path_of(k);
     request.announce_read(file);
-    try {
-      parts.push_back(decode(read_file(file), payload, total / count, warnings));
-    } catch (const Error& error) {
-      throw error.within("its data file " + file.filename().string());
-    }
+    within("its data file " + file.filename().string(),
+           [&] { parts.push_back(decode(read_file(file), payload, total / count, warnings)); });
   }
   const Bytes voxels = joined(parts, size_of(payload.dtype));
   if (payload.encoding != Encoding::kText &&

@@ -25,16 +25,6 @@ struct Entry {
   std::vector<Entry> steps;
 };
 
-/// Does `action`, and puts `place` in front of any error.
-template <class Action>
-auto within(const std::string& place, Action action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    throw error.within(place);
-  }
-}
-
 bool is_chain(std::string_view target);
 
 /// The outermost chain. `source` starts each place, and each error.

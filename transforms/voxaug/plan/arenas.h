@@ -1,3 +1,5 @@
+// How a queue makes few allocations serve many small requests.
+
 #pragma once
 
 #include <span>
@@ -27,6 +29,18 @@ class TableArena {
   std::uint64_t* target_ = nullptr;
   std::size_t room_ = 0;
   std::vector<std::uint64_t> waiting_;
+};
+
+/// Cuts arrays out of ever larger allocations, because asking a framework for each costs more than
+/// planning it. A slab lives as long as any of its arrays.
+class Slabs {
+ public:
+  Tensor empty(Backend& backend, const Dims& shape, DType dtype);
+
+ private:
+  Tensor slab_;
+  std::int64_t used_ = 0;
+  std::int64_t total_ = 0;
 };
 
 }  // namespace voxaug::detail
