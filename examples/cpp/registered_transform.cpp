@@ -36,7 +36,7 @@ class RandGain final : public voxaug::KeyedTransform {
   }
 
   void invert(voxaug::Image& image, const voxaug::Record& record, voxaug::Run& run) const override {
-    image.plan.apply(run, voxaug::Plan::Op::kDivide, *record.details.at("gain").get_if<double>());
+    image.plan.apply(run, undone_, {{"gain", *record.details.at("gain").get_if<double>()}});
   }
 
   /// A prediction has none of its image's intensities, and so does not go through the inverse.
@@ -48,13 +48,15 @@ class RandGain final : public voxaug::KeyedTransform {
     const double gain = 1 << draws()->own().between(1, options_.max_stops);
     run.note_draw("gain", gain);
     for_each_image(sample, run, [&](voxaug::Image& image, int) {
-      image.plan.apply(run, voxaug::Plan::Op::kMultiply, gain);
+      image.plan.apply(run, done_, {{"gain", gain}});
       record(image, kName, image.spatial_shape(),
              [&] { return voxaug::Value::Dict{{"gain", gain}}; });
     });
   }
 
   Options options_;
+  voxaug::Formula done_ = "x * gain";
+  voxaug::Formula undone_ = "x / gain";
 };
 
 void print(const char* title, const voxaug::Sample& sample) {

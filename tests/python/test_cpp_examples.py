@@ -46,11 +46,14 @@ AUGMENTING = [
 ]
 
 
-def run(example, *arguments):
+def built(name):
     if "VOXAUG_EXAMPLES" not in os.environ:
         pytest.skip("needs the built examples; scripts/test sets VOXAUG_EXAMPLES")
-    program = Path(os.environ["VOXAUG_EXAMPLES"], example)
-    return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+    return Path(os.environ["VOXAUG_EXAMPLES"], name)
+
+
+def run(example, *arguments):
+    return subprocess.run([built(example), *map(str, arguments)], capture_output=True, text=True)
 
 
 def succeed(example, *arguments):
@@ -304,6 +307,35 @@ def test_a_registered_transform_is_read_from_a_file_written_and_inverted(tmp_pat
     assert transformed.split() == ["transformed:", *(str(gain * k) for k in range(6, 0, -1))]
     assert restored == "restored: 1 2 3 4 5 6"
     assert json.loads(written) == {"version": 1, "transforms": steps}
+
+
+NEGATE_PROJECT = """
+cmake_minimum_required(VERSION 3.22)
+project(negate LANGUAGES CXX)
+find_package(voxaug REQUIRED)
+add_executable(negate negate.cpp)
+target_link_libraries(negate PRIVATE voxaug::voxaug)
+"""
+NEGATE_MAIN = """
+#include <iostream>
+int main() {
+  float value = 3;
+  const voxaug::Image image(voxaug::Tensor::wrap(&value, {1, 1, 1}), voxaug::Affine());
+  std::cout << *voxaug::Negate({.pivot = 10})(image).tensor().data<float>();
+}
+"""
+
+
+def test_the_manuals_new_transform_builds_outside_the_tree(tmp_path):
+    manual = (Path(__file__).resolve().parents[2] / "docs/extending.md").read_text()
+    header, source, *_ = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "voxaug/intensity").mkdir(parents=True)
+    (tmp_path / "voxaug/intensity/negate.h").write_text(header)
+    (tmp_path / "negate.cpp").write_text(source + NEGATE_MAIN)
+    (tmp_path / "CMakeLists.txt").write_text(NEGATE_PROJECT)
+    for step in (["-B", "out", f"-DCMAKE_PREFIX_PATH={built('prefix')}"], ["--build", "out"]):
+        subprocess.run(["cmake", *step], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "out/negate"]) == b"7"
 
 
 def test_an_operation_of_ones_own_shares_a_launch_across_the_batch(device):

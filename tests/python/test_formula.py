@@ -89,6 +89,19 @@ def test_keys_share_a_draw_for_each_channel(sample):
     assert torch.equal(result["a"], result["b"])
 
 
+@pytest.mark.parametrize("keys", [["image", "label"], ["label", "image"]])
+def test_draws_for_each_channel_need_keys_with_as_many_channels(keys, sample):
+    step = T.Formulad(keys, "x * k", draws={"k": (1, 2)}, channel_wise=True)
+    with pytest.raises(voxaug.Error, match=f"key '{keys[1]}'.*as many channels as key '{keys[0]}'"):
+        step(sample)
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_comparisons_of_draws_add_up_as_pythons_bools_do(each, sample):
+    step = T.Formula("x + ((k > 0) + (k > 0.5))", draws={"k": (1, 2)}, channel_wise=each)
+    assert torch.equal(step(sample["image"]), sample["image"] + 2)
+
+
 def test_all_keys_see_an_operand_as_it_was_before_the_step(sample):
     result = T.Formulad(["label", "image"], lambda x: x + F.key("label"))(sample)
     assert torch.equal(result["label"], 2 * sample["label"])
@@ -165,6 +178,22 @@ def test_the_cache_tells_two_formulas_apart(tmp_path):
     assert len({path.name.split(".")[0] for path in (tmp_path / "cache").iterdir()}) == 2
 
 
+def test_the_loader_sees_an_edit_of_a_cached_formula(device):
+    step = T.Formulad("image", "x + 1")
+    loader = voxaug.Loader([{"image": np.zeros((1, 2, 2), np.float32)}], step, device=device)
+    assert next(iter(loader))["image"].max() == 1
+    step.formula = lambda x: x + 2
+    assert next(iter(loader))["image"].max() == 2
+    step.prob = 0.5
+    with pytest.raises(voxaug.Error, match="has been made random"):
+        next(iter(loader))
+
+
+def add_in_place(x):
+    x += 1
+    return x
+
+
 def assign(x):
     x[x < 0] = 0
     return x
@@ -178,6 +207,15 @@ def assign(x):
         (lambda x: max(x, 0), r"maximum\(a, b\)"),
         (lambda x: x[0], "cannot index"),
         (assign, "cannot index"),
+        (add_in_place, "in place"),
+        (lambda x: (x / 2) & 1, "needs bools or integers"),
+        (lambda x: ~np.sqrt(x), "needs bools or integers"),
+        (lambda x: x.mean() ^ F.key("label"), "needs bools or integers"),
+        (lambda x: (x > 0) - (x > 1), "bools have no '-'"),
+        (lambda x: x.astype("uint8") + 300, "300 does not fit uint8"),
+        ("x / 2**64", "beyond 63 bits"),
+        ("x * (4294967296 * 4294967296)", "beyond 63 bits"),
+        ("x + 1 // 0", "divides by zero"),
         (lambda x: math.exp(x), r"voxaug\.formula\.exp"),
         (lambda x: torch.exp(x), "cannot call torch"),
         (lambda x: x.exp(), r"voxaug\.formula\.exp\(x\)"),

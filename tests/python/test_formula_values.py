@@ -280,6 +280,25 @@ def test_numbers_beyond_an_integer_type_compare_and_clip_but_do_not_wrap(device)
         run("x ** -1", device, x.astype(np.int8))
 
 
+@pytest.mark.parametrize("text", ["10**-3", "True + True", "-True", "-7 // 2", "2**62 + 1 - 2**62"])
+def test_numbers_in_text_have_pythons_arithmetic(text, device):
+    x = np.ones((1, 3), np.float32)
+    assert_same(run(f"x * ({text})", device, x), x * eval(text))
+
+
+def test_each_array_may_need_another_type(device):
+    x, a, b = np.full((1, 3), 4.0), np.full((1, 3), 3), np.full((1, 3), 5, np.uint64)
+    result = run("x**-1 + (key('a') & -2) + (key('b') | uint64(x))", device, x, a=a, b=b)
+    assert_same(result, np.full((1, 3), 7.25))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("like", [np.zeros_like, np.ones_like])
+def test_constants_like_an_array_have_its_type(like, dtype, device):
+    x = array_of(dtype, np.random.default_rng(0))
+    assert_same(run(lambda x: like(x), device, x), like(x))
+
+
 @pytest.mark.parametrize("shape", [(), (5,), (700, 3), (2, 0, 3), (2, 3, 2, 3, 2, 5)])
 def test_any_shape_will_do(shape, device):
     x = np.arange(np.prod(shape, dtype=int), dtype=np.float32).reshape(shape)

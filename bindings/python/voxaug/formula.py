@@ -95,6 +95,9 @@ def _refusal(message: str) -> Callable[..., NoReturn]:
     return refuse
 
 
+_IN_PLACE = _refusal("cannot change an array in place; write x = x + 1 for x += 1")
+
+
 class _MissingAttributeError(UnsupportedError, AttributeError):
     """An expression lacks something that an array has."""
 
@@ -191,6 +194,9 @@ class Expression:
     __getitem__ = __setitem__ = __iter__ = __len__ = _refusal(
         "cannot index voxels; write where(condition, a, b), or use Lambda"
     )
+    # On an array these would keep its type, and change it under all its other names.
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = _IN_PLACE
+    __imod__ = __ipow__ = __iand__ = __ior__ = __ixor__ = _IN_PLACE
     __array__ = _refusal("has no array to give; use the functions of voxaug.formula, or Lambda")
     __torch_function__: Any = classmethod(
         _refusal("cannot call torch; use the functions of voxaug.formula or of NumPy, or Lambda")
@@ -291,8 +297,8 @@ _ARRAY_FUNCTIONS: dict[str, Callable[..., Expression]] = {
     "where": where,
     "clip": _numpy_clip,
     "astype": Expression.astype,
-    "zeros_like": lambda x: where(False, x, 0),
-    "ones_like": lambda x: where(False, x, 1),
+    "zeros_like": lambda x: where(False, x, False),
+    "ones_like": lambda x: where(False, x, True),
     "ptp": lambda x: _call("ptp", x),
     "mean": Expression.mean,
     "std": Expression.std,

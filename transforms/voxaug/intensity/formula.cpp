@@ -1,6 +1,7 @@
 #include "voxaug/intensity/formula.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace voxaug {
 
@@ -22,6 +23,7 @@ FormulaTransform::FormulaTransform(const Options& options)
       channel_wise_(options.channel_wise),
       operand_keys_(formula_.keys()) {
   make_gated(options.prob);
+  detail::within([&] { return name() + ": formula"; }, [&] { formula_.check_types(); });
   const FormulaDraws given = options.draws.value_or(FormulaDraws{});
   const std::vector<std::string> names = formula_.names();
   for (const std::string& unknown : names) {
@@ -71,8 +73,11 @@ void FormulaTransform::apply(Sample& sample, Run& run) const {
         within_key(sample, key, [&]() -> const Plan& { return as_image(sample.at(key)).plan; });
     bindings.push_back({key, &operands.emplace_back(plan)});
   }
-  for_each_image(sample, run,
-                 [&](Image& image, int) { image.plan.apply(run, formula_, bindings); });
+  for_each_image(sample, run, [&](Image& image, int) {
+    detail::require(!channel_wise_ || std::cmp_equal(image.channels(), count),
+                    "channel_wise=True needs as many channels as key '", *first, "' has: ", count);
+    image.plan.apply(run, formula_, bindings);
+  });
 }
 
 }  // namespace voxaug

@@ -51,13 +51,16 @@ class Formula {
   /// Any function of the text, such as "exp", "add", "channel_mean" or "float32".
   static Formula call(std::string_view function, const std::vector<Formula>& arguments);
 
-  /// Reads what `text` writes: Python's syntax for expressions. Nothing is run as code.
+  /// Reads what `text` writes, which is part of Python's syntax. Nothing is run as code.
   static Formula parse(std::string_view text);
   std::string text() const;
 
   /// Those that it uses, sorted.
   std::vector<std::string> names() const;
   std::vector<std::string> keys() const;
+
+  /// Throws if no types of its arrays would do, as in `(x / 2) & 1`. Names count as numbers.
+  void check_types() const;
 
   Formula clip(const Formula& lowest, const Formula& highest) const;
   Formula astype(DType dtype) const;

@@ -2,7 +2,6 @@
 // plan's program or to a job of its own.
 
 #include <algorithm>
-#include <bit>
 #include <forward_list>
 
 #include "voxaug/plan/formula.h"
@@ -73,9 +72,7 @@ class Evaluation {
       case FormulaOp::kKey:
         return std::visit([&](auto value) { return bind(node.name, value); },
                           binding_of(node, bindings).value);
-      case FormulaOp::kNumber:
-        return values_.add(
-            {.type = node.dtype, .is_weak = true, .number = std::bit_cast<Wide>(node.bits)});
+      case FormulaOp::kNumber: return values_.number(node);
       case FormulaOp::kCast: return values_.cast(operands[0], node.dtype);
       case FormulaOp::kStatistic: return statistic(operands[0], node.statistic, node.channel_wise);
       default: return values_.call(node.op, operands);

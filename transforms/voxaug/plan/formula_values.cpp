@@ -4,6 +4,8 @@
 #include "voxaug/plan/formula_values.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -52,6 +54,10 @@ double FormulaValue::as_double() const { return convert_wide<double>(number, typ
 int FormulaValues::add(FormulaValue value) {
   values_.push_back(std::move(value));
   return size() - 1;
+}
+
+int FormulaValues::number(const FormulaNode& node) {
+  return add({.type = node.dtype, .is_weak = true, .number = std::bit_cast<Wide>(node.bits)});
 }
 
 int FormulaValues::integer(std::int64_t number) {
@@ -167,9 +173,24 @@ int FormulaValues::call(FormulaOp op, FormulaOperands operands) {
     type = is_weak ? DType::kFloat64 : real_type(type);
 
   const int first_new = size();
-  const int result = call_typed(op, operands, type);
+  const auto is_real = [&](int i) { return is_floating(values_[i].type); };
+  const bool is_exact =
+      is_weak && function.typing == Typing::kArithmetic && std::ranges::none_of(operands, is_real);
+  const int result = is_exact ? call_on_integers(op, operands) : call_typed(op, operands, type);
   if (result >= first_new) values_[result].is_weak = is_weak;
   return result;
+}
+
+int FormulaValues::call_on_integers(FormulaOp op, const FormulaOperands& operands) {
+  const int estimate = call_typed(op, operands, DType::kFloat64);
+  if (values_[estimate].is_number()) {
+    if (op == FormulaOp::kPower && values_[operands[1]].as_double() < 0) return estimate;
+    const auto fits = [&](int i) { return std::abs(values_[i].as_double()) < 0x1p63; };
+    require(fits(estimate) && std::ranges::all_of(operands, fits),
+            "arithmetic on integers goes beyond 63 bits, or divides by zero; write one of them "
+            "with a decimal point");
+  }
+  return call_typed(op, operands, DType::kInt64);
 }
 
 /// `type` is the one that the operands share.

@@ -46,6 +46,7 @@ class FormulaValues {
 
   int add(FormulaValue value);
   /// These are weak.
+  int number(const FormulaNode& node);
   int integer(std::int64_t number);
   int real(double number);
 
@@ -67,6 +68,8 @@ class FormulaValues {
   int held_as(int place, DType type);
   /// Adds an operation of the machine, or its result if the operands are numbers.
   int compute(FormulaOp op, const FormulaOperands& operands, DType type);
+  /// Arithmetic on Python's integers and bools.
+  int call_on_integers(FormulaOp op, const FormulaOperands& operands);
   int call_typed(FormulaOp op, FormulaOperands operands, DType type);
 
   DType default_real_;

@@ -77,7 +77,10 @@ class Split:
 
     def edition(self) -> list[Any]:
         """Compares equal until an argument of a cached native step is set."""
-        return [step._native for step in self._prefix.transforms if isinstance(step, Native)]
+        steps = [step for step in self._prefix.transforms if isinstance(step, Native)]
+        if any(map(_is_random, steps)):
+            raise Error("Loader: a cached formula has been made random; make a new Loader")
+        return [step._native for step in steps]
 
     def _chain_of(self, steps: Sequence[Any]) -> T.Compose:
         return _with_settings_of(self._whole, steps)
@@ -100,16 +103,25 @@ def _own_copy(chain: Any) -> T.Compose:
     else:
         raise WrongTypeError(f"Loader: chain must be a transform or a list of them, got {chain!r}")
     steps = [
-        copy.deepcopy(step) if isinstance(step, _monai.Randomizable) else step
+        copy.deepcopy(step) if _is_random(step) else step
         for step in settings._opened(given, settings.lazy, _monai.Compose)
     ]
     return _with_settings_of(settings, steps)
 
 
+def _is_fixed_formula(step: Any) -> bool:
+    """A subclass may draw numbers of its own."""
+    return type(step) in (T.Formula, T.Formulad) and bool(step._is_deterministic())
+
+
+def _is_random(step: Any) -> bool:
+    return isinstance(step, _monai.Randomizable) and not _is_fixed_formula(step)
+
+
 def _is_cached(step: Any) -> bool:
     """As in MONAI, a plain callable counts as random."""
-    if type(step) in (T.Formula, T.Formulad):
-        return bool(step._is_deterministic())
+    if _is_fixed_formula(step):
+        return True
     return (
         isinstance(step, _monai.Transform)
         and not isinstance(step, _monai.RandomizableTrait)

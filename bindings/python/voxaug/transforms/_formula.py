@@ -20,7 +20,8 @@ Ranges: TypeAlias = Mapping[str, Many[Float]]
 class _Formula(Gated):
     _types = {"formula": "_formula.Given", "draws": "_formula.Ranges | None"}
 
-    formula: str
+    formula: Any
+    """Reads as text, and takes whatever the argument does."""
     prob: float
     draws: Ranges | None
 
