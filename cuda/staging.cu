@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "staging.cuh"
-#include "voxaug/core/host_memory.h"
+#include "voxaug/core/tensor.h"
 
 namespace voxaug::detail {
 

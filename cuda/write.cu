@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "voxaug/cuda/cuda_backend.cuh"
 

@@ -1,4 +1,4 @@
-#include "attachments.h"
+#include "items.h"
 
 #include <cstring>
 

@@ -32,13 +32,10 @@ SamplerOverride read_override(const std::string& key, const py::dict& entries) {
 
 Compose::Options make_options(std::optional<bool> lazy, const py::dict& overrides) {
   Compose::Options options{.lazy = lazy};
-  for (const auto& [key, entries] : overrides) {
-    try {
+  detail::within("Compose: overrides", [&] {
+    for (const auto& [key, entries] : overrides)
       options.overrides.push_back(read_override(to_string(key), entries.cast<py::dict>()));
-    } catch (const Error& error) {
-      throw error.within("Compose: overrides");
-    }
-  }
+  });
   return options;
 }
 

@@ -3,7 +3,6 @@
 #include <limits>
 #include <utility>
 
-#include "attachments.h"
 #include "numpy.h"
 #include "torch.h"
 #include "values.h"

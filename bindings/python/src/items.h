@@ -4,6 +4,8 @@
 
 #include "array_bridge.h"
 #include "voxaug/sample/sample.h"
+#include "objects.h"
+#include "voxaug/sample/attachment.h"
 
 namespace voxaug::python {
 
@@ -29,5 +31,11 @@ py::object history_beside(const Item& item, py::handle key, py::handle source);
 /// The Python object for `stacked`, with the metadata of each image in it.
 py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
                         Framework framework, const ArrayBridge& bridge);
+
+bool is_attached(py::handle object);
+
+std::shared_ptr<const Attachment> read_attachment(py::handle attached);
+
+py::object attach(py::handle array, const Attachment& attachment);
 
 }  // namespace voxaug::python

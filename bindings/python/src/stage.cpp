@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "attachments.h"
 #include "items.h"
 #include "numpy.h"
 #include "values.h"

@@ -12,11 +12,10 @@ from voxaug._attached import Boxes, Points
 from voxaug._config import from_config
 from voxaug._core import VoxelIndex, __version__
 from voxaug._errors import Error
-from voxaug._fields import set_exact_fields
 from voxaug._files import load, save
 from voxaug._image import Image
 from voxaug._itk import from_itk, to_itk, to_simpleitk
-from voxaug._threads import set_num_threads
+from voxaug._settings import set_exact_fields, set_num_threads
 from voxaug._torch import register_with_torch
 
 if _TYPE_CHECKING:

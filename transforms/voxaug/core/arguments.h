@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "voxaug/core/affine.h"
-#include "voxaug/core/channel_dim.h"
+#include "voxaug/core/dims.h"
 #include "voxaug/core/each.h"
 #include "voxaug/core/value.h"
 

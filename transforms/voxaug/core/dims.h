@@ -8,6 +8,7 @@
 #include <span>
 
 #include "voxaug/core/error.h"
+#include <optional>
 
 namespace voxaug {
 
@@ -89,5 +90,10 @@ inline Dims unravel(std::int64_t index, const Dims& shape) {
   }
   return position;
 }
+
+/// The axis of an array's channels. Empty if it has no such axis.
+struct ChannelDim {
+  std::optional<int> axis;
+};
 
 }  // namespace voxaug

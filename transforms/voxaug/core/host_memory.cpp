@@ -1,4 +1,4 @@
-#include "voxaug/core/host_memory.h"
+#include "voxaug/core/tensor.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

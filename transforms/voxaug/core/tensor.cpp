@@ -3,7 +3,6 @@
 #include <numeric>
 #include <utility>
 
-#include "voxaug/core/host_memory.h"
 
 namespace voxaug {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "voxaug/core/host_memory.h"
+#include "voxaug/core/tensor.h"
 
 namespace voxaug::detail {
 

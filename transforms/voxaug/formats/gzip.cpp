@@ -11,7 +11,6 @@
 #include <limits>
 #include <memory>
 #include <optional>
-#include <utility>
 
 #include "voxaug/core/error.h"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "voxaug/intensity/random_intensity.h"
-#include "voxaug/intensity/random_operand.h"
 
 namespace voxaug {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/intensity/random_operand.h"
+#include "voxaug/intensity/random_intensity.h"
 
 namespace voxaug {
 namespace detail {

@@ -170,11 +170,8 @@ std::shared_ptr<Transform> Definition::build(const Value::Dict& arguments, Chain
       detail::fail(ErrorKind::kType, form, " has no argument '", argument, "'; it takes ",
                    recipe_->names);
     }
-    try {
-      fields[place].write(value, fields[place].address);
-    } catch (const Error& error) {
-      throw error.within(concat(form, ": ", argument));
-    }
+    const Field& field = fields[place];
+    detail::within(concat(form, ": ", argument), [&] { field.write(value, field.address); });
   }
   return std::shared_ptr<Transform>(recipe_->construct(options));
 }

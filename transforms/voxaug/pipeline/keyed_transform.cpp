@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "voxaug/pipeline/undo.h"
-#include "voxaug/sample/shared_grid.h"
+#include "voxaug/sample/image.h"
 
 namespace voxaug {
 

@@ -1,7 +1,6 @@
 // Turns a chain of simple operations into instructions of a plan's pointwise program, so that it
 // costs no job of its own. Each gives the bits that the register machine would.
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "voxaug/core/host_memory.h"
+#include "voxaug/core/tensor.h"
 
 namespace voxaug {
 

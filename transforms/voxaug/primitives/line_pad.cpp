@@ -1,4 +1,4 @@
-#include "voxaug/primitives/line_pad.h"
+#include "voxaug/primitives/padding.h"
 
 #include <algorithm>
 #include <cmath>

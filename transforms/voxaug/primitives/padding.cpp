@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "voxaug/plan/queue.h"
-#include "voxaug/primitives/line_pad.h"
 
 namespace voxaug::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "voxaug/sample/inverse_displacement.h"
-#include "voxaug/sample/tiling.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug::detail {
 namespace {

@@ -66,4 +66,8 @@ struct BoxTable {
 /// Converts a map of voxel indices to box coordinates, in which voxel i covers [i, i + 1).
 Affine for_corners(const Affine& map);
 
+/// Whether the padding that a step has given `image` shows a mirrored or wrapped copy of `object`,
+/// a box in the voxels from before the step. Ignores any elastic deformation.
+bool is_shown_again(const Corners& object, const Image& image);
+
 }  // namespace voxaug::detail

@@ -121,4 +121,13 @@ struct Image {
   void move_origin(const Dims& voxel);
 };
 
+namespace detail {
+
+/// Whether the corner voxels of two images lie within half a voxel of each other in the world. With
+/// `any_resolution` their shapes may differ, and a voxel of the coarser one is allowed.
+///
+/// True if either has no affine, or a shape that is not that of an image.
+bool share_a_grid(const Image& a, const Image& b, bool any_resolution);
+
+}  // namespace detail
 }  // namespace voxaug

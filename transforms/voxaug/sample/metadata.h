@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "voxaug/core/affine.h"
-#include "voxaug/core/channel_dim.h"
+#include "voxaug/core/dims.h"
 #include "voxaug/core/value.h"
 #include "voxaug/sample/carrier.h"
 

@@ -1,7 +1,6 @@
-#include "voxaug/sample/shared_grid.h"
+#include "voxaug/sample/image.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace voxaug::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "voxaug/sample/tiling.h"
+#include "voxaug/sample/coordinates.h"
 
 #include <algorithm>
 #include <utility>

@@ -78,4 +78,18 @@ class Resampler : public KeyedTransform {
   bool needs_geometry_ = false;
 };
 
+/// A transform that resamples on a grid that is given in the world.
+class GridResampler : public Resampler {
+ public:
+  void invert(Image& image, const Record& record, Run& run) const override;
+
+ protected:
+  template <class Options>
+  GridResampler(std::string_view name, const Options& options) : Resampler(name, options) {
+    take_any_grids();
+  }
+
+  void resample_on(Image& image, const Grid& target, std::string_view step, int k, Run& run) const;
+};
+
 }  // namespace voxaug

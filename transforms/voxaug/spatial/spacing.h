@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/spatial/grid_resampler.h"
+#include "voxaug/spatial/resampler.h"
 
 namespace voxaug {
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
-from voxaug._threads import share_cores_with_other_workers
+from voxaug._settings import share_cores_with_other_workers
 from voxaug._torch import worker_info
 from voxaug.transforms import _monai
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native

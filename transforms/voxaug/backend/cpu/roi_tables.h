@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/core/host_memory.h"
+#include "voxaug/core/tensor.h"
 #include "voxaug/kernels/roi_plan.h"
 
 namespace voxaug::detail {

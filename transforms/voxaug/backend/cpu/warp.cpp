@@ -5,7 +5,7 @@
 
 #include "voxaug/backend/cpu/cpu_backend.h"
 #include "voxaug/backend/cpu/sampled_rows.h"
-#include "voxaug/backend/cpu/warp_cells.h"
+#include "voxaug/backend/cpu/warp_piece.h"
 #include "voxaug/backend/cpu/warp_inner.h"
 #include "voxaug/backend/cpu/warp_prefetch.h"
 

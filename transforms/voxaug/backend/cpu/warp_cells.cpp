@@ -1,4 +1,4 @@
-#include "voxaug/backend/cpu/warp_cells.h"
+#include "voxaug/backend/cpu/warp_piece.h"
 
 namespace voxaug::detail::warping {
 namespace {

@@ -73,4 +73,9 @@ VOXAUG_HD void prefetch_at(const void* base, std::int64_t bytes) {
                      0, 2);
 }
 
+/// Samples `count` points of a row, at most a piece, wherever they lie. `ramp` holds the way from
+/// the first of them to each.
+void sample_cells(const WarpJob& job, const Points& ramp, int channel, Position first, int count,
+                  void* samples);
+
 }  // namespace voxaug::detail::warping

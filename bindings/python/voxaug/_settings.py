@@ -1,4 +1,4 @@
-"""How many threads the CPU backend uses."""
+"""Settings that hold for the whole process."""
 
 from voxaug import _core
 
@@ -18,3 +18,12 @@ def set_num_threads(n: int) -> None:
 def share_cores_with_other_workers() -> None:
     if not _chosen:
         _core.set_num_threads(1)
+
+
+def set_exact_fields(exact: bool) -> None:
+    """Set whether noise and elastic fields are MONAI's, value for value, for the whole process.
+
+    Exact fields are drawn on the host, which takes tens of milliseconds a patch. By default they
+    come from a counter-based generator on the image's device, and equal MONAI's in distribution.
+    """
+    _core.set_exact_fields(exact)
