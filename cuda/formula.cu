@@ -1,4 +1,3 @@
-#include "lanes.cuh"
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/formula_machine.h"
 

@@ -1,10 +1,11 @@
-// The memory that the backend allocates where the caller lends no allocator.
+// The memory that the backend allocates where the caller lends no allocator, and mapped memory.
 
 #include <map>
 #include <mutex>
 
 #include "voxaug/backend/context.h"
 #include "voxaug/cuda/cuda_backend.cuh"
+#include "voxaug/cuda/driver.cuh"
 
 namespace voxaug::detail {
 namespace {
@@ -82,6 +83,19 @@ Reads track_reads(const std::vector<Tensor>& inputs, Context& context) {
     });
   }
   return reads;
+}
+
+void* map_into_gpu(int device, void* pages, std::size_t bytes) {
+  const DeviceGuard guard(device);
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, pages), "pinning memory");
+  if (attributes.type == cudaMemoryTypeUnregistered) {
+    check(cudaHostRegister(pages, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
+          "pinning memory");
+  }
+  void* mapped = nullptr;
+  check(cudaHostGetDevicePointer(&mapped, pages, 0), "pinning memory");
+  return mapped;
 }
 
 }  // namespace voxaug::detail

@@ -3,7 +3,6 @@
 // a time. So suppressed boxes are never compared again, a chain costs no more than any other
 // layout, and the table of overlaps has a fixed size.
 
-#include "filled_int.cuh"
 #include "nms_sort.cuh"
 
 namespace voxaug::detail {

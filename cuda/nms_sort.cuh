@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <cstddef>
 #include "arena.cuh"
-#include "lanes.cuh"
 #include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/kernels/nms.h"
 
@@ -80,6 +80,16 @@ class BoxSorter {
 
  private:
   std::array<KeyedBoxes, 2> buffers_{};
+};
+
+/// An `int`, and zeros that bring a record with `kOtherBytes` more up to whole words of 16 bytes.
+/// Kernels read such words, and unnamed padding would never have been written. A separate filler
+/// would at times be empty, and host and device disagree about `[[no_unique_address]]`.
+template <std::size_t kOtherBytes>
+struct FilledInt {
+  int words[(16 - (kOtherBytes % 16)) / sizeof(int)];
+
+  __device__ operator int() const { return words[0]; }
 };
 
 }  // namespace voxaug::detail

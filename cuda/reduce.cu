@@ -1,4 +1,3 @@
-
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/reduce.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lanes.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/roi_plan.h"
 

@@ -8,7 +8,6 @@
 
 #include <cooperative_groups.h>
 
-#include "filled_int.cuh"
 #include "nms_sort.cuh"
 #include "voxaug/kernels/soft_nms.h"
 

@@ -16,8 +16,8 @@
 #include "voxaug/spatial/flip.h"
 #include "voxaug/spatial/orientation.h"
 #include "voxaug/spatial/spacing.h"
+#include "voxaug/utility/axes.h"
 #include "voxaug/utility/conversions.h"
-#include "voxaug/utility/ensure_channel_first.h"
 
 namespace voxaug {
 namespace {

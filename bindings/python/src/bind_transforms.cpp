@@ -1,10 +1,11 @@
-// Builds native transforms by name, and gives Python their generators.
+// Builds native transforms by name, and gives Python their generators, schemas and pipeline files.
 
 #include <pybind11/stl.h>
 
 #include "bindings.h"
 #include "items.h"
 #include "values.h"
+#include "voxaug/pipeline/files/document.h"
 #include "voxaug/pipeline/registry.h"
 
 namespace voxaug::python {
@@ -93,6 +94,13 @@ py::tuple schema_fields(const Definition& definition) {
                         to_python(definition.example()));
 }
 
+/// As `voxaug.transforms._config.build` takes it.
+py::tuple to_fields(const detail::Entry& entry) {
+  py::list steps;
+  for (const detail::Entry& step : entry.steps) steps.append(to_fields(step));
+  return py::make_tuple(to_str(entry.place), entry.target, to_python(entry.arguments), steps);
+}
+
 }  // namespace
 
 void bind_transforms(py::module_& module) {
@@ -109,6 +117,16 @@ void bind_transforms(py::module_& module) {
     for (const Definition* definition : registered_transforms())
       schemas.append(schema_fields(*definition));
     return schemas;
+  });
+  module.attr("CONFIG_VERSION") = detail::kConfigVersion;
+  module.def("read_config",
+             [](py::handle path) { return to_fields(detail::read_document(to_string(path))); });
+  module.def("parse_config", [](const std::string& json, const std::string& source) {
+    return to_fields(detail::parse_document(json, source));
+  });
+  module.def("require_known", [](const std::string& what, const std::string& name,
+                                 const std::vector<std::string>& known) {
+    detail::require_known(what, name, known);
   });
 }
 

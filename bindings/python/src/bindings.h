@@ -8,8 +8,6 @@ namespace voxaug::python {
 
 void bind_arrays(py::module_& module);
 void bind_chain(py::module_& module);
-void bind_compose(py::module_& module);
-void bind_config(py::module_& module);
 void bind_files(py::module_& module);
 void bind_formula(py::module_& module);
 void bind_masks(py::module_& module);

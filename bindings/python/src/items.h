@@ -3,9 +3,9 @@
 #include <span>
 
 #include "array_bridge.h"
-#include "voxaug/sample/sample.h"
 #include "objects.h"
 #include "voxaug/sample/attachment.h"
+#include "voxaug/sample/sample.h"
 
 namespace voxaug::python {
 

@@ -38,7 +38,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("num_threads", num_threads);
   module.def("set_exact_fields", set_exact_fields);
   bind_arrays(module);
-  bind_config(module);
   bind_files(module);
   bind_formula(module);
   bind_masks(module);
@@ -47,7 +46,6 @@ PYBIND11_MODULE(_core, module) {
   bind_streams(module);
   bind_transforms(module);
   bind_chain(module);
-  bind_compose(module);
   bind_undo(module);
 }
 

@@ -5,6 +5,9 @@
 
 namespace voxaug::detail {
 
+inline constexpr int kWarpLanes = 32;
+inline constexpr unsigned kAllLanes = ~0U;
+
 /// Queues each operation on the caller's stream.
 class CudaBackend final : public Backend {
  public:

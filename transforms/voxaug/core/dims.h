@@ -7,8 +7,8 @@
 #include <ostream>
 #include <span>
 
-#include "voxaug/core/error.h"
 #include <optional>
+#include "voxaug/core/error.h"
 
 namespace voxaug {
 
@@ -32,6 +32,13 @@ class Dims {
     dims.values_.fill(value);
     dims.size_ = std::max(rank, 0);
     return dims;
+  }
+
+  /// The order of `rank` axes that exchanges `a` and `b`, and leaves the others in place.
+  static Dims swapping(int rank, int a = 0, int b = 0) {
+    Dims order;
+    for (int axis = 0; axis < rank; ++axis) order.push_back(axis == a ? b : (axis == b ? a : axis));
+    return order;
   }
 
   int size() const { return size_; }

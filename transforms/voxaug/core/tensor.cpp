@@ -1,8 +1,6 @@
 #include "voxaug/core/tensor.h"
 
-#include <numeric>
 #include <utility>
-
 
 namespace voxaug {
 
@@ -64,8 +62,7 @@ bool Tensor::is_contiguous() const {
 }
 
 bool Tensor::is_dense() const {
-  Dims order = shape_;
-  std::iota(order.begin(), order.end(), 0);
+  Dims order = Dims::swapping(rank());
   std::ranges::stable_sort(order, [this](std::int64_t a, std::int64_t b) {
     return strides_[static_cast<int>(a)] > strides_[static_cast<int>(b)];
   });

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <cstring>
 
+#include <algorithm>
 #include "voxaug/core/portability.h"
+#include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail {
 namespace {
@@ -28,6 +30,28 @@ void swap_byte_order(std::span<std::byte> elements, int element_size) {
   if (element_size == 2) swap_words<std::uint16_t>(elements);
   if (element_size == 4) swap_words<std::uint32_t>(elements);
   if (element_size == 8) swap_words<std::uint64_t>(elements);
+}
+
+Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t components) {
+  Dims strides;
+  std::int64_t stride = components;
+  for (const std::int64_t length : shape) {
+    strides.push_back(stride);
+    stride *= length;
+  }
+  if (components > 1) {
+    shape.push_back(components);
+    strides.push_back(1);
+  }
+  return {bytes.view.data(), dtype, shape, strides, Device::cpu(), bytes.owner};
+}
+
+Affine swap_lps_and_ras(Affine affine, int spatial_rank) {
+  for (int row = 0; row < std::min(spatial_rank, 2); ++row) {
+    // A subtraction, so that no zero becomes negative.
+    for (int column = 0; column < 4; ++column) affine(row, column) = 0 - affine(row, column);
+  }
+  return affine;
 }
 
 }  // namespace voxaug::detail

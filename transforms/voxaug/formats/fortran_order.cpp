@@ -1,4 +1,4 @@
-#include "voxaug/formats/fortran_order.h"
+#include "voxaug/formats/stored_image.h"
 
 #include <algorithm>
 #include <array>

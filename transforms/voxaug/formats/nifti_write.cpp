@@ -2,11 +2,11 @@
 #include <limits>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/fortran_order.h"
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/nifti.h"
 #include "voxaug/formats/nifti_geometry.h"
 #include "voxaug/formats/nifti_header.h"
+#include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail {
 namespace {

@@ -4,13 +4,26 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "voxaug/core/affine.h"
 #include "voxaug/core/tensor.h"
 #include "voxaug/core/value.h"
 #include "voxaug/formats/bytes.h"
-#include "voxaug/formats/read_options.h"
 
 namespace voxaug {
+
+/// One of MONAI's readers. Where they disagree about a file, the result is that of the one named.
+/// If it cannot read the file's format, the default is used, as in MONAI.
+enum class ImageReader : std::uint8_t { kNibabel, kItk, kNrrd, kPil, kPydicom };
+
+struct ReadOptions {
+  /// By default nibabel for NIfTI, PIL for PNG, and ITK for the rest.
+  std::optional<ImageReader> reader;
+  /// Which series of a DICOM folder to read: its UID, number or description.
+  std::string series_name;
+  /// Whether a DICOM series gets the tags of its first slice as its header.
+  bool series_meta = false;
+};
 
 /// An image as its file stores it.
 struct StoredImage {
@@ -39,6 +52,17 @@ Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t compo
 
 /// Turns an affine to LPS into one to RAS, and back. An image of one axis has no y to negate.
 Affine swap_lps_and_ras(Affine affine, int spatial_rank = 3);
+
+}  // namespace detail
+
+namespace detail {
+
+/// The type in which a file stores `dtype`: float for Float16 and BFloat16, and a byte for bool.
+DType stored_dtype(DType dtype);
+
+/// A dense copy of a host tensor of any strides, with the first axis fastest as image files have
+/// it. It has the `stored_dtype`, and follows `offset` bytes of zeros.
+Bytes in_fortran_order(const Tensor& source, std::size_t offset = 0);
 
 }  // namespace detail
 }  // namespace voxaug

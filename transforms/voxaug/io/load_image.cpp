@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "voxaug/formats/formats.h"
 #include "voxaug/io/image_file.h"
@@ -47,14 +46,10 @@ Image join(std::vector<Image>& files, Run& run) {
 /// Reverses the axes of space. The affine follows, so that each voxel stays where it is; but a
 /// picture has no place to keep.
 void reverse_axes(StoredImage& stored) {
-  Dims order = stored.voxels.shape();
-  std::iota(order.begin(), order.end(), 0);
-  std::reverse(order.begin(), order.begin() + stored.spatial_rank);
-  stored.voxels = stored.voxels.permute(order);
+  const int last = std::max(stored.spatial_rank - 1, 0);
+  stored.voxels = stored.voxels.permute(Dims::swapping(stored.voxels.rank(), 0, last));
   if (stored.reader == ImageReader::kPil) return;
-  for (int row = 0; row < 3; ++row) {
-    std::swap(stored.affine(row, 0), stored.affine(row, stored.spatial_rank - 1));
-  }
+  for (int row = 0; row < 3; ++row) std::swap(stored.affine(row, 0), stored.affine(row, last));
 }
 
 /// The affine as ITK's reader gives it: with a row and a column for each axis of the image, if

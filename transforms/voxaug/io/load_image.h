@@ -3,7 +3,7 @@
 #include <array>
 #include <filesystem>
 
-#include "voxaug/formats/read_options.h"
+#include "voxaug/formats/stored_image.h"
 #include "voxaug/pipeline/keyed_transform.h"
 
 namespace voxaug {

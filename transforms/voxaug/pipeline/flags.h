@@ -7,10 +7,30 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
+#include <set>
 #include "voxaug/core/device.h"
-#include "voxaug/pipeline/warned.h"
 
 namespace voxaug::detail {
+
+/// The topics that a step has warned of, so that it does so once. For any number of threads.
+class Warned {
+ public:
+  /// Says whether the topic is new.
+  bool add(const std::string& topic) {
+    const std::scoped_lock lock(mutex_);
+    return topics_.insert(topic).second;
+  }
+
+  bool contains(const std::string& topic) const {
+    const std::scoped_lock lock(mutex_);
+    return topics_.contains(topic);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::string> topics_;
+};
 
 /// A warning that lacks only its value: "`place`: the value 7 `fault`".
 struct FlagMessage {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "voxaug/pipeline/draws.h"
+#include "voxaug/pipeline/flags.h"
 #include "voxaug/pipeline/run.h"
-#include "voxaug/pipeline/warned.h"
 
 namespace voxaug {
 

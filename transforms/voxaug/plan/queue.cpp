@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "voxaug/core/tensor.h"
-
 namespace voxaug {
 
 using detail::JobList;

@@ -1,7 +1,5 @@
 #include "voxaug/post/across_channels.h"
 
-#include <numeric>
-
 #include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
@@ -41,9 +39,7 @@ void one_hot(Plan& plan, int axis, int classes, Queue& queue) {
   require(plan.shape()[axis] == 1, "to_onehot needs one channel on dim ", axis, ", got the shape ",
           plan.shape());
   // Only the first axis can have a term for each of its positions.
-  Dims swapped = plan.shape();
-  std::iota(swapped.begin(), swapped.end(), 0);
-  std::swap(swapped[0], swapped[axis]);
+  const Dims swapped = Dims::swapping(plan.rank(), 0, axis);
   plan.permute(queue, swapped);
   const bool is_vector = plan.rank() == 1;
   if (is_vector) plan.insert_first_axis(queue);

@@ -1,13 +1,9 @@
 #include "voxaug/primitives/channel_axis.h"
 
-#include <numeric>
-
 namespace voxaug::detail {
 
 void move_axis(Plan& plan, int from, int to, Queue& queue) {
-  Dims order = plan.shape();
-  std::iota(order.begin(), order.end(), 0);
-  plan.permute(queue, order.without(from).with(to, from));
+  plan.permute(queue, Dims::swapping(plan.rank()).without(from).with(to, from));
 }
 
 void move_channels_first(Image& image, ChannelDim channel_dim, Queue& queue) {

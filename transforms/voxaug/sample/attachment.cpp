@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "voxaug/sample/inverse_displacement.h"
 #include "voxaug/sample/coordinates.h"
+#include "voxaug/sample/inverse_displacement.h"
 
 namespace voxaug::detail {
 namespace {

@@ -9,9 +9,23 @@
 #include "voxaug/core/affine.h"
 #include "voxaug/core/dims.h"
 #include "voxaug/core/value.h"
-#include "voxaug/sample/carrier.h"
 
 namespace voxaug {
+
+/// The kind of Python object that holds an image. Only the binding and `detail::ObjectModel` look
+/// inside. A C++ program can leave it alone.
+struct Carrier {
+  enum class Framework : std::uint8_t { kNumpy, kTorch, kCupy };
+  enum class Wrapper : std::uint8_t { kImage, kMetaTensor, kNone };
+
+  Framework framework = Framework::kNumpy;
+  Wrapper wrapper = Wrapper::kImage;
+  bool read_only = false;
+
+  /// A bare array cannot take metadata from one call to the next, so it has none within a call.
+  bool is_bare() const { return wrapper == Wrapper::kNone; }
+  bool is_always_traced() const { return wrapper == Wrapper::kMetaTensor; }
+};
 
 /// What one step did to one image: enough to undo it. The names are MONAI's.
 struct Record {

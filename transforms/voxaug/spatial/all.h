@@ -6,7 +6,6 @@
 #include "voxaug/spatial/elastic.h"
 #include "voxaug/spatial/flip.h"
 #include "voxaug/spatial/orientation.h"
-#include "voxaug/spatial/resample_to_match.h"
 #include "voxaug/spatial/resize.h"
 #include "voxaug/spatial/rotate.h"
 #include "voxaug/spatial/rotate90.h"

@@ -1,7 +1,5 @@
 #include "voxaug/spatial/rotate90.h"
 
-#include <numeric>
-
 namespace voxaug {
 namespace {
 
@@ -15,10 +13,8 @@ void turn(Image& image, const std::vector<int>& axes, int quarters, Run& run) {
   quarters = within_one_turn(quarters);
   if (quarters == 1 || quarters == 2) image.flip(towards);
   if (quarters == 2 || quarters == 3) image.flip(from);
-  Dims order = image.spatial_shape();
-  std::iota(order.begin(), order.end(), 0);
-  if (quarters % 2 == 1) std::swap(order[from], order[towards]);
-  image.permute(run, order);
+  image.permute(run,
+                Dims::swapping(image.spatial_rank(), from, quarters % 2 == 1 ? towards : from));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "voxaug/primitives/padding.h"
-#include "voxaug/spatial/resizer.h"
+#include "voxaug/spatial/resize.h"
 
 namespace voxaug {
 namespace detail {

@@ -3,7 +3,6 @@
 #include "voxaug/pipeline/recipe.h"
 #include "voxaug/utility/axes.h"
 #include "voxaug/utility/conversions.h"
-#include "voxaug/utility/ensure_channel_first.h"
 #include "voxaug/utility/items.h"
 #include "voxaug/utility/lambda.h"
 

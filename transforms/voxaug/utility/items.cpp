@@ -1,7 +1,6 @@
 #include "voxaug/utility/items.h"
 
 #include <algorithm>
-#include <numeric>
 #include <regex>
 
 namespace voxaug {
@@ -135,9 +134,7 @@ void ConcatItems::apply(Sample& sample, Run& run) const {
     const int axis = detail::axis_of(image.plan.shape(), dim_);
     if (!whole) {
       whole = image;
-      swapped = image.plan.shape();
-      std::iota(swapped.begin(), swapped.end(), 0);
-      std::swap(swapped[0], swapped[axis]);
+      swapped = Dims::swapping(image.plan.rank(), 0, axis);
     }
     detail::require(image.plan.rank() == whole->plan.rank() &&
                         image.plan.shape().without(axis) == whole->plan.shape().without(axis),

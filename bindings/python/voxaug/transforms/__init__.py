@@ -7,7 +7,6 @@ MONAI's own, and works in the same chains.
 from typing import Any
 
 from voxaug.transforms import (
-    _attach,
     _crop,
     _detection,
     _formula,

@@ -1,4 +1,4 @@
-"""What Python adds to MONAI's transforms of boxes, and the array forms that C++ lacks."""
+"""What Python adds to the transforms of boxes and points, and the array forms that C++ lacks."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 import voxaug.transforms as T
 from voxaug import _core
+from voxaug._attached import require_images_unmoved
 from voxaug._errors import Error, UnsupportedError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, converted
@@ -159,3 +160,19 @@ class MaskToBox(_monai.Transform):
         find = T.MaskToBoxd(*keys, self.bg_label + 1, *dtypes, background=self.bg_label)
         result = find({"masks": boxes_mask})
         return result["boxes"], result["labels"]
+
+
+@behaviour_of("DetachCoordinatesd")
+class _DetachCoordinatesd(Dictionary):
+    def __call__(self, data: Any) -> Any:
+        require_images_unmoved(data, type(self).__name__)
+        return super().__call__(data)
+
+    def _needs_python(self, sample: Any) -> bool:
+        require_images_unmoved(sample, type(self).__name__)
+        return False
+
+
+@behaviour_of("ApplyTransformToPoints")
+class _ApplyTransformToPoints(Native):
+    _defaults = {"dtype": None}

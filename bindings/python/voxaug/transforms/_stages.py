@@ -57,10 +57,13 @@ class Stage:
         ]
         self._droppers = [leaf for leaf in leaves if leaf._drops_keys]
         self._with_keys = parts[0].has_keys
+        self._takes_any_dict = self._with_keys and not (self._watchers or self._droppers)
         self._seen = frozenset(self.native.keys)
 
     def take(self, data: Any) -> tuple[list[Any], bool] | None:
         """The samples in `data`, and whether the result is a list. None if it needs Python."""
+        if self._takes_any_dict and type(data) is dict:
+            return [data], self._multiplies
         is_list = type(data) is list
         samples = data if is_list else [data]
         if (is_list and self._multiplies) or not all(map(self._takes_sample, samples)):

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "voxaug/backend/cpu/cpu_backend.h"
-#include "voxaug/backend/cpu/sampled_rows.h"
+#include "voxaug/backend/cpu/row_writer.h"
 
 namespace voxaug::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "voxaug/backend/cpu/cpu_backend.h"
-#include "voxaug/backend/cpu/sampled_rows.h"
-#include "voxaug/backend/cpu/warp_piece.h"
+#include "voxaug/backend/cpu/row_writer.h"
 #include "voxaug/backend/cpu/warp_inner.h"
+#include "voxaug/backend/cpu/warp_piece.h"
 #include "voxaug/backend/cpu/warp_prefetch.h"
 
 namespace voxaug::detail {

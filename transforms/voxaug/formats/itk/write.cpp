@@ -6,11 +6,11 @@
 #include <bit>
 
 #include "voxaug/formats/file.h"
-#include "voxaug/formats/fortran_order.h"
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/itk/handlers.h"
 #include "voxaug/formats/itk/placement.h"
 #include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/stored_image.h"
 
 namespace voxaug::detail::itk_io {
 namespace {
