@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from voxaug.transforms import _attach, _boxes, _crop, _detection, _formula, _intensity, _invertible, _io, _items, _label_crop, _monai, _native, _post, _random, _save, _spatial, _utility
+from voxaug.transforms import _boxes, _crop, _detection, _formula, _intensity, _invertible, _io, _items, _label_crop, _monai, _native, _post, _random, _save, _spatial, _utility
 from voxaug.transforms._types import Bool, ChannelDim, Device, DType, Each, Float, Int, Key, Keys
 from voxaug.transforms._types import Many, MonaiBoxMode
 from voxaug.transforms._boxes import BoxToMask as BoxToMask
@@ -329,7 +329,7 @@ class Affined(_native.Dictionary, Affine):
         surroundings: Bool = False,
     ) -> None: ...
 
-class ApplyTransformToPoints(_attach._ApplyTransformToPoints, _invertible.Invertible):
+class ApplyTransformToPoints(_boxes._ApplyTransformToPoints, _invertible.Invertible):
     """Take (C, N, 2) or (C, N, 3) points into the voxels of an image, or out of them. The
     affine of the result says where it is in the world, so a second call starts from there.
 
@@ -1081,7 +1081,7 @@ class DeleteItemsd(_items._DeleteItemsd):
         use_re: Each[Bool] = False,
     ) -> None: ...
 
-class DetachCoordinatesd(_attach._DetachCoordinatesd, _invertible.Invertible):
+class DetachCoordinatesd(_boxes._DetachCoordinatesd, _invertible.Invertible):
     """Make plain arrays of `Boxes` and `Points`, which then stay where they are.
 
     Args:
