@@ -84,8 +84,12 @@ py::object encapsulate(Managed* managed) {
 
 Tensor to_tensor(const dl::View& view, std::shared_ptr<void> owner) {
   const Dims shape(std::span(view.shape, view.rank));
-  const Dims strides = view.strides != nullptr ? Dims(std::span(view.strides, view.rank))
-                                               : Tensor::contiguous_strides(shape);
+  Dims strides = view.strides != nullptr ? Dims(std::span(view.strides, view.rank))
+                                         : Tensor::contiguous_strides(shape);
+  // CuPy divides a negative stride in bytes as an unsigned number. Multiplying restores its sign.
+  const std::int64_t size = size_of(dtype_from(view.type));
+  for (std::int64_t& stride : strides)
+    stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size) / size;
   Tensor tensor(static_cast<std::byte*>(view.data) + view.byte_offset, dtype_from(view.type), shape,
                 strides, device_of(view), std::move(owner));
   if (tensor.size() == 0) return tensor;

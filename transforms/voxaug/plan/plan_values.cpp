@@ -66,7 +66,8 @@ void Plan::require_fit(Op op, const Term& term) const {
   const OpRole role = properties_of(op).role;
   require(role != OpRole::kMove && role != OpRole::kCheck,
           "casts, fills and thresholds are not arithmetic");
-  require(!operand.reads_memory() || operand.data != nullptr || device() == detail::kShapesOnly,
+  require(!operand.reads_memory() || operand.data != nullptr || shape().product() == 0 ||
+              device() == detail::kShapesOnly,
           "the operand points to no memory");
   require(op != Op::kCurve || (is_constant && operand.data != nullptr && operand.offset >= 2),
           "kCurve needs a table of two or more heights");
