@@ -29,7 +29,7 @@ class Generator {
   Value reals(int count, double low, double high);
   Value::Dict sampling();
 
-  Step make(const std::string& name, Value::Dict arguments, const Value::Dict& more = {});
+  static Step make(const std::string& name, Value::Dict arguments, const Value::Dict& more = {});
   Step step();
   Step crop_or_pad();
   Step patches();

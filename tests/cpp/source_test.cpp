@@ -148,8 +148,9 @@ TEST_P(SourceTest, ACropOfAResamplingReadsItsFootprint) {
   // In a corner too, where the rotation reflects.
   const std::string rotate =
       step("Rotate", R"("angle": [0.1, 0, 0.1], "padding_mode": "reflection")") + ",";
-  for (const std::string& steps :
-       {rotate + crop(20, 24), rotate + crop(0, 4), scale + rotate + rotate + crop(20, 22)}) {
+  const std::array chains{rotate + crop(20, 24), rotate + crop(0, 4),
+                          scale + rotate + rotate + crop(20, 22)};
+  for (const std::string& steps : chains) {
     const std::vector<Dims> shapes = shapes_read(steps);
     ASSERT_EQ(shapes.size(), 1);
     EXPECT_LE(std::ranges::max(shapes[0]), 20) << steps;

@@ -28,8 +28,10 @@ PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> 
 
 void PythonStep::plan(Samples& samples, Run& run) const {
   auto& chain_run = dynamic_cast<ChainRun&>(run);
-  if (native_ == nullptr || !chain_run.enter(*this, samples))
-    return chain_run.call_back(*this, samples);
+  if (native_ == nullptr || !chain_run.enter(*this, samples)) {
+    chain_run.call_back(*this, samples);
+    return;
+  }
   chain_run.release_gil();
   // Only the steps that write a batch are told of their place in it.
   const Run::Place place = run.place;
@@ -39,9 +41,12 @@ void PythonStep::plan(Samples& samples, Run& run) const {
 }
 
 void PythonStep::seed(std::uint32_t seed) {
-  if (!seeds_in_python_) return native_->seed(seed);
-  const py::gil_scoped_acquire gil;
-  owner_.attr("seed"_name)(number_, seed);
+  if (seeds_in_python_) {
+    const py::gil_scoped_acquire gil;
+    owner_.attr("seed"_name)(number_, seed);
+  } else {
+    native_->seed(seed);
+  }
 }
 
 void PythonStep::list_draws(std::vector<Draws*>& all) const {
@@ -56,8 +61,11 @@ ChainRun::ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& opti
     : Run(bridge.context(), options),
       steps_(steps),
       chain_(steps.attr("native"_name).cast<std::shared_ptr<Compose>>()),
-      bridge_(&bridge),
-      last_stage_(steps.attr("last_stage"_name).cast<const Stage*>()) {}
+      bridge_(&bridge) {
+  if (chain_->steps().empty()) return;
+  first_step_ = &dynamic_cast<const PythonStep&>(*chain_->steps().front());
+  last_stage_ = dynamic_cast<const PythonStep&>(*chain_->steps().back()).stage();
+}
 
 py::object ChainRun::call(py::object data) {
   inputs_.push_back({.data = std::move(data)});
@@ -96,9 +104,9 @@ py::object ChainRun::batch(const py::list& data, std::vector<std::string> listed
 std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
   std::vector<Samples> samples(inputs_.size());
   // All at once, so that the GIL is released once, and a choice finds where to log its draws.
-  if (const auto* first = steps_.attr("first_step"_name).cast<const PythonStep*>()) {
+  if (first_step_ != nullptr && !first_step_->is_foreign()) {
     for (place.index = 0; place.index < std::ssize(samples); ++place.index)
-      enter(*first, samples[place.index]);
+      enter(*first_step_, samples[place.index]);
   }
   place = {};
   collates_ ? chain_->plan_batch(samples, seeds, *this) : chain_->plan(samples.front(), *this);
@@ -112,7 +120,8 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
   leave({&samples, 1}, place.index);
   if (input.has_called_back)
     input.data = steps_.attr("settle"_name)(input.data, collates_ && ends_chain(step));
-  const py::object taken = steps_.attr("take"_name)(step.number(), input.data);
+  const py::object taken =
+      steps_.attr("stages"_name)[py::int_(step.number())].attr("take"_name)(input.data);
   if (taken.is_none()) {
     input.refused_by = step.stage();
     return false;
@@ -155,7 +164,10 @@ void ChainRun::write_out(std::span<Samples> inputs) { leave(inputs, 0); }
 void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
   const std::span inputs = std::span(inputs_).subspan(first, samples.size());
   const auto is_imported = [](const Input& input) { return input.stage != nullptr; };
-  if (std::ranges::none_of(inputs, is_imported)) return acquire_gil();
+  if (std::ranges::none_of(inputs, is_imported)) {
+    acquire_gil();
+    return;
+  }
   release_gil();
   for (Samples& part : samples) {
     if (has_shared_memory_) detail::visit_images(part, [](Image& image) { image.plan.detach(); });

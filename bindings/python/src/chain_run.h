@@ -93,6 +93,7 @@ class ChainRun final : public Run {
   py::handle steps_;
   std::shared_ptr<const Compose> chain_;
   ArrayBridge* bridge_;
+  const PythonStep* first_step_ = nullptr;
   const Stage* last_stage_ = nullptr;
   std::vector<Input> inputs_;
   bool collates_ = false;

@@ -9,9 +9,7 @@
 #include "objects.h"
 #include "voxaug/core/dims.h"
 
-namespace voxaug::python {
-
-namespace argument {
+namespace voxaug::python::argument {
 
 [[noreturn]] inline void refuse(const char* what, const char* expected, py::handle object,
                                 ErrorKind kind = ErrorKind::kType) {
@@ -67,5 +65,4 @@ Enum choice(py::handle object, const char* what) {
   refuse(what, expected.c_str(), object, ErrorKind::kValue);
 }
 
-}  // namespace argument
-}  // namespace voxaug::python
+}  // namespace voxaug::python::argument

@@ -52,7 +52,10 @@ void FormulaTransform::apply(Sample& sample, Run& run) const {
   // A step that is not random leaves its generator alone, since threads may share it.
   const bool fired = !is_random() || fires();
   const std::string* first = fired ? first_key(sample) : nullptr;
-  if (first == nullptr) return for_each_image(sample, run, [](Image&, int) {});
+  if (first == nullptr) {
+    for_each_image(sample, run, [](Image&, int) {});
+    return;
+  }
 
   const std::size_t count = channel_wise_ ? sample.image(*first).channels() : 1;
   std::vector<double> numbers(ranges_.size() * count);

@@ -27,7 +27,7 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// ln 2 in two parts. The first is short enough that its product with an exponent is exact.
-inline constexpr double kLn2High = 0x1.62E42FEEp-1;
+inline constexpr double kLn2High = 0x1.62E42FEEp-1;  // NOLINT(modernize-use-std-numbers)
 inline constexpr double kLn2Low = 0x1.A39EF35793C76p-33;
 
 /// A number as the unevaluated sum of two doubles.

@@ -44,7 +44,10 @@ void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_
       order.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(order, inputs[i], run);
     }
   };
-  if (!goes_in_parts) return plan_inputs(in_order_);
+  if (!goes_in_parts) {
+    plan_inputs(in_order_);
+    return;
+  }
 
   // Foreign steps may share any state, such as a global generator, so each sample goes from the
   // first of them to the last before the next sample does. The steps around them share launches.

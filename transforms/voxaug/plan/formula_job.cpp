@@ -91,6 +91,7 @@ class JobWriter {
       wave_ = std::max(wave_, term.ready);
     } else {
       std::vector<double> numbers;
+      numbers.reserve(value.terms.size());
       for (const Term& each : value.terms) numbers.push_back(each.operand.offset);
       step.data = queue_.upload(device_, numbers);
       step.channel_stride = 1;

@@ -51,16 +51,16 @@ class ProgramWriter {
   }
 
   /// Passes the cast of float64 terms to float32, which an instruction does by itself.
-  const FormulaValue& before_rounding(const FormulaValue& value) const {
+  std::span<const Term> unrounded_terms(const FormulaValue& value) const {
     const bool rounds_terms =
         value.op == kCast && value.type == DType::kFloat32 && !operand(value, 0).terms.empty();
-    return rounds_terms ? operand(value, 0) : value;
+    return rounds_terms ? operand(value, 0).terms : value.terms;
   }
 
   /// Whether an instruction on `chained` can take `value` as its operand.
   bool is_term(const FormulaValue& value, const FormulaValue& chained) const {
     if (value.is_number()) return true;
-    if (!before_rounding(value).terms.empty()) return !value.by_channel || image_.rank() > 1;
+    if (!unrounded_terms(value).empty()) return !value.by_channel || image_.rank() > 1;
     // As a field, the image would be computed a second time.
     return value.array != nullptr && value.array != &image_ && fits_float(value.type) &&
            value.has_shape_of(chained);
@@ -105,32 +105,41 @@ class ProgramWriter {
   }
 
   void apply(Plan& plan, Op op, const FormulaValue& value) const {
-    if (value.is_number()) return plan.apply(queue_, op, value.as_double());
-    if (value.array == nullptr) return plan.apply(queue_, op, before_rounding(value).terms);
-    Term field = Plan(*value.array).as_term(queue_);
-    field.operand.offset = -0.0;  // The one number whose addition keeps the sign of a zero.
-    plan.apply(queue_, op, field);
+    if (value.is_number()) {
+      plan.apply(queue_, op, value.as_double());
+    } else if (value.array == nullptr) {
+      plan.apply(queue_, op, unrounded_terms(value));
+    } else {
+      Term field = Plan(*value.array).as_term(queue_);
+      field.operand.offset = -0.0;  // The one number whose addition keeps the sign of a zero.
+      plan.apply(queue_, op, field);
+    }
   }
 
   void append(Plan& plan, const FormulaValue& value, int side) const {
-    if (value.op == kCast) return plan.cast(queue_, value.type);
+    if (value.op == kCast) {
+      plan.cast(queue_, value.type);
+      return;
+    }
     const DType type = register_type(operand(value, side).type);
     plan.cast(queue_, type);
     const FormulaValue& other = operand(value, side == 0 ? value.operands.count - 1 : 0);
     switch (value.op) {
-      case kNegative: return plan.apply(queue_, Op::kMultiply, -1.0);
-      case kRound: return plan.apply(queue_, Op::kRound);
-      case kAdd: return apply(plan, Op::kAdd, other);
-      case kMultiply: return apply(plan, Op::kMultiply, other);
-      case kDivide: return apply(plan, Op::kDivide, other);
-      case kMinimum: return apply(plan, Op::kAtMost, other);
-      case kMaximum: return apply(plan, Op::kAtLeast, other);
+      case kNegative: plan.apply(queue_, Op::kMultiply, -1.0); return;
+      case kRound: plan.apply(queue_, Op::kRound); return;
+      case kAdd: apply(plan, Op::kAdd, other); return;
+      case kMultiply: apply(plan, Op::kMultiply, other); return;
+      case kDivide: apply(plan, Op::kDivide, other); return;
+      case kMinimum: apply(plan, Op::kAtMost, other); return;
+      case kMaximum: apply(plan, Op::kAtLeast, other); return;
       case kSubtract:
         if (side == 1) plan.apply(queue_, Op::kMultiply, -1.0);
-        return apply(plan, side == 1 ? Op::kAdd : Op::kSubtract, other);
+        apply(plan, side == 1 ? Op::kAdd : Op::kSubtract, other);
+        return;
       case kWhere:
-        return plan.replace_unless(queue_, other.op == kGreater, operand(other, 1).as_double(),
-                                   operand(value, 2).as_double());
+        plan.replace_unless(queue_, other.op == kGreater, operand(other, 1).as_double(),
+                            operand(value, 2).as_double());
+        return;
       default: break;
     }
     // A program has only >=. So v <= a becomes -v >= -a, and v > a becomes v >= the next above a.

@@ -18,15 +18,15 @@ void Zoom::check_factors(std::string_view argument, const Each<double>& factors)
 void Zoom::zoom(Image& image, const Each<double>& factors, int k, Run& run) const {
   const Dims original = image.spatial_shape();
   factors.require_one_each("zoom", original.size(), "spatial axes");
-  Dims size;
+  Dims zoomed;
   for (int axis = 0; axis < original.size(); ++axis) {
     const double length = std::floor(static_cast<double>(original[axis]) * factors[axis]);
     detail::require(length >= 1 && length <= kMaxAxisLength, "a zoom of ", factors[axis], " makes ",
                     length, " voxels of ", original[axis]);
-    size.push_back(static_cast<std::int64_t>(length));
+    zoomed.push_back(static_cast<std::int64_t>(length));
   }
-  Value::Dict details = resize(image, size, k, run);
-  const detail::Region kept = detail::fitted_to(size, original, PadMethod::kSymmetric);
+  Value::Dict details = resize(image, zoomed, k, run);
+  const detail::Region kept = detail::fitted_to(zoomed, original, PadMethod::kSymmetric);
   Value fitted = keeps_size_ ? padder_.cut_out(image, kept, k, run) : Value();
   record(image, kName, original, [&] {
     details.emplace_back("padcrop", std::move(fitted));

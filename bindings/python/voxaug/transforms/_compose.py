@@ -229,9 +229,10 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def _cached(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
         """Made again after any transform has been edited."""
-        if key not in self._cache or self._cache[key][0] != Edits.count:
-            self._cache[key] = Edits.count, make()
-        made: _Made = self._cache[key][1]
+        entry = self._cache.get(key)
+        if entry is None or entry[0] != Edits.count:
+            entry = self._cache[key] = Edits.count, make()
+        made: _Made = entry[1]
         return made
 
     def _steps(self, start: int, end: int | None, lazy: bool | None) -> Steps:

@@ -26,11 +26,8 @@ class Steps:
         self._levels, self._unpacks = int(chain.map_items), chain.unpack_items
         self._log_stats, self._lazy, self._overrides = chain.log_stats, lazy, chain.overrides
         parts = [as_part(step) if self._fuses() else None for step in self._steps]
-        self._stages = stages_of(parts)
-        natives = [*map(self._native_step, range(len(parts)), parts)]
-        self.native = self._join(chain, natives)
-        self.first_step = natives[0] if parts and parts[0] else None
-        self.last_stage = self._stages[-1].native if parts and self._stages[-1] else None
+        self.stages = stages_of(parts)
+        self.native = self._join(chain, [*map(self._native_step, range(len(parts)), parts)])
 
     def _fuses(self) -> bool:
         return self._levels > 0 and not self._log_stats
@@ -41,15 +38,11 @@ class Steps:
         return native
 
     def _native_step(self, number: int, part: Part | None) -> _core.Transform:
-        step, stage = self._steps[number], self._stages[number]
+        step, stage = self._steps[number], self.stages[number]
         draws = [one._generators.draws for one in steps_within(step) if isinstance(one, Seeded)]
         native, its_stage = (part.native, stage.native) if part and stage else (None, None)
         seeds_in_python = takes_seed(step) and not (part and is_ours(step.set_random_state))
         return _core.PythonStep(self, number, native, its_stage, seeds_in_python, draws)
-
-    def take(self, number: int, data: Any) -> tuple[list[Any], bool] | None:
-        stage = self._stages[number]
-        return stage.take(data) if stage else None
 
     def call(self, number: int, data: Any) -> Any:
         step = self._steps[number]
