@@ -20,6 +20,10 @@ function(voxaug_unite_by_folder target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
 endfunction()
+# GCC spends a tenth of such a unit's time collecting its garbage, to save about 150 MB.
+if(VOXAUG_UNITY)
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>")
+endif()
 
 find_program(VOXAUG_CCACHE ccache)
 if(VOXAUG_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
