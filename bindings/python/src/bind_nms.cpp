@@ -103,21 +103,18 @@ class Images {
   std::vector<Detections> images_;
 };
 
-NmsOptions nms_options(py::handle iou_threshold, py::handle score_threshold, py::handle top_k,
-                       py::handle max_keep) {
-  NmsOptions options{.iou_threshold = argument::real(iou_threshold, "iou_threshold"),
-                     .top_k = argument::limit(top_k, "top_k"),
-                     .max_keep = argument::limit(max_keep, "max_keep")};
-  if (!score_threshold.is_none())
-    options.score_threshold = argument::real(score_threshold, "score_threshold");
+NmsOptions nms_options(const py::tuple& limits) {
+  NmsOptions options{.iou_threshold = argument::real(limits[0], "iou_threshold"),
+                     .top_k = argument::limit(limits[2], "top_k"),
+                     .max_keep = argument::limit(limits[3], "max_keep")};
+  if (!limits[1].is_none()) options.score_threshold = argument::real(limits[1], "score_threshold");
   return options;
 }
 
 py::object run_nms(const char* operation, py::handle boxes, py::handle scores, py::handle idxs,
-                   py::handle iou_threshold, py::handle score_threshold, py::handle top_k,
-                   py::handle max_keep) {
+                   const py::tuple& limits) {
   return detail::within(operation, [&] {
-    const NmsOptions options = nms_options(iou_threshold, score_threshold, top_k, max_keep);
+    const NmsOptions options = nms_options(limits);
     ArrayBridge bridge;
     const Images images(bridge, boxes, scores, idxs);
     Queue queue(bridge.context());
@@ -127,10 +124,8 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
 }
 
 py::tuple run_nms_padded(py::handle boxes, py::handle scores, py::handle idxs,
-                         py::handle iou_threshold, py::handle score_threshold, py::handle top_k,
-                         py::handle max_keep) {
-  const NmsOptions options = detail::within(
-      "nms_padded", [&] { return nms_options(iou_threshold, score_threshold, top_k, max_keep); });
+                         const py::tuple& limits) {
+  const NmsOptions options = detail::within("nms_padded", [&] { return nms_options(limits); });
   ArrayBridge bridge;
   const Images images =
       detail::within("nms_padded", [&] { return Images(bridge, boxes, scores, idxs); });

@@ -46,13 +46,10 @@ void bind_draws(py::module_& module) {
                return py::handle(words.get())().cast<std::uint32_t>();
              });
            })
-      .def("start_tape",
-           [](Draws& self, bool replay) {
-             for (Random& random : self.generators())
-               random.set_tape(replay ? Random::Tape::kReplaying : Random::Tape::kRecording);
-           })
-      .def("stop_tape", [](Draws& self) {
-        for (Random& random : self.generators()) random.set_tape(Random::Tape::kOff);
+      .def("set_tape", [](Draws& self, std::optional<bool> replay) {
+        using enum Random::Tape;
+        for (Random& random : self.generators())
+          random.set_tape(!replay ? kOff : *replay ? kReplaying : kRecording);
       });
 }
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar, final
+from typing import Any, Final, TypeVar, final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -7,6 +7,8 @@ from numpy.typing import DTypeLike, NDArray
 __version__: str
 
 _Result = TypeVar("_Result")
+# iou_threshold, score_threshold, top_k, max_keep
+_Limits = tuple[float, float | None, int | None, int | None]
 
 class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]: ...
@@ -20,19 +22,14 @@ class VoxelIndex:
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
-    @property
-    def shape(self) -> tuple[int]: ...
-    @property
-    def nbytes(self) -> int: ...
-    @property
-    def spatial_shape(self) -> tuple[int, ...]: ...
-    @property
-    def affine(self) -> NDArray[np.float64]: ...
+    shape: Final[tuple[int]]
+    nbytes: Final[int]
+    spatial_shape: Final[tuple[int, ...]]
+    affine: Final[NDArray[np.float64]]
 
 class Draws:
     def __init__(self, dictionary_form: bool, helpers: int = 0) -> None: ...
-    @property
-    def dictionary_form(self) -> bool: ...
+    dictionary_form: Final[bool]
     def __len__(self) -> int: ...
     def seed(self, seed: int) -> None: ...
     def fires(self, probability: float) -> bool: ...
@@ -40,8 +37,7 @@ class Draws:
     def state(self, number: int) -> tuple[list[int], int, float | None]: ...
     def set_state(self, number: int, state: tuple[list[int], int, float | None]) -> None: ...
     def draw_from(self, number: int, words: Callable[[], int]) -> None: ...
-    def start_tape(self, replay: bool) -> None: ...
-    def stop_tape(self) -> None: ...
+    def set_tape(self, replay: bool | None) -> None: ...
 
 class Formula:
     @staticmethod
@@ -60,21 +56,16 @@ class Transform:
     def __init__(
         self, name: str, arguments: dict[str, Any], id: int | None, draws: Draws | None
     ) -> None: ...
-    @property
-    def row_keys(self) -> list[str]: ...
-    @property
-    def lacks_inverse(self) -> bool: ...
-    @property
-    def draws(self) -> Draws: ...
-
-class ChainOptions:
-    def __init__(self, lazy: bool | None, overrides: dict[str, dict[str, Any]]) -> None: ...
+    row_keys: Final[list[str]]
+    lacks_inverse: Final[bool]
+    draws: Final[Draws]
 
 class Compose(Transform):
-    def __init__(self, steps: Sequence[Transform], options: ChainOptions) -> None: ...
+    def __init__(
+        self, kind: str, steps: Sequence[Transform], arguments: dict[str, Any]
+    ) -> None: ...
     def adopt(self, id: int | None, draws: Draws) -> None: ...
-    @property
-    def names(self) -> list[str]: ...
+    names: Final[list[str]]
 
 class ForeignStep(Transform):
     def __init__(self, inverse: Callable[[], None]) -> None: ...
@@ -94,28 +85,9 @@ class RecordedChoice(Transform):
         self, name: str, id: int, steps: Sequence[Transform], keys: list[str] | None
     ) -> None: ...
 
-class OneOf(Compose):
-    def __init__(
-        self, steps: Sequence[Transform], weights: list[float], options: ChainOptions
-    ) -> None: ...
-
-class RandomOrder(Compose): ...
-
-class SomeOf(Compose):
-    def __init__(
-        self,
-        steps: Sequence[Transform],
-        fewest: int,
-        most: int,
-        replace: bool,
-        weights: list[float],
-        options: ChainOptions,
-    ) -> None: ...
-
 class Stage:
     def __init__(self, steps: Sequence[Transform], keys: dict[str, Hashable]) -> None: ...
-    @property
-    def keys(self) -> list[Any]: ...
+    keys: Final[list[Any]]
     def apply(self, sources: list[Any], tracking: bool | None) -> list[Any]: ...
 
 class PythonStep(Transform):
@@ -171,27 +143,8 @@ class Event:
     def precede(self, stream: int) -> None: ...
     def wait(self) -> None: ...
 
-def nms(
-    operation: str,
-    boxes: Any,
-    scores: Any,
-    idxs: Any,
-    iou_threshold: float,
-    score_threshold: float | None,
-    top_k: int | None,
-    max_keep: int | None,
-    /,
-) -> Any: ...
-def nms_padded(
-    boxes: Any,
-    scores: Any,
-    idxs: Any,
-    iou_threshold: float,
-    score_threshold: float | None,
-    top_k: int | None,
-    max_keep: int,
-    /,
-) -> tuple[Any, Any]: ...
+def nms(operation: str, boxes: Any, scores: Any, idxs: Any, limits: _Limits, /) -> Any: ...
+def nms_padded(boxes: Any, scores: Any, idxs: Any, limits: _Limits, /) -> tuple[Any, Any]: ...
 def soft_nms(
     boxes: Any,
     scores: Any,

@@ -7,9 +7,7 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <limits>
-#include <memory>
 #include <optional>
 
 #include "voxaug/core/error.h"

@@ -1,6 +1,5 @@
 #include "voxaug/label/to_indices.h"
 
-#include "voxaug/primitives/label_indices.h"
 #include "voxaug/sample/repeats.h"
 
 namespace voxaug {

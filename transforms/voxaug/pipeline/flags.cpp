@@ -9,7 +9,6 @@
 #include <iomanip>
 #include <iostream>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "voxaug/backend/cuda_driver.h"

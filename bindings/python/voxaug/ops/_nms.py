@@ -41,7 +41,7 @@ def nms(
         >>> nms(boxes, np.array([0.8, 0.9, 0.1]), 0.5)
         array([1, 2])
     """
-    return _core.nms("nms", boxes, scores, None, iou_threshold, score_threshold, top_k, max_keep)
+    return _core.nms("nms", boxes, scores, None, (iou_threshold, score_threshold, top_k, max_keep))
 
 
 @torch_aware
@@ -60,9 +60,8 @@ def batched_nms(
     `idxs` holds the class of each box, in the shape of `scores`. The other arguments and the
     result are those of `nms`; `top_k` and `max_keep` count over all the classes of an image.
     """
-    return _core.nms(
-        "batched_nms", boxes, scores, idxs, iou_threshold, score_threshold, top_k, max_keep
-    )
+    limits = iou_threshold, score_threshold, top_k, max_keep
+    return _core.nms("batched_nms", boxes, scores, idxs, limits)
 
 
 @torch_aware
@@ -85,7 +84,7 @@ def nms_padded(
         array of shape (). For B images the shapes are (B, max_keep) and (B,). An image with a NaN
         score, or a box that is not finite, has the count -1 and no indices.
     """
-    return _core.nms_padded(boxes, scores, idxs, iou_threshold, score_threshold, top_k, max_keep)
+    return _core.nms_padded(boxes, scores, idxs, (iou_threshold, score_threshold, top_k, max_keep))
 
 
 @torch_aware

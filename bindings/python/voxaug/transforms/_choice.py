@@ -40,7 +40,7 @@ class Choice(Compose):
         return copy.copy(self)
 
     def _check_arguments(self) -> None:
-        self._make_native([in_order([])] * len(self.transforms), _core.ChainOptions(None, {}))
+        self._make_native([in_order([])] * len(self.transforms), {})
 
 
 class OneOf(Choice, _monai.OneOf):
@@ -80,15 +80,15 @@ class OneOf(Choice, _monai.OneOf):
         flat.weights = tuple(weight for _, weight in branches)
         return flat
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
-        return _core.OneOf(steps, list(self.weights), options)
+    def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
+        return _core.Compose("OneOf", steps, options | {"weights": list(self.weights)})
 
 
 class RandomOrder(Choice, _monai.RandomOrder):
     """Apply all of `transforms`, shuffled."""
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
-        return _core.RandomOrder(steps, options)
+    def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
+        return _core.Compose("RandomOrder", steps, options)
 
 
 class SomeOf(Choice, _monai.SomeOf):
@@ -130,8 +130,10 @@ class SomeOf(Choice, _monai.SomeOf):
         self.weights = weights
         self._check_arguments()
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
-        weights = [] if self.weights is None else list(self.weights)
-        return _core.SomeOf(
-            steps, self.min_num_transforms, self.max_num_transforms, self.replace, weights, options
-        )
+    def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
+        rule = {
+            "num_transforms": (self.min_num_transforms, self.max_num_transforms),
+            "replace": bool(self.replace),
+            "weights": None if self.weights is None else list(self.weights),
+        }
+        return _core.Compose("SomeOf", steps, options | rule)

@@ -255,7 +255,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
         return self._cached("row_keys", find)
 
-    def _options(self, lazy: bool | None) -> _core.ChainOptions:
+    def _options(self, lazy: bool | None) -> dict[str, Any]:
         given = self.overrides or {}
         by_key = (
             given
@@ -271,7 +271,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
             }
             for key, entries in by_key.items()
         }
-        return _core.ChainOptions(lazy, overrides)
+        return {"lazy": lazy, "overrides": overrides}
 
     def _as_part(self) -> Part | None:
         """The whole chain as a step of another, if C++ can run all of it."""
@@ -294,8 +294,8 @@ class Compose(Seeded, _monai.Compose, Undoable):
         native.adopt(marker(self), self._generators.draws)
         return native
 
-    def _make_native(self, steps: Sequence[Any], options: _core.ChainOptions) -> _core.Compose:
-        return _core.Compose(steps, options)
+    def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
+        return _core.Compose("Compose", steps, options)
 
 
 def _own_copy(step: Any) -> Any:

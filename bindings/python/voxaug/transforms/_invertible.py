@@ -173,7 +173,7 @@ def _sources_of(step: Any) -> dict[Any, Any]:
 
 
 def in_order(steps: Sequence[_core.Transform]) -> _core.Transform:
-    return _core.Compose(steps, _core.ChainOptions(None, {}))
+    return _core.Compose("Compose", steps, {"lazy": None})
 
 
 @contextmanager

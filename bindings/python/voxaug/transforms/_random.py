@@ -178,11 +178,11 @@ class Random(Seeded, Native):
 
     @contextmanager
     def _taped(self, *, replay: bool) -> Iterator[None]:
-        self._generators.draws.start_tape(replay)
+        self._generators.draws.set_tape(replay)
         try:
             yield
         finally:
-            self._generators.draws.stop_tape()
+            self._generators.draws.set_tape(None)
 
     def _native_draws(self) -> _core.Draws | None:
         return self._generators.draws if "_generators" in self.__dict__ else None

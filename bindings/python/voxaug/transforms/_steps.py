@@ -33,7 +33,7 @@ class Steps:
         return self._levels > 0 and not self._log_stats
 
     def _join(self, chain: Any, natives: list[_core.Transform]) -> _core.Compose:
-        native = _core.Compose(natives, chain._options(self._lazy))
+        native = _core.Compose("Compose", natives, chain._options(self._lazy))
         native.adopt(None, chain._generators.draws)
         return native
 

@@ -110,11 +110,16 @@ std::shared_ptr<Transform> build_leaf(const Entry& entry, const References& refe
 SamplerOverride read_override(const std::string& key, const Value& entries) {
   SamplerOverride result{.key = key};
   for (const auto& [name, value] : *entries.get_if<Value::Dict>()) {
-    const std::vector<std::string> known{"mode", "padding_mode", "align_corners", "dtype"};
-    detail::require_known("override", name, known);
-    if (name == "mode") detail::decode(value, result.mode);
-    if (name == "padding_mode") detail::decode(value, result.padding_mode);
-    if (name == "align_corners") detail::decode(value, result.align_corners);
+    if (name == "mode") {
+      detail::decode(value, result.mode);
+    } else if (name == "padding_mode") {
+      detail::decode(value, result.padding_mode);
+    } else if (name == "align_corners") {
+      detail::decode(value, result.align_corners);
+    } else if (name != "dtype") {
+      detail::fail(ErrorKind::kUnsupported, "'", name,
+                   "' cannot be overridden; mode, padding_mode, align_corners and dtype can");
+    }
   }
   return result;
 }
@@ -159,23 +164,6 @@ SomeOf::Rule read_rule(const Value& arguments, int count) {
   return rule;
 }
 
-std::shared_ptr<Compose> join(const Entry& entry, Compose::Steps steps) {
-  std::vector<std::string> known{"lazy", "overrides"};
-  if (entry.target == "OneOf") known.emplace_back("weights");
-  if (entry.target == "SomeOf") known.insert(known.end(), {"weights", "num_transforms", "replace"});
-  const Value arguments = known_arguments(entry, known);
-  const Compose::Options options = read_options(arguments);
-  if (entry.target == "OneOf")
-    return std::make_shared<OneOf>(std::move(steps), read_weights(arguments), options);
-  if (entry.target == "RandomOrder")
-    return std::make_shared<RandomOrder>(std::move(steps), options);
-  if (entry.target == "SomeOf") {
-    SomeOf::Rule rule = read_rule(arguments, static_cast<int>(steps.size()));
-    return std::make_shared<SomeOf>(std::move(steps), std::move(rule), options);
-  }
-  return std::make_shared<Compose>(std::move(steps), options);
-}
-
 std::shared_ptr<Compose> build_chain(const Entry& chain, const References& references) {
   using detail::within;
   Compose::Steps steps;
@@ -184,10 +172,29 @@ std::shared_ptr<Compose> build_chain(const Entry& chain, const References& refer
                         ? build_chain(step, references)
                         : within(step.place, [&] { return build_leaf(step, references); }));
   }
-  return within(chain.place, [&] { return join(chain, std::move(steps)); });
+  return within(chain.place, [&] {
+    return detail::make_chain(chain.target, chain.arguments, std::move(steps));
+  });
 }
 
 }  // namespace
+
+std::shared_ptr<Compose> detail::make_chain(const std::string& kind, const Value::Dict& given,
+                                            Compose::Steps steps) {
+  std::vector<std::string> known{"lazy", "overrides"};
+  if (kind == "OneOf") known.emplace_back("weights");
+  if (kind == "SomeOf") known.insert(known.end(), {"weights", "num_transforms", "replace"});
+  const Value arguments = known_arguments({.target = kind, .arguments = given}, known);
+  const Compose::Options options = within(kind, [&] { return read_options(arguments); });
+  if (kind == "OneOf")
+    return std::make_shared<OneOf>(std::move(steps), read_weights(arguments), options);
+  if (kind == "RandomOrder") return std::make_shared<RandomOrder>(std::move(steps), options);
+  if (kind == "SomeOf") {
+    SomeOf::Rule rule = read_rule(arguments, static_cast<int>(steps.size()));
+    return std::make_shared<SomeOf>(std::move(steps), std::move(rule), options);
+  }
+  return std::make_shared<Compose>(std::move(steps), options);
+}
 
 std::shared_ptr<Compose> from_config(const std::filesystem::path& path,
                                      const References& references) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "voxaug/core/value.h"
+#include "voxaug/pipeline/compose.h"
 
 namespace voxaug::detail {
 
@@ -26,6 +26,9 @@ struct Entry {
 };
 
 bool is_chain(std::string_view target);
+/// A Compose or a choice, from the arguments that a file or Python gives it.
+std::shared_ptr<Compose> make_chain(const std::string& kind, const Value::Dict& given,
+                                    Compose::Steps steps);
 
 /// The outermost chain. `source` starts each place, and each error.
 Entry parse_document(std::string_view json, const std::string& source);

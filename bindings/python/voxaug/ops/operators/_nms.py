@@ -18,10 +18,10 @@ def _require_one_image(name: str, boxes: Any) -> None:
         raise Error(f"{name}: the operator takes one image, got boxes of {tuple(boxes.shape)}")
 
 
-def _nms(boxes: Any, scores: Any, idxs: Any, *options: Any) -> Any:
+def _nms(boxes: Any, scores: Any, idxs: Any, *limits: Any) -> Any:
     name = "nms" if idxs is None else "batched_nms"
     _require_one_image(name, boxes)
-    return _core.nms(name, boxes, scores, idxs, *options)
+    return _core.nms(name, boxes, scores, idxs, limits)
 
 
 def _soft_nms(boxes: Any, *arguments: Any) -> Any:
@@ -52,7 +52,7 @@ _untraced = torch._disable_dynamo
 define(f"nms({_IMAGE}, {_LIMITS}, SymInt? max_keep) -> Tensor", _untraced(_nms), _nms_shape)
 define(
     f"nms_padded({_IMAGE}, {_LIMITS}, SymInt max_keep) -> (Tensor, Tensor)",
-    _core.nms_padded,
+    lambda boxes, scores, idxs, *limits: _core.nms_padded(boxes, scores, idxs, limits),
     _padded_shapes,
 )
 define(
