@@ -118,7 +118,7 @@ SamplerOverride read_override(const std::string& key, const Value& entries) {
       detail::decode(value, result.align_corners);
     } else if (name != "dtype") {
       detail::fail(ErrorKind::kUnsupported, "'", name,
-                   "' cannot be overridden; mode, padding_mode, align_corners and dtype can");
+                   "' cannot be overridden; only mode, padding_mode and align_corners can");
     }
   }
   return result;
