@@ -13,11 +13,16 @@ endif()
 # Most of a file's time goes on headers that its neighbours include too, so the sources of a folder
 # compile as one unit. Names in their anonymous namespaces must therefore differ.
 function(voxaug_unite_by_folder target)
+  # Each unit costs two seconds of headers and common templates, so these folders share theirs.
+  set(shared sample_pipeline_files_primitives crop_intensity spatial_detection label_post_io_utility)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXAUG_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    set(units ${shared} ${folder})
+    list(FILTER units INCLUDE REGEX "(^|_)${folder}(_|$)")
+    list(GET units 0 unit)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
 endfunction()
 # GCC spends a tenth of such a unit's time collecting its garbage, to save about 150 MB.

@@ -11,7 +11,7 @@
 namespace voxaug {
 namespace {
 
-constexpr int kSpatialAxes = 3;
+constexpr int kAxesOfSpace = 3;
 
 std::string expand_home(const std::string& name) {
   const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe)
@@ -19,7 +19,7 @@ std::string expand_home(const std::string& name) {
 }
 
 void squeeze_non_spatial(Plan& plan, Run& run) {
-  for (int axis = plan.rank() - 1; axis >= kSpatialAxes; --axis) {
+  for (int axis = plan.rank() - 1; axis >= kAxesOfSpace; --axis) {
     if (plan.length(axis) == 1) plan.remove_axis(run, axis);
   }
 }
@@ -55,7 +55,7 @@ void reverse_axes(StoredImage& stored) {
 /// The affine as ITK's reader gives it: with a row and a column for each axis of the image, if
 /// that loses nothing.
 Tensor itk_affine(const Affine& affine, int spatial_rank) {
-  const int rank = affine == affine.restricted(spatial_rank) ? spatial_rank : kSpatialAxes;
+  const int rank = affine == affine.restricted(spatial_rank) ? spatial_rank : kAxesOfSpace;
   Tensor matrix = Tensor::empty({rank + 1, rank + 1}, DType::kFloat64);
   for (int row = 0; row <= rank; ++row) {
     for (int column = 0; column <= rank; ++column) {
@@ -78,10 +78,10 @@ void note_origin(Image& image, ImageReader reader, int spatial_rank,
   if (image.meta.lps) notes.emplace_back("space", "LPS");
   if (reader == ImageReader::kPil) return;
 
-  const int rank = reader == ImageReader::kItk ? spatial_rank : kSpatialAxes;
+  const int rank = reader == ImageReader::kItk ? spatial_rank : kAxesOfSpace;
   notes.emplace_back("original_affine", itk_affine(affine, rank));
   // Python takes only its size from this entry.
-  if (rank < kSpatialAxes) notes.emplace_back("affine", itk_affine(affine, rank));
+  if (rank < kAxesOfSpace) notes.emplace_back("affine", itk_affine(affine, rank));
   if (reader == ImageReader::kNibabel) {
     notes.emplace_back("as_closest_canonical", false);
   } else {
