@@ -1,4 +1,5 @@
-# Finds Eigen, zlib, libdeflate and nlohmann-json. A pip build brings both header libraries with it.
+# Finds Eigen, zlib, libdeflate, c-blosc2 and nlohmann-json. A pip build brings c-blosc2 and both
+# header libraries with it.
 
 find_package(Threads REQUIRED)
 
@@ -20,6 +21,22 @@ if(VOXAUG_LIBDEFLATE AND VOXAUG_LIBDEFLATE_INCLUDE_DIR AND VOXAUG_LIBDEFLATE_LIB
   set(VOXAUG_GZIP_SUMMARY libdeflate)
 else()
   set(VOXAUG_GZIP_SUMMARY zlib)
+endif()
+
+# The static library in PyPI's blosc2 holds its codecs too. Any other installation is linked shared.
+find_path(VOXAUG_BLOSC_INCLUDE_DIR b2nd.h PATH_SUFFIXES blosc2/include)
+if(VOXAUG_BLOSC_INCLUDE_DIR MATCHES "/blosc2/include$")
+  find_library(VOXAUG_BLOSC_LIBRARY libblosc2.a HINTS ${VOXAUG_BLOSC_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64)
+elseif(VOXAUG_BLOSC_INCLUDE_DIR)
+  find_library(VOXAUG_BLOSC_LIBRARY blosc2)
+endif()
+option(VOXAUG_BLOSC "Use c-blosc2 where it is installed, to compress caches and read .b2nd" ON)
+if(VOXAUG_BLOSC AND VOXAUG_BLOSC_INCLUDE_DIR AND VOXAUG_BLOSC_LIBRARY)
+  set(VOXAUG_HAS_BLOSC ON)
+  set(VOXAUG_BLOSC_SUMMARY "compressed by c-blosc2")
+else()
+  set(VOXAUG_HAS_BLOSC OFF)
+  set(VOXAUG_BLOSC_SUMMARY "not compressed, for want of c-blosc2 (pip install blosc2)")
 endif()
 
 find_path(VOXAUG_JSON_INCLUDE_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include)

@@ -30,16 +30,21 @@ install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/Headers.cmake\")
 install(DIRECTORY ${headers}/voxaug DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${component})
 
 # The runtime that the kernels were compiled for travels with them, so a user needs no toolkit.
-set(VOXAUG_CUDART_DIR ${CMAKE_INSTALL_LIBDIR}/voxaug)
+set(VOXAUG_BUNDLED_DIR ${CMAKE_INSTALL_LIBDIR}/voxaug)
 if(VOXAUG_HAS_CUDA)
   get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
   file(REAL_PATH ${cudart} cudart)
-  install(FILES ${cudart} DESTINATION ${VOXAUG_CUDART_DIR} RENAME libcudart_static.a ${component})
+  install(FILES ${cudart} DESTINATION ${VOXAUG_BUNDLED_DIR} RENAME libcudart_static.a ${component})
+endif()
+
+# So does a static c-blosc2, which may have come from a build's temporary environment.
+if(VOXAUG_HAS_BLOSC AND VOXAUG_BLOSC_LIBRARY MATCHES "[.]a$")
+  install(FILES ${VOXAUG_BLOSC_LIBRARY} DESTINATION ${VOXAUG_BUNDLED_DIR} ${component})
 endif()
 
 set(config ${PROJECT_BINARY_DIR}/package/voxaugConfig)
 configure_package_config_file(cmake/voxaugConfig.cmake.in ${config}.cmake
-                              INSTALL_DESTINATION ${config_dir} PATH_VARS VOXAUG_CUDART_DIR
+                              INSTALL_DESTINATION ${config_dir} PATH_VARS VOXAUG_BUNDLED_DIR
                               NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(${config}Version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${config}.cmake ${config}Version.cmake DESTINATION ${config_dir} ${component})

@@ -20,6 +20,7 @@ int detail::current_cuda_device() { no_cuda(); }
 void detail::require_cuda_driver() { no_cuda(); }
 void detail::refuse_captured_stream(void* /*stream*/) { no_cuda(); }
 void detail::synchronize(int /*device*/) { no_cuda(); }
+std::size_t detail::free_memory(int /*device*/) { no_cuda(); }
 
 detail::Reads detail::track_reads(const std::vector<Tensor>& /*inputs*/, Context& /*context*/) {
   return {};

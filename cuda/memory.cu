@@ -85,6 +85,14 @@ Reads track_reads(const std::vector<Tensor>& inputs, Context& context) {
   return reads;
 }
 
+std::size_t free_memory(int device) {
+  const DeviceGuard guard(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
+  return free;
+}
+
 void* map_into_gpu(int device, void* pages, std::size_t bytes) {
   const DeviceGuard guard(device);
   cudaPointerAttributes attributes{};

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <list>
@@ -15,6 +16,8 @@ struct PinnedBuffer {
   void* data = nullptr;
   /// Follows the last copy into or out of it.
   cudaEvent_t copied = nullptr;
+  /// The stream of that copy.
+  cudaStream_t stream = nullptr;
   bool lent = false;
 };
 
@@ -39,15 +42,19 @@ class PinnedBuffers {
   }
 
   /// A buffer that goes back when it is dropped, or null if that would pin too much. `context`
-  /// must be current.
-  std::shared_ptr<Buffer> borrow(std::uint64_t context, std::size_t bytes) {
+  /// must be current. Its last copy is done, or is on `stream` and must be waited for.
+  std::shared_ptr<Buffer> borrow(std::uint64_t context, cudaStream_t stream, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     bytes = std::bit_ceil(std::max(bytes, kSmallestBuffer));
     Buffer* buffer = find_idle(context, bytes, 4 * bytes);
     if (buffer == nullptr) buffer = add(context, bytes);
     if (buffer == nullptr) buffer = find_idle(context, bytes, kLargestBuffer);
+    if (buffer == nullptr) buffer = find_oldest(context, stream, bytes);
     if (buffer == nullptr) return nullptr;
     buffer->lent = true;
+    buffer->stream = stream;
+    buffers_.splice(buffers_.end(), buffers_,
+                    std::ranges::find(buffers_, buffer->data, &Buffer::data));
     return {buffer, [this](Buffer* returned) {
               const std::scoped_lock again(mutex_);
               returned->lent = false;
@@ -66,6 +73,15 @@ class PinnedBuffers {
     return nullptr;
   }
 
+  /// A pageable copy would wait for the whole stream, which takes longer than waiting for this.
+  Buffer* find_oldest(std::uint64_t context, cudaStream_t stream, std::size_t least) {
+    const auto found = std::ranges::find_if(buffers_, [&](const Buffer& buffer) {
+      return !buffer.lent && buffer.context == context && buffer.stream == stream &&
+             buffer.bytes >= least;
+    });
+    return found == buffers_.end() ? nullptr : &*found;
+  }
+
   Buffer* add(std::uint64_t context, std::size_t bytes) {
     if (bytes > kLargestBuffer || pinned_bytes_ + bytes > kMostPinnedBytes) return nullptr;
     Buffer buffer{.context = context, .bytes = bytes};
@@ -80,6 +96,7 @@ class PinnedBuffers {
   }
 
   std::mutex mutex_;
+  /// In the order in which they were last lent.
   std::list<Buffer> buffers_;
   std::size_t pinned_bytes_ = 0;
 };
@@ -94,21 +111,28 @@ void refuse_capture(const CudaBackend& backend) {
 
 Staging::Staging(CudaBackend& backend, std::size_t bytes) : backend_(&backend), bytes_(bytes) {
   const DeviceGuard guard(backend.device().index);
-  pinned_ = PinnedBuffers::instance().borrow(current_context_id(), bytes);
-  if (pinned_ == nullptr) pageable_ = allocate_host(bytes);
+  pinned_ = PinnedBuffers::instance().borrow(current_context_id(), backend.stream(), bytes);
+  if (pinned_ == nullptr) {
+    pageable_ = allocate_host(bytes);
+  } else {
+    check(cudaEventSynchronize(pinned_->copied), "an upload");
+  }
 }
 
 void* Staging::data() const { return pinned_ ? pinned_->data : pageable_.get(); }
 
-void Staging::send(void* target) {
-  if (pinned_ == nullptr) {
-    backend_->upload_and_wait(target, data(), bytes_);
-    return;
-  }
+void Staging::send(std::span<const Backend::Piece> pieces) {
   const DeviceGuard guard(backend_->device().index);
-  check(cudaMemcpyAsync(target, data(), bytes_, cudaMemcpyHostToDevice, backend_->stream()),
-        "an upload");
-  check(cudaEventRecord(pinned_->copied, backend_->stream()), "an upload");
+  for (const auto& [target, offset, bytes] : pieces) {
+    const void* host = static_cast<std::byte*>(data()) + offset;
+    if (pinned_ == nullptr) {
+      backend_->upload_and_wait(target, host, bytes);
+    } else {
+      check(cudaMemcpyAsync(target, host, bytes, cudaMemcpyHostToDevice, backend_->stream()),
+            "an upload");
+    }
+  }
+  if (pinned_) check(cudaEventRecord(pinned_->copied, backend_->stream()), "an upload");
 }
 
 void Staging::receive(const void* source) {
@@ -127,11 +151,14 @@ void CudaBackend::upload(void* target, const void* host, std::size_t bytes) {
 }
 
 void CudaBackend::upload_filled(void* target, std::size_t bytes, const Filler& fill) {
-  if (bytes == 0) return;
+  if (bytes > 0) upload_pieces(std::array{Piece{.target = target, .bytes = bytes}}, fill);
+}
+
+void CudaBackend::upload_pieces(std::span<const Piece> pieces, const Filler& fill) {
   refuse_capture(*this);
-  Staging staging(*this, bytes);
+  Staging staging(*this, pieces.back().offset + pieces.back().bytes);
   fill(staging.data());
-  staging.send(target);
+  staging.send(pieces);
 }
 
 std::vector<Tensor> CudaBackend::peek(std::span<const Tensor> tensors) {

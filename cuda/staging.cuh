@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "voxaug/cuda/cuda_backend.cuh"
@@ -18,7 +19,8 @@ class Staging {
   /// Keeps the memory.
   std::shared_ptr<void> owner() const { return pinned_ ? pinned_ : pageable_; }
   /// Waits for the copy only if the memory is not pinned.
-  void send(void* target);
+  void send(void* target) { send(std::array{Backend::Piece{target, 0, bytes_}}); }
+  void send(std::span<const Backend::Piece> pieces);
   /// The bytes are there once the stream has been waited for.
   void receive(const void* source);
 

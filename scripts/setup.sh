@@ -67,7 +67,11 @@ set_up_build_tools() {
     say "Creating the virtual environment $venv"
     python3 -m venv "$venv"
   fi
-  install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60"
+  install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60" "blosc2>=3"
+  # CMake finds c-blosc2 in that wheel.
+  local packages
+  packages=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+  export CMAKE_PREFIX_PATH=$packages${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
 }
 
 set_up_test_tools() {
@@ -94,7 +98,7 @@ build_voxaug() {
     say "The build failed; the whole log is $venv/build.log"
     return 1
   }
-  grep -E -- '--   (CUDA|ITK|gzip):' "$venv/build.log" >&2
+  grep -E -- '--   (CUDA|ITK|gzip|cache):' "$venv/build.log" >&2
 }
 
 # Usage: build_sanitized FOLDER SANITIZERS "TARGETS" [CMAKE OPTIONS]

@@ -19,6 +19,13 @@ if(VOXAUG_GZIP_SUMMARY STREQUAL "libdeflate")
   target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_LIBDEFLATE_LIBRARY}>)
 endif()
 
+if(VOXAUG_HAS_BLOSC)
+  set_source_files_properties(voxaug/formats/blosc.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_BLOSC
+                              COMPILE_OPTIONS "-isystem;${VOXAUG_BLOSC_INCLUDE_DIR}")
+  target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_BLOSC_LIBRARY}> ${CMAKE_DL_LIBS})
+endif()
+target_compile_definitions(voxaug PRIVATE VOXAUG_VERSION="${PROJECT_VERSION}")
+
 # Only the kernels repay -O3. The rest plans, and builds faster with less.
 # CMake keeps a file with options of its own out of its folder's unit.
 set(kernels ${sources})

@@ -1,5 +1,8 @@
 """Small datasets and chains for the tests of the Loader."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 
 import voxaug
@@ -49,6 +52,39 @@ def patches(batches):
             *(to_numpy(batch[key]) for key in ["case_index", *KEYS]), strict=True
         )
     ]
+
+
+def seed_of(*numbers):
+    return int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1)[0])
+
+
+def indices(batches, patches_of_case=2):
+    return [index for batch in batches for index in batch["case_index"][::patches_of_case].tolist()]
+
+
+def entries(folder):
+    """Each with the number and time of its file, which change when it is written again."""
+    return {
+        path: (path.stat().st_ino, path.stat().st_mtime_ns)
+        for path in sorted(folder.glob("*.case"))
+    }
+
+
+def rebuilt(folder, action):
+    before = entries(folder)
+    action()
+    return sum(before.get(path) != version for path, version in entries(folder).items())
+
+
+def loader_threads():
+    """A thread that has been joined may be listed a moment longer, with the flag PF_EXITING."""
+    found = []
+    for task in Path("/proc/self/task").iterdir():
+        with suppress(OSError, IndexError):
+            name, _, fields = (task / "stat").read_text().rpartition(")")
+            if name.endswith("(voxaug-loader") and not int(fields.split()[6]) & 4:
+                found.append(task.name)
+    return found
 
 
 def resident_bytes(field="VmRSS"):

@@ -15,18 +15,23 @@ import torch
 import voxaug
 import voxaug.transforms as T
 from every_transform import ARGUMENTS
-from loading import KEYS, augmentation, loader, patches, preparation, resident_bytes, write_cases
+from loading import (
+    KEYS,
+    augmentation,
+    loader,
+    loader_threads,
+    patches,
+    preparation,
+    resident_bytes,
+    seed_of,
+    write_cases,
+)
 from parity import assert_same, assert_values, moved, quietly, to_numpy
-from voxaug._loader.order import seed_of
 
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
     return write_cases(tmp_path_factory.mktemp("cases"), 7)
-
-
-def loader_threads():
-    return [thread for thread in threading.enumerate() if thread.name.startswith("voxaug")]
 
 
 CHAINS = {

@@ -13,13 +13,13 @@ import monai
 import numpy as np
 import pytest
 import torch
+from voxaug._loader.disk import Place
+from voxaug._loader.entry import UnusableError
 
 import voxaug
 import voxaug.transforms as T
 from loading import KEYS, augmentation, loader, patches, preparation, write_cases
 from parity import assert_same, assert_values, volume
-from voxaug._loader.disk import Place
-from voxaug._loader.entry import UnusableError
 
 
 @pytest.fixture

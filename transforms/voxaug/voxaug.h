@@ -9,6 +9,8 @@
 #include "voxaug/intensity/all.h"
 #include "voxaug/io/all.h"
 #include "voxaug/label/all.h"
+#include "voxaug/loader/dataset.h"
+#include "voxaug/loader/loader.h"
 #include "voxaug/pipeline/choice.h"
 #include "voxaug/pipeline/compose.h"
 #include "voxaug/pipeline/registry.h"

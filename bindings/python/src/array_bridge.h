@@ -39,6 +39,9 @@ class ArrayBridge {
   /// Needs the GIL.
   ~ArrayBridge();
 
+  /// Whether a `numpy.memmap` is read by region, like any other array that is not in memory.
+  bool slices_maps = false;
+
   /// May be used with the GIL released.
   Context& context() { return context_; }
 

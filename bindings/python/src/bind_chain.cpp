@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "chain_run.h"
+#include "collate.h"
 #include "items.h"
 #include "values.h"
 #include "voxaug/pipeline/files/document.h"
@@ -35,14 +36,22 @@ void bind_chain(py::module_& module) {
     py::object result = run.call(std::move(data));
     return explain ? py::cast(run.explanation) : result;
   });
-  module.def("batch_chain",
-             [](py::handle steps, const py::list& data, Tracking tracking, bool explain,
-                std::vector<std::string> listed, const std::vector<std::uint32_t>& seeds) {
-               ArrayBridge bridge(tracking.has_value());
-               ChainRun run(steps, bridge, options_for(tracking, explain));
-               py::object result = run.batch(data, std::move(listed), seeds);
-               return explain ? py::cast(run.explanation) : result;
-             });
+  module.def("prepare_with_chain", [](py::handle steps, py::object data, Tracking tracking) {
+    ArrayBridge bridge(tracking.has_value());
+    bridge.slices_maps = true;
+    RunOptions options = options_for(tracking);
+    options.leaves_unread = true;
+    return ChainRun(steps, bridge, options).call(std::move(data));
+  });
+  module.def("batch_chain", [](py::handle steps, const py::list& data, Tracking tracking,
+                               std::optional<std::vector<std::string>> listed,
+                               const std::vector<std::uint32_t>& seeds,
+                               const std::vector<std::pair<int, int>>& seats) {
+    ArrayBridge bridge(tracking.has_value());
+    ChainRun run(steps, bridge, options_for(tracking));
+    for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
+    return run.batch(data, std::move(listed), seeds);
+  });
   module.def("collate", collate);
   module.def("stack", stack);
 }

@@ -4,6 +4,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "values.h"
+#include "voxaug/formats/blosc.h"
 #include "voxaug/formats/formats.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/pipeline/flags.h"
@@ -82,6 +83,11 @@ void bind_files(py::module_& module) {
   detail::set_itk_formats(import_itk_formats);
   module.def("load", load_file);
   module.def("observe_reads", observe_reads);
+  module.def("announce_read", [](const py::str& path) {
+    const std::string name = to_string(path);
+    without_gil([&] { detail::ReadObserver::announce(name); });
+  });
+  module.def("built_with_blosc", detail::built_with_blosc);
   module.def("save", save_file);
   module.def("report_flags", report_flags);
   // A kernel of the last call may have raised one.

@@ -73,22 +73,24 @@ py::object ChainRun::call(py::object data) {
   return results(samples)[0];
 }
 
-py::object ChainRun::batch(const py::list& data, std::vector<std::string> listed,
+py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::string>> listed,
                            std::span<const std::uint32_t> seeds) {
-  collates_ = true;
+  is_batch_ = true;
+  collates_ = listed.has_value();
   is_seeded_ = !seeds.empty();
   for (const py::handle one : data)
     inputs_.push_back({.data = py::reinterpret_borrow<py::object>(one)});
   std::vector<Samples> samples = plan(seeds);
+  if (!listed) return results(samples);
   const bool are_all_planned = std::ranges::all_of(inputs_, [&](const Input& input) {
     return input.stage != nullptr && input.stage == last_stage_;
   });
   if (!are_all_planned) {
     const py::list all = results(samples);
-    return steps_.attr("collate"_name)(all, listed);
+    return steps_.attr("collate"_name)(all, *listed);
   }
   release_gil();
-  const Batch batch = collate(detail::join(samples), std::move(listed));
+  const Batch batch = collate(detail::join(samples), *std::move(listed));
   acquire_gil();
   report();
   std::vector<py::handle> sources;
@@ -109,7 +111,7 @@ std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
       enter(*first_step_, samples[place.index]);
   }
   place = {};
-  collates_ ? chain_->plan_batch(samples, seeds, *this) : chain_->plan(samples.front(), *this);
+  is_batch_ ? chain_->plan_batch(samples, seeds, *this) : chain_->plan(samples.front(), *this);
   return samples;
 }
 
@@ -143,7 +145,7 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
 void ChainRun::watch_for_reuse(const Sample& sample) {
   for (const auto& [key, item] : sample) {
     const auto* image = std::get_if<Image>(&item);
-    if (image == nullptr || image->tensor().size() == 0) continue;
+    if (image == nullptr || image->plan.is_pending() || image->tensor().size() == 0) continue;
     if (seen_.emplace(key, image->tensor().data()).second) continue;
     warn("a foreign step gave two samples the same memory under the key '" + key +
          "'; if it overwrites its last result, the batch is wrong, so let it return a copy");
@@ -200,6 +202,7 @@ bool ChainRun::run_drawn(const std::vector<int>& drawn, const Record& record) {
 }
 
 py::list ChainRun::results(std::span<Samples> samples) {
+  is_ending_ = true;
   leave(samples, 0);
   py::list all;
   for (const Input& input : inputs_)

@@ -51,8 +51,9 @@ class ChainRun final : public Run {
   ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& options);
 
   py::object call(py::object data);
-  /// The values under the `listed` keys become lists, as do boxes and points.
-  py::object batch(const py::list& data, std::vector<std::string> listed,
+  /// The values under the `listed` keys become lists, as do boxes and points. Without `listed`
+  /// nothing is collated, and the result has that of each input.
+  py::object batch(const py::list& data, std::optional<std::vector<std::string>> listed,
                    std::span<const std::uint32_t> seeds);
 
   /// Brings the input that is being planned into C++ for `step`, unless that needs Python.
@@ -96,6 +97,7 @@ class ChainRun final : public Run {
   const PythonStep* first_step_ = nullptr;
   const Stage* last_stage_ = nullptr;
   std::vector<Input> inputs_;
+  bool is_batch_ = false;
   bool collates_ = false;
   bool is_seeded_ = false;
   std::set<std::pair<std::string, const void*>> seen_;

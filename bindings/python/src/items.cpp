@@ -1,11 +1,11 @@
 #include "items.h"
 
-#include <limits>
 #include <utility>
 
 #include "numpy.h"
 #include "torch.h"
 #include "values.h"
+#include "volume.h"
 #include "voxaug/core/arguments.h"
 #include "voxaug/sample/repeats.h"
 
@@ -14,27 +14,19 @@ namespace {
 
 using Wrapper = Carrier::Wrapper;
 
-/// The part of a step's id that is the address of its Python object, which MONAI's records hold.
-constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
-
-/// The MetaTensor or Image that an image came from.
-struct Origin {
-  std::shared_ptr<PyObject> object;
-  Affine affine;
-  int rank = 0;
-};
-
 py::handle entry(py::handle dict, py::handle key) {
   return PyDict_Check(dict.ptr()) != 0 ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr;
 }
 
 void read_metadata(py::handle object, py::handle meta, py::handle affine, Image& image,
                    ArrayBridge& bridge) {
+  bool has_4x4_affine = false;
   if (affine) {
     const std::optional<Array> array = bridge.try_import(affine);
     const Tensor matrix =
         array ? array->tensor
               : bridge.import(from_package("numpy", "asarray")(affine), "an affine").tensor;
+    has_4x4_affine = matrix.shape() == Dims{4, 4};
     // A batch has an affine for each image. It passes through steps that leave the geometry alone.
     if (matrix.rank() != 3)
       image.meta.affine = to_affine(
@@ -51,19 +43,25 @@ void read_metadata(py::handle object, py::handle meta, py::handle affine, Image&
     if (!value.is_null() && value.get_if<Value::List>() == nullptr)
       image.meta.channel_dim = detail::decoded<ChannelDim>(value);
   }
-  image.meta.origin = std::make_shared<Origin>(Origin{
-      .object = share_object(object), .affine = image.meta.affine, .rank = image.plan.rank()});
+  image.meta.origin = std::make_shared<Origin>(Origin{.object = share_object(object),
+                                                      .affine = image.meta.affine,
+                                                      .has_4x4_affine = has_4x4_affine,
+                                                      .rank = image.plan.rank()});
 }
 
-Image to_image(const Array& array, Wrapper wrapper) {
+Image to_image(const Array& array) {
   Image image(array.tensor);
   image.meta.carrier = {
-      .framework = array.framework, .wrapper = wrapper, .read_only = array.read_only};
+      .framework = array.framework, .wrapper = Wrapper::kNone, .read_only = array.read_only};
   return image;
 }
 
+std::optional<Image> import_map(py::handle array, const ArrayBridge& bridge) {
+  return bridge.slices_maps && is_ndarray(array) ? import_sliced(array) : std::nullopt;
+}
+
 Image import_array(py::handle object, const Array& array, ArrayBridge& bridge) {
-  Image image = to_image(array, Wrapper::kNone);
+  Image image = to_image(array);
   if (array.framework != Framework::kTorch) return image;
   const Torch& torch = Torch::get();
   if (is_floating(array.tensor.dtype()) && torch.tracks_gradient(object)) {
@@ -107,73 +105,12 @@ Item import_sequence(py::handle sequence, ArrayBridge& bridge) {
   return items;
 }
 
-py::dict record_to_python(const Record& record, const std::string& name,
-                          const py::object& details) {
-  py::dict dict;
-  dict["class"_name] = to_str(name);
-  dict["id"_name] = record.id & kAddressBits;
-  dict["tracing"_name] = true;
-  dict["do_transforms"_name] = record.fired;
-  dict["orig_size"_name] = to_tuple(record.original_size);
-  dict["lazy"_name] = false;
-  if (!details.is_none()) dict["extra_info"_name] = details;
-  return dict;
-}
-
-py::handle origin_of(const Metadata& meta) {
-  const auto* origin = static_cast<const Origin*>(meta.origin.get());
-  return origin != nullptr ? origin->object.get() : Py_None;
-}
-
-/// The fields of `voxaug._wrappers.Changes`.
-py::tuple changes_of(const Image& image) {
-  const Metadata& meta = image.meta;
-  const auto* origin = static_cast<const Origin*>(meta.origin.get());
-  const Metadata& described = meta.described_as != nullptr ? *meta.described_as : meta;
-  py::dict entries = described.header != nullptr ? to_python(*described.header) : py::dict();
-  for (const auto& [key, value] : meta.notes) entries[to_str(key)] = to_python(value);
-  if (origin == nullptr && !meta.filename.empty())
-    entries["filename_or_obj"_name] = to_str(meta.filename);
-  if (meta.squeezed_axes > 0) entries["_squeezed_axes"_name] = meta.squeezed_axes;
-  if (meta.channel_dim) {
-    const std::optional<int> axis = meta.channel_dim->axis;
-    entries["original_channel_dim"_name] =
-        axis ? py::object(py::int_(*axis)) : py::float_(std::numeric_limits<double>::quiet_NaN());
-  }
-  if (origin == nullptr && meta.traced && meta.carrier.wrapper == Wrapper::kImage)
-    entries["applied_operations"_name] = py::list();
-  const bool moved = origin == nullptr || meta.described_as != nullptr ||
-                     origin->affine != meta.affine || meta.squeezed_axes > 0;
-  const bool reshaped = origin == nullptr || origin->rank != image.plan.rank();
-  return py::make_tuple(
-      origin_of(meta), moved ? to_ndarray(meta.affine) : py::none(), entries, records_of(meta),
-      meta.continues_history, reshaped ? py::object(py::int_(image.plan.rank())) : py::none(),
-      meta.described_as != nullptr ? py::object(py::make_tuple(origin_of(described))) : py::none());
-}
-
 }  // namespace
-
-py::list records_of(const Metadata& meta) {
-  py::list records;
-  for (const Record& record : meta.history) {
-    if (record.id == kUntraced) continue;
-    if (record.origin != nullptr) {
-      records.append(py::handle(static_cast<PyObject*>(record.origin.get())));
-      continue;
-    }
-    const py::object details = to_python(record.details);
-    const py::dict dict = record_to_python(
-        record, record.name,
-        record.applied.empty() ? details : record_to_python(record, record.applied, details));
-    dict["step"_name] = record.id;
-    records.append(dict);
-  }
-  return records;
-}
 
 Item import_item(py::handle object, ArrayBridge& bridge) {
   if (py::type::handle_of(object).is(py::type::handle_of<VoxelIndex>()))
     return object.cast<const VoxelIndex&>();
+  if (const Volume* volume = as_volume(object)) return volume->image;
   if (is_attached(object)) {
     Item item = import_item(object.attr("array"_name), bridge);
     auto* array = std::get_if<Image>(&item);
@@ -182,8 +119,11 @@ Item import_item(py::handle object, ArrayBridge& bridge) {
     return item;
   }
   if (has_type(object, from_package<"voxaug._wrappers", "Image">())) {
-    Image image = to_image(bridge.import(object.attr("array"_name), "the array of an Image"),
-                           Wrapper::kImage);
+    const py::object array = object.attr("array"_name);
+    std::optional<Image> sliced = import_map(array, bridge);
+    Image image =
+        sliced ? *std::move(sliced) : to_image(bridge.import(array, "the array of an Image"));
+    image.meta.carrier.wrapper = Wrapper::kImage;
     read_metadata(object, py::getattr(object, "meta"_name), py::getattr(object, "affine"_name),
                   image, bridge);
     image.meta.traced =
@@ -192,14 +132,17 @@ Item import_item(py::handle object, ArrayBridge& bridge) {
   }
   if (is_ndarray(object) && to_string(object.attr("dtype"_name).attr("kind"_name)) == "U")
     return to_value(object);
+  if (std::optional<Image> map = import_map(object, bridge)) return *std::move(map);
   if (const std::optional<Array> array = bridge.try_import(object))
     return import_array(object, *array, bridge);
   if (is_list(object)) return import_sequence(object, bridge);
+  if (std::optional<Image> sliced = import_sliced(object)) return *std::move(sliced);
   return to_value(object);
 }
 
 py::object export_item(const Item& item, const ArrayBridge& bridge) {
   if (const auto* image = std::get_if<Image>(&item)) {
+    if (image->plan.is_unread()) return py::cast(Volume{*image});
     const Carrier& carrier = image->meta.carrier;
     py::object array = bridge.to_python(image->tensor(), carrier.framework);
     if (carrier.wrapper != Wrapper::kNone) {
@@ -235,14 +178,9 @@ py::object export_stack(const Tensor& stacked, std::span<const Image* const> ima
   py::object array = bridge.to_python(stacked, framework);
   if (wrapper == Wrapper::kNone) return array;
   if (wrapper == Wrapper::kImage) {
-    const Tensor affines = Tensor::empty({std::ssize(images), 4, 4}, DType::kFloat64);
-    auto* next = affines.data<double>();
-    for (const Image* image : images) next = std::ranges::copy(image->meta.affine.values, next).out;
-    return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines));
+    return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines_of(images)));
   }
-  py::list changes;
-  for (const Image* image : images) changes.append(changes_of(*image));
-  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array, changes);
+  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array, *changes_of(images));
 }
 
 }  // namespace voxaug::python

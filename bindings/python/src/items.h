@@ -3,14 +3,11 @@
 #include <span>
 
 #include "array_bridge.h"
-#include "objects.h"
+#include "changes.h"
 #include "voxaug/sample/attachment.h"
 #include "voxaug/sample/sample.h"
 
 namespace voxaug::python {
-
-/// The id of a transform whose records Python does not want.
-inline constexpr std::uint64_t kUntraced = 0;
 
 /// Reads one value of a Python sample. Arrays are viewed, with the metadata of a MetaTensor or
 /// Image.
@@ -18,9 +15,6 @@ Item import_item(py::handle object, ArrayBridge& bridge);
 
 /// The Python object for an item of a finished run.
 py::object export_item(const Item& item, const ArrayBridge& bridge);
-
-/// The history, as MONAI's dictionaries.
-py::list records_of(const Metadata& meta);
 
 /// Bare boxes cannot hold their history, so MONAI keeps it in the sample, under this key.
 inline py::object history_key(py::handle key) { return py::str(key) + "_transforms"_name; }

@@ -47,6 +47,8 @@ PYBIND11_MODULE(_core, module) {
   bind_transforms(module);
   bind_chain(module);
   bind_undo(module);
+  bind_volume(module);
+  bind_loader(module);
 }
 
 }  // namespace voxaug::python

@@ -1,10 +1,10 @@
 #include "stage.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
+#include "collate.h"
 #include "items.h"
 #include "numpy.h"
 #include "values.h"
@@ -18,28 +18,6 @@ bool is_immutable(py::handle value) {
   PyObject* object = value.ptr();
   return object == Py_None || PyUnicode_Check(object) != 0 || PyLong_Check(object) != 0 ||
          PyFloat_Check(object) != 0;
-}
-
-/// Stacks small NumPy arrays of one shape and type, which is most of what a sample carries along.
-/// Null for anything else.
-py::object stack_ndarrays(const py::list& values, bool as_tensor) {
-  Tensor stacked;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::optional<Tensor> part = try_view_ndarray(PyList_GET_ITEM(values.ptr(), i));
-    if (!part || !part->is_contiguous()) return {};
-    if (i == 0) stacked = Tensor::empty(part->shape().with(0, std::ssize(values)), part->dtype());
-    if (part->dtype() != stacked.dtype() || part->shape() != stacked.shape().without(0)) return {};
-    std::memcpy(static_cast<std::byte*>(stacked.data()) + (i * part->bytes()), part->data(),
-                part->bytes());
-  }
-  return ArrayBridge().to_python(stacked, as_tensor ? Framework::kTorch : Framework::kNumpy);
-}
-
-/// `collate`, with the key in any error.
-py::object collate_under(py::handle key, const py::list& values, bool as_tensor) {
-  py::object stacked = stack_ndarrays(values, as_tensor);
-  return stacked ? stacked
-                 : from_package("voxaug._collate", "collate_under")(key, values, as_tensor);
 }
 
 /// Boxes and points move with their image, whether or not a step names them.
@@ -79,11 +57,6 @@ RunOptions options_for(Tracking tracking, bool explain) {
   if (tracking)
     options.tensor_wrapper = *tracking ? Carrier::Wrapper::kMetaTensor : Carrier::Wrapper::kNone;
   return options;
-}
-
-py::object collate(const py::list& values, bool as_tensor) {
-  py::object stacked = stack_ndarrays(values, as_tensor);
-  return stacked ? stacked : from_package("voxaug._collate", "collate")(values, as_tensor);
 }
 
 py::object stack(const py::list& arrays, bool as_tensor) {

@@ -54,9 +54,7 @@ class Stage {
   std::vector<Input> inputs_;
 };
 
-/// Joins the values that one key has in the samples of a batch.
-py::object collate(const py::list& values, bool as_tensor);
-/// The same for arrays of any kind.
+/// Joins the arrays, of any kind, that one key has in the samples of a batch.
 py::object stack(const py::list& arrays, bool as_tensor);
 
 }  // namespace voxaug::python

@@ -17,6 +17,8 @@ from voxaug._image import Image
 from voxaug._itk import from_itk, to_itk, to_simpleitk
 from voxaug._settings import set_exact_fields, set_num_threads
 from voxaug._torch import register_with_torch
+from voxaug._volume import Volume
+from voxaug._volume import open as open  # Not in __all__, where it would hide Python's own.
 
 if _TYPE_CHECKING:
     from voxaug._loader import Loader
@@ -27,6 +29,7 @@ __all__ = [
     "Image",
     "Loader",
     "Points",
+    "Volume",
     "VoxelIndex",
     "__version__",
     "from_config",

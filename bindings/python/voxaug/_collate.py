@@ -27,7 +27,7 @@ class PerSample(list[Any]):
 def collate(values: list[Any], as_tensor: bool) -> Any:
     """Join `values`, which are alike. Numbers become torch tensors or NumPy arrays.
 
-    `_core.collate` handles small NumPy arrays faster, and comes here for the rest.
+    `_core.collate` handles the usual values faster, and comes here for the rest.
     """
     first = values[0]
     if isinstance(first, str | bytes):

@@ -53,20 +53,55 @@ def meta_tensor(tensor: Any, fields: tuple[Any, ...]) -> Any:
     return _wrap(tensor, changes, meta, _history(changes))
 
 
-def meta_tensor_batch(tensor: Any, members: list[tuple[Any, ...]]) -> Any:
-    changes = [Changes(*fields) for fields in members]
+def meta_tensor_batch(
+    tensor: Any,
+    groups: list[tuple[tuple[Any, ...], list[list[Any]]]],
+    columns: dict[str, Any],
+) -> Any:
+    """Collates by column, so that the patches of one image cost little more than one.
+
+    Args:
+        groups: the changes that neighbouring images share, and the records of each.
+        columns: the entries in which those differ, collated. Either it has "affine", or each group
+            is one image.
+    """
+    changes = [Changes(*fields) for fields, _ in groups]
+    counts = [len(records) for _, records in groups]
     metas = [_updated_meta(member) for member in changes]
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
-    if not isinstance(tensor, _framework()[0].Tensor):
-        return Image(tensor, [as_4x4(meta["affine"]) for meta in metas])
+    affines = columns.get("affine")
+    torch = _framework()[0]
+    if not isinstance(tensor, torch.Tensor):
+        return Image(
+            tensor, [as_4x4(meta["affine"]) for meta in metas] if affines is None else affines
+        )
+
     common = set(metas[0]).intersection(*metas)
     collated = {
-        key: _core.collate([meta[key] for meta in metas], True) for key in metas[0] if key in common
+        key: columns[key] if key in columns else _repeated([meta[key] for meta in metas], counts)
+        for key in metas[0]
+        if key in common
     }
-    batch = _wrap(tensor, changes[0], collated, [_history(member) or "none" for member in changes])
+    if affines is not None:
+        collated["affine"] = torch.from_numpy(affines)
+        if "pixdim" in common and isinstance(metas[0]["pixdim"], np.ndarray):
+            collated["pixdim"].numpy()[:, 1:4] = np.hypot.reduce(affines[:, :3, :3], axis=1)
+    histories = [
+        earlier + own or "none"
+        for earlier, (_, records) in zip(map(_history, changes), groups, strict=True)
+        for own in records
+    ]
+    batch = _wrap(tensor, changes[0], collated, histories)
     batch.is_batch = True
     return batch
+
+
+def _repeated(values: list[Any], counts: list[int]) -> Any:
+    column = []
+    for value, count in zip(values, counts, strict=True):
+        column += [value] * count
+    return _core.collate(column, True)
 
 
 @cache

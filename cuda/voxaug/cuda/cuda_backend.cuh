@@ -17,6 +17,7 @@ class CudaBackend final : public Backend {
   Tensor empty(const Dims& shape, DType dtype) override;
   void upload(void* target, const void* host, std::size_t bytes) override;
   void upload_filled(void* target, std::size_t bytes, const Filler& fill) override;
+  void upload_pieces(std::span<const Piece> pieces, const Filler& fill) override;
   void write(std::uint64_t* target, std::span<const std::uint64_t> words) override;
   void download(void* host, const void* source, std::size_t bytes) override;
   std::vector<Tensor> peek(std::span<const Tensor> tensors) override;

@@ -39,6 +39,13 @@ class Backend {
  public:
   using Filler = std::function<void(void* host)>;
 
+  /// Some of the bytes that a `Filler` writes, and where they go.
+  struct Piece {
+    void* target = nullptr;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+  };
+
   Backend() = default;
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
@@ -53,6 +60,8 @@ class Backend {
   virtual void upload(void* target, const void* host, std::size_t bytes) = 0;
   /// Uploads what `fill` writes, which saves a copy where the bytes have to be gathered anyway.
   virtual void upload_filled(void* target, std::size_t bytes, const Filler& fill) = 0;
+  /// The same for several targets. The pieces ascend.
+  virtual void upload_pieces(std::span<const Piece> pieces, const Filler& fill);
   /// An upload for small tables, which never waits and which a CUDA graph can capture.
   virtual void write(std::uint64_t* target, std::span<const std::uint64_t> words) = 0;
   /// Waits for the bytes, and so for all earlier work.
@@ -74,6 +83,12 @@ class Backend {
       detail::fail(ErrorKind::kUnsupported, "this program has no CUDA version of ",
                    Job::kOperation);
     on_cuda(*std::get<CudaBackend*>(self), jobs);
+  }
+  /// The same for an operation that needs only what every backend offers.
+  template <class Job>
+    requires requires(Backend& any, std::span<const Job> jobs) { Job::run(any, jobs); }
+  void run(std::span<const Job> jobs) {
+    Job::run(*this, jobs);
   }
 
  protected:

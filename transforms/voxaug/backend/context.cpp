@@ -28,6 +28,14 @@ class ShapesOnlyBackend final : public Backend {
 
 }  // namespace
 
+void Backend::upload_pieces(std::span<const Piece> pieces, const Filler& fill) {
+  const std::shared_ptr<void> host =
+      detail::allocate_host(pieces.back().offset + pieces.back().bytes);
+  fill(host.get());
+  for (const Piece& piece : pieces)
+    upload(piece.target, static_cast<std::byte*>(host.get()) + piece.offset, piece.bytes);
+}
+
 Backend& Context::backend(Device device) {
   if (device == Device::cuda()) device.index = detail::current_cuda_device();
   for (const auto& backend : backends_) {

@@ -48,6 +48,9 @@ class Event {
 /// Waits for all the work on a GPU, whatever its stream.
 void synchronize(int device);
 
+/// The bytes of a GPU's memory that no program has taken.
+std::size_t free_memory(int device);
+
 /// The address at which kernels on the GPU `device` reach whole pages of the host's memory. The
 /// first call pins them for as long as its CUDA context lives. It never waits, and may be made
 /// while a CUDA graph is being captured.

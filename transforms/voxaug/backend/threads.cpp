@@ -120,6 +120,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    pthread_setname_np(pthread_self(), "voxaug-pool");
     std::unique_lock lock(mutex_);
     while (true) {
       offered_.wait(lock, [this] { return vacancies_ > 0; });

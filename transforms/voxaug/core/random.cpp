@@ -12,25 +12,8 @@
 namespace voxaug {
 namespace {
 
-using Twister = std::mt19937;
+using Mt = std::mt19937;
 constexpr int kWords = Random::State::kWords;
-
-std::uint32_t next_word(Random::State& state) {
-  auto& key = state.key;
-  if (state.position == kWords) {
-    for (int i = 0; i < kWords; ++i) {
-      const std::uint32_t joined = (key[i] & 0x80000000U) | (key[(i + 1) % kWords] & 0x7FFFFFFFU);
-      key[i] = key[(i + Twister::shift_size) % kWords] ^ (joined >> 1U) ^
-               ((joined & 1U) * Twister::xor_mask);
-    }
-    state.position = 0;
-  }
-  std::uint32_t word = key[state.position++];
-  word ^= word >> Twister::tempering_u;
-  word ^= (word << Twister::tempering_s) & Twister::tempering_b;
-  word ^= (word << Twister::tempering_t) & Twister::tempering_c;
-  return word ^ (word >> Twister::tempering_l);
-}
 
 template <class NextWord>
 double real_from(NextWord next) {
@@ -41,20 +24,50 @@ double real_from(NextWord next) {
 
 }  // namespace
 
+void Random::Twister::seed_up_to(int end) {
+  std::uint32_t word = state.key[seeded - 1];
+  for (int i = seeded; i < end; ++i)
+    state.key[i] = word = (Mt::initialization_multiplier * (word ^ (word >> 30U))) + i;
+  seeded = std::max(seeded, end);
+}
+
+void Random::Twister::twist_up_to(int end) {
+  if (seeded < kWords) seed_up_to(std::min<int>(end + Mt::shift_size, kWords));
+  for (auto& key = state.key; twisted < end; ++twisted) {
+    const std::uint32_t joined =
+        (key[twisted] & 0x80000000U) | (key[(twisted + 1) % kWords] & 0x7FFFFFFFU);
+    key[twisted] =
+        key[(twisted + Mt::shift_size) % kWords] ^ (joined >> 1U) ^ ((joined & 1U) * Mt::xor_mask);
+  }
+}
+
+std::uint32_t Random::Twister::next() {
+  if (state.position == kWords) state.position = twisted = 0;
+  twist_up_to(state.position + 1);
+  std::uint32_t word = state.key[state.position++];
+  word ^= word >> Mt::tempering_u;
+  word ^= (word << Mt::tempering_s) & Mt::tempering_b;
+  word ^= (word << Mt::tempering_t) & Mt::tempering_c;
+  return word ^ (word >> Mt::tempering_l);
+}
+
 Random::Random() : Random(std::random_device{}()) {}
 
 void Random::seed(std::uint32_t seed) {
-  State state;
-  for (int i = 0; i < kWords; ++i) {
-    state.key[i] = seed;
-    seed = (Twister::initialization_multiplier * (seed ^ (seed >> 30U))) + i + 1;
-  }
-  set_state(state);
+  std::shared_ptr<Words> returned;  // Dropped outside the lock.
+  const std::scoped_lock lock(mutex_);
+  twister_.state.key[0] = seed;
+  twister_.state.position = twister_.twisted = kWords;
+  twister_.state.spare_normal.reset();
+  twister_.seeded = 1;
+  returned.swap(borrowed_);
 }
 
 Random::State Random::state() const {
   const std::scoped_lock lock(mutex_);
-  return state_;
+  Twister whole = twister_;
+  whole.twist_up_to(kWords);
+  return whole.state;
 }
 
 void Random::set_state(const State& state) {
@@ -62,7 +75,7 @@ void Random::set_state(const State& state) {
                   "a generator's position must be 0 to ", kWords, ", got ", state.position);
   std::shared_ptr<Words> returned;  // Dropped outside the lock.
   const std::scoped_lock lock(mutex_);
-  state_ = state;
+  twister_ = {state};
   returned.swap(borrowed_);
 }
 
@@ -83,9 +96,9 @@ void Random::set_tape(Tape mode) {
   replayed_ = 0;
   if (mode == Tape::kRecording) {
     tape_.clear();
-    spare_before_tape_ = state_.spare_normal;
+    spare_before_tape_ = twister_.state.spare_normal;
   }
-  if (mode == Tape::kReplaying) state_.spare_normal = spare_before_tape_;
+  if (mode == Tape::kReplaying) twister_.state.spare_normal = spare_before_tape_;
 }
 
 std::uint32_t Random::word() {
@@ -102,7 +115,7 @@ std::uint32_t Random::word() {
     borrowed.reset();
     lock.lock();
   } else {
-    word = next_word(state_);
+    word = twister_.next();
   }
   if (tape_mode_ == Tape::kRecording) tape_.push_back(word);
   return word;
@@ -111,7 +124,7 @@ std::uint32_t Random::word() {
 double Random::real() {
   // A lock costs more than a word, so the usual draw takes one for both.
   if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_)
-    return real_from([this] { return next_word(state_); });
+    return real_from([this] { return twister_.next(); });
   return real_from([this] { return word(); });
 }
 
@@ -132,7 +145,7 @@ std::int64_t Random::below(std::int64_t count) {
 double Random::normal() {
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto spare = std::exchange(state_.spare_normal, std::nullopt)) return *spare;
+    if (const auto spare = std::exchange(twister_.state.spare_normal, std::nullopt)) return *spare;
   }
   // Marsaglia's polar method.
   while (true) {
@@ -142,7 +155,7 @@ double Random::normal() {
     if (square >= 1 || square == 0) continue;
     const double factor = std::sqrt(-2 * std::log(square) / square);
     const std::scoped_lock lock(mutex_);
-    state_.spare_normal = factor * x;
+    twister_.state.spare_normal = factor * x;
     return factor * y;
   }
 }

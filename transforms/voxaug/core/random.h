@@ -58,8 +58,20 @@ class Random {
   int choose(std::span<const double> weights);
 
  private:
+  /// Seeds and twists only as many words as are drawn. A loader seeds each generator for each
+  /// sample, and most then give one number or none.
+  struct Twister {
+    State state;
+    int seeded = State::kWords;
+    int twisted = State::kWords;
+
+    std::uint32_t next();
+    void seed_up_to(int end);
+    void twist_up_to(int end);
+  };
+
   mutable std::mutex mutex_;
-  State state_;
+  Twister twister_;
   std::shared_ptr<Words> borrowed_;
   Tape tape_mode_ = Tape::kOff;
   std::vector<std::uint32_t> tape_;

@@ -23,6 +23,9 @@ class RankedBits {
     return mask_.words().size_bytes() + (ranks_.size() * sizeof(std::int64_t));
   }
 
+  /// How many bits are set before a block.
+  std::int64_t rank_of(std::size_t block) const { return ranks_[block]; }
+
   /// Needs `0 <= k < count()`.
   std::int64_t select(std::int64_t k) const;
   /// Writes all `count()` positions, ascending.

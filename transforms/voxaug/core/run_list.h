@@ -13,6 +13,13 @@ namespace voxaug::detail {
 /// one before and its length, each in LEB128.
 class RunList {
  public:
+  /// A place between two runs.
+  struct Cursor {
+    std::size_t byte = 0;
+    std::int64_t position = 0;
+    std::int64_t rank = 0;
+  };
+
   /// Reads `encoded()`, refusing runs that pass `limit`.
   static RunList decode(std::string_view encoded, std::int64_t limit);
 
@@ -23,6 +30,8 @@ class RunList {
   std::int64_t count() const { return end_.rank; }
   std::size_t bytes() const { return encoded_.size() + (checkpoints_.size() * sizeof(Cursor)); }
   void shrink_to_fit();
+  /// A cursor for every few hundred bytes.
+  const std::vector<Cursor>& checkpoints() const { return checkpoints_; }
 
   /// Needs `0 <= k < count()`.
   std::int64_t select(std::int64_t k) const;
@@ -31,13 +40,6 @@ class RunList {
   BitMask to_mask(std::int64_t size) const;
 
  private:
-  /// A place between two runs.
-  struct Cursor {
-    std::size_t byte = 0;
-    std::int64_t position = 0;
-    std::int64_t rank = 0;
-  };
-
   /// Moves past one run and returns its length. The run then ends at `cursor.position`.
   std::int64_t advance(Cursor& cursor) const;
 

@@ -1,5 +1,6 @@
 #include "voxaug/core/voxel_index.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -7,13 +8,14 @@
 
 namespace voxaug {
 
+using detail::PagedIndex;
 using detail::RankedBits;
 using detail::require;
 using detail::RunList;
 
 struct VoxelIndex::Data {
   Grid grid;
-  std::variant<RankedBits, RunList> voxels;
+  std::variant<RankedBits, RunList, PagedIndex> voxels;
 };
 
 namespace {
@@ -37,6 +39,15 @@ struct Header {
 };
 static_assert(sizeof(Header) == 216);
 
+BitMask mask_in(std::string_view payload, std::int64_t bits) {
+  const Dims shape{BitMask::words_for(bits)};
+  require(payload.size() == Tensor::bytes_for(shape, DType::kUInt64), payload.size(),
+          " bytes do not fit a grid of ", bits, " voxels");
+  Tensor words = Tensor::empty(shape, DType::kUInt64);
+  std::memcpy(words.data(), payload.data(), payload.size());
+  return {std::move(words), bits};
+}
+
 VoxelIndex decode_voxels(const Header& header, std::string_view payload) {
   require(header.rank <= kMaxRank, "its grid has ", header.rank, " axes");
   const Grid grid{.shape = Dims(std::span(header.shape).first(header.rank)),
@@ -46,15 +57,23 @@ VoxelIndex decode_voxels(const Header& header, std::string_view payload) {
     return {grid, RunList::decode(payload, voxels)};
 
   require(header.form == static_cast<std::uint32_t>(Form::kMask), "its form is ", header.form);
-  const Dims shape{BitMask::words_for(voxels)};
-  require(payload.size() == Tensor::bytes_for(shape, DType::kUInt64), payload.size(),
-          " bytes do not fit the grid ", grid.shape);
-  Tensor words = Tensor::empty(shape, DType::kUInt64);
-  std::memcpy(words.data(), payload.data(), payload.size());
-  return {grid, BitMask(std::move(words), voxels)};
+  return {grid, mask_in(payload, voxels)};
 }
 
 }  // namespace
+
+std::int64_t PagedIndex::select(std::int64_t k) const {
+  const auto next = std::ranges::upper_bound(pages, k, {}, &RunList::Cursor::rank);
+  const RunList::Cursor& page = *(next - 1);
+  const std::string payload = read(sizeof(Header) + page.byte, sizeof(Header) + next->byte);
+  const auto select_in = [&](const auto& voxels) {
+    require(voxels.count() == next->rank - page.rank, "a page of a stored voxel index is damaged");
+    return page.position + voxels.select(k - page.rank);
+  };
+  const std::int64_t span = next->position - page.position;
+  return has_runs ? select_in(RunList::decode(payload, span))
+                  : select_in(RankedBits(mask_in(payload, span)));
+}
 
 VoxelIndex::VoxelIndex(const Grid& grid, BitMask mask)
     : VoxelIndex(grid, RankedBits(std::move(mask))) {}
@@ -75,6 +94,20 @@ VoxelIndex::VoxelIndex(const Grid& grid, RunList runs) {
   data_ = std::make_shared<Data>(Data{.grid = grid, .voxels = std::move(runs)});
 }
 
+VoxelIndex::VoxelIndex(const Grid& grid, PagedIndex pages) {
+  const auto is_out_of_order = [](const RunList::Cursor& page, const RunList::Cursor& next) {
+    return next.byte < page.byte || next.position < page.position || next.rank < page.rank;
+  };
+  const auto& all = pages.pages;
+  require(
+      !all.empty() && all.front().rank == 0 && all.front().position == 0 &&
+          all.back().byte <= INT64_MAX / 2 &&
+          std::cmp_less_equal(all.back().position, Tensor::bytes_for(grid.shape, DType::kUInt8)) &&
+          std::ranges::adjacent_find(all, is_out_of_order) == all.end(),
+      "the pages of a stored voxel index are out of order");
+  data_ = std::make_shared<Data>(Data{.grid = grid, .voxels = std::move(pages)});
+}
+
 const Grid& VoxelIndex::grid() const { return data_->grid; }
 
 std::int64_t VoxelIndex::size() const {
@@ -93,17 +126,54 @@ std::int64_t VoxelIndex::operator[](std::int64_t k) const {
 
 Tensor VoxelIndex::positions() const {
   Tensor list = Tensor::empty({size()}, DType::kInt64);
-  std::visit([&](const auto& voxels) { voxels.list(list.data<std::int64_t>()); }, data_->voxels);
+  const VoxelIndex whole = in_memory();
+  const auto* runs = std::get_if<RunList>(&whole.data_->voxels);
+  runs != nullptr ? runs->list(list.data<std::int64_t>())
+                  : std::get<RankedBits>(whole.data_->voxels).list(list.data<std::int64_t>());
   return list;
 }
 
 BitMask VoxelIndex::mask() const {
-  const auto* runs = std::get_if<RunList>(&data_->voxels);
+  const VoxelIndex whole = in_memory();
+  const auto* runs = std::get_if<RunList>(&whole.data_->voxels);
   return runs != nullptr ? runs->to_mask(grid().shape.product())
-                         : std::get<RankedBits>(data_->voxels).mask();
+                         : std::get<RankedBits>(whole.data_->voxels).mask();
+}
+
+VoxelIndex VoxelIndex::in_memory() const {
+  if (!std::holds_alternative<PagedIndex>(data_->voxels)) return *this;
+  VoxelIndex whole = decode(encode());
+  require(whole.size() == size() && whole.grid().shape == grid().shape,
+          "a stored voxel index does not fit its pages");
+  return whole;
+}
+
+PagedIndex VoxelIndex::pages() const {
+  constexpr std::size_t kBitsOfPage = 64 * RankedBits::kBlockBits;
+  constexpr std::size_t kCheckpointsOfPage = 16;
+  if (const auto* paged = std::get_if<PagedIndex>(&data_->voxels))
+    return {.pages = paged->pages, .has_runs = paged->has_runs};
+  PagedIndex result;
+  const std::int64_t voxels = grid().shape.product();
+  if (const auto* runs = std::get_if<RunList>(&data_->voxels)) {
+    result.has_runs = true;
+    for (std::size_t k = 0; k < runs->checkpoints().size(); k += kCheckpointsOfPage)
+      result.pages.push_back(runs->checkpoints()[k]);
+    result.pages.push_back({runs->encoded().size(), size() > 0 ? voxels : 0, size()});
+    return result;
+  }
+  const auto& bits = std::get<RankedBits>(data_->voxels);
+  for (std::size_t bit = 0; std::cmp_less(bit, voxels); bit += kBitsOfPage) {
+    result.pages.push_back(
+        {bit / 8, static_cast<std::int64_t>(bit), bits.rank_of(bit / RankedBits::kBlockBits)});
+  }
+  result.pages.push_back({bits.mask().words().size_bytes(), voxels, size()});
+  return result;
 }
 
 std::string VoxelIndex::encode() const {
+  if (const auto* paged = std::get_if<PagedIndex>(&data_->voxels))
+    return paged->read(0, sizeof(Header) + paged->pages.back().byte);
   const auto* runs = std::get_if<RunList>(&data_->voxels);
   Header header{.form = static_cast<std::uint32_t>(runs != nullptr ? Form::kRuns : Form::kMask),
                 .rank = static_cast<std::uint32_t>(grid().shape.size()),

@@ -34,7 +34,7 @@ bool RandCropOversampled::wants_foreground(const Run::Place& place) const {
 std::vector<detail::Region> RandCropOversampled::draw_patches(Guide& guide, Run& run) const {
   Random& random = draws()->own();
   std::vector<detail::Candidates> classes;
-  if (wants_foreground(run.place)) {
+  if (wants_foreground(run.seat())) {
     const bool counts = guide.indices.empty() && guide.required_label().channels() == 1;
     auto all =
         guide.classes({.checks = label_checks(run),

@@ -17,21 +17,6 @@
 namespace voxaug::detail {
 namespace {
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
 bool errno_means_missing() { return errno == ENOENT || errno == ENOTDIR; }
 
 [[noreturn]] void fail_with_errno(const char* action) {
@@ -57,17 +42,14 @@ class StagedFile {
 
   void write(std::initializer_list<std::span<const std::byte>> parts) {
     check_name(destination_);
-    const Descriptor file(create_temporary());
-    for (std::span<const std::byte> rest : parts) {
-      while (!rest.empty()) {
-        const ssize_t count = ::write(file.get(), rest.data(), rest.size());
-        if (count < 0 && errno != EINTR) fail_with_errno("write");
-        if (count > 0) rest = rest.subspan(count);
-      }
+    const File file(create_temporary());
+    for (std::size_t offset = 0; const std::span<const std::byte> part : parts) {
+      file.write(offset, part);
+      offset += part.size();
     }
     // Otherwise a power cut could keep the new name and lose the contents. A full disk may also
     // show only now. EINVAL comes from file systems that have nothing to flush.
-    if (fsync(file.get()) != 0 && errno != EINVAL) fail_with_errno("write");
+    if (fsync(file.number()) != 0 && errno != EINVAL) fail_with_errno("write");
   }
 
   void commit() {
@@ -99,25 +81,52 @@ class StagedFile {
 
 }  // namespace
 
-Bytes read_file(const std::filesystem::path& path, std::size_t most) {
+File::~File() {
+  if (number_ >= 0) close(number_);
+}
+
+File File::to_read(const std::filesystem::path& path) {
   check_name(path);
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (file.get() < 0) {
+  File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file.number_ < 0) {
     if (errno_means_missing()) fail(ErrorKind::kMissingFile, "no such file");
     fail_with_errno("open");
   }
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0) fail_with_errno("read");
-  if (!S_ISREG(status.st_mode)) fail(ErrorKind::kFile, "not a regular file");
+  return file;
+}
 
-  Bytes contents = Bytes::allocate(std::min<std::size_t>(status.st_size, most));
-  for (std::span<std::byte> rest = contents.view; !rest.empty();) {
-    const ssize_t count = read(file.get(), rest.data(), rest.size());
+File::Status File::status() const {
+  struct stat status{};
+  if (fstat(number_, &status) != 0) fail_with_errno("read");
+  if (!S_ISREG(status.st_mode)) fail(ErrorKind::kFile, "not a regular file");
+  return {.size = static_cast<std::size_t>(status.st_size),
+          .modified = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
+}
+
+void File::read(std::size_t offset, std::span<std::byte> target) const {
+  for (std::size_t done = 0; done < target.size();) {
+    const ssize_t count =
+        pread(number_, &target[done], target.size() - done, static_cast<off_t>(offset + done));
     if (count < 0 && errno != EINTR) fail_with_errno("read");
     if (count == 0) fail(ErrorKind::kFile, "the file shrank while it was being read");
-    if (count > 0) rest = rest.subspan(count);
+    if (count > 0) done += count;
   }
+}
+
+void File::write(std::size_t offset, std::span<const std::byte> bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        pwrite(number_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) fail_with_errno("write");
+    if (count > 0) done += count;
+  }
+}
+
+Bytes read_file(const std::filesystem::path& path, std::size_t most) {
+  const File file = File::to_read(path);
+  Bytes contents = Bytes::allocate(std::min(file.status().size, most));
+  file.read(0, contents.view);
   return contents;
 }
 

@@ -1,16 +1,48 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <limits>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "voxaug/formats/bytes.h"
 
 // Errors here give the cause alone. Callers put the name of the file in front.
 
 namespace voxaug::detail {
+
+/// An open file, which several threads may read and write at once.
+class File {
+ public:
+  struct Status {
+    std::size_t size = 0;
+    std::array<std::int64_t, 2> modified{};
+    bool operator==(const Status&) const = default;
+  };
+
+  /// Takes over a descriptor, or the -1 of a call that failed.
+  explicit File(int number = -1) : number_(number) {}
+  File(File&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~File();
+
+  static File to_read(const std::filesystem::path& path);
+
+  int number() const { return number_; }
+  /// Throws unless it is a regular file.
+  Status status() const;
+  void read(std::size_t offset, std::span<std::byte> target) const;
+  void write(std::size_t offset, std::span<const std::byte> bytes) const;
+
+ private:
+  int number_;
+};
 
 /// The whole of a regular file, or its start if it has more than `most` bytes.
 Bytes read_file(const std::filesystem::path& path,

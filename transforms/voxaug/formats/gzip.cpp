@@ -197,4 +197,13 @@ Bytes gzip(std::span<const std::byte> plain) { return compress_as(Framing::kGzip
 
 Bytes zlib_compress(std::span<const std::byte> plain) { return compress_as(Framing::kZlib, plain); }
 
+std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t before) {
+  if (bytes.empty()) return before;
+#ifdef VOXAUG_LIBDEFLATE
+  return libdeflate_crc32(before, bytes.data(), bytes.size());
+#else
+  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+#endif
+}
+
 }  // namespace voxaug::detail

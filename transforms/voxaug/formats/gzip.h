@@ -66,4 +66,7 @@ Bytes gzip(std::span<const std::byte> plain);
 /// The same in zlib's framing.
 Bytes zlib_compress(std::span<const std::byte> plain);
 
+/// gzip's CRC-32 of `bytes`, going on from that of the bytes before them.
+std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t before = 0);
+
 }  // namespace voxaug::detail

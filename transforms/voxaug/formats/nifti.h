@@ -1,6 +1,7 @@
 #pragma once
 
 #include "voxaug/formats/formats.h"
+#include "voxaug/formats/regions.h"
 
 namespace voxaug::detail {
 
@@ -22,6 +23,9 @@ struct NiftiFiles {
 
 /// Reads NIfTI-1 or NIfTI-2. A file that is cut short or fails its checksum is an error.
 StoredImage read_nifti(const ReadRequest& request);
+
+/// Reads only the header of a .nii file.
+OpenedImage open_nifti(const std::filesystem::path& path);
 
 /// Writes a host tensor indexed x, y, z[, t...], of any strides. The file is whole or absent.
 void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);

@@ -118,6 +118,17 @@ Value::Dict fields_after_reading(NiftiHeader header, const NiftiDatatype& dataty
   return header.numeric_fields();
 }
 
+/// All but the voxels.
+StoredImage describe_image(NiftiHeader& header, const NiftiDatatype& datatype) {
+  StoredImage image;
+  repair_geometry(header, image.warnings);
+  image.affine = read_affine(header, image.warnings);
+  // The standard exempts colours from scaling.
+  if (datatype.components == 1) read_scaling(header, image);
+  image.header = fields_after_reading(header, datatype);
+  return image;
+}
+
 }  // namespace
 
 StoredImage read_nifti(const ReadRequest& request) {
@@ -138,12 +149,7 @@ StoredImage read_nifti(const ReadRequest& request) {
   const auto datatype = NiftiDatatype::from_code(static_cast<int>(header.get("datatype")));
   const Dims shape = shape_of(header);
 
-  StoredImage image;
-  repair_geometry(header, image.warnings);
-  image.affine = read_affine(header, image.warnings);
-  // The standard exempts colours from scaling.
-  if (datatype.components == 1) read_scaling(header, image);
-  image.header = fields_after_reading(header, datatype);
+  StoredImage image = describe_image(header, datatype);
 
   const Extent extent = locate_voxels(header, files.is_pair(), shape, datatype);
   const Inflated contents = within_file(files.voxels, path, [&]() -> Inflated {
@@ -161,6 +167,20 @@ StoredImage read_nifti(const ReadRequest& request) {
   image.voxels = adopt_voxels(contents.bytes, static_cast<std::size_t>(extent.offset), shape,
                               datatype, header.is_swapped());
   return image;
+}
+
+OpenedImage open_nifti(const std::filesystem::path& path) {
+  NiftiHeader header = NiftiHeader::parse(read_file(path, kLongestHeader).view);
+  const auto datatype = NiftiDatatype::from_code(static_cast<int>(header.get("datatype")));
+  const Dims shape = shape_of(header);
+  const Extent extent = locate_voxels(header, /*is_pair=*/false, shape, datatype);
+  RawLayout layout{.offset = static_cast<std::size_t>(std::min(extent.offset, 0x1p53)),
+                   .dtype = datatype.dtype,
+                   .is_swapped = header.is_swapped(),
+                   .shape = shape,
+                   .reversed_axes = shape.size()};
+  if (datatype.components > 1) layout.shape.push_back(datatype.components);
+  return {.voxels = open_raw(path, layout), .facts = describe_image(header, datatype)};
 }
 
 }  // namespace voxaug::detail

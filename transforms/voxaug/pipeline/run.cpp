@@ -82,6 +82,7 @@ void Run::offer_merge(Image& image) {
 // Last writes all join one wave, even those that are ready sooner: that saves launches.
 
 void Run::finish(Samples& samples) {
+  is_ending_ = true;
   flush(samples);
   end_merges(samples);
   detail::report_flags(warnings);
@@ -96,6 +97,10 @@ void Run::write_out(std::span<Samples> inputs) {
       for (Sample::Entry& entry : sample) {
         detail::visit_images(entry.second, [&](Image& image) {
           Plan& plan = image.plan;
+          if (is_ending_ && options_.leaves_unread && plan.is_external()) {
+            plan.outlive(*this);
+            return;
+          }
           if (!plan.is_pending()) return;
           const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());
           write_result(plan, entry.first, *this, result, wave);

@@ -20,6 +20,8 @@ struct RunOptions {
   std::optional<Carrier::Wrapper> tensor_wrapper;
   /// Whether a list in a result may hold the markers of repeats.h.
   bool marks_repeats = false;
+  /// Whether a result that has not had to read its `Source` is left unread, as a Loader wants it.
+  bool leaves_unread = false;
 };
 
 /// If a sample has a list under this key, each random step that fires adds what it drew to it.
@@ -89,12 +91,19 @@ class Run : public Queue {
     std::int64_t batch_size = 0;
   };
   Place place;
+  /// If not empty, the place in its batch that each input counts as having, though it has a seed.
+  std::vector<Place> seats;
+  Place seat() const { return seats.empty() ? place : seats.at(place.index); }
   /// How many neighbouring samples are patches of one input.
   std::size_t sibling_patches = 1;
 
   std::vector<std::string> warnings;
   /// A line for each step.
   std::vector<std::string> explanation;
+
+ protected:
+  /// Whether `write_out` gives the results of the whole call.
+  bool is_ending_ = false;
 
  private:
   void log_noted(Sample& sample, const std::string& name);

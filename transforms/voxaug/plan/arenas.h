@@ -16,6 +16,7 @@ class TableArena {
   explicit TableArena(Backend& backend) : backend_(&backend) {}
 
   Device device() const { return backend_->device(); }
+  const std::vector<Tensor>& blocks() const { return blocks_; }
 
   /// A piece that holds `contents` from the next `send` on. Jobs may write to it after that.
   void* add(std::span<const std::byte> contents);

@@ -51,6 +51,8 @@ class Plan {
   /// Whether the result differs from the source, or has to own its memory.
   bool is_pending() const { return pending_; }
   bool is_unread() const { return unread_ != nullptr; }
+  /// Whether it is unread, and its source is no array in memory, and so may be of any size.
+  bool is_external() const;
   /// Whether the result is a strided view of the source.
   bool is_view() const {
     return map_ == nullptr && program_.size == 0 && !is_padded() && !is_unread();
@@ -122,6 +124,8 @@ class Plan {
 
   /// Forgets the queue, which must have been executed.
   void leave_queue() { ready_ = 0; }
+  /// The same for an unread plan, which then keeps the tables that its steps point into.
+  void outlive(const Queue& queue);
 
  private:
   struct Axis {

@@ -6,28 +6,25 @@
 
 #include "voxaug/plan/plan.h"
 #include "voxaug/plan/queue.h"
-#include "voxaug/plan/source.h"
+#include "voxaug/plan/queued_source.h"
 
 namespace voxaug {
 namespace {
 
 /// Host memory on its way to a GPU.
-class MemorySource final : public Source {
+class MemorySource final : public detail::QueuedSource {
  public:
   explicit MemorySource(const Tensor& voxels)
-      : Source(voxels.shape(), voxels.dtype()), voxels_(voxels) {}
+      : QueuedSource(voxels.shape(), voxels.dtype()), voxels_(voxels) {}
 
-  void read(const Region& region, const Tensor& target) const override {
+ private:
+  int push(const Region& region, const Tensor& target, Queue& queue) const override {
     Plan part(voxels_);
     for (int axis = 0; axis < part.rank(); ++axis)
       part.crop(axis, region.start[axis], region.shape[axis]);
-    Context context;
-    Queue queue(context);  // Executing the caller's would split the launches of its batch.
-    part.flush_into(queue, target);
-    queue.execute();
+    return part.flush_into(queue, target);
   }
 
- private:
   Tensor voxels_;
 };
 
@@ -64,6 +61,7 @@ int trim_axis(detail::Walk& walk, detail::OutputAxis& window, Boundary boundary)
 struct Plan::Unread {
   /// Gives new C-ordered memory on the device.
   std::function<Promised(const Source::Region&, Device, Queue&)> fetch;
+  bool is_external = false;
 };
 
 void Plan::restart(Unread unread, const Dims& shape, DType dtype, Device device) {
@@ -75,13 +73,29 @@ void Plan::restart(Unread unread, const Dims& shape, DType dtype, Device device)
 Plan Plan::from_source(std::shared_ptr<const Source> source) {
   detail::require(source != nullptr, "the source is null");
   const Source& array = *source;
-  const auto read = [source = std::move(source)](const Source::Region& region, Device device,
-                                                 Queue& queue) {
+  const auto* queued = dynamic_cast<const detail::QueuedSource*>(&array);
+  const auto read = [queued, source = std::move(source)](const Source::Region& region,
+                                                         Device device, Queue& queue) {
+    queue.keep(std::const_pointer_cast<Source>(source));
+    if (queued != nullptr) return queued->fetch(region, device, queue);
     return Promised{.tensor = read_region(*source, region, queue.context().backend(device))};
   };
   Plan plan;
-  plan.restart({read}, array.shape(), array.dtype(), Device::cpu());
+  plan.restart({read, dynamic_cast<const MemorySource*>(&array) == nullptr}, array.shape(),
+               array.dtype(), Device::cpu());
   return plan;
+}
+
+bool Plan::is_external() const { return is_unread() && unread_->is_external; }
+
+void Plan::outlive(const Queue& queue) {
+  const auto fetch = [inner = unread_, tables = queue.lasting_memory()](
+                         const Source::Region& region, Device target, Queue& later) {
+    for (const std::shared_ptr<void>& table : tables) later.keep(table);
+    return inner->fetch(region, target, later);
+  };
+  unread_ = std::make_shared<Unread>(Unread{fetch, is_external()});
+  leave_queue();
 }
 
 void Plan::move_on_demand(Queue& queue, Device device) {
@@ -109,28 +123,30 @@ void Plan::flush_or_defer(Queue& queue) {
     part.move_to(later, target);
     return part.make_contiguous(later);
   };
-  restart({std::move(flush_region)}, shape(), dtype_, device());
+  restart({std::move(flush_region), is_external()}, shape(), dtype_, device());
 }
 
 void Plan::insert_unread_axis() {
-  unread_ = std::make_shared<Unread>(
-      Unread{[inner = unread_](const Source::Region& region, Device target, Queue& queue) {
+  unread_ = std::make_shared<Unread>(Unread{
+      [inner = unread_](const Source::Region& region, Device target, Queue& queue) {
         Promised part = inner->fetch(
             {.start = region.start.without(0), .shape = region.shape.without(0)}, target, queue);
         part.tensor = part.tensor.unsqueeze(0).narrow(0, 0, region.shape[0]);
         return part;
-      }});
+      },
+      is_external()});
 }
 
 void Plan::remove_unread_axis(int axis, int index) {
   unread_ = std::make_shared<Unread>(
       Unread{[=, inner = unread_](const Source::Region& region, Device target, Queue& queue) {
-        Promised part = inner->fetch(
-            {.start = region.start.with(axis, index), .shape = region.shape.with(axis, 1)}, target,
-            queue);
-        part.tensor = part.tensor.select(axis, 0);
-        return part;
-      }});
+               Promised part = inner->fetch(
+                   {.start = region.start.with(axis, index), .shape = region.shape.with(axis, 1)},
+                   target, queue);
+               part.tensor = part.tensor.select(axis, 0);
+               return part;
+             },
+             is_external()});
 }
 
 void Plan::fetch(Queue& queue) {

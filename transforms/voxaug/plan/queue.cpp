@@ -26,6 +26,14 @@ Tensor Queue::intermediate(Device device, const Dims& shape, DType dtype) {
                                                     : backend.empty(shape, dtype);
 }
 
+std::vector<std::shared_ptr<void>> Queue::lasting_memory() const {
+  std::vector<std::shared_ptr<void>> owners = held_;
+  for (const detail::TableArena& arena : arenas_) {
+    for (const Tensor& block : arena.blocks()) owners.push_back(block.owner());
+  }
+  return owners;
+}
+
 void Queue::launch(std::span<const JobList> lists) {
   for (detail::TableArena& arena : arenas_) arena.send();
   for (const JobList& list : lists)

@@ -60,6 +60,9 @@ class Queue {
   /// Ends that early, once all jobs have run and no plan is left.
   void release_held() { held_.clear(); }
 
+  /// The owners of what is held, and of the tables.
+  std::vector<std::shared_ptr<void>> lasting_memory() const;
+
   /// A copy of a small table on `device`, for any job pushed from now on to read or write.
   template <class Table>
   auto* upload(Device device, const Table& table) {

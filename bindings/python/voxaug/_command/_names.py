@@ -5,9 +5,8 @@ import re
 import unicodedata
 from collections import Counter
 
-from voxaug._datasets import Case
+from voxaug._datasets import Case, folded
 from voxaug._errors import Error
-from voxaug._finder import folded
 
 
 def with_file_names(cases: list[Case]) -> list[Case]:

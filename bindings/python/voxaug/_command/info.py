@@ -23,6 +23,9 @@ def run(options: argparse.Namespace) -> int:
         "Backends": "cpu, cuda" if _core.built_with_cuda() else "cpu (built without CUDA)",
         "Devices": _devices(),
         **_formats(),
+        "Cache": "compressed"
+        if _core.built_with_blosc()
+        else "not compressed (built without c-blosc2)",
         "Packages": ", ".join(filter(None, map(_with_version, _PACKAGES))),
     }
     for name, fact in facts.items():

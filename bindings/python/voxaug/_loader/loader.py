@@ -1,47 +1,29 @@
 """The public face of the Loader: its arguments, its epochs and its state."""
 
-import operator
+import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from tqdm.auto import tqdm
+from numpy.typing import ArrayLike
 
-import voxaug.transforms as T
 from voxaug import _core
-from voxaug._datasets import read_dataset
-from voxaug._errors import DeviceError, Error, WrongTypeError
-from voxaug._loader.ahead import ahead
-from voxaug._loader.cache import Cache, Prepared
-from voxaug._loader.disk import CacheError
-from voxaug._loader.feed import Feed, naming
-from voxaug._loader.order import Order, announced_rank, joined_rank
+from voxaug._errors import Error, WrongTypeError
+from voxaug._loader import arguments, ranks
+from voxaug._loader.arguments import Settings, at_least
+from voxaug._loader.data import Fetched, open_data
+from voxaug._loader.engine import Engine
+from voxaug._loader.sampling import Sampling
+from voxaug._loader.seeds import DEFAULT_SEED, chosen_seed, fresh_seed
 from voxaug._loader.split import Split
-from voxaug._loader.streams import Streams
-from voxaug._loader.values import Sample
-from voxaug.transforms._monai import tracking_as
+from voxaug._loader.values import digest_of
 
 _STATE_VERSION = 1
-_MOST_WORKERS = 8
-"""By default. Each holds a whole case in memory, beyond the budgets."""
-
-
-class _Ready(NamedTuple):
-    order: Order
-    cache: Cache
-    stream: Streams
-    feed: Feed
-    edition: list[Any]
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.order.rank, self.order.world_size
+_LAST_EPOCH = 2**63 - 1
 
 
 @dataclass
@@ -56,44 +38,64 @@ class _Position:
 class Loader:
     """Batches of augmented patches, in place of a CacheDataset and a DataLoader.
 
-    The steps before the first random one run once, when the loader is first used. Each pass over
-    the loader is the next epoch. A case's draws depend on `seed`, the epoch and its index alone.
-    A batch is what `chain.batch` gives, with the index of each patch's case under "case_index".
+    The steps before the first random one run once for each case, and their results are cached. Each
+    pass over the loader is the next epoch. A case's draws depend on `seed`, the epoch and its index
+    alone. A batch is what `chain.batch` gives, with each patch's case under "case_index".
 
     Args:
-        data: dictionaries of paths or arrays, or a Decathlon or nnU-Net dataset folder.
+        data: dictionaries of paths or arrays, a torch or MONAI dataset of them, a DataFrame, a CSV
+            file, or a Decathlon or nnU-Net folder.
+        chain: a transform, or a list of them. It follows the transform of a MONAI dataset.
         batch_size: counts cases, each of which may give several patches.
         device: where images are cached, augmented and delivered. None is the CPU.
+        seed: None is that of MONAI's `set_determinism`, or else a new one.
         drop_last: drop the cases that would need padding among the ranks, and a last short batch.
+        sampler: gives the indices of this rank's cases for each epoch, in the place of `shuffle`.
+        weights: the relative chance of each case. Cases are then drawn with replacement.
+        batches_per_epoch: an epoch has this many full batches on each rank, drawn with replacement.
+        collate_fn: makes the batch from a list with the chain's result for each case.
         gpu_budget, host_budget: bytes for the cache. What fits neither is read from disk. The
             defaults are a quarter of the GPU's free memory, and half the host's among its ranks.
         cache_dir: keeps every case for later runs and other processes. Without it, those past the
-            budgets go to a temporary folder.
+            budgets go to a temporary file.
         cache_key: stands for the code in cached steps. Change it whenever that changes.
+        cache_dtype: "float16" rounds the cached volumes that are not whole numbers.
+        data_root: the folder of the data. The entries in `cache_dir` stay valid when it moves.
+        fill: whether cases are prepared "before" the first batch, or "during" the first epoch.
         on_error: whether a case that cannot be prepared raises, or is skipped with a warning.
         fixed_shards: each rank keeps the same cases in every epoch, and caches only those.
-        rank, world_size: by default those of torch.distributed, or of torchrun.
+        rank, world_size: by default those of torch.distributed, torchrun, Lightning or Slurm.
         num_workers: threads that prepare cases.
         prefetch: how many batches are made ahead, on a thread and a stream of their own.
         progress: whether to show a bar while cases are prepared. None means on a terminal.
+
+    Attributes:
+        dataset: the dataset that was given, or else the list of the cases.
     """
 
     __module__ = "voxaug"
 
     def __init__(
         self,
-        data: Iterable[Mapping[Any, Any]] | str | os.PathLike[str],
-        chain: Any,
+        data: Any,
+        chain: Any = None,
         batch_size: int = 1,
         device: Any = None,
-        seed: int = 0,
+        seed: int | None = DEFAULT_SEED,
         *,
         shuffle: bool = True,
         drop_last: bool = False,
+        sampler: Iterable[int] | None = None,
+        weights: ArrayLike | None = None,
+        batches_per_epoch: int | None = None,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
         gpu_budget: float | None = None,
         host_budget: float | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_key: str | None = None,
+        cache_dtype: Any = None,
+        data_root: str | os.PathLike[str] | None = None,
+        fill: Literal["before", "during"] = "before",
         on_error: Literal["raise", "skip"] = "raise",
         fixed_shards: bool = False,
         rank: int | None = None,
@@ -102,35 +104,54 @@ class Loader:
         prefetch: int = 2,
         progress: bool | None = None,
     ) -> None:
-        if on_error not in ("raise", "skip"):
-            raise Error(f"Loader: on_error must be 'raise' or 'skip', got {on_error!r}")
+        self._settings = Settings(
+            batch_size=at_least("batch_size", batch_size, 1),
+            device=arguments.device_name(device),
+            shuffle=bool(shuffle),
+            drop_last=bool(drop_last),
+            weights=arguments.as_weights(weights),
+            batches_per_epoch=arguments.optional("batches_per_epoch", batches_per_epoch, 1),
+            gpu_budget=arguments.in_bytes("gpu_budget", gpu_budget),
+            host_budget=arguments.in_bytes("host_budget", host_budget),
+            cache_dir="" if cache_dir is None else str(Path(cache_dir).expanduser().absolute()),
+            cache_key=cache_key,
+            cache_dtype=arguments.type_name(cache_dtype),
+            data_root=arguments.folder_name(data_root),
+            fill=arguments.one_of("fill", fill, "before", "during"),
+            on_error=arguments.one_of("on_error", on_error, "raise", "skip"),
+            fixed_shards=bool(fixed_shards),
+            num_workers=arguments.optional("num_workers", num_workers, 0),
+            prefetch=at_least("prefetch", prefetch, 0),
+        )
         if cache_key is not None and cache_dir is None:
             raise Error("Loader: cache_key needs a cache_dir")
-        self._cases = _as_cases(data)
+        if sampler is not None and (weights is not None or batches_per_epoch or fixed_shards):
+            raise Error(
+                "Loader: a sampler takes the place of weights, batches_per_epoch and fixed_shards"
+            )
+        if not (collate_fn is None or callable(collate_fn)):
+            raise WrongTypeError(f"Loader: collate_fn must be callable, got {collate_fn!r}")
+        self._data, chain = open_data(data, chain)
+        is_dataset = hasattr(data, "__getitem__") and not isinstance(data, Iterable)
+        self.dataset = data if is_dataset else self._data
+        self._given_rank = arguments.given_rank(rank, world_size)
+        options = self._settings.for_rank(*(self._given_rank or (0, 1)))
+        _core.check_loader_options(options, len(self._data))
         self._split = Split(chain)
-        self._batch_size = _at_least("batch_size", batch_size, 1)
-        self._device = _device_name(device)
-        self._seed = _at_least("seed", seed, 0)
-        self._shuffle = shuffle
-        self._drop_last = drop_last
-        self._budgets = _in_bytes("gpu_budget", gpu_budget), _in_bytes("host_budget", host_budget)
-        if self._device == "cpu" and gpu_budget:
-            raise Error("Loader: gpu_budget needs a GPU as the device")
-        self._folder = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
-        self._cache_key = cache_key
         if cache_dir is not None:
             self._split.fingerprint(cache_key)  # Refuses a chain that needs a cache_key.
-        self._skips = on_error == "skip"
-        self._fixed_shards = fixed_shards
-        self._given_rank = _given_rank(rank, world_size)
-        default_workers = min(_core.num_threads(), _MOST_WORKERS)
-        self._workers = _at_least(
-            "num_workers", default_workers if num_workers is None else num_workers, 0
-        )
-        self._prefetch = _at_least("prefetch", prefetch, 0)
+            if isinstance(self._data, Fetched) and cache_key is None:
+                raise Error(
+                    f"Loader: cache_dir cannot tell when a {type(data).__name__} changes; give a "
+                    "cache_key, and change it whenever its code or its files do"
+                )
+        chosen = chosen_seed(seed)
+        self._seed, self._seed_is_own = fresh_seed() if chosen is None else chosen, chosen is None
+        self._sampling = None if sampler is None else Sampling(sampler)
+        self._collate = collate_fn
         self._progress = progress
         self._position = _Position(epoch=0)
-        self._prepared: _Ready | None = None
+        self._prepared: Engine | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as in a spawned process, prepares its own cases."""
@@ -138,28 +159,30 @@ class Loader:
 
     def __len__(self) -> int:
         """The number of batches in an epoch, which is the same on every rank."""
-        return len(self._ready.order)
+        count = self._engine.feed.batch_count
+        if self._sampling is None:
+            return count
+        full, spare = divmod(len(self._sampling.sampler), self.batch_size)
+        return full + (spare > 0 and not self._settings.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        order, _, stream, feed, _ = self._ready
+        engine = self._engine
+        if self._sampling and (wanted := self._sampling.epoch_set_by_user()) is not None:
+            self.set_epoch(wanted)
         if self._position.has_begun:
             self._position = _Position(self.epoch + 1)
-        position, seed, epoch = self._position, self._seed, self.epoch
+        position = self._position
         position.has_begun = True
-        waiting = order.batches(seed, epoch)[position.delivered :]
-        made = ahead(
-            lambda cases: feed.batch(seed, epoch, cases), waiting, threads=1, depth=self._prefetch
-        )
+        made = engine.run(self._seed, position.epoch, position.delivered, self._sampling)
         with closing(made):
-            for batch, ready in made:
-                batch = stream.hand_over(batch, ready)  # A batch that is refused does not count.
-                position.delivered += 1
+            for batch in map(self._collated, made):
+                position.delivered += 1  # A batch that is refused does not count.
                 yield batch
 
     @property
     def batch_size(self) -> int:
         """The number of cases in a batch."""
-        return self._batch_size
+        return self._settings.batch_size
 
     @property
     def epoch(self) -> int:
@@ -169,11 +192,11 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass this epoch. A position loaded within it is kept."""
         if self._position.has_begun or epoch != self.epoch:
-            self._position = _Position(_at_least("epoch", epoch, 0))
+            self._position = _Position(at_least("epoch", epoch, 0, _LAST_EPOCH))
 
     @property
     def sampler(self) -> "Loader":
-        """Trainers call `loader.sampler.set_epoch`."""
+        """Trainers call `loader.sampler.set_epoch`. That reaches a given sampler too."""
         return self
 
     def state_dict(self) -> dict[str, Any]:
@@ -193,181 +216,84 @@ class Loader:
             raise Error(
                 f"Loader: expected a state of version 1 from state_dict, got {state!r:.200}"
             )
-        seed, epoch, batch = (
-            _at_least(name, state.get(name), 0) for name in ("seed", "epoch", "batch")
-        )
-        if batch > 0 and state.get("layout") != self._layout():
-            raise Error(
-                f"Loader: a state from within an epoch needs the layout {state.get('layout')}, "
-                f"but this loader has {self._layout()}"
-            )
+        seed = at_least("seed", state.get("seed"), 0, math.inf)
+        epoch, batch = (at_least(key, state.get(key), 0, _LAST_EPOCH) for key in ("epoch", "batch"))
+        self._seed_is_own = False
+        if batch > 0:
+            self._require_layout(state.get("layout"))
         self._seed, self._position = seed, _Position(epoch, batch)
 
     def replay(self, case_index: int, epoch: int | None = None) -> Any:
         """The patches that one case gives in an epoch, as a batch. None is `self.epoch`."""
-        made = self._ready.feed.batch(self._seed, self._epoch_or(epoch), [self._own(case_index)])
-        return self._ready.stream.hand_over(*made)
+        return self._collated(self._engine.replay(*self._visit(case_index, epoch)))
 
     def draws(self, case_index: int, epoch: int | None = None) -> list[list[dict[str, Any]]]:
         """For each of those patches, the native random steps that fired, with their parameters."""
-        return self._ready.feed.draws(self._seed, self._epoch_or(epoch), self._own(case_index))
+        return list(self._engine.draws(*self._visit(case_index, epoch)))
 
     @property
     def cached_bytes(self) -> dict[str, int]:
         """How much of the cache is on the "gpu", on the "host", and on "disk" alone."""
-        return dict(self._ready.cache.used)
+        return self._engine.feed.cached_bytes()
 
     @property
-    def _ready(self) -> _Ready:
+    def _engine(self) -> Engine:
         """Waits for the first use, and starts again if the rank or a cached step changes."""
-        known = self._given_rank or joined_rank()
+        known = self._given_rank or ranks.joined_rank()
         if self._prepared and (
             known not in (None, self._prepared.rank)
             or self._prepared.edition != self._split.edition()
         ):
             self._prepared = None
         if self._prepared is None:
-            # As in a CacheDataset, turning tracking off later leaves the cases their affines.
-            with tracking_as(self._split.tracking):
-                self._prepared = self._prepare(*(known or _checked_rank(*announced_rank())))
+            rank = known or ranks.announced_rank()
+            if self._seed_is_own and rank[1] > 1 and not self._sampling:
+                raise Error("Loader: the ranks need one seed; give it, or call set_determinism")
+            self._prepared = Engine(
+                self._data,
+                self._split,
+                self._settings,
+                rank,
+                collates=self._collate is None,
+                progress=self._progress,
+            )
         return self._prepared
 
-    def _prepare(self, rank: int, world_size: int) -> _Ready:
-        stream = Streams(self._device)
-        stream.wait_for(self._cases)
-        edition = self._split.edition()
-        fingerprint = partial(self._split.fingerprint, self._cache_key)
-        cache = Cache(self._split.prepare, stream.device, *self._budgets, self._folder, fingerprint)
-        every = range(len(self._cases))
-        own = every[rank::world_size] if self._fixed_shards else every
-        # Ranks that share a folder start in different places, and so divide the work.
-        start = 0 if self._fixed_shards else rank * len(own) // world_size
-        self._fill(cache, stream, [*own[start:], *own[:start]], quiet=rank > 0)
-        good = [index for index in own if index in cache]
-        if not good:
+    def _collated(self, batch: Any) -> Any:
+        return batch if self._collate is None else self._collate(batch)
+
+    def _visit(self, index: int, epoch: int | None) -> tuple[int, int, int, Sampling | None]:
+        epoch = self.epoch if epoch is None else at_least("epoch", epoch, 0, _LAST_EPOCH)
+        return self._seed, epoch, at_least("case_index", index, 0), self._sampling
+
+    def _require_layout(self, needed: Any) -> None:
+        # With several ranks, release 0.1 did not count the cases that were skipped.
+        own = self._layout()
+        if needed not in (own, own | {"cases": self._engine.feed.usable_count}):
             raise Error(
-                f"Loader: rank {rank} of {world_size} has no usable case among {len(every)}"
+                f"Loader: a state from within an epoch needs the layout {needed}, but this loader "
+                f"has {own}"
             )
-        has_own_shard = self._fixed_shards and world_size > 1
-        order = Order(
-            batch_size=self._batch_size,
-            shuffle=self._shuffle,
-            drop_last=self._drop_last,
-            rank=rank,
-            world_size=world_size,
-            cases=good,
-            shared_among=1 if has_own_shard else world_size,
-            total=len(every) if has_own_shard else len(good),
-        )
-        if len(order) == 0:
+        if self._sampling and not self._sampling.is_repeatable:
             warnings.warn(
-                f"Loader: with drop_last, {order.total} case(s) on {world_size} rank(s) fill no "
-                f"batch of {self._batch_size}",
-                stacklevel=1,
+                "Loader: the sampler has no set_epoch, so the rest of this epoch has other cases "
+                "than the run that saved the state would have had",
+                stacklevel=3,
             )
-        return _Ready(order, cache, stream, Feed(self._cases, cache, self._split, stream), edition)
-
-    def _fill(self, cache: Cache, stream: Streams, indices: list[int], *, quiet: bool) -> None:
-        def prepare(index: int) -> Prepared | Error:
-            try:
-                with naming(index, self._cases[index]):
-                    return stream.finish(lambda: cache.prepare(self._cases[index]))
-            except Error as error:
-                # A full disk or memory, or a failing GPU, is no fault of the case.
-                if not self._skips or isinstance(error, MemoryError | CacheError | DeviceError):
-                    raise
-                return error
-
-        results = ahead(prepare, indices, threads=max(self._workers, 1), depth=self._workers)
-        hidden = True if quiet else None if self._progress is None else not self._progress
-        bar = tqdm(total=len(indices), desc="Preparing", unit="case", disable=hidden)
-        with closing(results), bar:
-            for index, result in zip(indices, results, strict=True):
-                if isinstance(result, Error):
-                    warnings.warn(f"Loader: skipping {result}", stacklevel=1)
-                else:
-                    with naming(index, self._cases[index]):
-                        cache.keep(index, result)
-                bar.update()
-
-    def _epoch_or(self, epoch: int | None) -> int:
-        return self.epoch if epoch is None else _at_least("epoch", epoch, 0)
-
-    def _own(self, case_index: int) -> int:
-        index = _at_least("case_index", case_index, 0)
-        if index not in self._ready.cache:
-            raise Error(f"Loader: case {index} is not among those that this rank has prepared")
-        return index
 
     def _layout(self) -> dict[str, Any]:
         """What decides which batches an epoch has."""
-        order = self._ready.order
-        return {
-            "cases": order.total,
-            "batch_size": order.batch_size,
-            "world_size": order.world_size,
-            "shuffle": bool(order.shuffle),
-            "drop_last": bool(order.drop_last),
-            "fixed_shards": bool(self._fixed_shards),
+        settings, engine = self._settings, self._engine
+        later_ones = {
+            "weights": settings.weights and digest_of(settings.weights)[:16],
+            "batches_per_epoch": settings.batches_per_epoch,
+            "sampled": self._sampling and len(self._sampling.sampler),
         }
-
-
-def _as_cases(data: Any) -> list[Sample]:
-    if isinstance(data, str | os.PathLike):
-        return read_dataset(data)
-    if isinstance(data, Mapping) or not isinstance(data, Iterable):
-        raise WrongTypeError(
-            f"Loader: data must be a list of dictionaries or a folder, got {type(data).__name__}"
-        )
-    cases = list(data)
-    for index, case in enumerate(cases):
-        if not isinstance(case, Mapping):
-            raise WrongTypeError(
-                f"Loader: case {index} must be a dictionary, got {type(case).__name__}"
-            )
-    if not cases:
-        raise Error("Loader: data has no cases")
-    return [dict(case) for case in cases]
-
-
-def _given_rank(rank: int | None, world_size: int | None) -> tuple[int, int] | None:
-    if rank is None and world_size is None:
-        return None
-    if world_size is None or (rank is None and world_size != 1):
-        raise Error("Loader: give both rank and world_size, or neither")
-    return _checked_rank(rank or 0, world_size)
-
-
-def _checked_rank(rank: int, world_size: int) -> tuple[int, int]:
-    rank, world_size = _at_least("rank", rank, 0), _at_least("world_size", world_size, 1)
-    if rank >= world_size:
-        raise Error(f"Loader: rank must be from 0 to {world_size - 1}, got {rank}")
-    return rank, world_size
-
-
-def _device_name(device: Any) -> str:
-    T.ToDevice("cpu" if device is None else device)  # Checks it.
-    name = f"cuda:{device}" if isinstance(device, int) else str(device or "cpu")
-    if name.startswith("cpu"):
-        return "cpu"
-    try:
-        _core.require_cuda_driver()  # Counting the GPUs would start CUDA, and so forbid a fork.
-    except Error as error:
-        raise type(error)(f"Loader: the device is {name}, but {error}") from None
-    return name
-
-
-def _at_least(name: str, value: Any, least: int) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise WrongTypeError(f"Loader: {name} must be an integer, got {value!r}") from None
-    if number < least:
-        raise Error(f"Loader: {name} must be at least {least}, got {number}")
-    return number
-
-
-def _in_bytes(name: str, budget: float | None) -> float | None:
-    if budget is not None and not (isinstance(budget, Real) and float(budget) >= 0):
-        raise Error(f"Loader: {name} must be a number of bytes, got {budget!r}")
-    return budget
+        return {
+            "cases": engine.feed.total,
+            "batch_size": settings.batch_size,
+            "world_size": engine.rank[1],
+            "shuffle": settings.shuffle,
+            "drop_last": settings.drop_last,
+            "fixed_shards": settings.fixed_shards,
+        } | {name: value for name, value in later_ones.items() if value}

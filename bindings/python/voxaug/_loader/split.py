@@ -3,16 +3,16 @@
 import copy
 import hashlib
 import json
+import warnings
 from collections.abc import Sequence
-from itertools import takewhile
+from contextvars import copy_context
 from typing import Any
 
 import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
-from voxaug._loader.disk import CacheError
 from voxaug._loader.fingerprint import describe
 from voxaug.transforms import _monai
-from voxaug.transforms._native import Dictionary, Native
+from voxaug.transforms._native import Native
 from voxaug.transforms._stages import as_part
 
 
@@ -25,6 +25,12 @@ class Split:
         steps = list(self._whole.transforms)
         count = next((i for i, step in enumerate(steps) if not _is_cached(step)), len(steps))
         self._rest = steps[count:]
+        if 0 < count < len(steps) and self._would_merge(steps[count - 1], self._rest):
+            warnings.warn(
+                f"Loader: {type(steps[count - 1]).__name__} is cached, so it does not merge with "
+                "the lazy steps after it, and the patches differ from those of the whole chain",
+                stacklevel=3,
+            )
         self._prefix = self._chain_of(steps[:count] + _take_indexing(self._rest))
 
     @property
@@ -34,26 +40,22 @@ class Split:
 
     def prepare(self, case: Any) -> Any:
         """Runs the prefix. Many threads may call this at once."""
-        if _monai.tracking() != self.tracking:
-            raise CacheError(
-                "its entry is gone, and cannot be rebuilt after set_track_meta has changed"
-            )
-        return self._prefix(case, threading=True)
+        context = copy_context()
+        context.run(_monai.own_tracking.set, self.tracking)
+        return context.run(self._prefix._prepare, case)
+
+    def can_prepare(self) -> bool:
+        """A foreign step goes by the tracking of the whole process."""
+        return _monai.tracking() == self.tracking or self._prefix_is_native()
+
+    def _prefix_is_native(self) -> bool:
+        return all(isinstance(step, Native) for step in self._prefix.transforms)
 
     def rest(self, *first: Any) -> T.Compose:
         return self._chain_of([*first, *self._rest])
 
     def has_foreign_rest(self) -> bool:
         return not all(map(as_part, self._rest))
-
-    def cropped_keys(self) -> set[Any]:
-        """Those whose arrays a native crop replaces before any foreign step could see them."""
-        crops = (
-            step
-            for step in takewhile(as_part, self._rest)
-            if isinstance(step, Dictionary) and "Crop" in step._kind
-        )
-        return {key for crop in crops for key in crop.keys}
 
     def fingerprint(self, cache_key: str | None) -> str:
         """Changes with anything in the prefix that could change its results."""
@@ -78,9 +80,17 @@ class Split:
     def edition(self) -> list[Any]:
         """Compares equal until an argument of a cached native step is set."""
         steps = [step for step in self._prefix.transforms if isinstance(step, Native)]
-        if any(map(_is_random, steps)):
+        if any(map(is_random, steps)):
             raise Error("Loader: a cached formula has been made random; make a new Loader")
         return [step._native for step in steps]
+
+    def _would_merge(self, last_cached: Any, rest: list[Any]) -> bool:
+        def is_lazy(step: Any) -> bool:
+            return hasattr(step, "lazy") and bool(step.lazy if lazy is None else lazy)
+
+        lazy = self._whole.lazy
+        reads_around = getattr(rest[0], "surroundings", False) and hasattr(last_cached, "lazy")
+        return bool(reads_around) or (is_lazy(last_cached) and is_lazy(rest[0]))
 
     def _chain_of(self, steps: Sequence[Any]) -> T.Compose:
         return _with_settings_of(self._whole, steps)
@@ -103,7 +113,7 @@ def _own_copy(chain: Any) -> T.Compose:
     else:
         raise WrongTypeError(f"Loader: chain must be a transform or a list of them, got {chain!r}")
     steps = [
-        copy.deepcopy(step) if _is_random(step) else step
+        copy.deepcopy(step) if is_random(step) else step
         for step in settings._opened(given, settings.lazy, _monai.Compose)
     ]
     return _with_settings_of(settings, steps)
@@ -114,7 +124,7 @@ def _is_fixed_formula(step: Any) -> bool:
     return type(step) in (T.Formula, T.Formulad) and bool(step._is_deterministic())
 
 
-def _is_random(step: Any) -> bool:
+def is_random(step: Any) -> bool:
     return isinstance(step, _monai.Randomizable) and not _is_fixed_formula(step)
 
 

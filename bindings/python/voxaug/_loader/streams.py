@@ -4,16 +4,14 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from voxaug import _core
 from voxaug._image import Wrapped
 from voxaug._lifetime import keep_until
-
-_Result = TypeVar("_Result")
 
 
 class _Place(NamedTuple):
@@ -59,38 +57,33 @@ class Streams:
             if gpu is not None:
                 _core.synchronize(gpu)
 
-    def adopt(self, cached: Any) -> None:
-        """Take over arrays that were made on other streams, until the last batch has read them."""
-        self.wait_for(cached)
-        weakref.finalize(self, _release, cached, self._latest, os.getpid()).atexit = False
+    def outlive_batches(self, cache: Any) -> None:
+        """Keeps a cache whose arrays were made on other streams, until the last batch is done."""
+        weakref.finalize(self, _release, cache, self._latest, os.getpid()).atexit = False
 
-    def finish(self, make: Callable[[], _Result]) -> _Result:
-        """For another thread: the result, once any stream may read it."""
-        result = self._on_device(make)
-        self.wait_for(result)
-        return result
+    def on_thread(self, makes_batches: bool, work: Callable[[], None]) -> None:
+        """Also keeps this thread's allocations from spoiling a graph that another one captures."""
+        if self._gpu is None:
+            return work()
+        with ExitStack() as current:
+            if self._cuda is not None:
+                current.enter_context(self._cuda.device(self._gpu))
+                current.enter_context(self._cuda.stream(self._own if makes_batches else None))
+            return _core.call_on_gpu(self._gpu, work)
 
     def run(self, make: Callable[[], Any]) -> tuple[Any, dict[_Place, _Made]]:
         """A batch, and what `hand_over` needs."""
-
-        def marked() -> tuple[Any, dict[_Place, _Made]]:
-            # A foreign step may queue work on our stream, and then fail or hide its result.
-            places: dict[_Place, list[Any]] = {}
-            if self._own is not None:
-                places[_Place("torch", self._own.device_index)] = []
-            try:
-                batch = make()
-                places |= _by_place(batch)
-            finally:
-                made = {place: _made_now(place, arrays) for place, arrays in places.items()}
-                self._latest |= {place: part.ready for place, part in made.items()}
-            return batch, made
-
-        def on_own_stream() -> tuple[Any, dict[_Place, _Made]]:
-            with self._cuda.stream(self._own):
-                return marked()
-
-        return self._on_device(marked if self._own is None else on_own_stream)
+        # A foreign step may queue work on our stream, and then fail or hide its result.
+        places: dict[_Place, list[Any]] = {}
+        if self._own is not None:
+            places[_Place("torch", self._own.device_index)] = []
+        try:
+            batch = make()
+            places |= _by_place(batch)
+        finally:
+            made = {place: _made_now(place, arrays) for place, arrays in places.items()}
+            self._latest |= {place: part.ready for place, part in made.items()}
+        return batch, made
 
     def hand_over(self, batch: Any, made: dict[_Place, _Made]) -> Any:
         """Afterwards the batch is as if the consumer's current streams had made it."""
@@ -108,21 +101,14 @@ class Streams:
                 keep_until(_core.Event(place.gpu, consumer), arrays)
         return batch
 
-    def _on_device(self, make: Callable[[], _Result]) -> _Result:
-        """Also keeps this thread's allocations from spoiling a graph that another one captures."""
-        if self._gpu is None:
-            return make()
-        with nullcontext() if self._cuda is None else self._cuda.device(self._gpu):
-            return _core.call_on_gpu(self._gpu, make)
-
 
 def _made_now(place: _Place, arrays: list[Any]) -> _Made:
     stream = _core.current_stream(*place)
     return _Made(arrays, stream, _core.Event(place.gpu, stream))
 
 
-def _release(cached: Any, latest: dict[_Place, _core.Event], owner: int) -> None:
-    """Holds `cached` until it returns."""
+def _release(cache: Any, latest: dict[_Place, _core.Event], owner: int) -> None:
+    """Holds `cache` until it returns."""
     if os.getpid() == owner:
         for event in latest.values():
             event.wait()

@@ -1,4 +1,4 @@
-"""The values of a sample as JSON, with the bytes of its arrays apart."""
+"""The values of a sample as JSON, with the bytes of its arrays and its indices apart."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import math
 import operator
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from itertools import groupby
 from pathlib import Path
@@ -16,30 +16,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxaug._attached import Attached, attach
-from voxaug._core import VoxelIndex
+from voxaug._core import Volume, VoxelIndex
 from voxaug._errors import UnsupportedError
 from voxaug._image import Image, Wrapped
 from voxaug.ops import PackedMasks
 
 Sample = dict[Any, Any]
 
-ALIGNMENT = 64
+_ALIGNMENT = 16
 _MOST_CLASSES = 1 << 20
 
 
 class Encoder:
-    """Gives each value that is not plain as `[kind, fields...]`, and gathers the bytes."""
+    """Gives each value that is not plain as `[kind, fields...]`, and gathers the bytes.
 
-    def __init__(self) -> None:
-        self.blocks: list[tuple[int, NDArray[np.uint8]]] = []
-        self.size = 0
+    Args:
+        roots: the spellings of a folder that may move, each with a last slash.
+    """
+
+    def __init__(self, roots: Sequence[str] = ()) -> None:
+        self._roots = roots
+        self.blocks: list[Any] = []
+        self.indices: list[VoxelIndex] = []
+        self._size = 0
 
     def __call__(self, value: Any) -> Any:
+        if isinstance(value, str) and not isinstance(value, Enum):
+            for number, root in enumerate(self._roots):
+                if value.startswith(root):
+                    return ["rooted", number, value.removeprefix(root)]
+            return value
         if isinstance(value, Enum):
             return self(value.value)
-        if isinstance(value, np.generic) and not isinstance(value, str):
+        if isinstance(value, np.generic):
             return ["scalar", self(np.asarray(value))]
-        if value is None or isinstance(value, str | int | float):
+        if value is None or isinstance(value, int | float):
             return value
         if isinstance(value, Mapping):
             return ["dict", *([self(key), self(entry)] for key, entry in value.items())]
@@ -53,11 +64,14 @@ class Encoder:
         if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
             return ["list" if isinstance(value, list) else "tuple", *map(self, value)]
         if isinstance(value, os.PathLike):
-            return ["path", os.fsdecode(value)]
+            return ["path", self(os.fsdecode(value))]
         if isinstance(value, bytes):
             return ["bytes", self(np.frombuffer(value, np.uint8))]
         if isinstance(value, VoxelIndex):
-            return ["index", self(value.__reduce__()[1][0])]
+            self.indices.append(value)
+            return ["index", len(self.indices) - 1]
+        if isinstance(value, Volume) and not value._is_external:
+            return ["volume", self(value._like), value._is_cupy]
         if isinstance(value, Image):
             return ["image", *map(self, (value.array, value.affine, _without_ids(value.meta)))]
         if isinstance(value, Attached):
@@ -77,9 +91,9 @@ class Encoder:
     def _array(self, array: NDArray[Any]) -> Any:
         if array.dtype.kind not in "biufcSU":
             raise UnsupportedError(f"a cache on disk cannot hold an array of {array.dtype}")
-        offset = self.size
-        self.blocks.append((offset, np.ascontiguousarray(array).reshape(-1).view(np.uint8)))
-        self.size += math.ceil(array.nbytes / ALIGNMENT) * ALIGNMENT
+        offset, padding = self._size, bytes(-array.nbytes % _ALIGNMENT)
+        self.blocks += [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, padding]
+        self._size += array.nbytes + len(padding)
         return ["array", array.dtype.str, array.shape, offset]
 
     def _tensor(self, tensor: Any, torch: Any) -> Any:
@@ -95,11 +109,11 @@ class Encoder:
         return ["tensor", self(stored.numpy()), self(tensor.dtype)]
 
 
-def digest_of(value: Any) -> str:
-    encode = Encoder()
+def digest_of(value: Any, roots: Sequence[str] = ()) -> str:
+    encode = Encoder(roots)
     digest = hashlib.sha256(json.dumps(encode(value)).encode())
-    for _, block in encode.blocks:
-        digest.update(block.data)
+    for block in [*encode.blocks, *(index.__reduce__()[1][0] for index in encode.indices)]:
+        digest.update(block)
     return digest.hexdigest()
 
 
@@ -117,18 +131,32 @@ def _without_ids(meta: dict[str, Any]) -> dict[str, Any]:
     return meta if history is None else meta | {"applied_operations": list(map(anonymous, history))}
 
 
-def decode(value: Any, payload: Any) -> Any:
+def decode(value: Any, payload: Any, indices: Sequence[VoxelIndex], roots: Sequence[str]) -> Any:
     """Arrays are views of `payload`, a buffer."""
-    if not isinstance(value, list):
-        return value
-    kind, *fields = value
-    if kind == "dict":
-        return {decode(key, payload): decode(entry, payload) for key, entry in fields}
-    if kind == "array":
-        dtype, shape, offset = fields
-        count = math.prod(map(operator.index, shape))
-        return np.frombuffer(payload, dtype, count, offset).reshape(shape)
-    return _BUILDERS[kind](*(decode(field, payload) for field in fields))
+
+    def walk(value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        kind, *fields = value
+        if kind == "array":
+            dtype, shape, offset = fields
+            count = math.prod(map(operator.index, shape))
+            return np.frombuffer(payload, dtype, count, offset).reshape(shape)
+        if kind == "dict":
+            return {walk(key): walk(entry) for key, entry in fields}
+        if kind == "index":
+            return indices[fields[0]]
+        if kind == "rooted":
+            return roots[fields[0]] + fields[1]
+        return _BUILDERS[kind](*map(walk, fields))
+
+    return walk(value)
+
+
+def _volume(like: Any, is_cupy: bool) -> Volume:
+    volume = Volume(like)
+    volume._is_cupy = is_cupy
+    return volume
 
 
 def _tensor(array: NDArray[Any], dtype: Any) -> Any:
@@ -172,7 +200,7 @@ _BUILDERS: dict[str, Any] = {
     "scalar": lambda array: array[()],
     "path": Path,
     "bytes": np.ndarray.tobytes,
-    "index": VoxelIndex,
+    "volume": _volume,
     "image": Image,
     "attached": attach,
     "masks": PackedMasks,

@@ -1,6 +1,7 @@
 """Chains of transforms."""
 
 import copy
+import operator
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -100,16 +101,34 @@ class Compose(Seeded, _monai.Compose, Undoable):
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
         return _core.batch_chain(
-            self._whole(), samples, _monai.tracking(), False, self._row_keys(), ()
+            self._whole(), samples, _monai.tracking(), self._row_keys(), (), ()
         )
 
-    def _seeded_batch(self, samples: list[Any], seeds: list[int], listed: list[str]) -> Any:
-        """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it."""
+    def _seeded_batch(
+        self,
+        samples: list[Any],
+        seeds: Sequence[int],
+        listed: list[str] | None,
+        seats: Sequence[tuple[int, int]] = (),
+    ) -> Any:
+        """A batch in which each sample gets what `set_random_state(seed)(sample)` would give it.
+
+        Args:
+            listed: the keys that get lists. With None, the results are not collated.
+            seats: for each sample, its place in a batch and the size of that, or zeros.
+        """
         # Nested chains stay closed, since each seeds its own steps.
         steps = self._cached(
             "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
-        return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds)
+        return _core.batch_chain(steps, samples, _monai.tracking(), listed, seeds, seats)
+
+    def _prepare(self, case: Any) -> Any:
+        """A call for any thread, which leaves unread the volumes that are read by region."""
+        copies = tuple(map(_own_copy, self.transforms))
+        is_shared = all(map(operator.is_, copies, self.transforms))
+        steps = self._whole() if is_shared else self._steps_of(copies, self._lazy)
+        return _core.prepare_with_chain(steps, case, _monai.tracking())
 
     def explain(self, sample: Any) -> str:
         """Say for each step whether it fuses, flushes or is foreign, and what gets launched.

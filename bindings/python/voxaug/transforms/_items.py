@@ -6,6 +6,7 @@ from typing import Any
 
 from voxaug._core import VoxelIndex
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
+from voxaug._volume import is_array
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_list, converted
 from voxaug.transforms._classes import behaviour_of
@@ -16,7 +17,7 @@ _SAME_IN_CPP = re.compile(r"\^?\w[\w|]*\$?", re.ASCII)
 
 
 def _is_array(value: Any) -> bool:
-    return hasattr(value, "__dlpack__") or isinstance(value, VoxelIndex)
+    return is_array(value) or isinstance(value, VoxelIndex)
 
 
 @behaviour_of("CopyItemsd")

@@ -5,6 +5,7 @@ Its datasets and loaders go by `isinstance`, so looking like its transforms woul
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,7 @@ from voxaug._torch import register_with_torch
 INSTALLED = find_spec("monai") is not None
 
 if INSTALLED and not TYPE_CHECKING:
-    from monai.data import ImageReader
-    from monai.data import get_track_meta as tracking
+    from monai.data import ImageReader, get_track_meta
     from monai.transforms import (
         Compose,
         InvertibleTransform,
@@ -65,7 +65,7 @@ else:
 
     class SomeOf(Compose): ...
 
-    def tracking() -> bool | None:
+    def get_track_meta() -> bool | None:
         """Whether MONAI tracks metadata. None without MONAI."""
         return None
 
@@ -74,10 +74,19 @@ else:
         return None
 
 
+own_tracking: ContextVar[bool | None] = ContextVar("own_tracking", default=None)
+"""Overrides MONAI's setting for the native steps of one thread."""
+
+
+def tracking() -> bool | None:
+    own = own_tracking.get()
+    return get_track_meta() if own is None else own
+
+
 @contextmanager
 def tracking_as(wanted: bool | None) -> Iterator[None]:
     """The setting is that of the whole process, so other threads see it too."""
-    found = tracking()
+    found = get_track_meta()
     if wanted is None or found is None or wanted == found:
         yield
         return

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from voxaug._core import VoxelIndex
 from voxaug._errors import UnsupportedError
+from voxaug._volume import is_array
 from voxaug.transforms import _monai
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
@@ -69,9 +69,7 @@ class _Converter(Native):
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_numeric, value))
-    return isinstance(value, int | float | np.number | np.bool_) or (
-        hasattr(value, "__dlpack__") and not isinstance(value, VoxelIndex)
-    )
+    return isinstance(value, int | float | np.number | np.bool_) or is_array(value)
 
 
 def _holds_python_float(value: Any) -> bool:

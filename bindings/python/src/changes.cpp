@@ -1,0 +1,172 @@
+#include "changes.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "collate.h"
+#include "numpy.h"
+#include "values.h"
+
+namespace voxaug::python {
+namespace {
+
+/// The part of a step's id that is the address of its Python object, which MONAI's records hold.
+constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
+
+/// Turns records into dictionaries. The patches of a batch have nearly the same ones, and copying a
+/// dictionary takes a tenth of the time of building it.
+class RecordWriter {
+ public:
+  py::list operator()(const Metadata& meta) {
+    py::list records;
+    for (const Record& record : meta.history) {
+      if (record.id == kUntraced) continue;
+      if (record.origin != nullptr) {
+        records.append(py::handle(static_cast<PyObject*>(record.origin.get())));
+        continue;
+      }
+      const Template& blank = template_for(record);
+      py::object details = to_python(record.details);
+      if (blank.applied) details = filled(blank.applied, details);
+      records.append(filled(blank.own, details));
+    }
+    return records;
+  }
+
+ private:
+  struct Template {
+    const Record* record;
+    py::object own;
+    py::object applied;
+  };
+
+  static py::object filled(py::handle blank, py::handle details) {
+    py::object dict = steal(PyDict_Copy(blank.ptr()));
+    if (!details.is_none()) dict["extra_info"_name] = details;
+    return dict;
+  }
+
+  static py::dict blank_record(const Record& record, const std::string& name, bool has_details) {
+    py::dict dict;
+    dict["class"_name] = to_str(name);
+    dict["id"_name] = record.id & kAddressBits;
+    dict["tracing"_name] = true;
+    dict["do_transforms"_name] = record.fired;
+    dict["orig_size"_name] = to_tuple(record.original_size);
+    dict["lazy"_name] = false;
+    if (has_details) dict["extra_info"_name] = py::none();
+    return dict;
+  }
+
+  const Template& template_for(const Record& record) {
+    const auto found = std::ranges::find_if(templates_, [&](const Template& known) {
+      const Record& other = *known.record;
+      return other.id == record.id && other.fired == record.fired && other.name == record.name &&
+             other.applied == record.applied && other.original_size == record.original_size &&
+             other.details.is_null() == record.details.is_null();
+    });
+    if (found != templates_.end()) return *found;
+    const bool wraps = !record.applied.empty();
+    const bool has_details = !record.details.is_null();
+    const py::dict own = blank_record(record, record.name, wraps || has_details);
+    own["step"_name] = record.id;
+    return templates_.emplace_back(Template{
+        &record, own, wraps ? blank_record(record, record.applied, has_details) : py::object()});
+  }
+
+  std::vector<Template> templates_;
+};
+
+const Origin* origin_in(const Metadata& meta) {
+  return static_cast<const Origin*>(meta.origin.get());
+}
+
+bool has_new_affine(const Metadata& meta) {
+  return meta.origin == nullptr || meta.described_as != nullptr ||
+         origin_in(meta)->affine != meta.affine || meta.squeezed_axes > 0;
+}
+
+py::tuple changes_with(const Image& image, const py::list& records) {
+  const Metadata& meta = image.meta;
+  const Origin* origin = origin_in(meta);
+  const Metadata& described = meta.described_as != nullptr ? *meta.described_as : meta;
+  py::dict entries = described.header != nullptr ? to_python(*described.header) : py::dict();
+  for (const auto& [key, value] : meta.notes) entries[to_str(key)] = to_python(value);
+  if (origin == nullptr && !meta.filename.empty())
+    entries["filename_or_obj"_name] = to_str(meta.filename);
+  if (meta.squeezed_axes > 0) entries["_squeezed_axes"_name] = meta.squeezed_axes;
+  if (meta.channel_dim) {
+    const std::optional<int> axis = meta.channel_dim->axis;
+    entries["original_channel_dim"_name] =
+        axis ? py::object(py::int_(*axis)) : py::float_(std::numeric_limits<double>::quiet_NaN());
+  }
+  if (origin == nullptr && meta.traced && meta.carrier.wrapper == Carrier::Wrapper::kImage)
+    entries["applied_operations"_name] = py::list();
+  const bool reshaped = origin == nullptr || origin->rank != image.plan.rank();
+  return py::make_tuple(
+      origin_of(meta), has_new_affine(meta) ? to_ndarray(meta.affine) : py::none(), entries,
+      records, meta.continues_history,
+      reshaped ? py::object(py::int_(image.plan.rank())) : py::none(),
+      meta.described_as != nullptr ? py::object(py::make_tuple(origin_of(described))) : py::none());
+}
+
+/// Whether its affine and its notes can go into columns beside those of `first`.
+bool fits_columns(const Metadata& meta, const Metadata& first) {
+  constexpr auto kName = &Value::Dict::value_type::first;
+  return has_new_affine(meta) && meta.described_as == nullptr && meta.squeezed_axes == 0 &&
+         (meta.origin == nullptr || origin_in(meta)->has_4x4_affine) &&
+         std::ranges::equal(meta.notes, first.notes, {}, kName, kName) &&
+         std::ranges::find(meta.notes, "affine", kName) == meta.notes.end();
+}
+
+/// Whether they differ in nothing but those columns and their records.
+bool share_changes(const Metadata& a, const Metadata& b) {
+  const auto channels = [](const Metadata& meta) {
+    return std::pair(meta.channel_dim.has_value(), meta.channel_dim.value_or(ChannelDim()).axis);
+  };
+  return a.origin == b.origin && a.header == b.header && a.filename == b.filename &&
+         a.continues_history == b.continues_history && channels(a) == channels(b);
+}
+
+}  // namespace
+
+py::handle origin_of(const Metadata& meta) {
+  return meta.origin != nullptr ? origin_in(meta)->object.get() : Py_None;
+}
+
+py::list records_of(const Metadata& meta) { return RecordWriter()(meta); }
+
+py::tuple changes_of(const Image& image) { return changes_with(image, records_of(image.meta)); }
+
+py::tuple changes_of(std::span<const Image* const> images) {
+  const Metadata& first = images.front()->meta;
+  const bool has_columns = std::ranges::all_of(
+      images, [&](const Image* image) { return fits_columns(image->meta, first); });
+  RecordWriter write;
+  py::list groups;
+  py::list records;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    if (i == 0 || !has_columns || !share_changes(images[i - 1]->meta, images[i]->meta)) {
+      records = py::list();
+      groups.append(py::make_tuple(changes_with(*images[i], py::list()), records));
+    }
+    records.append(write(images[i]->meta));
+  }
+  const py::dict columns;
+  if (has_columns) columns["affine"_name] = to_ndarray(affines_of(images));
+  for (std::size_t k = 0; has_columns && k < first.notes.size(); ++k) {
+    py::list values;
+    for (const Image* image : images) values.append(to_python(image->meta.notes[k].second));
+    columns[to_str(first.notes[k].first)] = collate(values, /*as_tensor=*/true);
+  }
+  return py::make_tuple(groups, columns);
+}
+
+Tensor affines_of(std::span<const Image* const> images) {
+  Tensor affines = Tensor::empty({std::ssize(images), 4, 4}, DType::kFloat64);
+  auto* next = affines.data<double>();
+  for (const Image* image : images) next = std::ranges::copy(image->meta.affine.values, next).out;
+  return affines;
+}
+
+}  // namespace voxaug::python

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "objects.h"
+
+namespace voxaug::python {
+
+/// Joins the values that one key has in the samples of a batch.
+py::object collate(const py::list& values, bool as_tensor);
+/// The same, with the key in any error.
+py::object collate_under(py::handle key, const py::list& values, bool as_tensor);
+
+}  // namespace voxaug::python

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "objects.h"
+#include "voxaug/sample/image.h"
+
+namespace voxaug::python {
+
+/// An image that Python holds as C++ does, so that its voxels need not have been read.
+struct Volume {
+  Image image;
+
+  /// The same without its voxels, and without a reference to any object that holds them.
+  Volume hollowed() const;
+};
+
+/// Null if `object` is none.
+const Volume* as_volume(py::handle object);
+
+/// An unread image, if `object` is an array that is read by slicing, such as one of h5py or zarr.
+std::optional<Image> import_sliced(py::handle object);
+
+}  // namespace voxaug::python

@@ -1,0 +1,92 @@
+"""From cached cases to batches. C++ calls these one at a time, on a thread that is set up."""
+
+import copy
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import voxaug.transforms as T
+from voxaug import _core
+from voxaug._collate import listed_keys
+from voxaug._loader.cases import Cases
+from voxaug._loader.naming import naming
+from voxaug._loader.split import Split
+from voxaug._loader.streams import Streams
+from voxaug._loader.values import Sample
+from voxaug.transforms import _monai
+from voxaug.transforms._native import DRAWS_KEY
+from voxaug.transforms._stages import Part, Stage
+
+_Seats = list[tuple[int, int]]
+
+
+class Batches:
+    def __init__(
+        self, data: Any, cases: Cases, split: Split, streams: Streams, *, collates: bool
+    ) -> None:
+        self._data = data
+        self._cases = cases
+        self._split = split
+        self._streams = streams
+        self._row_keys = split.row_keys
+        self._listed = self._row_keys if collates else None
+        self._copies_all = split.has_foreign_rest() or not collates
+        self._keys: dict[Hashable, None] = {}
+        self._rest = split.rest()
+
+    def make(
+        self, samples: list[Sample], indices: list[int], seeds: list[int], seats: _Seats
+    ) -> Any:
+        """A batch, and what the streams need to hand it over."""
+        return self._streams.run(lambda: self._run(samples, indices, seeds, seats, self._listed))
+
+    def draws(self, samples: list[Sample], *visits: Any) -> list[list[dict[str, Any]]]:
+        logging = [sample | {DRAWS_KEY: None} for sample in samples]
+        results, _ = self._streams.run(lambda: self._run(logging, *visits, listed=None))
+        patches = [
+            one for result in results for one in (result if type(result) is list else [result])
+        ]
+        return [patch.get(DRAWS_KEY) or [] for patch in patches]
+
+    def _run(
+        self,
+        samples: list[Sample],
+        indices: list[int],
+        seeds: list[int],
+        seats: _Seats,
+        listed: list[str] | None,
+    ) -> Any:
+        if self._keys is not (keys := self._cases.array_keys):
+            self._keys, self._rest = keys, self._split.rest(*[_Arrival(keys)] if keys else [])
+        try:
+            return self._rest._seeded_batch(list(map(self._own, samples)), seeds, listed, seats)
+        except Exception:
+            # The error does not say which case it was, but each will fail alone as it did here.
+            for sample, index, seed, seat in zip(samples, indices, seeds, seats, strict=True):
+                with naming(index, self._data):
+                    self._rest._seeded_batch([self._own(sample)], [seed], listed, [seat])
+            raise
+
+    def _own(self, sample: Sample) -> Sample:
+        """A foreign step may change anything in place, and the consumer what is not collated."""
+        if self._copies_all:
+            return {key: copy.deepcopy(value) for key, value in sample.items()}
+        if not (listed := listed_keys(sample, self._row_keys)):
+            return sample
+        return {
+            key: copy.deepcopy(value) if str(key) in listed else value
+            for key, value in sample.items()
+        }
+
+
+class _Arrival:
+    """Names the cached arrays. They then enter the first stage, which reads what it needs."""
+
+    def __init__(self, keys: Iterable[Hashable]) -> None:
+        leaf = T.ToDeviced(list(keys), "cpu", allow_missing_keys=True)
+        self._part = Part(_core.Arrival(list(leaf._python_keys())), [leaf])
+
+    def _as_part(self) -> Part:
+        return self._part
+
+    def __call__(self, data: Any) -> Any:
+        return Stage([self._part]).native.apply([data], _monai.tracking())[0]

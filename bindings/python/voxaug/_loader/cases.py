@@ -1,0 +1,145 @@
+"""What the cache in C++ asks of Python about the cases. Several threads ask at once."""
+
+import json
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from voxaug import _core
+from voxaug._attached import Attached
+from voxaug._errors import DeviceError, Error, FileError, UnsupportedError, WrongTypeError
+from voxaug._loader.arguments import Settings
+from voxaug._loader.data import Fetched
+from voxaug._loader.memory import bytes_in
+from voxaug._loader.names import Names
+from voxaug._loader.naming import naming
+from voxaug._loader.sources import announcing
+from voxaug._loader.split import Split
+from voxaug._loader.streams import Streams
+from voxaug._loader.values import Encoder, Sample, decode, digest_of
+from voxaug._volume import is_sliced
+
+_LEAST_READ_BY_REGION = 1 << 16
+"""The bytes from which an array that is no volume, such as a list of positions, is stored as one."""
+
+
+class Cases:
+    def __init__(
+        self, data: list[Sample] | Fetched, split: Split, settings: Settings, streams: Streams
+    ) -> None:
+        self._data = data
+        self._split = split
+        self._settings = settings
+        self._streams = streams
+        root = settings.data_root
+        self._roots = (
+            [os.path.join(one, "") for one in (root, os.path.abspath(root))] if root else []
+        )
+        self._steps = self._fingerprint()
+        self._names = Names(data, self._steps, self._roots)
+        self._fetching, self._noting = threading.Lock(), threading.Lock()
+        self.is_filling = True
+        self.array_keys: dict[Hashable, None] = {}
+        """Those under which any case has a `Volume`. It is replaced, and never changed."""
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def on_thread(self, makes_batches: bool, work: Callable[[], None]) -> None:
+        self._streams.on_thread(makes_batches, work)
+
+    def name(self, index: int) -> str:
+        with naming(index, self._data):
+            return self._names[index]
+
+    def prepare(self, index: int) -> tuple[Sample, bool] | None:
+        """The sample and whether it fits its name, or None if it is skipped."""
+        if not self._split.can_prepare():
+            raise FileError(f"case {index} cannot be prepared after set_track_meta has changed")
+        try:
+            with naming(index, self._data):
+                sample = self._run_steps(index)
+        except Error as error:
+            # A lack of memory, or a failing GPU, is no fault of the case.
+            if self._settings.on_error == "raise" or isinstance(error, MemoryError | DeviceError):
+                raise
+            warnings.warn(f"Loader: skipping {error}", stacklevel=1)
+            return None
+        fits_name = self.is_filling or self._steps == self._fingerprint()
+        if not fits_name:
+            warnings.warn(
+                "Loader: a cached step has changed since the loader was first used, so its "
+                "results are not stored in cache_dir",
+                stacklevel=1,
+            )
+        return self._noted(sample), fits_name
+
+    def measure(self, sample: Sample) -> int:
+        return bytes_in(sample, set())
+
+    def describe(self, sample: Sample) -> tuple[str, bytes, list[_core.VoxelIndex]]:
+        encode = Encoder(self._roots)
+        try:
+            return json.dumps(encode(sample)), b"".join(encode.blocks), encode.indices
+        except UnsupportedError as error:
+            raise FileError(f"Loader: cannot write an entry: {error}") from None
+
+    def restore(self, text: bytes, payload: bytes, indices: list[_core.VoxelIndex]) -> Sample:
+        return self._noted(dict(decode(json.loads(text), bytearray(payload), indices, self._roots)))
+
+    def require_steady_items(self) -> None:
+        """A dataset may augment its items itself, which a cache would freeze."""
+        try:
+            digests = {digest_of(self._data[0]) for _ in range(2)}
+        except Exception:  # Preparing the case reports it, or skips it.
+            return
+        if len(digests) > 1:
+            raise Error(
+                "Loader: the dataset gave two different items for index 0, but each item is fetched "
+                "once and cached; move what is random to the loader's chain"
+            )
+
+    def _fingerprint(self) -> str | None:
+        settings = self._settings
+        if not settings.cache_dir:
+            return None
+        return f"{self._split.fingerprint(settings.cache_key)} {settings.cache_dtype}"
+
+    def _run_steps(self, index: int) -> Sample:
+        with self._fetching:  # A dataset of torch's expects a process to itself.
+            case = dict(self._data[index])
+        prepare = partial(self._split.prepare, case)
+        sample = announcing(case, prepare) if self._settings.cache_dir else prepare()
+        if not isinstance(sample, Mapping):
+            raise WrongTypeError(
+                f"the cached steps must give a dictionary, got {type(sample).__name__}"
+            )
+        self._streams.wait_for(sample)
+        return {key: _core.Volume(one) if _is_array(one) else one for key, one in sample.items()}
+
+    def _noted(self, sample: Sample) -> Sample:
+        keys = [key for key, value in sample.items() if isinstance(value, _core.Volume)]
+        if not all(key in self.array_keys for key in keys):
+            with self._noting:
+                self.array_keys = self.array_keys | dict.fromkeys(keys)
+        return sample
+
+
+def _is_array(value: Any) -> bool:
+    """Whether C++ is to hold it. It does with all that has channels and two or more axes."""
+    if isinstance(value, _core.Volume) or is_sliced(value):
+        return True
+    if not hasattr(value, "__dlpack__") or isinstance(value, Attached):
+        return False
+    return len(value.shape) > 2 or (
+        isinstance(value, np.ndarray | getattr(sys.modules.get("torch"), "Tensor", np.ndarray))
+        and value.nbytes >= _LEAST_READ_BY_REGION
+        and not getattr(value, "is_cuda", False)
+        and any(kind in str(value.dtype) for kind in ("int", "float32", "float64"))
+    )

@@ -1,0 +1,117 @@
+"""A loader that has been set up for one rank: the cache in C++, and all that it calls."""
+
+import atexit
+import warnings
+import weakref
+from collections.abc import Callable, Generator
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from voxaug import _core
+from voxaug._loader.arguments import Settings
+from voxaug._loader.batches import Batches
+from voxaug._loader.cases import Cases
+from voxaug._loader.data import Fetched
+from voxaug._loader.sampling import Sampling
+from voxaug._loader.seeds import watching_global_generators, words_of
+from voxaug._loader.split import Split
+from voxaug._loader.streams import Streams
+from voxaug._loader.values import Sample
+from voxaug.transforms._monai import tracking_as
+
+_passes: weakref.WeakSet[_core.Pass] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_passes() -> None:
+    """Their threads call Python, which is about to go."""
+    for running in list(_passes):
+        running.stop()
+
+
+class Engine:
+    def __init__(
+        self,
+        data: list[Sample] | Fetched,
+        split: Split,
+        settings: Settings,
+        rank: tuple[int, int],
+        *,
+        collates: bool,
+        progress: bool | None,
+    ) -> None:
+        self.rank = rank
+        self.edition = split.edition()
+        self._streams = Streams(settings.device)
+        self._streams.wait_for(data)
+        self._cases = Cases(data, split, settings, self._streams)
+        self._batches = Batches(data, self._cases, split, self._streams, collates=collates)
+        options = settings.for_rank(*rank) | {"device": self._streams.device}
+        if not split.can_prepare():
+            options["fill"] = "verified"  # Later there would be no way to prepare a case.
+        # As in a CacheDataset, turning tracking off later leaves the cases their affines.
+        with tracking_as(split.tracking), _Bar(progress if rank[0] == 0 else False) as bar:
+            if isinstance(data, Fetched):
+                self._cases.require_steady_items()
+            self.feed = _core.Feed(self._cases, options, bar.show)
+        self._cases.is_filling = False
+        self._streams.outlive_batches(self.feed)
+        if self.feed.batch_count == 0:
+            warnings.warn(
+                f"Loader: with drop_last, {self.feed.total} case(s) on {rank[1]} rank(s) fill no "
+                f"batch of {settings.batch_size}",
+                stacklevel=1,
+            )
+
+    def run(
+        self, seed: int, epoch: int, first: int, sampling: Sampling | None
+    ) -> Generator[Any, None, None]:
+        """The threads have ended once the generator is closed, however that comes about."""
+        sampled, is_shard = (
+            (sampling.indices(epoch), sampling.is_shard) if sampling else (None, True)
+        )
+        make = self._batches.make
+        running = self.feed.start(words_of(seed), epoch, first, sampled, is_shard, make)
+        _passes.add(running)
+        try:
+            for batch, made in running:
+                yield self._streams.hand_over(batch, made)
+        finally:
+            running.stop()
+
+    def replay(self, seed: int, epoch: int, index: int, sampling: Sampling | None) -> Any:
+        return self._streams.hand_over(
+            *self._again(seed, epoch, index, sampling, self._batches.make)
+        )
+
+    def draws(self, seed: int, epoch: int, index: int, sampling: Sampling | None) -> Any:
+        return self._again(seed, epoch, index, sampling, self._batches.draws)
+
+    def _again(
+        self, seed: int, epoch: int, index: int, sampling: Sampling | None, make: Callable[..., Any]
+    ) -> Any:
+        is_shard = sampling.is_shard if sampling else None
+        watched = watching_global_generators(make)
+        return self.feed.replay(words_of(seed), epoch, index, is_shard, watched)
+
+
+class _Bar:
+    """Appears only if there is a case to prepare. None shows it on a terminal."""
+
+    def __init__(self, is_shown: bool | None) -> None:
+        self._is_hidden = None if is_shown is None else not is_shown
+        self._bar: Any = None
+
+    def show(self, done: int, total: int) -> None:
+        if total and self._bar is None:
+            self._bar = tqdm(total=total, desc="Preparing", unit="case", disable=self._is_hidden)
+        if total:
+            self._bar.update(done - self._bar.n)
+
+    def __enter__(self) -> "_Bar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,70 @@
+"""The name of each case, under which a cache holds it. Equal cases have one name."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from voxaug._image import Image
+from voxaug._loader.data import Fetched
+from voxaug._loader.fingerprint import describe
+from voxaug._loader.sources import paths_in
+from voxaug._loader.values import Sample, digest_of
+from voxaug._volume import is_sliced
+
+_PRIVATE = "#"
+"""Starts a name that means something only within this process."""
+
+
+class Names:
+    """`steps` is a fingerprint of the cached steps, or None if no folder is to hold the cases."""
+
+    def __init__(
+        self, data: list[Sample] | Fetched, steps: str | None, roots: Sequence[str]
+    ) -> None:
+        self._data = data
+        self._roots = roots
+        if steps and isinstance(data, Fetched):
+            steps = digest_of([steps, describe(data.dataset)], roots)
+        self._steps = steps
+        # Hashing an array takes long, so one that many cases hold is hashed once.
+        self._lasting: dict[str, str] = {}
+
+    def __getitem__(self, index: int) -> str:
+        case = index if isinstance(self._data, Fetched) else self._data[index]
+        objects: list[Any] = []
+        identity = repr(_identity(case, objects)).encode(errors="surrogatepass")
+        private = _PRIVATE + hashlib.sha256(identity).hexdigest()[:24]
+        if self._steps is None:
+            return private
+        if any(is_sliced(one.array if isinstance(one, Image) else one) for one in objects):
+            warnings.warn(
+                "Loader: cache_dir cannot tell when a volume that is read by region changes, so "
+                "the cases that have one are prepared in every run",
+                stacklevel=1,
+            )
+            return private
+        if not objects:
+            return self._lasting_name(case)
+        if private not in self._lasting:
+            self._lasting[private] = self._lasting_name(case)
+        return self._lasting[private]
+
+    def _lasting_name(self, case: Any) -> str:
+        """Whatever becomes of the files. Links stay as they are."""
+        places = [os.path.abspath(path) for path in paths_in(case)]  # noqa: PTH100
+        return digest_of([self._steps, case, places], self._roots)[:32]
+
+
+def _identity(value: Any, objects: list[Any]) -> Any:
+    """Plain values stand for themselves. Any other is known by its address, and is gathered."""
+    if value is None or type(value) in (str, int, float, bool) or isinstance(value, PurePath):
+        return value
+    if type(value) is dict:
+        return [(_identity(key, objects), _identity(one, objects)) for key, one in value.items()]
+    if type(value) in (list, tuple):
+        return type(value), [_identity(element, objects) for element in value]
+    objects.append(value)
+    return {id(value)}

@@ -1,0 +1,54 @@
+// Files that are read by region. None stays open, so a program may hold any number of them.
+
+#pragma once
+
+#include <filesystem>
+
+#include "voxaug/formats/file.h"
+#include "voxaug/formats/stored_image.h"
+#include "voxaug/plan/plan.h"
+#include "voxaug/plan/queued_source.h"
+
+namespace voxaug::detail {
+
+struct OpenedImage {
+  /// Unread, in the stored type.
+  Plan voxels;
+  /// All but its `voxels`.
+  StoredImage facts;
+};
+
+/// The base of such a file's source. Its errors name the file.
+class FileSource : public ParallelSource {
+ public:
+  FileSource(const std::filesystem::path& path, const Dims& shape, DType dtype);
+
+ protected:
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  void read_part(const Region& region, std::byte* target, std::int64_t part) const final;
+  virtual void read_from(const File& file, const Region& region, std::byte* target,
+                         std::int64_t part) const = 0;
+
+  std::filesystem::path path_;
+  File::Status status_;
+};
+
+/// How an uncompressed array lies in its file.
+struct RawLayout {
+  std::size_t offset = 0;
+  DType dtype = DType::kUInt8;
+  bool is_swapped = false;
+  Dims shape;
+  /// How many of the first axes are in Fortran order.
+  int reversed_axes = 0;
+};
+
+Plan open_raw(const std::filesystem::path& path, const RawLayout& layout);
+Plan open_npy(const std::filesystem::path& path);
+
+/// The type that NumPy describes as "<f4", say. The byte order is left to the caller.
+DType parse_numpy_type(std::string_view description);
+
+}  // namespace voxaug::detail

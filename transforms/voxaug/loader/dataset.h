@@ -1,0 +1,53 @@
+// The cases of a folder in the layout of the Medical Decathlon or of nnU-Net.
+
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "voxaug/sample/sample.h"
+
+namespace voxaug {
+
+struct DatasetCase {
+  /// Such as "spleen_2".
+  std::string name;
+  std::vector<std::filesystem::path> channels;
+  std::optional<std::filesystem::path> label;
+  /// The other keys of its entry in dataset.json.
+  Value::Dict others;
+
+  /// An "image" (a path, or one for each channel) and any "label".
+  Sample sample() const;
+};
+
+/// The cases that dataset.json lists under `section`, in its order. Without that list, the training
+/// cases are those of imagesTr and labelsTr, by name, and any other section is empty. No image is
+/// opened. Warnings go to stderr.
+std::vector<DatasetCase> list_dataset(const std::filesystem::path& folder,
+                                      const std::string& section = "training");
+
+namespace detail {
+
+/// What Python's library does better than C++'s, which knows only ASCII letters and UTF-8.
+struct TextRules {
+  /// Takes from a name what Windows and macOS ignore: letter case, and how accents are composed.
+  std::function<std::string(const std::string&)> fold;
+  std::function<Value(const std::filesystem::path&)> read_json;
+};
+
+struct Dataset {
+  /// All of dataset.json. Null without one.
+  Value description;
+  std::vector<DatasetCase> cases;
+  std::vector<std::string> warnings;
+};
+
+Dataset read_dataset(const std::filesystem::path& folder, const std::string& section,
+                     const TextRules& rules);
+
+}  // namespace detail
+}  // namespace voxaug

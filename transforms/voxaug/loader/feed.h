@@ -1,0 +1,68 @@
+#pragma once
+
+#include <mutex>
+
+#include "voxaug/loader/ahead.h"
+#include "voxaug/loader/cache.h"
+#include "voxaug/loader/order.h"
+
+namespace voxaug::detail {
+
+/// The threads of one pass over a loader.
+class Pass {
+ public:
+  Pass(Ahead::Work filling, Ahead::Work batching)
+      : filling_(std::move(filling)), batching_(std::move(batching)) {}
+
+  bool has_ended() const { return batching_.has_ended(); }
+  Ahead::Result next(const Ahead::Task& poll) { return batching_.next(poll); }
+  void stop() {
+    filling_.stop();
+    batching_.stop();
+  }
+
+ private:
+  Ahead filling_;
+  Ahead batching_;
+};
+
+/// All of a loader that C++ and Python share: its cache, its order, and its threads.
+class Feed : public std::enable_shared_from_this<Feed> {
+ public:
+  using Prepared = std::vector<std::shared_ptr<const Case>>;
+  /// Runs the random steps. No two calls overlap, since they share generators.
+  using Make = std::function<Ahead::Result(const Visits&, const Prepared&)>;
+  /// Is told how many of the cases that it waits for are done, again and again. It may throw.
+  using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
+
+  /// Fills the cache, as far as the options ask for that.
+  Feed(std::shared_ptr<Cases> cases, const LoaderOptions& options, const Progress& progress);
+
+  const Order& order() const { return order_; }
+  CachedBytes cached_bytes();
+
+  /// The batches of an epoch from `first` on. A case that is skipped gives its place to the next
+  /// one that is not.
+  std::unique_ptr<Pass> pass(const Visits& epoch, std::int64_t first, const Make& make);
+  /// One batch, on this thread.
+  Ahead::Result replay(const Visits& visits, const Make& make);
+
+ private:
+  std::vector<std::int64_t> fill(const Progress& progress);
+  Ahead::Work settling(std::vector<std::int64_t> indices, int threads);
+  Ahead::Result batch(Visits visits, const Make& make, bool substitutes);
+  Cache::Lease lease(Visit& visit, bool substitutes);
+  void refuse_if_forked_within_pass();
+
+  std::shared_ptr<Cases> cases_;
+  LoaderOptions options_;
+  int workers_;
+  Cache cache_;
+  /// Each pass with threads holds it.
+  std::shared_ptr<bool> threads_run_ = std::make_shared<bool>();
+  std::atomic<int> process_;
+  std::mutex generators_;
+  Order order_;
+};
+
+}  // namespace voxaug::detail

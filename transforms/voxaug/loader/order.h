@@ -1,0 +1,69 @@
+// Which cases a rank gets in an epoch, and the seed of each.
+
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "voxaug/loader/options.h"
+#include "voxaug/pipeline/run.h"
+
+namespace voxaug::detail {
+
+/// A whole number of any size, lowest word first.
+using Seed = std::vector<std::uint32_t>;
+
+Seed as_seed(std::uint64_t number);
+
+/// The first word of NumPy's `SeedSequence([count, seed, *numbers])`. The count of all those tells
+/// (seed, epoch) from (seed, epoch, 0), which would else be the same entropy.
+std::uint32_t seed_of(const Seed& seed, std::initializer_list<std::int64_t> numbers);
+
+/// One use of a case.
+struct Visit {
+  std::int64_t index = 0;
+  std::uint32_t seed = 0;
+  /// Its place in the batch, if steps may go by that.
+  Run::Place seat;
+};
+
+using Visits = std::vector<Visit>;
+
+class Order {
+ public:
+  /// `usable` are the cases, of `count` in all, that this rank can use.
+  Order(const LoaderOptions& options, std::vector<std::int64_t> usable, std::int64_t count);
+
+  /// The number of batches, which does not depend on the rank or on what it has skipped.
+  std::int64_t size() const;
+  /// The number of cases that is divided among the ranks.
+  std::int64_t total() const { return total_; }
+  const std::vector<std::int64_t>& usable() const { return usable_; }
+
+  Visits visits(const Seed& seed, std::int64_t epoch) const;
+  /// The visits to the cases that a sampler gave. Unless those are a shard that no other rank has,
+  /// the rank is part of each seed.
+  Visits sample(const Seed& seed, std::int64_t epoch, std::span<const std::int64_t> sampled,
+                bool is_shard) const;
+  std::vector<Visits> in_batches(const Visits& visits) const;
+  /// All that this rank makes to one case.
+  Visits visits_to(std::int64_t index, const Seed& seed, std::int64_t epoch) const;
+
+ private:
+  std::int64_t divide(std::int64_t count, std::int64_t among) const;
+  std::int64_t cases_per_epoch() const;
+  bool may_repeat() const { return options_.batches_per_epoch || !options_.weights.empty(); }
+  Visits permutation(const Seed& seed, std::int64_t epoch) const;
+  Visits with_replacement(const Seed& seed, std::int64_t epoch) const;
+
+  LoaderOptions options_;
+  std::vector<std::int64_t> usable_;
+  std::int64_t count_;
+  std::int64_t total_;
+  /// How many ranks take turns among the usable cases.
+  int sharers_;
+  /// The running sum of their weights.
+  std::vector<double> bounds_;
+};
+
+}  // namespace voxaug::detail

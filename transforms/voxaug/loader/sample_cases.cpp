@@ -1,0 +1,171 @@
+#include "voxaug/loader/sample_cases.h"
+
+#include <iostream>
+
+#include "voxaug/formats/formats.h"
+#include "voxaug/loader/store/value_codec.h"
+#include "voxaug/pipeline/call.h"
+
+namespace voxaug::detail {
+namespace {
+
+template <class Visitor>
+void visit_plans(Sample& sample, Visitor visit) {
+  for (auto& [key, item] : sample) visit_images(item, [&](Image& image) { visit(image.plan); });
+}
+
+void add_paths(const Value& value, std::vector<std::string>& paths) {
+  std::error_code ignored;
+  if (const auto* text = value.get_if<std::string>();
+      text && std::filesystem::exists(*text, ignored))
+    paths.push_back(*text);
+  if (const auto* list = value.get_if<Value::List>()) {
+    for (const Value& element : *list) add_paths(element, paths);
+  }
+}
+
+/// The values that name a file or a folder.
+std::vector<std::string> paths_in(const Sample& sample) {
+  std::vector<std::string> paths;
+  for (const auto& [key, item] : sample) {
+    if (const auto* value = std::get_if<Value>(&item)) add_paths(*value, paths);
+  }
+  return paths;
+}
+
+}  // namespace
+
+SampleCases::SampleCases(Samples data, const Compose& chain, LoaderOptions options)
+    : data_(std::move(data)),
+      split_(chain),
+      options_(std::move(options)),
+      codec_(split_.prefix->steps(), options_.data_root),
+      listed_(chain.row_keys()) {
+  if (!options_.cache_dir.empty())
+    fingerprint_ = concat(split_.fingerprint(options_.cache_key), encode(options_.cache_dtype));
+  if (split_.parts_lazy_steps) {
+    warn(
+        "lazy steps do not merge across the end of the cached ones, so the patches differ from "
+        "those of the whole chain");
+  }
+}
+
+// Without a folder, an array is known by its address, which spares reading it.
+std::string SampleCases::name(std::int64_t index) {
+  Sample sample = data_[index];
+  const auto [values, indices] = codec_.describe(sample);
+  Value::List facts{fingerprint_, values};
+  bool is_private = options_.cache_dir.empty();
+  visit_plans(sample, [&](Plan& plan) {
+    if (plan.is_pending()) {
+      is_private = true;
+      facts.emplace_back(index);
+    } else if (const Tensor& array = plan.tensor(); is_private) {
+      facts.emplace_back(concat(array.data(), array.dtype(), array.shape(), array.strides()));
+    } else {
+      use_context([&](Context& context) {
+        Queue queue(context);
+        facts.emplace_back(digest_of(encode_value(plan.read(queue))));
+      });
+    }
+  });
+  for (const VoxelIndex& voxels : indices) facts.emplace_back(digest_of(voxels.encode()));
+  // One relative path names another file in another working directory.
+  for (const std::string& path : paths_in(sample)) {
+    if (options_.data_root.empty()) facts.emplace_back(std::filesystem::absolute(path).string());
+  }
+  return (is_private ? std::string(1, kPrivate) : "") + digest_of(encode_value(facts));
+}
+
+std::string SampleCases::place(std::int64_t index) const {
+  std::string files;
+  for (const std::string& path : paths_in(data_[index]))
+    files += (files.empty() ? " (" : ", ") + path;
+  return concat("case ", index, files, files.empty() ? "" : ")");
+}
+
+Case SampleCases::run_prefix(std::int64_t index) const {
+  Samples samples{data_[index]};
+  for (const std::string& path : paths_in(samples.front())) ReadObserver::announce(path);
+  Context context(options_.lender);
+  Run run(context, {.leaves_unread = true});
+  const Reads reads = track_inputs(samples, context);
+  split_.prefix->plan(samples, run);
+  run.finish(samples);
+  run.print_warnings();
+  require(samples.size() == 1, "the cached steps must give one sample, got ", samples.size());
+
+  Case result;
+  visit_plans(samples.front(),
+              [&](Plan& plan) { result.arrays.push_back(std::exchange(plan, Plan())); });
+  const auto [values, indices] = codec_.describe(samples.front());
+  // Metadata takes about four times as much memory as its encoding.
+  std::size_t bytes = (4 * encode_value(values).size()) + (result.arrays.size() * sizeof(Plan)) +
+                      ((samples.front().end() - samples.front().begin()) * sizeof(Sample::Entry));
+  for (const VoxelIndex& voxels : indices) bytes += voxels.bytes();
+  result.rest_bytes = static_cast<std::int64_t>(bytes);
+  result.rest = std::make_shared<Sample>(std::move(samples.front()));
+  return result;
+}
+
+std::optional<Case> SampleCases::prepare(std::int64_t index) {
+  try {
+    return within([&] { return place(index); }, [&] { return run_prefix(index); });
+  } catch (const Error& error) {
+    // A lack of memory, or a failing GPU, is no fault of the case.
+    if (!options_.skip_errors || error.kind() == ErrorKind::kMemory ||
+        error.kind() == ErrorKind::kDevice)
+      throw;
+    warn(concat("skipping ", error.what()));
+    return std::nullopt;
+  }
+}
+
+Cases::Description SampleCases::describe(const Case& prepared) {
+  return codec_.describe(*static_cast<const Sample*>(prepared.rest.get()));
+}
+
+std::shared_ptr<const void> SampleCases::restore(const Description& description,
+                                                 std::size_t arrays) {
+  auto sample = std::make_shared<Sample>(codec_.restore(description));
+  visit_plans(*sample, [&](Plan& /*plan*/) { --arrays; });
+  require(arrays == 0, "its images and its arrays differ in number");
+  return sample;
+}
+
+void SampleCases::use_context(const std::function<void(Context&)>& work) {
+  Context context(options_.lender);
+  work(context);
+}
+
+void SampleCases::warn(const std::string& message) {
+  std::cerr << "voxaug: warning: Loader: " + message + '\n';
+}
+
+Batch SampleCases::batch(const Visits& visits, const Feed::Prepared& prepared) const {
+  Context context(options_.lender);
+  Run run(context);
+  run.share_intermediates();
+  std::vector<Samples> inputs;
+  std::vector<std::uint32_t> seeds;
+  for (std::size_t k = 0; k < visits.size(); ++k) {
+    Sample sample = *static_cast<const Sample*>(prepared[k]->rest.get());
+    auto array = prepared[k]->arrays.begin();
+    visit_plans(sample, [&](Plan& plan) { plan = *array++; });
+    if (!sample.contains("case_index")) sample.set("case_index", Value(visits[k].index));
+    inputs.emplace_back().push_back(std::move(sample));
+    seeds.push_back(visits[k].seed);
+    run.seats.push_back(visits[k].seat);
+  }
+  bool is_planned = false;
+  const auto culprit = [&] { return is_planned ? "" : place(visits[run.place.index].index); };
+  Batch batch = within(culprit, [&] {
+    split_.rest->plan_batch(inputs, seeds, run);
+    is_planned = true;
+    return run.collate(join(inputs), listed_);
+  });
+  run.print_warnings();
+  return batch;
+}
+
+}  // namespace voxaug::detail

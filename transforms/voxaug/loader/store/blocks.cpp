@@ -1,0 +1,195 @@
+#include "voxaug/loader/store/blocks.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "voxaug/backend/threads.h"
+#include "voxaug/core/arguments.h"
+#include "voxaug/formats/blosc.h"
+#include "voxaug/formats/gzip.h"
+#include "voxaug/loader/store/value_codec.h"
+#include "voxaug/plan/queued_source.h"
+
+namespace voxaug::detail {
+namespace {
+
+using Box = Source::Region;
+
+/// Smaller blocks waste less around a patch, and compress worse.
+constexpr std::size_t kBlockBytes = 32 << 10;
+/// Neighbours along the last axis lie together in the file, and up to this many share a read.
+constexpr std::int64_t kBlocksOfPart = 8;
+
+/// About a cube. It spans several channels only if it covers all of one.
+Dims block_shape(const Dims& shape, DType dtype) {
+  Dims block = Dims::filled(shape.size(), 1);
+  for (const int lowest : {std::max(shape.size() - 3, 1), 0}) {
+    for (Dims before; before != block;) {
+      before = block;
+      for (int axis = shape.size() - 1; axis >= lowest; --axis) {
+        if (2 * Tensor::bytes_for(block, dtype) <= kBlockBytes)
+          block[axis] = std::clamp<std::int64_t>(shape[axis], 1, 2 * block[axis]);
+      }
+    }
+  }
+  return block;
+}
+
+/// The blocks under a box, as a box on the grid of blocks.
+Box blocks_under(Box box, const Dims& block) {
+  for (int axis = 0; axis < block.size(); ++axis) {
+    const std::int64_t end = (box.start[axis] + box.shape[axis] + block[axis] - 1) / block[axis];
+    box.start[axis] /= block[axis];
+    box.shape[axis] = end - box.start[axis];
+  }
+  return box;
+}
+
+Box all_of(const Dims& shape) { return {.start = Dims::filled(shape.size(), 0), .shape = shape}; }
+
+/// The voxels of the block at `position`. The array's end may cut it short.
+Box box_of(const Dims& position, const Dims& block, const Dims& shape) {
+  Box box;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    box.start.push_back(position[axis] * block[axis]);
+    box.shape.push_back(std::min(block[axis], shape[axis] - box.start[axis]));
+  }
+  return box;
+}
+
+/// Copies what two C-ordered boxes of one array have in common.
+void copy_overlap(const std::byte* from, const Box& source, std::byte* to, const Box& target,
+                  std::size_t element, int axis = 0, std::int64_t read = 0,
+                  std::int64_t written = 0) {
+  const std::int64_t first = std::max(source.start[axis], target.start[axis]);
+  const std::int64_t length =
+      std::min(source.start[axis] + source.shape[axis], target.start[axis] + target.shape[axis]) -
+      first;
+  read = (read * source.shape[axis]) + first - source.start[axis];
+  written = (written * target.shape[axis]) + first - target.start[axis];
+  if (axis + 1 == source.shape.size()) {
+    std::memcpy(to + (written * element), from + (read * element), length * element);
+    return;
+  }
+  for (std::int64_t k = 0; k < length; ++k)
+    copy_overlap(from, source, to, target, element, axis + 1, read + k, written + k);
+}
+
+class BlockSource final : public ParallelSource {
+ public:
+  BlockSource(const Value& table, std::shared_ptr<const EntryFile> file, std::size_t start)
+      : ParallelSource(decoded<Dims>(table.at("shape")), decoded<DType>(table.at("dtype"))),
+        file_(std::move(file)),
+        start_(start),
+        block_(decoded<Dims>(table.at("block"))),
+        offsets_(held<Tensor>(table.at("offsets"))),
+        checksums_(held<Tensor>(table.at("checksums"))) {
+    Tensor::bytes_for(shape(), dtype());
+    require(!block_.empty() && block_.size() == shape().size() && std::ranges::min(block_) > 0 &&
+                Tensor::bytes_for(block_, dtype()) <= kBlockBytes,
+            "blocks cannot have the shape ", block_);
+    grid_ = blocks_under(all_of(shape()), block_).shape;
+    require(checksums_.size() == grid_.product() && offsets_.size() == grid_.product() + 1,
+            "a table does not fit its blocks");
+  }
+
+ private:
+  /// A part is some neighbours along the last axis.
+  static Dims parts_of(Dims blocks) {
+    std::int64_t& last = blocks[blocks.size() - 1];
+    last = (last + kBlocksOfPart - 1) / kBlocksOfPart;
+    return blocks;
+  }
+
+  std::int64_t count_parts(const Region& region) const override {
+    return parts_of(blocks_under(region, block_).shape).product();
+  }
+
+  void read_part(const Region& region, std::byte* target, std::int64_t part) const override {
+    const Box blocks = blocks_under(region, block_);
+    const int last = block_.size() - 1;
+    Dims position = unravel(part, parts_of(blocks.shape));
+    position[last] *= kBlocksOfPart;
+    const std::int64_t count = std::min(kBlocksOfPart, blocks.shape[last] - position[last]);
+    std::int64_t number = 0;
+    for (int axis = 0; axis <= last; ++axis)
+      number = (number * grid_[axis]) + (position[axis] += blocks.start[axis]);
+
+    thread_local std::vector<std::byte> buffer((kBlocksOfPart + 1) * kBlockBytes);
+    file_->verify([&] {
+      const std::span offsets(offsets_.data<std::uint64_t>() + number, count + 1);
+      const std::size_t size = offsets.back() - offsets.front();
+      require(std::ranges::is_sorted(offsets) && size <= kBlocksOfPart * kBlockBytes,
+              "its blocks are out of order");
+      const std::span stored = std::span(buffer).last(size);
+      file_->read(start_ + offsets.front(), stored);
+      for (std::int64_t k = 0; k < count; ++k, ++position[last]) {
+        std::span bytes = stored.subspan(offsets[k] - offsets.front(), offsets[k + 1] - offsets[k]);
+        require(matches_checksum(bytes, checksums_.data<std::uint32_t>()[number + k]),
+                "a block fails its checksum");
+        const Box box = box_of(position, block_, shape());
+        const std::span plain = std::span(buffer).first(box.shape.product() * size_of(dtype()));
+        if (bytes.size() != plain.size()) decompress_block(std::exchange(bytes, plain), plain);
+        copy_overlap(bytes.data(), box, target, region, size_of(dtype()));
+      }
+    });
+  }
+
+  std::shared_ptr<const EntryFile> file_;
+  std::size_t start_;
+  Dims block_;
+  Dims grid_;
+  Tensor offsets_;
+  Tensor checksums_;
+};
+
+}  // namespace
+
+void Payload::write_to(const File& file, std::size_t offset) const {
+  constexpr std::size_t kWorthACall = 1 << 20;
+  std::string waiting;
+  for (const std::string& piece : pieces) {
+    waiting += piece;
+    if (waiting.size() < kWorthACall && &piece != &pieces.back()) continue;
+    file.write(offset, bytes_in(waiting));
+    offset += waiting.size();
+    waiting.clear();
+  }
+}
+
+Value pack_blocks(const Tensor& array, Payload& payload) {
+  const Dims block = block_shape(array.shape(), array.dtype());
+  const Dims grid = blocks_under(all_of(array.shape()), block).shape;
+  const int element = size_of(array.dtype());
+  const Tensor checksums = Tensor::empty({grid.product()}, DType::kUInt32);
+  payload.pieces.resize(payload.pieces.size() + grid.product());
+  const std::span pieces = std::span(payload.pieces).last(grid.product());
+  parallel_for(grid.product(), [&](std::int64_t number) {
+    thread_local std::vector<std::byte> buffer(2 * kBlockBytes);
+    const Box box = box_of(unravel(number, grid), block, array.shape());
+    std::span bytes = std::span(buffer).first(box.shape.product() * element);
+    copy_overlap(static_cast<std::byte*>(array.data()), all_of(array.shape()), bytes.data(), box,
+                 element);
+    // A block that would not shrink is stored as it is, which its size then shows.
+    const std::span smaller = std::span(buffer).last(bytes.size() - 1);
+    if (const std::size_t size = compress_block(bytes, element, smaller))
+      bytes = smaller.first(size);
+    checksums.data<std::uint32_t>()[number] = checksum(bytes);
+    pieces[number].assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  });
+  std::vector<std::uint64_t> offsets{payload.size};
+  for (const std::string& piece : pieces) offsets.push_back(payload.size += piece.size());
+  return Value::Dict{{"shape", array.shape()},
+                     {"dtype", encode(array.dtype())},
+                     {"block", block},
+                     {"offsets", Tensor::copy_of<std::uint64_t>(offsets, {std::ssize(offsets)})},
+                     {"checksums", checksums}};
+}
+
+std::shared_ptr<const Source> open_blocks(const Value& table, std::shared_ptr<const EntryFile> file,
+                                          std::size_t start) {
+  return std::make_shared<BlockSource>(table, std::move(file), start);
+}
+
+}  // namespace voxaug::detail
