@@ -13,6 +13,9 @@ target_link_libraries(preprocess PRIVATE $<TARGET_NAME_IF_EXISTS:voxaug::itk>)
 add_executable(restore_mask restore_mask.cpp)
 target_link_libraries(restore_mask PRIVATE voxaug::voxaug)
 
+add_executable(batches batches.cpp)
+target_link_libraries(batches PRIVATE voxaug::voxaug)
+
 add_executable(own_transform own_transform.cpp)
 target_link_libraries(own_transform PRIVATE voxaug::voxaug)
 

@@ -1,5 +1,5 @@
 # Any build of the tests compiles these. Only Clang, with libFuzzer, can link them: see scripts/fuzz.
-foreach(name image_file pipeline_file voxel_index)
+foreach(name cache_entry image_file opened_file pipeline_file voxel_index)
   if(VOXAUG_SANITIZE MATCHES "fuzzer")
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -1,6 +1,5 @@
 """Writes the inputs that the fuzzers start from, a folder for each parser."""
 
-import io
 import json
 import sys
 import tempfile
@@ -11,7 +10,6 @@ import nrrd
 import numpy as np
 import SimpleITK
 import tifffile
-import torch
 from PIL import Image
 from pydicom import uid
 
@@ -20,7 +18,6 @@ import voxaug.transforms as T
 from dicom_files import make_enhanced, make_image, save
 from every_transform import ARGUMENTS, make
 from file_checks import ROTATED, noise
-from voxaug._loader import entry
 
 SHAPE = (4, 3, 2)
 
@@ -95,21 +92,22 @@ def indices():
 
 
 def cache_entries():
-    image = voxaug.Image(noise((1, *SHAPE)), ROTATED)
-    values = [
-        {"a": [1, 2.5, None], 3: ("b", Path("c"), b"d", np.float32(1))},
-        image,
-        T.Flip()(torch.ones(1, 2, 2, dtype=torch.bfloat16)),
-        voxaug.ops.pack_masks(noise(SHAPE) > 64),
-        next(indices()),
-        T.AttachBoxesd("box", "image")({"image": image, "box": np.ones((1, 6))})["box"],
-    ]
-    for value in values:
-        file = io.BytesIO()
-        entry.write(file, {"value": value}, "")
-        _, _, _, size, _ = entry._PREAMBLE.unpack_from(file.getvalue())
-        body = file.getvalue()[entry._PREAMBLE.size :]
-        yield body[:size].rstrip() + b"\0" + body[size:]
+    rng = np.random.default_rng(0)
+    label = (rng.random((1, 9, 40, 40)) > 0.99).astype(np.float32)
+    cases = [{"image": rng.random((1, 4, 3, 2)), "label": label[..., :4]}, {"label": label}]
+    steps = [T.FgBgToIndicesd("label"), T.ClassesToIndicesd("label", num_classes=2)]
+    with tempfile.TemporaryDirectory() as folder:
+        len(voxaug.Loader(cases, steps, cache_dir=folder))
+        return [path.read_bytes() for path in Path(folder).iterdir()]
+
+
+def opened_files():
+    with tempfile.TemporaryDirectory() as folder:
+        nifti(Path(folder))
+        np.save(Path(folder, "c.npy"), noise(SHAPE))
+        np.save(Path(folder, "f.npy"), np.asfortranarray(noise(SHAPE), ">f4"))
+        files = [path for path in Path(folder).iterdir() if path.suffix != ".gz"]
+        return [path.suffix.encode() + path.read_bytes() for path in files]
 
 
 def main(corpus):
@@ -118,6 +116,7 @@ def main(corpus):
         "pipeline_file": pipeline_files(),
         "voxel_index": (index.__reduce__()[1][0] for index in indices()),
         "cache_entry": cache_entries(),
+        "opened_file": opened_files(),
     }
     for parser, inputs in seeds.items():
         (corpus / parser).mkdir(parents=True, exist_ok=True)

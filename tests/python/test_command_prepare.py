@@ -309,3 +309,43 @@ def test_a_result_without_its_geometry_is_refused(dataset, out, tmp_path):
 def test_a_bad_pipeline_leaves_no_folder(dataset, out, tmp_path):
     assert "Spacng" in refusal("prepare", write_pipeline(tmp_path, step("Spacng")), dataset, out)
     assert not out.exists()
+
+
+def test_other_keys_and_the_validation_list_are_kept(tmp_path, dataset, out):
+    def entry(number, **others):
+        files = {key: f"./{key}sTr/case{number}.nii.gz" for key in ("image", "label")}
+        return files | {"second": f"imagesTr/case{3 - number}.nii.gz", "fold": number} | others
+
+    (dataset / "imagesVal").mkdir()
+    shutil.copy(dataset / "imagesTr/case3.nii.gz", dataset / "imagesVal/case0.nii.gz")
+    training = [entry(0, mask="labelsTr/case2.nii.gz", site="imagesTr"), entry(1)]
+    validation = [entry(1), entry(3, image="imagesVal/case0.nii.gz")]
+    description = {
+        "labels": {"1": "é"},
+        "training": training,
+        "validation": validation,
+        "test": ["a"],
+    }
+    (dataset / "dataset.json").write_text(json.dumps(description))
+    keys = ["image", "label", "second"]
+    steps = [
+        step("LoadImaged", keys, ensure_channel_first=True),
+        step("Flipd", keys, spatial_axis=2),
+    ]
+    outcome = run("prepare", write_pipeline(tmp_path, *steps), dataset, out)
+    assert outcome.out.startswith("3 prepared")
+    assert "does not load 'mask'" in outcome.err
+
+    written = json.loads((out / "dataset.json").read_text())
+    assert written.keys() == {"labels", "numTraining", "training", "numValidation", "validation"}
+    assert written["labels"] == {"1": "é"}
+    assert written["validation"][0] == written["training"][1]
+    assert written["training"][0]["mask"] == str(dataset / "labelsTr/case2.nii.gz")
+    assert written["training"][0]["site"] == "imagesTr"
+    for given, kept in zip(
+        training + validation, written["training"] + written["validation"], strict=True
+    ):
+        assert kept["fold"] == given["fold"]
+        for key in keys:
+            expected = voxaug.load(dataset / given[key])[0][..., ::-1]
+            np.testing.assert_array_equal(voxaug.load(out / kept[key])[0], expected)

@@ -350,3 +350,20 @@ def test_a_stream_and_gpu_memory_of_ones_own():
     values, counts = succeed("cpp/own_stream").splitlines()
     assert [float(value) for value in values.split()] == [k / 8 for k in range(7, -1, -1)]
     assert counts == "allocations: 1, waits: 0"
+
+
+def test_a_trainer_in_cpp_gets_pythons_batches(phantom_files, device, tmp_path):
+    listed = [{key: case[key] for key in BOTH} for case in phantom_files[:3]]
+    write_json(tmp_path / "dataset.json", {"training": listed})
+    steps = [{"_target_": "Compose", "transforms": LOADING + AUGMENTING[:5]}, *AUGMENTING[5:]]
+    pipeline = write_json(tmp_path / "pipeline.json", {"version": 1, "transforms": steps})
+    loader = voxaug.Loader(tmp_path, voxaug.from_config(pipeline), 2, seed=7)
+    expected = [*loader, *loader]
+    for cache in ([], [tmp_path / "cache"], [tmp_path / "cache"]):
+        succeed("cpp/batches", pipeline, tmp_path, tmp_path, device, *cache)
+        for step, batch in enumerate(expected):
+            for key in BOTH:
+                path = tmp_path / f"{key}{step}.nii"
+                np.testing.assert_array_equal(voxaug.load(path)[0], batch[key])
+                path.unlink()
+        assert not list(tmp_path.glob("*.nii"))

@@ -24,6 +24,8 @@ def level(path):
         return LAYERS.index("pipeline")
     if len(path.parts) == 1:  # Such as voxaug.h, which gathers all the rest.
         return len(LAYERS) + 1
+    if path.parts[0] == "loader":  # It finds the transforms that it needs by their names.
+        return len(LAYERS) - 0.5
     return LAYERS.index(path.parts[0]) if path.parts[0] in LAYERS else len(LAYERS)
 
 

@@ -1,9 +1,8 @@
 import copy
 import json
-import os
 import pickle
-import signal
-import threading
+import random
+import warnings
 from itertools import islice
 from pathlib import Path
 
@@ -22,11 +21,10 @@ from loading import (
     loader_threads,
     patches,
     preparation,
-    resident_bytes,
     seed_of,
     write_cases,
 )
-from parity import assert_same, assert_values, moved, quietly, to_numpy
+from parity import assert_same, assert_values, moved, to_numpy
 
 
 @pytest.fixture(scope="module")
@@ -86,10 +84,10 @@ def test_each_pass_is_the_next_epoch(cases):
     assert patches(batches) == first
 
 
-def test_the_cache_fills_the_gpu_then_the_host_then_the_disk(cases, device):
-    voxels = 2 * 4 * 20 * 18 * 16
+def test_the_cache_fills_the_gpu_then_the_host_then_the_disk(device, tmp_path):
+    cases, voxels = write_cases(tmp_path, 7, (64, 64, 64), ".nii"), 2 * 4 * 64**3
     gpu_budget = 0 if device == "cpu" else 2.5 * voxels
-    used = loader(cases, 1, device, gpu_budget=gpu_budget, host_budget=3.5 * voxels).cached_bytes
+    used = loader(cases, 1, device, gpu_budget=gpu_budget, host_budget=3.7 * voxels).cached_bytes
     on_gpu = 0 if device == "cpu" else 2
     assert {tier: size // voxels for tier, size in used.items()} == {
         "gpu": on_gpu,
@@ -112,6 +110,79 @@ def test_a_resumed_run_equals_an_unbroken_one(stop, cases, device):
         resumed.set_epoch(epoch)
         seen += patches(resumed)
     assert seen == [patch for epoch in expected for patch in epoch]
+
+
+@pytest.mark.parametrize("seed", [0, 2**32, 2**70 + 3])
+def test_the_order_and_the_seeds_are_numpys(seed):
+    data = [{"image": np.zeros((1, 1, 1), np.float32)}] * 700
+    batches = voxaug.Loader(data, T.RandShiftIntensityd("image", 1, prob=1), 700, seed=seed)
+    batches.set_epoch(2**33)
+    [batch] = batches
+    order = np.arange(700)
+    np.random.RandomState(seed_of(seed, 2**33)).shuffle(order)
+    assert batch["case_index"].tolist() == order.tolist()
+    chain = T.Compose([T.RandShiftIntensityd("image", 1, prob=1)])
+    assert_values(
+        batch["image"][0], chain.set_random_state(seed_of(seed, 2**33, order[0]))(data[0])["image"]
+    )
+
+
+def test_a_default_seed_that_ignores_set_determinism_is_told(cases):
+    released = patches(loader(cases))
+    for seed in (1, 2, 3):
+        monai.utils.set_determinism(seed)
+        with pytest.warns(UserWarning, match=f"the seed is 0, and not the {seed} of"):
+            assert patches(loader(cases)) == released
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert (
+                patches(loader(cases, seed=None)) == patches(loader(cases, seed=seed)) != released
+            )
+            assert patches(loader(cases, seed=0)) == released
+
+
+def test_without_any_seed_each_loader_has_its_own(cases):
+    assert patches(loader(cases, seed=None)) != patches(loader(cases, seed=None))
+    with pytest.raises(voxaug.Error, match="the ranks need one seed"):
+        len(loader(cases, seed=None, rank=0, world_size=2))
+
+
+@pytest.mark.parametrize(
+    ("name", "draw"),
+    [("torch", lambda: torch.rand(1).item()), ("NumPy", np.random.rand), ("Python", random.random)],
+)
+def test_a_replay_of_a_step_that_draws_from_a_global_generator_is_told(name, draw):
+    batches = voxaug.Loader([{"a": 1.0}], lambda sample: sample | {"a": draw()})
+    with pytest.warns(UserWarning, match=f"global generator of {name}") as told:
+        batches.replay(0)
+    assert len(told) == 1
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_foreign_step_fails_with_its_own_message(is_cached):
+    class Failing(monai.transforms.Transform):
+        def __call__(self, data):
+            raise KeyError("no such organ")
+
+    steps = [Failing()] if is_cached else [dict, monai.transforms.Compose([Failing()], lazy=None)]
+    with pytest.raises(voxaug.Error, match=r"^case 0: KeyError: 'no such organ'$"):
+        list(voxaug.Loader([{"a": 1}], steps))
+
+
+def test_a_lazy_chain_that_begins_among_the_cached_steps_is_told(cases):
+    steps = [*preparation(), T.Spacingd(KEYS, 2), T.RandRotated(KEYS, 1, prob=1)]
+    with pytest.warns(UserWarning, match="Spacingd is cached, so it does not merge"):
+        voxaug.Loader(cases, T.Compose(steps, lazy=True))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        voxaug.Loader(cases, steps)
+        voxaug.Loader(cases, T.Compose([*steps[:3], T.CastToTyped(KEYS), steps[3]], lazy=True))
+
+
+def test_a_collate_fn_gets_what_the_chain_gives_for_each_case(cases, device, tracking):
+    batches = loader(cases, 3, device, collate_fn=monai.data.list_data_collate)
+    assert_same(list(batches), list(loader(cases, 3, device)))
+    assert [len(result) for result in loader(cases, 3, collate_fn=list).replay(0)] == [2]
 
 
 def test_a_state_from_another_layout_is_refused(cases):
@@ -223,21 +294,20 @@ def test_cases_are_prepared_with_the_tracking_that_the_loader_was_made_under(cas
     assert patches(batches) == expected
     assert not monai.data.get_track_meta()
     next(tmp_path.glob("*.case")).unlink()
+    batches.set_epoch(0)
+    assert patches(batches) == expected
+
+
+def test_a_foreign_cached_step_cannot_run_once_the_tracking_has_changed(cases, tmp_path):
+    steps = [*preparation(), monai.transforms.Spacingd(KEYS, 1, mode="nearest")]
+    options = {"cache_dir": tmp_path, "cache_key": "a", "host_budget": 0, "fill": "during"}
+    expected = patches(voxaug.Loader(cases, steps))
+    batches = voxaug.Loader(cases, steps, **options)
+    monai.data.set_track_meta(False)
+    assert patches(batches) == expected
+    next(tmp_path.glob("*.case")).unlink()
     with pytest.raises(voxaug.Error, match="after set_track_meta"):
         list(batches)
-
-
-def test_each_thread_gets_its_own_copy_of_an_unsafe_step():
-    all_inside = threading.Barrier(3, timeout=60)
-
-    class Remembering(monai.transforms.Transform, monai.transforms.ThreadUnsafe):
-        def __call__(self, data):
-            self.seen = data["a"]
-            all_inside.wait()
-            return data | {"b": self.seen}
-
-    [batch] = voxaug.Loader([{"a": n} for n in range(3)], Remembering(), 3, num_workers=3)
-    assert batch["b"].tolist() == batch["a"].tolist()
 
 
 def test_the_start_of_a_nested_chain_of_monais_is_cached(cases):
@@ -336,70 +406,6 @@ def test_an_error_in_a_batch_names_its_case(cases, tmp_path):
     assert not loader_threads()
 
 
-def test_no_thread_outlives_a_loop(cases, device):
-    def train(interrupt):
-        for _ in batches:
-            assert loader_threads()
-            interrupt()
-
-    batches = loader(cases, 1, device)
-    with pytest.raises(ZeroDivisionError):
-        train(lambda: 1 / 0)
-    assert not loader_threads()
-    for _ in batches:
-        break
-    assert not loader_threads()
-
-
-@pytest.mark.parametrize("stage", ["preparing", "augmenting"])
-def test_ctrl_c_leaves_no_thread(stage, cases):
-    pressed = threading.Semaphore(1)
-
-    def press_ctrl_c(value):
-        if value.min() >= 3 and pressed.acquire(blocking=False):
-            os.kill(os.getpid(), signal.SIGINT)
-        return value
-
-    steps = [*preparation(), *(augmentation() if stage == "augmenting" else [])]
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            list(
-                voxaug.Loader(cases * 20, [*steps, T.Lambdad("image", press_ctrl_c)], shuffle=False)
-            )
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    assert not loader_threads()
-
-
-def test_memory_is_flat_over_ten_thousand_batches(cases, device):
-    def memory():
-        return resident_bytes() + (torch.cuda.memory_reserved() if device == "cuda" else 0)
-
-    monai.data.set_track_meta(False)
-    budgets = {"gpu_budget": 0 if device == "cpu" else 1e6, "host_budget": 2e6}
-    batches = loader((cases * 15)[:100], 1, device, **budgets)
-    assert all(batches.cached_bytes[tier] for tier in ("host", "disk"))
-    levels = []
-    for _ in range(110):
-        assert sum(1 for _ in batches) == 100
-        levels.append(memory())
-    # One patch left behind in each batch would add 20 MB.
-    assert levels[-1] - levels[9] < 4 << 20
-
-
-@pytest.mark.gpu
-def test_a_slow_consumer_on_its_own_stream_gets_whole_batches(cases):
-    expected = [to_numpy(batch["image"]) for batch in loader(cases * 4)]
-    copies = []
-    with torch.cuda.stream(torch.cuda.Stream()):
-        for batch in loader(cases * 4, device="cuda"):
-            torch.cuda._sleep(10_000_000)
-            copies.append(batch["image"].as_tensor().clone())
-    torch.cuda.synchronize()
-    assert_values(torch.cat(copies), np.concatenate(expected))
-
-
 def test_only_the_patches_travel(device):
     volume = np.lib.stride_tricks.as_strided(
         np.arange(3e4, dtype=np.float32), (1, *[10_000] * 3), [4] * 4
@@ -426,6 +432,22 @@ def test_only_the_patches_travel(device):
         ({"gpu_budget": 5}, "needs a GPU"),
         ({"on_error": "ignore"}, "'raise' or 'skip'"),
         ({"cache_key": "a"}, "needs a cache_dir"),
+        ({"data_root": "."}, "data_root needs a cache_dir"),
+        ({"data_root": "absent", "cache_dir": "unused"}, "absent, which is no folder"),
+        ({"cache_dtype": "int8"}, "cache_dtype must be 'float16'"),
+        ({"fill": "later"}, "'before' or 'during'"),
+        ({"host_budget": -1}, "number of bytes"),
+        ({"batch_size": 2**40}, "batch_size must be at most"),
+        ({"batches_per_epoch": 0}, "batches_per_epoch must be at least 1"),
+        ({"batches_per_epoch": 10**9}, "at most 100000000 cases"),
+        ({"weights": [1, 2]}, "2 weights for 1 cases"),
+        ({"weights": [-1]}, "not negative"),
+        ({"weights": [0]}, "add up to 0"),
+        ({"weights": "a"}, "a number for each case"),
+        ({"weights": [1], "shuffle": False}, "need shuffle"),
+        ({"sampler": [0], "weights": [1]}, "takes the place of"),
+        ({"sampler": iter([0])}, "needs __iter__ and __len__"),
+        ({"collate_fn": 3}, "must be callable"),
         ({"rank": 1}, "both rank and world_size"),
         ({"rank": 0.5, "world_size": 2}, "rank must be an integer"),
         ({"rank": 0, "world_size": 0}, "world_size must be at least 1"),
@@ -446,56 +468,3 @@ def test_numpys_numbers_and_a_numbered_cpu_are_taken(cases):
 def test_what_is_no_state_is_refused(state, cases):
     with pytest.raises(voxaug.Error, match=r"expected a state|seed must be an integer"):
         loader(cases).load_state_dict(state)
-
-
-def test_it_feeds_a_trainer_of_monais(cases):
-    pytest.importorskip("ignite")
-    seen = []
-    network = torch.nn.Conv3d(1, 1, 1)
-    trainer = monai.engines.SupervisedTrainer(
-        "cpu",
-        2,
-        loader(cases, 4),
-        network,
-        torch.optim.SGD(network.parameters(), 0),
-        torch.nn.MSELoss(),
-        prepare_batch=lambda batch, *_, **__: (seen.append(batch), batch["image"], batch["label"])[
-            1:
-        ],
-    )
-    quietly(trainer.run)
-    expected = loader(cases, 4)
-    assert patches(seen) == patches(expected) + patches(expected)
-
-
-def test_it_feeds_lightning_and_resumes_from_its_checkpoint(cases, tmp_path):
-    lightning = pytest.importorskip("lightning")
-    checkpoint = tmp_path / "mid_epoch.ckpt"
-    seen = []
-
-    class Module(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.network = torch.nn.Conv3d(1, 1, 1)
-
-        def training_step(self, batch):
-            seen.append(batch)
-            return self.network(batch["image"]).mean()
-
-        def on_train_batch_end(self, *_):
-            if self.global_step == 6:
-                self.trainer.save_checkpoint(checkpoint)
-
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), 0)
-
-    def fit(steps, **options):
-        trainer = lightning.Trainer(
-            accelerator="cpu", max_steps=steps, barebones=True, default_root_dir=tmp_path
-        )
-        trainer.fit(Module(), loader(cases, 2), **options)
-
-    quietly(lambda: fit(6))
-    quietly(lambda: fit(12, ckpt_path=checkpoint))
-    expected = loader(cases, 2)
-    assert patches(seen) == [patch for _ in range(3) for patch in patches(expected)]

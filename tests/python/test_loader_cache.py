@@ -1,11 +1,6 @@
-import gc
-import json
-import signal
-import struct
-import subprocess
-import sys
-import tempfile
-import zlib
+import shutil
+import time
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,32 +8,16 @@ import monai
 import numpy as np
 import pytest
 import torch
-from voxaug._loader.disk import Place
-from voxaug._loader.entry import UnusableError
 
 import voxaug
 import voxaug.transforms as T
-from loading import KEYS, augmentation, loader, patches, preparation, write_cases
-from parity import assert_same, assert_values, volume
+from loading import KEYS, augmentation, entries, loader, patches, preparation, rebuilt, write_cases
+from parity import assert_same, assert_values, to_numpy, volume
 
 
 @pytest.fixture
 def cases(tmp_path):
     return write_cases(tmp_path, 3)
-
-
-def entries(folder):
-    """Each with the number of its file, which changes when it is written again."""
-    return {
-        path: (path.stat().st_ino, path.stat().st_mtime_ns)
-        for path in sorted(folder.glob("*.case"))
-    }
-
-
-def rebuilt(folder, action):
-    before = entries(folder)
-    action()
-    return sum(before.get(path) != version for path, version in entries(folder).items())
 
 
 def test_a_later_run_reads_what_an_earlier_one_prepared(cases, tmp_path, tracking):
@@ -56,56 +35,6 @@ def test_a_cached_case_can_be_inverted(cases, tmp_path):
         [batch] = voxaug.Loader(cases[:1], chain, cache_dir=tmp_path / "cache", host_budget=0)
     [sample] = monai.data.decollate_batch(batch)
     assert_values(chain.inverse(sample)["image"].affine, voxaug.load(cases[0]["image"])[1], 1e-9)
-
-
-def test_every_kind_of_value_comes_back(tmp_path):
-    index = T.FgBgToIndices()(np.eye(4)[None])[0]
-    sample = {
-        "plain": [None, True, 2**70, float("inf"), "é\udcff", b"\0", Path("a"), (1, [2])],
-        "arrays": [np.arange(6, dtype=">i2").reshape(2, 3).T, np.zeros((0, 4)), np.array(["ab"])],
-        "tensors": [torch.ones(2, dtype=torch.bfloat16), torch.tensor(True), volume((1, 2, 3))],
-        (1, "key"): {2: np.float32(1.5)},
-        "index": index,
-    }
-    place = Place(tmp_path / "a.case", "stamp")
-    place.store(
-        sample | {"image": voxaug.Image(np.ones((1, 2, 2)), np.diag([2, 3, 4, 1]), {"a": 1})}
-    )
-    for mapped in (True, False):
-        back = place.read(mapped=mapped, verified=True)
-        image = back.pop("image")
-        assert_same(back, sample)
-        assert (image.shape, image.affine[1, 1], image.meta) == ((1, 2, 2), 3, {"a": 1})
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        ["array", "<i2", [2**70], 0],
-        ["array", "<i2", ["a", 2**50], 0],
-        ["metatensor", None, ["dict"], 0],
-        ["tensor", ["array", "|u1", [3], 0], ["dtype", "int16"]],
-    ],
-)
-def test_a_header_that_passes_its_checksum_but_makes_no_sense_is_unusable(value, tmp_path):
-    header = json.dumps({"stamp": "", "sample": ["dict", ["a", value]]}).encode()
-    body = header + bytes(8)
-    path = tmp_path / "a.case"
-    path.write_bytes(struct.pack("<8sIIQQ", b"VXCACHE", 1, zlib.crc32(body), len(header), 8) + body)
-    with pytest.raises(UnusableError) as caught:
-        Place(path, "").read(mapped=False, verified=True)
-    assert "checksum" not in str(caught.value)
-
-
-def test_named_tuples_come_back_as_they_were_or_are_refused(tmp_path):
-    place = Place(tmp_path / "a.case", "stamp")
-    masks = voxaug.ops.pack_masks(np.eye(9, dtype=bool)[None])
-    place.store({"masks": masks})
-    back = place.read(mapped=False, verified=True)["masks"]
-    assert (type(back), back[1:]) == (type(masks), masks[1:])
-    assert_values(back.bits, masks.bits)
-    with pytest.raises(voxaug.Error, match="cannot hold a Place"):
-        place.store({"other": place})
 
 
 def test_an_array_of_paths_names_sources_too(tmp_path):
@@ -130,7 +59,7 @@ def test_a_changed_source_or_prefix_is_prepared_again(cases, tmp_path):
     folder = tmp_path / "cache"
     list(loader(cases, cache_dir=folder))
     voxaug.save(cases[1]["image"], voxaug.load(cases[1]["image"])[0] + 1, np.diag([-1, 1, 1.5, 1]))
-    assert rebuilt(folder, lambda: len(loader(cases, cache_dir=folder))) == 1
+    assert rebuilt(folder, lambda: list(loader(cases, cache_dir=folder))) == 1
     assert len(entries(folder)) == 3
     assert patches(loader(cases, cache_dir=folder)) == patches(loader(cases))
 
@@ -165,29 +94,6 @@ def test_the_second_file_of_a_pair_and_arrays_count_as_sources(tmp_path):
     ]
 
 
-def flipped(position):
-    return lambda data: data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda data: b"",
-        lambda data: data[:-1],
-        lambda data: data + b"\0",
-        *map(flipped, (0, 8, 12, 22, 30, 200, 20_000)),
-    ],
-)
-def test_a_damaged_entry_is_rebuilt(damage, cases, tmp_path):
-    folder = tmp_path / "cache"
-    expected = patches(loader(cases, cache_dir=folder))
-    path = next(iter(entries(folder)))
-    path.write_bytes(damage(path.read_bytes()))
-    batches = loader(cases, cache_dir=folder, host_budget=0)
-    assert rebuilt(folder, lambda: len(batches)) == 1
-    assert patches(batches) == expected
-
-
 def test_an_entry_that_vanishes_during_a_run_is_rebuilt(cases, tmp_path):
     batches = loader(cases, cache_dir=tmp_path / "cache", host_budget=0)
     len(batches)
@@ -215,74 +121,225 @@ def test_a_cache_that_cannot_be_written_is_no_reason_to_skip(cases, tmp_path):
         len(loader(cases, cache_dir=tmp_path / "taken", on_error="skip"))
 
 
-def test_a_temporary_cache_goes_with_its_loader(cases, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    batches = loader(cases, host_budget=0)
-    list(batches)
-    assert len(list(tmp_path.glob("voxaug-*/*.case"))) == 3
-    del batches
-    gc.collect()
-    assert not list(tmp_path.glob("voxaug-*"))
+@pytest.fixture
+def through_disk(tmp_path, device):
+    """What a later run, which finds the entry, gives for a case."""
+
+    def read(case, **options):
+        options |= {"cache_dir": tmp_path / "cache", "gpu_budget": 0, "host_budget": 0}
+        len(voxaug.Loader([case], **options))
+        before = entries(tmp_path / "cache")
+        [[sample]] = voxaug.Loader([case], None, 1, device, collate_fn=list, **options)
+        assert entries(tmp_path / "cache") == before
+        assert sample.pop("case_index") == 0
+        return sample
+
+    return read
 
 
-def run_alone(code):
-    """In a process of its own, with NumPy alone."""
-    start = (
-        "import sys; sys.modules.update(monai=None, torch=None)\n"
-        "import numpy as np, voxaug, voxaug.transforms as T\n"
+def test_every_kind_of_value_comes_back(through_disk):
+    masks = voxaug.ops.pack_masks(np.eye(9, dtype=bool)[None])
+    sample = {
+        "plain": [None, True, 2**70, float("inf"), "é\udcff", b"\0", Path("a"), (1, [2])],
+        "arrays": [np.arange(6, dtype=">i2").reshape(2, 3).T, np.zeros((0, 4)), np.array(["ab"])],
+        "tensors": [torch.ones(2, dtype=torch.bfloat16), torch.tensor(True), volume((1, 2, 3))],
+        (1, "key"): {2: np.float32(1.5)},
+        "index": T.FgBgToIndices()(np.eye(4)[None])[0],
+        "positions": np.arange(10**5),
+    }
+    image = voxaug.Image(np.ones((1, 2, 2)), np.diag([2, 3, 4, 1]), {"a": 1})
+    back = through_disk(sample | {7: image, "masks": masks})
+    image, their_masks = back.pop(7), back.pop("masks")
+    assert_same(back, sample)
+    assert (image.shape, image.affine[1, 1], image.meta) == ((1, 2, 2), 3, {"a": 1})
+    assert (type(their_masks), their_masks[1:]) == (type(masks), masks[1:])
+    assert_values(their_masks.bits, masks.bits)
+
+
+def test_a_value_that_no_entry_can_hold_is_named(through_disk):
+    with pytest.raises(voxaug.Error, match="cannot hold a Point"):
+        through_disk({"a": namedtuple("Point", "x")(1)})
+
+
+EDGES = [
+    0,
+    1,
+    127,
+    128,
+    255,
+    256,
+    -1,
+    -128,
+    -129,
+    32767,
+    32768,
+    -32769,
+    65535,
+    65536,
+    2**31,
+    2**24 + 1,
+]
+ODD = [-0.0, 0.5, np.nan, np.inf, -np.inf, 1e-40, -(2.0**31)]
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u8", "?"])
+def test_the_store_keeps_every_bit(dtype, through_disk):
+    with np.errstate(all="ignore"):
+        values = np.array(EDGES + ODD * (dtype[0] == "f")).astype(dtype)
+    case = {number: np.zeros((2, 5, 37), dtype) for number in range(len(values))}
+    for number, value in enumerate(values):
+        case[number][-1, -1, -1] = value
+    for number, back in through_disk(case).items():
+        assert (to_numpy(back).dtype, to_numpy(back).tobytes()) == (dtype, case[number].tobytes())
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 70, 45, 50), (3, 300, 170), (40, 9, 8, 7), (2, 3, 4, 5, 600), (1, 0, 3)]
+)
+def test_a_patch_from_disk_is_that_from_memory(shape, device):
+    image = np.random.default_rng(0).integers(-900, 900, shape).astype(np.float32)
+    case = {"image": image, "noise": image / 7}
+    crop = (
+        T.RandSpatialCropSamplesd([*case], 1, 9, random_size=True)
+        if image.size > 0 and len(shape) < 5
+        else None
     )
-    return subprocess.run([sys.executable, "-c", start + code], stdout=subprocess.PIPE, check=False)
+    results = [
+        list(voxaug.Loader([case], crop, 1, device, collate_fn=list, **budgets))
+        for budgets in ({}, {"gpu_budget": 0}, {"gpu_budget": 0, "host_budget": 0})
+    ]
+    assert_same(results[1], results[0])
+    assert_same(results[2], results[0])
 
 
-def test_a_process_killed_while_writing_loses_nothing(cases, tmp_path):
+@pytest.mark.parametrize(
+    "crop",
+    [
+        T.RandCropByPosNegLabeld("image", "label", 1, num_samples=200),
+        T.RandCropByPosNegLabeld("image", "label", 3, num_samples=4, pure_negatives=True),
+        T.RandCropByLabelClassesd("image", "label", 1, num_classes=4, num_samples=200, warn=False),
+    ],
+)
+def test_an_index_of_many_pages_gives_the_same_voxels(crop):
+    label = (
+        np.random.default_rng(0).choice(3, (1, 90, 90, 90), p=[0.8, 0.19, 0.01]).astype(np.uint8)
+    )
+    case = {"image": np.arange(label.size, dtype=np.float32).reshape(label.shape), "label": label}
+    steps = [crop, T.DeleteItemsd("label")]
+    assert_same(
+        list(voxaug.Loader([case], steps, host_budget=0)), list(voxaug.Loader([case], steps))
+    )
+
+
+def test_whole_numbers_take_the_room_of_their_narrowest_type(tmp_path):
+    label = np.random.default_rng(0).integers(0, 256, (1, 64, 64, 64)).astype(np.float64)
+    smooth = np.zeros_like(label) + 0.5
+    for name, image, most in [
+        ("label", label, 1.01 * label.size),
+        ("smooth", smooth, label.size / 4),
+    ]:
+        if name == "label" or voxaug._core.built_with_blosc():
+            len(voxaug.Loader([{"image": image}], cache_dir=tmp_path / name))
+            [path] = entries(tmp_path / name)
+            assert path.stat().st_size < most
+
+
+def test_float16_rounds_alike_in_every_tier_and_leaves_whole_numbers(device, tmp_path):
+    image = np.random.default_rng(0).normal(size=(1, 20, 20, 20)).astype(np.float32)
+    case = {"image": image, "label": np.full(image.shape, 2049, np.float32)}
+    for budgets in ({}, {}, {"gpu_budget": 0}, {"gpu_budget": 0, "host_budget": 0}):
+        options = {"cache_dir": tmp_path, "cache_dtype": torch.float16, **budgets}
+        batches = voxaug.Loader([case], None, 1, device, **options)
+        [batch] = batches
+        assert_values(batch["image"][0], image.astype(np.float16).astype(np.float32))
+        assert_values(batch["label"][0], case["label"])
+        assert 6 * image.size < sum(batches.cached_bytes.values()) < 8 * image.size
+    assert_values(next(iter(voxaug.Loader([case], cache_dir=tmp_path)))["image"][0], image)
+    with pytest.raises(voxaug.Error, match="case 0: cache_dtype is float16, which ends at 65504"):
+        len(voxaug.Loader([{"image": image * 1e5}], cache_dtype="float16"))
+
+
+def counting(calls):
+    return T.Lambdad("image", lambda image: calls.append(1) or image)
+
+
+@pytest.mark.parametrize("has_folder", [False, True])
+def test_a_case_that_is_listed_ten_times_is_cached_once(has_folder, cases, tmp_path):
+    calls = []
+    options = {"cache_dir": tmp_path / "cache", "cache_key": "a"} if has_folder else {}
+    steps = [*preparation(), counting(calls), *augmentation()]
+    batches = voxaug.Loader([dict(cases[0]) for _ in range(10)], steps, **options)
+    assert len(set(patches(batches))) == 20
+    assert len(calls) == 1
+    assert batches.cached_bytes == voxaug.Loader(cases[:1], steps).cached_bytes
+
+
+@pytest.mark.parametrize("options", [{}, {"num_workers": 0, "prefetch": 0}, {"host_budget": 0}])
+def test_the_cache_can_fill_while_the_first_epoch_runs(options, cases, device, tmp_path):
+    calls = []
+    steps = [*preparation(), counting(calls), *augmentation()]
+    options |= {"cache_dir": tmp_path / "cache", "cache_key": "a", "fill": "during"}
+    batches, expected = voxaug.Loader(cases, steps, 2, device, **options), loader(cases, 2)
+    assert (len(batches), calls) == (2, [])
+    for _ in range(2):
+        assert patches(batches) == patches(expected)
+    assert len(calls) == len(entries(tmp_path / "cache")) == 3
+
+
+def test_a_case_that_fails_during_the_epoch_gives_its_place_to_the_next(cases):
+    mixed = [cases[0], {"image": "absent.nii", "label": "absent.nii"}, cases[2]]
+    with pytest.warns(UserWarning, match="skipping case 1"):
+        seen = patches(loader(mixed, shuffle=False, fill="during", on_error="skip"))
+    assert [patch[0] for patch in seen] == [0, 0, 2, 2, 2, 2]
+    assert len(set(seen)) == 6
+    with pytest.raises(FileNotFoundError, match="case 1"):
+        list(loader(mixed, fill="during"))
+
+
+def test_a_warm_start_reads_only_the_cases_of_its_batch(cases, tmp_path):
     folder = tmp_path / "cache"
-    run = f"""
-options = dict(cache_dir={str(folder)!r}, shuffle=False, num_workers=0)
-[batch] = voxaug.Loader({cases!r}, T.LoadImaged("image", ensure_channel_first=True), 3, **options)
-sys.stdout.buffer.write(np.asarray(batch["image"]).tobytes())
-"""
-    die_in_the_second_entry = """
-import os
-from voxaug._loader import entry
-write, written = entry.write, []
-def write_and_die(file, *arguments):
-    write(file, *arguments)
-    if written:
-        file.truncate(file.tell() // 2)
-        os.kill(os.getpid(), 9)
-    written.append(file)
-entry.write = write_and_die
-"""
-    assert run_alone(die_in_the_second_entry + run).returncode == -signal.SIGKILL
-    before = entries(folder)
-    assert (len(before), len(list(folder.glob("*.part")))) == (1, 1)
-
-    voxels = np.stack([voxaug.load(case["image"])[0] for case in cases])
-    assert run_alone(run).stdout == voxels.tobytes()
-    assert before.items() < entries(folder).items()
-    assert not list(folder.glob("*.part"))
+    len(loader(cases[1:], cache_dir=folder))
+    for path in entries(folder):
+        path.write_bytes(b"reading this would make it be rebuilt")
+    len(loader(cases[:1], cache_dir=folder))
+    batches = iter(loader(cases, cache_dir=folder, shuffle=False, prefetch=0))
+    assert [rebuilt(folder, lambda: next(batches)) for _ in cases] == [0, 1, 1]
 
 
-def test_a_dataset_ten_times_the_budget_stays_inside_it(tmp_path):
-    budget = 48 << 20
-    voxaug.save(tmp_path / "a.nii", np.ones((64, 64, 64), np.float32), np.eye(4))
-    code = f"""
-import json, re, tempfile
-tempfile.tempdir = {str(tmp_path)!r}
-def memory(field):
-    return 1024 * int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
-def run(count, budget):
-    chain = [T.LoadImaged("image", ensure_channel_first=True), T.RandSpatialCropd("image", 16)]
-    cases = [{{"image": {str(tmp_path / "a.nii")!r}}}] * count
-    batches = voxaug.Loader(cases, chain, 2, host_budget=budget, num_workers=2)
-    assert sum(len(batch["case_index"]) for _ in range(2) for batch in batches) == 2 * count
-    return batches.cached_bytes
-run(20, 0)
-idle = memory("VmHWM")
-print(json.dumps([run({10 * budget >> 20}, {budget}), memory("VmHWM") - idle]))
-"""
-    used, growth = json.loads(run_alone(code).stdout)
-    assert used["host"] + used["disk"] >= 10 * budget
-    assert 0.9 * budget < used["host"] <= budget
-    # Beyond what a run without any cache needs, and give or take the cases that are under way.
-    assert growth <= budget + (4 << 20)
+def test_entries_survive_a_move_of_the_dataset(tmp_path, monkeypatch):
+    def run(root):
+        cases = [
+            {key: f"{root}/{key}{n}.nii.gz" for key in KEYS} | {"path": Path(root, "a")}
+            for n in range(3)
+        ]
+        options = {"data_root": root, "cache_dir": tmp_path / "cache"}
+        return rebuilt(
+            tmp_path / "cache",
+            lambda: assert_same(list(loader(cases, **options)), list(loader(cases))),
+        )
+
+    (first := tmp_path / "shared").mkdir()
+    write_cases(first, 3)
+    assert run(first) == 3
+    shutil.copytree(first, tmp_path / "local", copy_function=shutil.copyfile)
+    shutil.rmtree(first)
+    monkeypatch.chdir(tmp_path)
+    assert [run(tmp_path / "local"), run("local")] == [0, 0]
+    (tmp_path / "local/label1.nii.gz").write_bytes((tmp_path / "local/label2.nii.gz").read_bytes())
+    assert run("local") == 1
+
+
+def test_a_source_whose_times_changed_is_compared_by_its_contents(tmp_path):
+    def value():
+        [batch] = voxaug.Loader([{"image": path}], T.LoadImaged("image"), cache_dir=folder)
+        return batch["image"].max()
+
+    path, folder = tmp_path / "a.nii", tmp_path / "cache"
+    voxaug.save(path, np.ones((128, 128, 128), np.uint8), np.eye(4))
+    value()
+    for change in (lambda: path.chmod(0o600), path.touch):
+        time.sleep(0.02)  # File systems keep coarse times.
+        change()
+        assert rebuilt(folder, value) == 0
+    path.write_bytes(path.read_bytes()[:-1] + b"\2")
+    assert value() == 2

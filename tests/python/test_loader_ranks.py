@@ -3,12 +3,13 @@ import socket
 import subprocess
 import sys
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import pytest
 import torch.distributed
 
-from loading import loader, patches, write_cases
+from loading import indices, loader, patches, write_cases
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ from loading import loader, patches
 torch.distributed.init_process_group("gloo")
 batches = loader({cases!r}, 2, cache_dir={folder!r} + "/cache")
 own = [patches(batches) for _ in range(2)]
-everyones = [None, None]
+everyones = [None] * torch.distributed.get_world_size()
 torch.distributed.all_gather_object(everyones, own)
 if torch.distributed.get_rank() == 0:
     with open({folder!r} + "/patches", "wb") as file:
@@ -34,28 +35,26 @@ torch.distributed.destroy_process_group()
 """
 
 
-def test_two_processes_together_yield_the_patches_of_one(cases, tmp_path):
+@pytest.mark.parametrize("count", [2, 3])
+def test_processes_together_yield_the_patches_of_one(count, cases, tmp_path):
+    cases = cases[:6]
     script = tmp_path / "rank.py"
     script.write_text(
         RANK.format(tests=str(Path(__file__).parent), cases=cases, folder=str(tmp_path))
     )
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-    options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    options = [f"--nproc-per-node={count}", "--master-addr=127.0.0.1", f"--master-port={port}"]
     subprocess.run(
         [sys.executable, "-m", "torch.distributed.run", *options, script], check=True, timeout=600
     )
 
     ranks = pickle.loads((tmp_path / "patches").read_bytes())
     alone = loader(cases, 2)
-    for first, second in zip(*ranks, strict=True):
-        assert len(first) == len(second)
-        assert sorted(first + second) == sorted(patches(alone))
+    for shares in zip(*ranks, strict=True):
+        assert list(map(len, shares)) == [12 // count] * count
+        assert sorted(chain(*shares)) == sorted(patches(alone))
     assert len(list((tmp_path / "cache").glob("*.case"))) == len(cases)
-
-
-def indices(batches):
-    return [index for batch in batches for index in batch["case_index"][::2].tolist()]
 
 
 @pytest.mark.parametrize("fixed_shards", [False, True])
@@ -86,6 +85,41 @@ def test_a_skipped_case_leaves_fixed_shards_equal(cases):
     with pytest.warns(UserWarning, match="absent.nii"):
         counts = [len(indices(loader(mixed, rank=rank, **options))) for rank in range(2)]
     assert counts == [4, 4]
+
+
+def test_one_rank_alone_skips_a_case(cases):
+    mixed = [{"image": "absent.nii", "label": "absent.nii"}, *cases[1:5]]
+    options = {"world_size": 2, "on_error": "skip"}
+    with pytest.warns(UserWarning, match="absent.nii"):
+        counts = [
+            len(list(loader(data, rank=k, **options))) for k, data in enumerate([mixed, cases[:5]])
+        ]
+    assert counts == [3, 3]
+
+
+SLURM = {"SLURM_PROCID": "5", "SLURM_NTASKS": "7", "SLURM_TASKS_PER_NODE": "3(x2),1"}
+LAUNCHERS = {
+    "torchrun": ({"RANK": "5", "WORLD_SIZE": "6", "LOCAL_WORLD_SIZE": "3"}, (5, 6, 3)),
+    "Lightning": ({"WORLD_SIZE": "2", "NODE_RANK": "0", "LOCAL_RANK": "1"}, (1, 2, 2)),
+    "srun": (SLURM | {"SLURM_STEP_NUM_TASKS": "7", "ENVIRONMENT": "BATCH"}, (5, 7, 3)),
+    "srun without a batch job": (SLURM, (5, 7, 3)),
+    "the script of a batch job": (SLURM | {"SLURM_PROCID": "0", "ENVIRONMENT": "BATCH"}, (0, 1, 1)),
+    "torchrun under srun": (
+        SLURM | {"RANK": "1", "WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2"},
+        (1, 4, 2),
+    ),
+}
+
+
+@pytest.mark.parametrize(("environment", "expected"), LAUNCHERS.values(), ids=LAUNCHERS)
+def test_a_launcher_gives_the_rank_and_shares_the_memory(environment, expected, cases, monkeypatch):
+    rank, world_size, sharers = expected
+    given = patches(loader(cases, rank=rank, world_size=world_size))
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    assert patches(loader(cases)) == given
+    for batches in (loader(cases), loader(cases, world_size=1)):
+        assert batches._settings.for_rank(0, 1)["local_world_size"] == sharers
 
 
 def test_a_rank_that_is_chosen_after_the_first_use_counts(cases, monkeypatch):

@@ -54,13 +54,16 @@ def test_a_loader_resumes_within_an_epoch(release, device):
     assert rest_of_two_epochs(resumed) == release.digests["loader"]
 
 
-def test_cache_entries_are_rebuilt_in_their_places(release, device, tmp_path, monkeypatch):
+def test_cache_entries_are_rebuilt_from_their_sources(release, device, tmp_path, monkeypatch):
     unpack(release.folder, tmp_path, monkeypatch)
     old = {path: path.read_bytes() for path in tmp_path.glob("cache/*.case")}
     assert len(old) == 3
+    with pytest.warns(UserWarning, match="3 entries of format 1. Their cases are rebuilt"):
+        assert digest(batches(device)) == (tmp_path / "batches.txt").read_text()
+    assert {path: path.read_bytes() for path in old} == old
+    assert run("cache", "cache", "--prune").status == 0
+    assert [path.name.partition(".")[2] for path in tmp_path.glob("cache/*")] == ["v2.case"] * 3
     assert digest(batches(device)) == (tmp_path / "batches.txt").read_text()
-    assert set(tmp_path.glob("cache/*.case")) == set(old)
-    assert all(path.read_bytes() != stored for path, stored in old.items())
 
 
 def test_a_half_prepared_folder_is_read_and_finished(release, device, tmp_path, monkeypatch):

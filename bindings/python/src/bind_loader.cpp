@@ -141,6 +141,7 @@ void bind_loader(py::module_& module) {
   module.def("check_loader_options", [](const py::dict& options, std::int64_t count) {
     detail::check_options(loader_options(options), count);
   });
+  module.def("is_loader_thread", detail::Ahead::is_own_thread);
   module.def("read_dataset", read_cases);
   module.def("examine_cache_file", [](const py::str& file, const py::str& data_root, bool removes) {
     const auto [verdict, is_stale, bytes] =

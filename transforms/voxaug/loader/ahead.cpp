@@ -15,6 +15,12 @@
 
 namespace voxaug::detail {
 
+namespace {
+
+thread_local bool works_ahead = false;
+
+}  // namespace
+
 struct Ahead::State {
   struct Outcome {
     Result result;
@@ -43,6 +49,7 @@ struct Ahead::State {
 
   void run_thread() {
     pthread_setname_np(pthread_self(), "voxaug-loader");
+    works_ahead = true;
     try {
       work.around([this] { serve(); });
     } catch (...) {
@@ -81,6 +88,8 @@ Ahead::~Ahead() {
   stop();
   if (state_->process != getpid()) std::ignore = state_.release();  // Its threads are not ours.
 }
+
+bool Ahead::is_own_thread() { return works_ahead; }
 
 bool Ahead::has_ended() const { return state_->taken == state_->work.count; }
 

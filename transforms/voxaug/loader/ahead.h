@@ -34,6 +34,9 @@ class Ahead {
   /// Waits for the results that are under way, and drops them all. Any thread may call it.
   void stop();
 
+  /// Whether the caller is a thread of any `Ahead`.
+  static bool is_own_thread();
+
  private:
   struct State;
   std::unique_ptr<State> state_;

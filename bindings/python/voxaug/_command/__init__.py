@@ -14,10 +14,17 @@ from functools import partial
 from typing import Any, NoReturn
 
 import voxaug
-from voxaug._command import check, demo, info, prepare, preview
+from voxaug._command import cache, check, demo, info, prepare, preview
 from voxaug._command._messages import one_line, say
 
-_SUBCOMMANDS = {"demo": demo, "info": info, "preview": preview, "check": check, "prepare": prepare}
+_SUBCOMMANDS = {
+    "demo": demo,
+    "info": info,
+    "preview": preview,
+    "check": check,
+    "prepare": prepare,
+    "cache": cache,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,12 +12,12 @@ from voxaug._errors import Error
 def with_file_names(cases: list[Case]) -> list[Case]:
     """With names that hold no path, and that differ on any file system."""
     own = [case.name for case in cases]
-    plain = list(map(_harmless, own))
+    plain = list(map(harmless, own))
     # Such as case_1/image.nii.gz and case_2/image.nii.gz.
     folders = [case.channels[0].parent.name for case in cases]
     for names in (
         plain,
-        [_harmless(f"{folder}_{name}") for folder, name in zip(folders, plain, strict=True)],
+        [harmless(f"{folder}_{name}") for folder, name in zip(folders, plain, strict=True)],
         _told_apart(own),
         _told_apart([f"{folder}_{name}" for folder, name in zip(folders, own, strict=True)]),
     ):
@@ -30,7 +30,7 @@ def with_file_names(cases: list[Case]) -> list[Case]:
     raise Error(f"the results of {first} and {second} would overwrite each other")
 
 
-def _harmless(name: str, *, with_accents: bool = False) -> str:
+def harmless(name: str, *, with_accents: bool = False) -> str:
     def replacement(match: re.Match[str]) -> str:
         return match[0] if with_accents and unicodedata.category(match[0])[0] == "M" else "_"
 
@@ -39,7 +39,7 @@ def _harmless(name: str, *, with_accents: bool = False) -> str:
 
 def _told_apart(names: list[str]) -> list[str]:
     """Combining accents are kept. Names that are still alike get a digest of their spelling."""
-    kept = [_harmless(name, with_accents=True) for name in names]
+    kept = [harmless(name, with_accents=True) for name in names]
     repeated = _repeated(kept)
     return [
         f"{short}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"

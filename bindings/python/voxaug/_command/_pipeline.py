@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
@@ -95,9 +95,11 @@ def loaded_keys(pipeline: Step, *, required: bool = False) -> list[Any]:
     return [key for step in loaders for key in step.keys()]  # noqa: SIM118
 
 
-def require_files(pipeline: Step, options: argparse.Namespace, *, labelled: bool) -> None:
+def require_files(
+    pipeline: Step, options: argparse.Namespace, *, labelled: bool, others: Iterable[str] = ()
+) -> None:
     """Makes sure that the pipeline loads the image, and nothing that is not there."""
-    given = [options.image_key, *[options.label_key] * labelled]
+    given = [options.image_key, *[options.label_key] * labelled, *others]
     if options.image_key not in (loaded := loaded_keys(pipeline)):
         raise Error(
             f"{options.pipeline} loads {loaded}, but not {options.image_key!r}; name its keys "

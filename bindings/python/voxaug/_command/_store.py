@@ -1,25 +1,28 @@
 """The folder that `prepare` fills: a dataset, and a record of each finished case."""
 
-import fcntl
 import json
 import os
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 import voxaug
+from voxaug._command import _locks
 from voxaug._command._provenance import is_unchanged
 from voxaug._datasets import Case
 from voxaug._errors import Error
 
 _FOLDERS = ("imagesTr", "labelsTr")
 _LIST = "dataset.json"
+
+Finished = dict[str, list[dict[str, Any]]]
+"""The entries of each finished case, by its name."""
 
 
 class Output(NamedTuple):
@@ -94,37 +97,30 @@ class Store:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def write_list(self, fingerprints: Mapping[str, str]) -> int:
-        """List the finished cases in dataset.json, and count them."""
+    def write_list(
+        self, fingerprints: Mapping[str, str], describe: Callable[[Finished], Any]
+    ) -> int:
+        """Write what `describe` says of the finished cases to dataset.json, and count them."""
         written = None
         # Another process may finish a case meanwhile, and its list may land before this one.
         while (finished := self._finished(fingerprints)) != written:
-            entries = [entry for entries in finished for entry in entries]
-            _require_distinct(entries)
-            description = {"numTraining": len(entries), "training": entries}
-            _write_json(self._root / _LIST, description, self._records)
+            _require_distinct([entry for entries in finished.values() for entry in entries])
+            _write_json(self._root / _LIST, describe(finished), self._records)
             written = finished
         return len(finished)
 
     def working(self) -> AbstractContextManager[None]:
         """Lets other processes wait for this one."""
-        return self._locked(fcntl.LOCK_SH)
+        return _locks.working(self._records)
 
     def wait_for_others(self) -> None:
-        with self._locked(fcntl.LOCK_EX):
-            pass
+        _locks.wait_for_others(self._records)
 
-    @contextmanager
-    def _locked(self, how: int) -> Iterator[None]:
-        self._records.mkdir(parents=True, exist_ok=True)
-        with (self._records / "lock").open("a+") as file:
-            with suppress(OSError):  # Some cluster file systems have no locks. No result needs one.
-                fcntl.flock(file, how)
-            yield
-
-    def _finished(self, fingerprints: Mapping[str, str]) -> list[list[dict[str, Any]]]:
-        found = (self.entries(name, fingerprint) for name, fingerprint in fingerprints.items())
-        return [entries for entries in found if entries is not None]
+    def _finished(self, fingerprints: Mapping[str, str]) -> Finished:
+        found = {
+            name: self.entries(name, fingerprint) for name, fingerprint in fingerprints.items()
+        }
+        return {name: entries for name, entries in found.items() if entries is not None}
 
     def _record(self, name: str) -> dict[str, Any]:
         """Empty if it is absent or damaged."""

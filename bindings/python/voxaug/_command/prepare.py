@@ -1,9 +1,10 @@
-"""Run a chain on each case of a dataset, and write the results as a new dataset."""
+"""Run a chain on each case of a dataset, and write a new dataset or a Loader's cache."""
 
 import argparse
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ import numpy as np
 from tqdm import tqdm
 
 import voxaug
-from voxaug import _core
-from voxaug._command import _options
+from voxaug import _core, _ranks
+from voxaug._command import _fill, _options
+from voxaug._command._listing import Listing, located
 from voxaug._command._messages import counted, one_line, say
-from voxaug._command._names import with_file_names
+from voxaug._command._names import harmless
 from voxaug._command._pipeline import (
     Step,
     loaded_keys,
@@ -28,7 +30,7 @@ from voxaug._command._pipeline import (
 from voxaug._command._provenance import describe_source, within
 from voxaug._command._store import Output, Store
 from voxaug._command._volumes import ras_affine, to_numpy
-from voxaug._datasets import Case, read_cases
+from voxaug._datasets import Case
 from voxaug._errors import Error
 
 _MOST_WORKERS = 8
@@ -44,7 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=["nii.gz", "nii", "nrrd", "mha"],
-        default="nii.gz",
         help="of the results; default: nii.gz",
     )
     parser.add_argument(
@@ -53,16 +54,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"cases at a time; default: one for each core, up to {_MOST_WORKERS}",
     )
+    _fill.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    rank, world_size = _from_environment("RANK", 0), _from_environment("WORLD_SIZE", 1)
+    rank, world_size = _ranks.announced_rank()
     if rank >= world_size:
         raise Error(f"RANK={rank} must be below WORLD_SIZE={world_size}")
     options.dataset = options.dataset.expanduser()
-    cases = with_file_names(read_cases(options.dataset))
+    options.workers = options.workers or _default_workers()
+    if _fill.is_wanted(options):
+        return _fill.run(options, rank, world_size)
+    options.format = options.format or "nii.gz"
+    listing = Listing(options.dataset)
+    cases = listing.cases
     store = Store(options.out, options.dataset, cases)
-    job = _Job(options, cases, store)
+    job = _Job(options, listing, store)
+    write_list = partial(
+        store.write_list, job.fingerprints, partial(listing.describe, options.format)
+    )
     with store.working():
         share = cases[rank::world_size]
         due = [case for case in share if not job.is_finished(case)]
@@ -71,11 +81,11 @@ def run(options: argparse.Namespace) -> int:
                 f"warning: preparing {counted(old, 'case')} again, since the voxaug that wrote "
                 f"{options.out} did not record which files it read"
             )
-        store.write_list(job.fingerprints)  # What is out of date must not pass for a result.
+        write_list()  # What is out of date must not pass for a result.
         try:
-            failures = _prepare_all(job, due, options.workers or _default_workers(), rank)
+            failures = _prepare_all(job, due, options.workers, rank)
         finally:
-            listed = store.write_list(job.fingerprints)
+            listed = write_list()
         print(
             f"{f'Rank {rank} of {world_size}: ' if world_size > 1 else ''}"
             f"{len(due) - failures} prepared, {len(share) - len(due)} up to date, "
@@ -90,12 +100,19 @@ def run(options: argparse.Namespace) -> int:
 class _Job:
     """What is done to each case."""
 
-    def __init__(self, options: argparse.Namespace, cases: list[Case], store: Store) -> None:
+    def __init__(self, options: argparse.Namespace, listing: Listing, store: Store) -> None:
+        cases = listing.cases
         self._options = options
         self._store = store
         labelled = any(case.label for case in cases)
         pipeline = read_pipeline(options, [options.image_key, *[options.label_key] * labelled])
-        require_files(pipeline, options, labelled=labelled)
+        others = {key for case in cases for key in case.others}
+        others -= {options.image_key, options.label_key}
+        require_files(pipeline, options, labelled=labelled, others=others)
+        self._loaded = sorted(others.intersection(loaded_keys(pipeline)))
+        self._changed = sorted(filter(pipeline.names, others))
+        for key in sorted(listing.keys_of_files() - {*self._loaded}):
+            say(f"warning: {options.pipeline} does not load {key!r}, so its files stay as they are")
         require_channels_first(pipeline, options.image_key)
         self._with_labels = options.label_key in loaded_keys(pipeline)
         if labelled and not self._with_labels:
@@ -103,8 +120,15 @@ class _Job:
         self._pipeline = on_device(pipeline, _own_device(options.device))
         recipe = _recipe(pipeline, options)
         self.fingerprints = {
-            case.name: _digest([recipe, _files_of(case, options.dataset)]) for case in cases
+            case.name: _digest(
+                [recipe, _files_of(case, options.dataset), *self._others(case).items()]
+            )
+            for case in cases
         }
+
+    def _others(self, case: Case) -> dict[str, Any]:
+        """The other keys of its entry that the pipeline names."""
+        return {key: case.others[key] for key in self._changed if key in case.others}
 
     def is_finished(self, case: Case) -> bool:
         return self._store.entries(case.name, self.fingerprints[case.name]) is not None
@@ -112,7 +136,9 @@ class _Job:
     def prepare(self, case: Case) -> None:
         """The draws depend on the seed and the case's name, and not on who runs it or when."""
         files = case.sample()
-        sample = {self._options.image_key: files["image"]}
+        others = self._others(case)
+        sample = {key: located(self._options.dataset, value) for key, value in others.items()}
+        sample[self._options.image_key] = files["image"]
         if case.label and self._with_labels:
             sample[self._options.label_key] = files["label"]
         seed = int(_digest([self._options.seed, case.name])[:8], 16)
@@ -126,7 +152,14 @@ class _Job:
             name = f"{case.name}_{number:03}" if isinstance(result, list) else case.name
             entry: dict[str, Any] = {"image": self._add_image(output, name, patch)}
             if self._options.label_key in sample:
-                entry["label"] = self._add_label(output, name, patch)
+                path = f"labelsTr/{name}"
+                entry["label"] = self._add_file(output, path, patch, self._options.label_key)
+            for key in (key for key in others if key in patch):
+                path = f"imagesTr/{name}.{harmless(key)}"
+                is_file = key in self._loaded
+                entry[key] = (
+                    self._add_file(output, path, patch, key) if is_file else _plain(patch[key])
+                )
             output.entries.append(entry)
         self._store.put(case.name, self.fingerprints[case.name], output)
 
@@ -140,13 +173,13 @@ class _Job:
         output.files.update({path: (channels[at], affine) for at, path in enumerate(paths)})
         return paths if len(paths) > 1 else paths[0]
 
-    def _add_label(self, output: Output, name: str, patch: Any) -> str:
-        label, affine = _volume(patch, self._options.label_key)
+    def _add_file(self, output: Output, stem: str, patch: Any, key: str) -> str:
+        label, affine = _volume(patch, key)
         if label.ndim < len(patch[self._options.image_key].shape):
             label = label[None]
         if len(label) > 1 and label.ndim == 3:
-            raise Error(f"a 2D label of {len(label)} channels would be read back as a volume")
-        path = f"labelsTr/{name}.{self._options.format}"
+            raise Error(f"a 2D {key} of {len(label)} channels would be read back as a volume")
+        path = f"{stem}.{self._options.format}"
         output.files[path] = (np.moveaxis(label, 0, -1) if len(label) > 1 else label[0], affine)
         return path
 
@@ -158,7 +191,7 @@ def _prepare_all(job: _Job, cases: list[Case], workers: int, rank: int) -> int:
     try:
         futures = {pool.submit(job.prepare, case): case for case in cases}
         # One bar for each machine.
-        is_quiet = not cases or _from_environment("LOCAL_RANK", 0) > 0
+        is_quiet = not cases or _ranks.local_rank() > 0
         name = f"rank {rank}" if "RANK" in os.environ else None
         for future in tqdm(as_completed(futures), name, len(cases), unit="case", disable=is_quiet):
             # Popped, as the traceback of an error keeps its volumes.
@@ -177,6 +210,10 @@ def _volume(patch: dict[Any, Any], key: str) -> tuple[Any, Any]:
     if (affine := ras_affine(patch[key])) is None:
         raise Error(f"the chain turns {key!r} into a {type(patch[key]).__name__} with no affine")
     return to_numpy(patch[key]), affine
+
+
+def _plain(value: Any) -> Any:
+    return to_numpy(value).tolist() if hasattr(value, "__dlpack__") else value
 
 
 def _recipe(pipeline: Step, options: argparse.Namespace) -> list[Any]:
@@ -198,19 +235,12 @@ def _digest(facts: list[Any]) -> str:
 
 def _own_device(device: str) -> str:
     """The ranks of one machine spread over its GPUs."""
-    if device != "cuda" or "LOCAL_RANK" not in os.environ:
+    if device != "cuda" or not _ranks.local_rank():
         return device
-    return f"cuda:{_from_environment('LOCAL_RANK', 0) % max(1, _core.cuda_device_count())}"
+    return f"cuda:{_ranks.local_rank() % max(1, _core.cuda_device_count())}"
 
 
 def _default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    ranks = max(1, _from_environment("LOCAL_WORLD_SIZE", 1))
+    ranks = _ranks.local_world_size() or 1
     return max(1, min(_MOST_WORKERS, (cores or 1) // ranks))
-
-
-def _from_environment(name: str, default: int) -> int:
-    text = os.environ.get(name, str(default))
-    if not text.isdecimal():
-        raise Error(f"{name} must be a whole number, got {text!r}")
-    return int(text)

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 import voxaug.transforms as T
-from voxaug import _core
+from voxaug import _core, _ranks
 from voxaug._errors import Error, WrongTypeError
-from voxaug._loader import ranks
 
 _MOST_RANKS_OF_MACHINE = 8
 
@@ -39,11 +38,11 @@ class Settings:
 
     def for_rank(self, rank: int, world_size: int) -> dict[str, Any]:
         # A loader that is told it is alone, as for validation, still shares the machine.
-        launched = max(world_size, (ranks.joined_rank() or ranks.announced_rank())[1])
+        launched = max(world_size, (_ranks.joined_rank() or _ranks.announced_rank())[1])
         return vars(self) | {
             "rank": rank,
             "world_size": world_size,
-            "local_world_size": ranks.local_world_size() or min(launched, _MOST_RANKS_OF_MACHINE),
+            "local_world_size": _ranks.local_world_size() or min(launched, _MOST_RANKS_OF_MACHINE),
             "temporary_dir": tempfile.gettempdir(),
         }
 

@@ -1,11 +1,10 @@
 """What the cache in C++ asks of Python about the cases. Several threads ask at once."""
 
 import json
-import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ from voxaug._errors import DeviceError, Error, FileError, UnsupportedError, Wron
 from voxaug._loader.arguments import Settings
 from voxaug._loader.data import Fetched
 from voxaug._loader.memory import bytes_in
-from voxaug._loader.names import Names
+from voxaug._loader.names import Names, spellings_of
 from voxaug._loader.naming import naming
 from voxaug._loader.sources import announcing
 from voxaug._loader.split import Split
@@ -26,7 +25,7 @@ from voxaug._loader.values import Encoder, Sample, decode, digest_of
 from voxaug._volume import is_sliced
 
 _LEAST_READ_BY_REGION = 1 << 16
-"""The bytes from which an array that is no volume, such as a list of positions, is stored as one."""
+"""The bytes from which any array, such as a list of positions, is stored as a volume is."""
 
 
 class Cases:
@@ -37,22 +36,19 @@ class Cases:
         self._split = split
         self._settings = settings
         self._streams = streams
-        root = settings.data_root
-        self._roots = (
-            [os.path.join(one, "") for one in (root, os.path.abspath(root))] if root else []
-        )
+        self._roots = spellings_of(settings.data_root)
         self._steps = self._fingerprint()
         self._names = Names(data, self._steps, self._roots)
         self._fetching, self._noting = threading.Lock(), threading.Lock()
+        self._is_steady = not isinstance(data, Fetched)
+        # A thread waits in this call, and must not keep the steps from being collected.
+        self.on_thread = streams.on_thread
         self.is_filling = True
         self.array_keys: dict[Hashable, None] = {}
         """Those under which any case has a `Volume`. It is replaced, and never changed."""
 
     def __len__(self) -> int:
         return len(self._data)
-
-    def on_thread(self, makes_batches: bool, work: Callable[[], None]) -> None:
-        self._streams.on_thread(makes_batches, work)
 
     def name(self, index: int) -> str:
         with naming(index, self._data):
@@ -62,6 +58,7 @@ class Cases:
         """The sample and whether it fits its name, or None if it is skipped."""
         if not self._split.can_prepare():
             raise FileError(f"case {index} cannot be prepared after set_track_meta has changed")
+        self._require_steady_item(index)
         try:
             with naming(index, self._data):
                 sample = self._run_steps(index)
@@ -93,16 +90,19 @@ class Cases:
     def restore(self, text: bytes, payload: bytes, indices: list[_core.VoxelIndex]) -> Sample:
         return self._noted(dict(decode(json.loads(text), bytearray(payload), indices, self._roots)))
 
-    def require_steady_items(self) -> None:
-        """A dataset may augment its items itself, which a cache would freeze."""
-        try:
-            digests = {digest_of(self._data[0]) for _ in range(2)}
-        except Exception:  # Preparing the case reports it, or skips it.
-            return
-        if len(digests) > 1:
+    def _require_steady_item(self, index: int) -> None:
+        """A dataset may augment its items itself, which a cache would freeze. One is tried."""
+        with self._fetching:
+            try:
+                self._is_steady = self._is_steady or (
+                    digest_of(self._data[index]) == digest_of(self._data[index])
+                )
+            except Exception:  # Preparing the case reports it, or skips it.
+                return
+        if not self._is_steady:
             raise Error(
-                "Loader: the dataset gave two different items for index 0, but each item is fetched "
-                "once and cached; move what is random to the loader's chain"
+                f"Loader: the dataset gave two different items for index {index}, but each is "
+                "fetched once and cached; move what is random to the loader's chain"
             )
 
     def _fingerprint(self) -> str | None:

@@ -1,6 +1,7 @@
 """A loader that has been set up for one rank: the cache in C++, and all that it calls."""
 
 import atexit
+import threading
 import warnings
 import weakref
 from collections.abc import Callable, Generator
@@ -52,8 +53,6 @@ class Engine:
             options["fill"] = "verified"  # Later there would be no way to prepare a case.
         # As in a CacheDataset, turning tracking off later leaves the cases their affines.
         with tracking_as(split.tracking), _Bar(progress if rank[0] == 0 else False) as bar:
-            if isinstance(data, Fetched):
-                self._cases.require_steady_items()
             self.feed = _core.Feed(self._cases, options, bar.show)
         self._cases.is_filling = False
         self._streams.outlive_batches(self.feed)
@@ -78,7 +77,11 @@ class Engine:
             for batch, made in running:
                 yield self._streams.hand_over(batch, made)
         finally:
-            running.stop()
+            # The garbage collector may close this on one of the threads that it would wait for.
+            if _core.is_loader_thread():
+                threading.Thread(target=lambda: (running.stop(), make)).start()
+            else:
+                running.stop()
 
     def replay(self, seed: int, epoch: int, index: int, sampling: Sampling | None) -> Any:
         return self._streams.hand_over(

@@ -5,15 +5,15 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from voxaug import _core
+from voxaug import _core, _ranks
 from voxaug._errors import Error, WrongTypeError
-from voxaug._loader import arguments, ranks
+from voxaug._loader import arguments
 from voxaug._loader.arguments import Settings, at_least
 from voxaug._loader.data import Fetched, open_data
 from voxaug._loader.engine import Engine
@@ -239,14 +239,14 @@ class Loader:
     @property
     def _engine(self) -> Engine:
         """Waits for the first use, and starts again if the rank or a cached step changes."""
-        known = self._given_rank or ranks.joined_rank()
+        known = self._given_rank or _ranks.joined_rank()
         if self._prepared and (
             known not in (None, self._prepared.rank)
             or self._prepared.edition != self._split.edition()
         ):
             self._prepared = None
         if self._prepared is None:
-            rank = known or ranks.announced_rank()
+            rank = known or _ranks.announced_rank()
             if self._seed_is_own and rank[1] > 1 and not self._sampling:
                 raise Error("Loader: the ranks need one seed; give it, or call set_determinism")
             self._prepared = Engine(
@@ -258,6 +258,11 @@ class Loader:
                 progress=self._progress,
             )
         return self._prepared
+
+    def _verify(self) -> int:
+        """Gives each case of this rank a current entry, and counts those that have one."""
+        self._settings = replace(self._settings, fill="verified")
+        return self._engine.feed.usable_count
 
     def _collated(self, batch: Any) -> Any:
         return batch if self._collate is None else self._collate(batch)

@@ -11,7 +11,7 @@ from voxaug._image import Image
 from voxaug._loader.data import Fetched
 from voxaug._loader.fingerprint import describe
 from voxaug._loader.sources import paths_in
-from voxaug._loader.values import Sample, digest_of
+from voxaug._loader.values import Encoder, Sample, digest_of
 from voxaug._volume import is_sliced
 
 _PRIVATE = "#"
@@ -55,7 +55,12 @@ class Names:
     def _lasting_name(self, case: Any) -> str:
         """Whatever becomes of the files. Links stay as they are."""
         places = [os.path.abspath(path) for path in paths_in(case)]  # noqa: PTH100
-        return digest_of([self._steps, case, places], self._roots)[:32]
+        return digest_of([self._steps, case, Encoder(self._roots[-1:])(places)], self._roots)[:32]
+
+
+def spellings_of(root: str) -> list[str]:
+    """How the paths under `data_root` may start: as it was given, or absolute."""
+    return [f"{one.rstrip('/')}/" for one in (root, os.path.abspath(root)) if root]  # noqa: PTH100
 
 
 def _identity(value: Any, objects: list[Any]) -> Any:

@@ -1,6 +1,7 @@
 #include "voxaug/loader/store/blocks.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -60,20 +61,33 @@ Box box_of(const Dims& position, const Dims& block, const Dims& shape) {
 
 /// Copies what two C-ordered boxes of one array have in common.
 void copy_overlap(const std::byte* from, const Box& source, std::byte* to, const Box& target,
-                  std::size_t element, int axis = 0, std::int64_t read = 0,
-                  std::int64_t written = 0) {
-  const std::int64_t first = std::max(source.start[axis], target.start[axis]);
-  const std::int64_t length =
-      std::min(source.start[axis] + source.shape[axis], target.start[axis] + target.shape[axis]) -
-      first;
-  read = (read * source.shape[axis]) + first - source.start[axis];
-  written = (written * target.shape[axis]) + first - target.start[axis];
-  if (axis + 1 == source.shape.size()) {
-    std::memcpy(to + (written * element), from + (read * element), length * element);
-    return;
+                  std::int64_t element) {
+  struct Axis {
+    std::int64_t length = 1;
+    std::int64_t read = 0;
+    std::int64_t written = 0;
+  };
+  // From the last axis to the first, with strides in bytes.
+  std::array<Axis, kMaxRank> axes;
+  std::int64_t read = element;
+  std::int64_t written = element;
+  for (int axis = source.shape.size() - 1, k = 0; axis >= 0; --axis, ++k) {
+    const std::int64_t first = std::max(source.start[axis], target.start[axis]);
+    const std::int64_t end =
+        std::min(source.start[axis] + source.shape[axis], target.start[axis] + target.shape[axis]);
+    axes[k] = {end - first, read, written};
+    from += (first - source.start[axis]) * read;
+    to += (first - target.start[axis]) * written;
+    read *= source.shape[axis];
+    written *= target.shape[axis];
   }
-  for (std::int64_t k = 0; k < length; ++k)
-    copy_overlap(from, source, to, target, element, axis + 1, read + k, written + k);
+  const auto copy = [&](const auto& self, int k, const std::byte* in, std::byte* out) -> void {
+    const Axis axis = axes[k];
+    const std::size_t row = axes[0].length * element;
+    for (std::int64_t i = 0; i < axis.length; ++i, in += axis.read, out += axis.written)
+      k == 1 ? void(std::memcpy(out, in, row)) : self(self, k - 1, in, out);
+  };
+  copy(copy, std::max(source.shape.size() - 1, 1), from, to);
 }
 
 class BlockSource final : public ParallelSource {
