@@ -125,7 +125,7 @@ def transforms() -> Iterator[str]:
 def page() -> str:
     parts = [
         INTRODUCTION,
-        *entries_of(voxaug, voxaug.__all__),
+        *entries_of(voxaug, [*voxaug.__all__, "open"]),
         *entries_of(voxaug.ops, [*voxaug.ops.__all__, "RoIAlign", "RoIPool"]),
         *entries_of(voxaug.formula, voxaug.formula.__all__),
         *entries_of(voxaug.recipes, voxaug.recipes.__all__),

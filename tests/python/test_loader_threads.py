@@ -176,6 +176,6 @@ def test_an_unfinished_pass_may_be_collected_on_its_own_thread():
     is_garbage.set()
     assert has_collected.wait(60)
     for thread in threading.enumerate():
-        if "<lambda>" in thread.name:
+        if "_stop" in thread.name:
             thread.join(60)
     assert not loader_threads()

@@ -18,7 +18,7 @@ class Case(NamedTuple):
     """The other keys of its entry in dataset.json."""
 
     def sample(self) -> dict[str, Any]:
-        return _sample(list(map(str, self.channels)), self.label and str(self.label))
+        return _sample(list(map(str, self.channels)), str(self.label) if self.label else None)
 
 
 def read_dataset(folder: str | os.PathLike[str]) -> list[dict[str, Any]]:

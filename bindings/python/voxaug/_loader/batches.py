@@ -39,9 +39,11 @@ class Batches:
         """A batch, and what the streams need to hand it over."""
         return self._streams.run(lambda: self._run(samples, indices, seeds, seats, self._listed))
 
-    def draws(self, samples: list[Sample], *visits: Any) -> list[list[dict[str, Any]]]:
+    def draws(
+        self, samples: list[Sample], indices: list[int], seeds: list[int], seats: _Seats
+    ) -> list[list[dict[str, Any]]]:
         logging = [sample | {DRAWS_KEY: None} for sample in samples]
-        results, _ = self._streams.run(lambda: self._run(logging, *visits, listed=None))
+        results, _ = self._streams.run(lambda: self._run(logging, indices, seeds, seats, None))
         patches = [
             one for result in results for one in (result if type(result) is list else [result])
         ]

@@ -78,10 +78,11 @@ def _is_plain_monai_dataset(data: Any) -> bool:
 def _joined(first: Any, then: Any) -> Any:
     if then is None or not getattr(first, "transforms", first):
         return first if then is None else then
-    lazy = getattr(first, "lazy", False) if isinstance(first, _monai.Compose) else False
-    if isinstance(then, _monai.Compose) and then.lazy != lazy:
+    chains: list[Any] = [one for one in (first, then) if isinstance(one, _monai.Compose)]
+    lazy = chains[0].lazy if chains else False
+    if chains and chains[-1].lazy != lazy:
         raise Error(
-            f"Loader: the dataset's transform has lazy={lazy}, but the chain has lazy={then.lazy}"
+            f"Loader: the dataset's transform has lazy={lazy}, and the chain lazy={chains[-1].lazy}"
         )
     return T.Compose([first, *(then if isinstance(then, Sequence) else [then])], lazy=lazy)
 

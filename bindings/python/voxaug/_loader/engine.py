@@ -79,9 +79,13 @@ class Engine:
         finally:
             # The garbage collector may close this on one of the threads that it would wait for.
             if _core.is_loader_thread():
-                threading.Thread(target=lambda: (running.stop(), make)).start()
+                threading.Thread(target=self._stop, args=(running, make)).start()
             else:
                 running.stop()
+
+    def _stop(self, running: _core.Pass, make: Callable[..., Any]) -> None:
+        """Holds all that its threads call, until they have ended."""
+        running.stop()
 
     def replay(self, seed: int, epoch: int, index: int, sampling: Sampling | None) -> Any:
         return self._streams.hand_over(

@@ -25,7 +25,7 @@ def announcing(case: Any, make: Callable[[], _Result]) -> _Result:
         # Before the file is read, so that a change while it is read shows later.
         _core.announce_read(path)
     opened: set[str] = set()
-    result = _core.observe_reads(opened.add, make)
+    result: _Result = _core.observe_reads(opened.add, make)
     for path in named:
         if path not in opened:
             _announce_files_behind(Path(path))

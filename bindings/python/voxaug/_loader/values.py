@@ -112,7 +112,8 @@ class Encoder:
 def digest_of(value: Any, roots: Sequence[str] = ()) -> str:
     encode = Encoder(roots)
     digest = hashlib.sha256(json.dumps(encode(value)).encode())
-    for block in [*encode.blocks, *(index.__reduce__()[1][0] for index in encode.indices)]:
+    reduced: list[Any] = [index.__reduce__() for index in encode.indices]
+    for block in [*encode.blocks, *(arguments[0] for _, arguments in reduced)]:
         digest.update(block)
     return digest.hexdigest()
 
