@@ -151,6 +151,22 @@ TEST_P(Loading, ASamplersIndicesAndAFileThatIsReadByRegion) {
   EXPECT_LT(lazy.cached_bytes().host + lazy.cached_bytes().gpu, 40 * 30 * 20 * 2);
 }
 
+TEST_P(Loading, OneRelativePathInTwoFoldersOfTheRootIsTwoCases) {
+  const std::filesystem::path home = std::filesystem::current_path();
+  std::vector<std::vector<float>> seen;
+  for (const Sample& sample : cases(2)) {
+    const std::filesystem::path file = *std::get<Value>(sample.at("image")).get_if<std::string>();
+    create_directory(folder() / file.stem());
+    copy_file(file, folder() / file.stem() / "a.nii");
+    current_path(folder() / file.stem());
+    const Loader batches({{{"image", Value("a.nii")}}}, Compose::of(LoadImage({.keys = "image"})),
+                         {.device = device(), .cache_dir = folder(), .data_root = folder()});
+    seen.push_back(contents(batches.replay(0, 0)));
+  }
+  current_path(home);
+  EXPECT_NE(seen[0], seen[1]);
+}
+
 TEST_P(Loading, AnErrorNamesItsCase) {
   Samples data = cases(2);
   data[1].set("image", Value("absent.nii"));

@@ -108,3 +108,8 @@ def test_entries_of_a_dataset_that_is_elsewhere_stay(pipeline, dataset, cache, t
     assert counts(succeed("cache", cache, "--prune")) == {"current": 0, "not checked:": 5}
     assert counts(succeed("cache", cache, "--data-root", moved)) == {"current": 5}
     assert "no such folder" in run("cache", cache, "--data-root", dataset).err
+
+
+def test_the_root_of_one_dataset_leaves_the_entries_of_another(pipeline, dataset, cache, tmp_path):
+    succeed("prepare", pipeline, dataset, cache, "--cache", "--data-root", dataset)
+    assert counts(succeed("cache", cache, "--prune", "--data-root", tmp_path)) == {"current": 5}

@@ -1,5 +1,6 @@
 import shutil
 import time
+import weakref
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -247,13 +248,15 @@ def test_whole_numbers_take_the_room_of_their_narrowest_type(tmp_path):
 def test_float16_rounds_alike_in_every_tier_and_leaves_whole_numbers(device, tmp_path):
     image = np.random.default_rng(0).normal(size=(1, 20, 20, 20)).astype(np.float32)
     case = {"image": image, "label": np.full(image.shape, 2049, np.float32)}
+    case["matrices"] = np.full((1, 4, 4), 123.456)
     for budgets in ({}, {}, {"gpu_budget": 0}, {"gpu_budget": 0, "host_budget": 0}):
         options = {"cache_dir": tmp_path, "cache_dtype": torch.float16, **budgets}
         batches = voxaug.Loader([case], None, 1, device, **options)
         [batch] = batches
         assert_values(batch["image"][0], image.astype(np.float16).astype(np.float32))
-        assert_values(batch["label"][0], case["label"])
-        assert 6 * image.size < sum(batches.cached_bytes.values()) < 8 * image.size
+        for key in ("label", "matrices"):
+            assert_values(batch[key][0], case[key])
+        assert 6 * image.size < sum(batches.cached_bytes.values()) < 8 * image.size + 12_000
     assert_values(next(iter(voxaug.Loader([case], cache_dir=tmp_path)))["image"][0], image)
     with pytest.raises(voxaug.Error, match="case 0: cache_dtype is float16, which ends at 65504"):
         len(voxaug.Loader([{"image": image * 1e5}], cache_dtype="float16"))
@@ -307,12 +310,12 @@ def test_a_warm_start_reads_only_the_cases_of_its_batch(cases, tmp_path):
 
 
 def test_entries_survive_a_move_of_the_dataset(tmp_path, monkeypatch):
-    def run(root):
+    def run(root, named=None):
         cases = [
-            {key: f"{root}/{key}{n}.nii.gz" for key in KEYS} | {"path": Path(root, "a")}
+            {key: f"{root}/{key}{n}.nii.gz" for key in KEYS} | {"path": f"{root}/a"}
             for n in range(3)
         ]
-        options = {"data_root": root, "cache_dir": tmp_path / "cache"}
+        options = {"data_root": named or root, "cache_dir": tmp_path / "cache"}
         return rebuilt(
             tmp_path / "cache",
             lambda: assert_same(list(loader(cases, **options)), list(loader(cases))),
@@ -324,7 +327,9 @@ def test_entries_survive_a_move_of_the_dataset(tmp_path, monkeypatch):
     shutil.copytree(first, tmp_path / "local", copy_function=shutil.copyfile)
     shutil.rmtree(first)
     monkeypatch.chdir(tmp_path)
-    assert [run(tmp_path / "local"), run("local")] == [0, 0]
+    assert [run(tmp_path / "local"), run("local"), run("./local", tmp_path / "local")] == [0] * 3
+    with pytest.raises(voxaug.Error, match="no case names a file in it"):
+        run("local", "cache")
     (tmp_path / "local/label1.nii.gz").write_bytes((tmp_path / "local/label2.nii.gz").read_bytes())
     assert run("local") == 1
 
@@ -343,3 +348,16 @@ def test_a_source_whose_times_changed_is_compared_by_its_contents(tmp_path):
         assert rebuilt(folder, value) == 0
     path.write_bytes(path.read_bytes()[:-1] + b"\2")
     assert value() == 2
+
+
+@pytest.mark.parametrize("make", [np.ones, torch.ones])
+def test_a_small_view_does_not_keep_what_it_was_cut_from(make):
+    def cut(_):
+        whole = make((9, 20, 20, 20))
+        owners.append(weakref.ref(whole if make is np.ones else whole.untyped_storage()))
+        return whole[:1]
+
+    owners = []
+    batches = voxaug.Loader([{"image": 0}], T.Lambdad("image", cut, track_meta=False))
+    assert next(iter(batches))["image"].sum() == 8000
+    assert [owner() for owner in owners] == [None]

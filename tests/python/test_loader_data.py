@@ -72,6 +72,12 @@ def test_a_dataset_with_a_cache_dir_is_not_asked_for_what_that_holds(cases, tmp_
 def test_a_dataset_that_augments_its_items_itself_is_refused(cases):
     with pytest.raises(voxaug.Error, match="random steps of its transform must move"):
         voxaug.Loader(Items(cases, whole_chain()))
+    with pytest.raises(voxaug.Error, match="random steps of its transform must move"):
+        voxaug.Loader(Items(cases) + monai.data.Dataset(cases, whole_chain()))
+    with pytest.warns(UserWarning, match="read once, so its random steps draw only once"):
+        voxaug.Loader(monai.data.IterableDataset([{"a": torch.ones(1, 2)}], T.RandFlipd("a")))
+    with pytest.warns(UserWarning, match="draws from the global generator of torch"):
+        len(voxaug.Loader(Items(cases, lambda _: {"a": int(torch.rand(1) < 0)})))
     with pytest.raises(voxaug.Error, match="two different items for index"):
         len(voxaug.Loader(Items(cases, lambda _: {"image": torch.rand(1, 2, 2)})))
     with pytest.raises(voxaug.Error, match="case 0 must be a dictionary, got tuple"):
@@ -92,6 +98,7 @@ TABLES = {
     "Excel's UTF-8": "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\"),
     "German Excel": CLEAN.replace(",", ";").replace("0.5", "0,5"),
     "with a hint": "sep=;\r\n" + CLEAN.replace(",", ";"),
+    "with its own delimiter": "sep=|\n" + CLEAN.replace(",", "|"),
     "tabs": CLEAN.replace(",", "\t"),
     "classic Mac": CLEAN.replace("\n", "\r"),
     "quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
@@ -129,6 +136,8 @@ def test_empty_cells(tmp_path):
         (b"a,b\n", "expected a row of keys"),
         (b"a,b\n1,2\n3\n", "line 3 has 1 cell"),
         (b"a,b\n1,2,3\n", "line 2 has more cells"),
+        (b"a.csv\nb.nii\n", "must hold the keys, but has the file a.csv"),
+        (b"a;b\n1.045;2\n", "1.045, whose point may be"),
         (b"a,a\n1,2\n", "column 1 needs a name of its own"),
         (b"a,,b\n1,2,3\n", "column 2 needs a name"),
         (b'a\n"1\n2\n', "unexpected end of data"),
@@ -138,3 +147,30 @@ def test_a_fault_in_a_csv_file_is_named(contents, message, tmp_path):
     (tmp_path / "a.csv").write_bytes(contents)
     with pytest.raises(voxaug.Error, match=f"a.csv: .*{message}"):
         voxaug.Loader(tmp_path / "a.csv")
+
+
+def test_what_is_a_number(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,id,c\n.5,NA,1.1,1\n+1,2,1.10,2\n#DIV/0!,inf,2,x\n")
+    with pytest.warns(UserWarning, match="the column 'c' is text, since it has 'x'"):
+        rows = voxaug.Loader(tmp_path / "a.csv").dataset
+    columns = [[row[key] for row in rows] for key in ("a", "b", "id")]
+    assert repr(columns) == "[[0.5, 1.0, nan], [nan, 2.0, inf], ['1.1', '1.10', '2']]"
+
+
+def test_missing_values_and_dates_in_a_data_frame():
+    pandas = pytest.importorskip("pandas")
+    columns = {
+        "path": [__file__, None],
+        "site": ["a", None],
+        "day": pandas.to_datetime(["2020-01-02", None]),
+    }
+    assert voxaug.Loader(pandas.DataFrame(columns)).dataset == [
+        {"path": __file__, "site": "a", "day": "2020-01-02T00:00:00"},
+        {"site": "", "day": ""},
+    ]
+
+
+def test_a_dataset_may_reuse_its_buffer():
+    buffer = torch.zeros(1, 2, 2)
+    [batch] = voxaug.Loader(Items(range(3), lambda n: {"image": buffer.fill_(n)}), None, 3)
+    assert batch["image"][:, 0, 0, 0].tolist() == batch["case_index"].tolist()

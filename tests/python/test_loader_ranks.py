@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -104,6 +105,7 @@ LAUNCHERS = {
     "srun": (SLURM | {"SLURM_STEP_NUM_TASKS": "7", "ENVIRONMENT": "BATCH"}, (5, 7, 3)),
     "srun without a batch job": (SLURM, (5, 7, 3)),
     "the script of a batch job": (SLURM | {"SLURM_PROCID": "0", "ENVIRONMENT": "BATCH"}, (0, 1, 1)),
+    "an interactive shell": (SLURM | {"SLURM_JOB_NAME": "interactive"}, (0, 1, 1)),
     "torchrun under srun": (
         SLURM | {"RANK": "1", "WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2"},
         (1, 4, 2),
@@ -117,7 +119,9 @@ def test_a_launcher_gives_the_rank_and_shares_the_memory(environment, expected, 
     given = patches(loader(cases, rank=rank, world_size=world_size))
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    assert patches(loader(cases)) == given
+    is_slurms = world_size > 1 and "WORLD_SIZE" not in environment
+    with pytest.warns(UserWarning, match="Slurm's task 5 of 7") if is_slurms else nullcontext():
+        assert patches(loader(cases)) == given
     for batches in (loader(cases), loader(cases, world_size=1)):
         assert batches._settings.for_rank(0, 1)["local_world_size"] == sharers
 

@@ -60,7 +60,8 @@ def test_resuming_with_a_sampler_that_cannot_repeat_is_told(cases):
 
 
 @pytest.mark.parametrize(
-    ("given", "message"), [([6], "index 6, but there are 6"), ([[0]], "indices")]
+    ("given", "message"),
+    [([6], "index 6, but there are 6"), ([[0]], "indices"), (np.ones(6, bool), "indices")],
 )
 def test_what_a_sampler_must_not_give(given, message, cases):
     with pytest.raises(voxaug.Error, match=message):
@@ -119,3 +120,25 @@ def test_nnunets_recipe_has_foreground_in_every_batch(last, device):
     found = np.array([[bool(patch.any()) for patch in batch["label"]] for batch in batches])
     assert found[:, 1].all()
     assert found[:, 0].mean() < 0.3
+
+
+def test_a_samplers_set_epoch_counts_even_for_the_epoch_that_it_had(cases):
+    sampler = DistributedSampler(cases, 1, 0)
+    batches = loader(cases, sampler=sampler)
+    next(iter(batches))
+    sampler.set_epoch(0)
+    assert sorted(patches(batches)) == sorted(patches(loader(cases)))
+
+
+def test_a_run_with_a_sampler_resumes(cases):
+    first, second = (loader(cases, sampler=DistributedSampler(cases, 1, 0)) for _ in range(2))
+    list(first)
+    next(running := iter(first))
+    second.load_state_dict(first.state_dict())
+    assert patches(second) == patches(running)
+
+
+def test_a_skipped_case_is_replaced_by_one_that_the_sampler_chose(cases):
+    mixed = [*cases[:3], {"image": "absent.nii", "label": "absent.nii"}]
+    with pytest.warns(UserWarning, match="skipping case 3"):
+        assert indices(loader(mixed, sampler=[2, 3], on_error="skip")) == [2, 2]

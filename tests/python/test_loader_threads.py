@@ -1,5 +1,6 @@
 """The threads, the stream and the memory of a Loader."""
 
+import fcntl
 import gc
 import os
 import signal
@@ -178,4 +179,35 @@ def test_an_unfinished_pass_may_be_collected_on_its_own_thread():
     for thread in threading.enumerate():
         if "_stop" in thread.name:
             thread.join(60)
+    assert not loader_threads()
+
+
+def test_or_within_a_replay():
+    def collect(sample):
+        if threading.current_thread() is threading.main_thread():
+            cycle.clear()
+        return sample
+
+    batches = voxaug.Loader([{"a": n} for n in range(900)], collect, prefetch=900)
+    cycle = [iter(batches)]
+    next(cycle[0])
+    assert batches.replay(3)["a"].tolist() == [3]
+    for thread in threading.enumerate():
+        if "_stop" in thread.name:
+            thread.join(60)
+    assert not loader_threads()
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_ctrl_c_ends_the_wait_for_another_process(workers, cases, tmp_path):
+    len(loader(cases[:1], cache_dir=tmp_path))
+    [entry] = tmp_path.iterdir()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with entry.rename(entry.with_suffix(".part")).open() as draft:
+        fcntl.flock(draft, fcntl.LOCK_EX)
+        batches = loader(cases[:1], cache_dir=tmp_path, num_workers=workers)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with pytest.raises(KeyboardInterrupt):
+            len(batches)
+    signal.signal(signal.SIGINT, handler)
     assert not loader_threads()

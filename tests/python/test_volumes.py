@@ -71,12 +71,13 @@ def test_rows_that_lie_far_apart(tmp_path):
 def test_a_scaled_nifti_is_what_load_gives_to_steps_too(tmp_path, device):
     image = nib.Nifti1Image(RAMP[0] / 7, ROTATED, dtype=np.int16)
     nib.save(image, path := tmp_path / "a.nii")
-    voxels, affine = voxaug.load(path)
+    voxels, _ = voxaug.load(path)
     np.testing.assert_array_equal(voxaug.open(path)[...], voxels, strict=True)
     assert_values(T.Flip(0)(nib.load(path).dataobj), voxels[:, ::-1])
     steps = [T.ToDevice(device), T.Orientation("RAS"), T.Spacing(2), T.CenterSpatialCrop(5)]
     ours = T.Compose([T.EnsureChannelFirst(), *steps])(voxaug.open(path))
-    theirs = T.Compose(steps)(voxaug.Image(voxels[None], affine))
+    theirs = T.Compose([T.LoadImage(dtype=None, ensure_channel_first=True), *steps])(path)
+    assert type(ours) is type(theirs)
     assert_values(ours, theirs)
     assert_values(ours.affine, theirs.affine)
 
@@ -162,8 +163,6 @@ def sample():
 def test_a_loader_neither_copies_nor_counts_them(store, tmp_path, device):
     arrays = {key: array.astype(array.dtype.newbyteorder("=")) for key, array in sample().items()}
     case = {key: store(tmp_path / f"{key}.npy", array) for key, array in arrays.items()}
-    if store is opened:
-        arrays = {key: voxaug.Image(array) for key, array in arrays.items()}
     steps = [
         T.Flipd(KEYS, 1),
         T.MapLabelValued("label", range(40), range(0, 80, 2), dtype=np.uint8),
@@ -177,9 +176,10 @@ def test_a_loader_neither_copies_nor_counts_them(store, tmp_path, device):
         assert sum(batches.cached_bytes.values()) < arrays["label"].shape[1] * 70 * 80 / 2
 
 
-def test_a_cache_dir_cannot_hold_them(tmp_path):
-    case = {"image": mapped(tmp_path / "a.npy", RAMP)}
-    with pytest.warns(UserWarning, match="prepared in every run"):
+@pytest.mark.parametrize("store", [in_hdf5, mapped, opened])
+def test_a_cache_dir_cannot_hold_them(store, tmp_path):
+    case = {"image": store(tmp_path / "a.npy", RAMP)}
+    with pytest.warns(UserWarning, match="in every run"):
         [batch] = voxaug.Loader([case], cache_dir=tmp_path)
     assert_values(batch["image"][0], RAMP)
     assert not entries(tmp_path)
@@ -246,3 +246,47 @@ def test_patches_of_a_volume_of_2000_cubed_take_under_a_gibibyte(tmp_path):
         print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
     """
     assert int(processes.run(code, without=("monai", "torch"))) < 1 << 20
+
+
+def test_what_the_cached_steps_make_of_a_whole_file_is_stored(tmp_path):
+    def normalised(image):
+        steps = T.NormalizeIntensityd("image")
+        [batch] = voxaug.Loader([{"image": image}], steps, cache_dir=tmp_path / "cache")
+        assert_values(batch["image"][0], steps({"image": np.array(image)})["image"])
+        return len(entries(tmp_path / "cache"))
+
+    path = tmp_path / "a.npy"
+    whole = mapped(path, RAMP**2)
+    parts = [whole[:1], whole[1:], whole[1:][..., 1:], np.load(path, mmap_mode="r")[1:]]
+    assert list(map(normalised, [*parts, voxaug.open(path)])) == [1, 2, 3, 3, 4]
+    assert normalised(mapped(path, RAMP)[:1]) == 4
+
+
+def test_a_map_that_a_step_makes_is_cached_like_any_array(tmp_path):
+    np.save(tmp_path / "a.npy", RAMP)
+    step = T.Lambdad("image", lambda path: np.load(path, mmap_mode="r"))
+    data = [{"image": tmp_path / "a.npy"}]
+    len(voxaug.Loader(data, [step, T.Flipd("image")], cache_dir=tmp_path, cache_key="a"))
+    assert len(entries(tmp_path)) == 1
+
+
+def test_an_image_gives_a_sliced_volume_its_affine():
+    steps = [T.Spacingd("image", 2), T.RandSpatialCropd("image", 4)]
+    ours, theirs = (
+        next(iter(voxaug.Loader([{"image": voxaug.Image(array, ROTATED)}], steps)))["image"]
+        for array in (Noting(RAMP), RAMP)
+    )
+    assert_values(ours, theirs)
+    assert_values(ours.affine, theirs.affine)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [([dict], "a foreign step"), ([T.Lambdad("image", np.asarray)], "a cached step")],
+)
+def test_a_huge_volume_that_is_read_whole_is_told(steps, cause, monkeypatch):
+    monkeypatch.setattr("voxaug._loader.arrays._HUGE_VOXELS", RAMP.size)
+    volume = Noting(RAMP)
+    volume.__class__ = type("WithArray", (Noting,), {"__array__": lambda *_, **__: RAMP})
+    with pytest.warns(UserWarning, match=f"'image' is read whole: .*{cause}"):
+        len(voxaug.Loader([{"image": volume}], steps))

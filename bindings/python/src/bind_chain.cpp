@@ -36,13 +36,14 @@ void bind_chain(py::module_& module) {
     py::object result = run.call(std::move(data));
     return explain ? py::cast(run.explanation) : result;
   });
-  module.def("prepare_with_chain", [](py::handle steps, py::object data, Tracking tracking) {
-    ArrayBridge bridge(tracking.has_value());
-    bridge.slices_maps = true;
-    RunOptions options = options_for(tracking);
-    options.leaves_unread = true;
-    return ChainRun(steps, bridge, options).call(std::move(data));
-  });
+  module.def("prepare_with_chain",
+             [](py::handle steps, py::object data, Tracking tracking, bool slices_maps) {
+               ArrayBridge bridge(tracking.has_value());
+               bridge.slices_maps = slices_maps;
+               RunOptions options = options_for(tracking);
+               options.leaves_unread = true;
+               return ChainRun(steps, bridge, options).call(std::move(data));
+             });
   module.def("batch_chain", [](py::handle steps, const py::list& data, Tracking tracking,
                                std::optional<std::vector<std::string>> listed,
                                const std::vector<std::uint32_t>& seeds,

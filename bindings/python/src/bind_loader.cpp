@@ -4,6 +4,7 @@
 #include "python_cases.h"
 #include "values.h"
 #include "voxaug/loader/dataset.h"
+#include "voxaug/pipeline/transform.h"
 
 namespace voxaug::python {
 namespace {
@@ -92,7 +93,8 @@ py::object replay_case(Feed& feed, const detail::Seed& seed, std::int64_t epoch,
                        std::optional<bool> is_shard, py::handle make) {
   detail::Visits visits = feed.order().visits_to(index, seed, epoch);
   if (is_shard) visits = feed.order().sample(seed, epoch, {&index, 1}, *is_shard);
-  return object_in(without_gil([&] { return feed.replay(visits, PythonCases::maker(make)); }));
+  return object_in(
+      without_gil([&] { return feed.replay(visits, PythonCases::maker(make), check_signals); }));
 }
 
 py::list read_cases(const py::str& folder, const std::string& section, const py::function& fold,
@@ -141,7 +143,7 @@ void bind_loader(py::module_& module) {
   module.def("check_loader_options", [](const py::dict& options, std::int64_t count) {
     detail::check_options(loader_options(options), count);
   });
-  module.def("is_loader_thread", detail::Ahead::is_own_thread);
+  module.def("is_loader_thread", detail::Working::is_marked);
   module.def("read_dataset", read_cases);
   module.def("examine_cache_file", [](const py::str& file, const py::str& data_root, bool removes) {
     const auto [verdict, is_stale, bytes] =

@@ -25,6 +25,13 @@ void bind_streams(py::module_& module) {
     return reinterpret_cast<std::uintptr_t>(
         current_stream(framework == "torch" ? Framework::kTorch : other, Device::cuda(device)));
   });
+  module.def("gpu_of", [](py::handle tensor) -> py::object {
+    // Asking a MetaTensor would go through its __torch_function__.
+    if (dl::View view{}; Torch::get().borrow(tensor, view))
+      return view.device_type == dl::kCuda ? py::object(py::int_(view.device_index)) : py::none();
+    const py::object plain = Torch::get().as_plain(tensor);
+    return plain.attr("is_cuda").cast<bool>() ? plain.attr("get_device")() : py::none();
+  });
   module.def("record_stream",
              [](py::handle tensor, int device) { Torch::get().record_stream(tensor, device); });
   py::class_<Event>(module, "Event")

@@ -14,7 +14,8 @@ namespace {
 constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
 
 /// Turns records into dictionaries. The patches of a batch have nearly the same ones, and copying a
-/// dictionary takes a tenth of the time of building it.
+/// dictionary takes a tenth of the time of building it. Those of a step that did not fire are
+/// shared.
 class RecordWriter {
  public:
   py::list operator()(const Metadata& meta) {
@@ -25,10 +26,14 @@ class RecordWriter {
         records.append(py::handle(static_cast<PyObject*>(record.origin.get())));
         continue;
       }
-      const Template& blank = template_for(record);
-      py::object details = to_python(record.details);
-      if (blank.applied) details = filled(blank.applied, details);
-      records.append(filled(blank.own, details));
+      Template& blank = template_for(record);
+      const auto* entries = record.details.get_if<Value::Dict>();
+      if (record.fired || entries == nullptr || !entries->empty()) {
+        records.append(written(record, blank));
+        continue;
+      }
+      if (!blank.unfired) blank.unfired = written(record, blank);
+      records.append(blank.unfired);
     }
     return records;
   }
@@ -38,7 +43,13 @@ class RecordWriter {
     const Record* record;
     py::object own;
     py::object applied;
+    py::object unfired;
   };
+
+  static py::object written(const Record& record, const Template& blank) {
+    const py::object details = to_python(record.details);
+    return filled(blank.own, blank.applied ? filled(blank.applied, details) : details);
+  }
 
   static py::object filled(py::handle blank, py::handle details) {
     py::object dict = steal(PyDict_Copy(blank.ptr()));
@@ -58,7 +69,7 @@ class RecordWriter {
     return dict;
   }
 
-  const Template& template_for(const Record& record) {
+  Template& template_for(const Record& record) {
     const auto found = std::ranges::find_if(templates_, [&](const Template& known) {
       const Record& other = *known.record;
       return other.id == record.id && other.fired == record.fired && other.name == record.name &&

@@ -110,7 +110,7 @@ Item import_sequence(py::handle sequence, ArrayBridge& bridge) {
 Item import_item(py::handle object, ArrayBridge& bridge) {
   if (py::type::handle_of(object).is(py::type::handle_of<VoxelIndex>()))
     return object.cast<const VoxelIndex&>();
-  if (const Volume* volume = as_volume(object)) return volume->image;
+  if (const Volume* volume = as_volume(object)) return volume->for_steps();
   if (is_attached(object)) {
     Item item = import_item(object.attr("array"_name), bridge);
     auto* array = std::get_if<Image>(&item);
@@ -120,7 +120,8 @@ Item import_item(py::handle object, ArrayBridge& bridge) {
   }
   if (has_type(object, from_package<"voxaug._wrappers", "Image">())) {
     const py::object array = object.attr("array"_name);
-    std::optional<Image> sliced = import_map(array, bridge);
+    std::optional<Image> sliced =
+        py::hasattr(array, "__dlpack__"_name) ? import_map(array, bridge) : import_sliced(array);
     Image image =
         sliced ? *std::move(sliced) : to_image(bridge.import(array, "the array of an Image"));
     image.meta.carrier.wrapper = Wrapper::kImage;

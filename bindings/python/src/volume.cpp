@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "items.h"
 #include "numpy.h"
+#include "stage.h"
 #include "values.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/plan/source.h"
@@ -33,9 +34,17 @@ class SlicedSource final : public Source {
   std::shared_ptr<PyObject> read_;
 };
 
-Volume volume_of(py::handle source) {
+Volume open_file(const py::str& path) {
+  Context context;
+  Run run(context);
+  Volume volume{.image = detail::plan_open(to_string(path), run), .is_file = true};
+  warn_all(run.warnings);
+  return volume;
+}
+
+Volume volume_of(py::handle source, bool slices_maps = false) {
   ArrayBridge bridge;
-  bridge.slices_maps = true;
+  bridge.slices_maps = slices_maps;
   Item item = import_item(source, bridge);
   auto* image = std::get_if<Image>(&item);
   if (image == nullptr) detail::fail(ErrorKind::kType, "expected an array, got ", item.describe());
@@ -70,6 +79,16 @@ py::object read_box(const Volume& volume, const std::vector<std::int64_t>& start
 
 }  // namespace
 
+Image Volume::for_steps() const {
+  if (!is_file) return image;
+  const auto tracking = from_package("voxaug.transforms._monai", "tracking")().cast<Tracking>();
+  Context context;
+  Run run(context, options_for(tracking));
+  Image loaded = image;
+  run.object_model().wrap_loaded(loaded);
+  return loaded;
+}
+
 Volume Volume::hollowed() const { return described_by(like(*this), *this); }
 
 const Volume* as_volume(py::handle object) {
@@ -92,14 +111,7 @@ std::optional<Image> import_sliced(py::handle object) {
 void bind_volume(py::module_& module) {
   py::class_<Volume>(module, "Volume")
       .def(py::init(&volume_of))
-      .def_static("_open",
-                  [](const py::str& path) {
-                    Context context;
-                    Run run(context);
-                    Volume volume{detail::plan_open(to_string(path), run)};
-                    warn_all(run.warnings);
-                    return volume;
-                  })
+      .def(py::init(&open_file))
       .def_property_readonly("shape",
                              [](const Volume& self) { return to_tuple(self.image.plan.shape()); })
       .def_property_readonly("_dtype_name",
@@ -116,6 +128,7 @@ void bind_volume(py::module_& module) {
             if (is_cupy) self.image.meta.carrier.framework = Framework::kCupy;
           })
       .def("_read", read_box)
+      .def("_detach", [](Volume& self) { self.image.plan.detach(); })
       .def("__deepcopy__", [](const Volume& self, const py::object& /*memo*/) {
         const py::object deepcopy = from_package("copy", "deepcopy");
         py::object own = like(self);

@@ -10,6 +10,10 @@ namespace voxaug::python {
 /// An image that Python holds as C++ does, so that its voxels need not have been read.
 struct Volume {
   Image image;
+  /// Set by `voxaug.open`. Steps then take it as the kind of array that LoadImage gives.
+  bool is_file = false;
+
+  Image for_steps() const;
 
   /// The same without its voxels, and without a reference to any object that holds them.
   Volume hollowed() const;

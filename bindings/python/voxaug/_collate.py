@@ -33,7 +33,9 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, str | bytes):
         return values
     if isinstance(first, Number | np.generic | _core.VoxelIndex):
-        return _core.stack([np.asarray(value) for value in values], as_tensor)
+        arrays = list(map(np.asarray, values))
+        is_numeric = arrays[0].dtype.kind in "biuf"
+        return (_core.collate if is_numeric else _core.stack)(arrays, as_tensor)
     if isinstance(first, Mapping):
         return {key: _core.collate(_column(values, key), as_tensor) for key in first}
     if hasattr(first, "__dlpack__"):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from voxaug._errors import Error, WrongTypeError
+from voxaug._volume import is_sliced
 
 
 class Wrapped:
@@ -14,7 +15,8 @@ class Wrapped:
     __slots__ = ("array",)
 
     def __init__(self, array: Any) -> None:
-        if not hasattr(array, "__dlpack__") or isinstance(array, type(self)):
+        is_array = hasattr(array, "__dlpack__") or (isinstance(self, Image) and is_sliced(array))
+        if not is_array or isinstance(array, type(self)):
             raise WrongTypeError(
                 f"{type(self).__name__}: expected an array, got {type(array).__name__}"
             )
@@ -56,7 +58,7 @@ class Image(Wrapped):
     Transforms give an Image back for an Image. DLPack consumers and `numpy.asarray` see its array.
 
     Attributes:
-        array: a NumPy, torch or CuPy array. It is not copied.
+        array: a NumPy, torch or CuPy array, or one that is read by slicing. It is not copied.
         affine: 4x4, the identity by default. A batch has one for each image: (N, 4, 4).
         meta: what is known of the file that it came from.
     """

@@ -44,8 +44,13 @@ def local_world_size() -> int | None:
 
 
 def _slurm_tasks() -> int:
-    """The script of a batch job has its number of tasks too, but is one process."""
-    is_script = os.getenv("ENVIRONMENT") == "BATCH" or "SLURM_PROCID" not in os.environ
+    """A batch job's script and an interactive shell have a number of tasks too, but are alone."""
+    if "SLURM_PTY_PORT" in os.environ or "SLURM_PROCID" not in os.environ:
+        return 1
+    is_script = os.getenv("ENVIRONMENT") == "BATCH" or os.getenv("SLURM_JOB_NAME") in (
+        "bash",
+        "interactive",
+    )
     return _number("SLURM_STEP_NUM_TASKS", 1 if is_script else _number("SLURM_NTASKS", 1))
 
 

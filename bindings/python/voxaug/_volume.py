@@ -17,14 +17,14 @@ class Volume(_core.Volume):
     """A .nii, .npy or .b2nd file, of which only the regions that are asked for are read.
 
     It has the axes and values that `load` would give. Indexing it with integers, slices, `...` and
-    None gives a NumPy array. A transform takes it as an `Image`.
+    None gives a NumPy array. A transform takes it as it would take the result of `LoadImage`.
     """
 
     __module__ = "voxaug"
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(os.fsdecode(path)).expanduser().absolute()
-        super().__init__(_core.Volume._open(str(self._path)))
+        super().__init__(str(self._path))
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -101,10 +101,10 @@ def is_sliced(value: Any) -> bool:
     """Whether it is an array of two or more axes that is not in memory, and that slicing reads."""
     if isinstance(value, np.memmap):
         return value.ndim > 1
-    # An ITK image looks like one, but would lose its geometry.
+    # An ITK image would lose its geometry, and a sparse matrix gives no array.
     return (
         all(hasattr(value, name) for name in ("shape", "dtype", "__getitem__"))
-        and not any(hasattr(value, name) for name in ("__dlpack__", "GetSpacing"))
+        and not any(hasattr(value, name) for name in ("__dlpack__", "GetSpacing", "nnz"))
         and not isinstance(value, type)
         and len(value.shape) > 1
     )

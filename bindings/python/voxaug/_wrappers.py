@@ -66,7 +66,7 @@ def meta_tensor_batch(
             is one image.
     """
     changes = [Changes(*fields) for fields, _ in groups]
-    counts = [len(records) for _, records in groups]
+    rows = [number for number, (_, records) in enumerate(groups) for _ in records]
     metas = [_updated_meta(member) for member in changes]
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
@@ -79,7 +79,7 @@ def meta_tensor_batch(
 
     common = set(metas[0]).intersection(*metas)
     collated = {
-        key: columns[key] if key in columns else _repeated([meta[key] for meta in metas], counts)
+        key: columns[key] if key in columns else _repeated([meta[key] for meta in metas], rows)
         for key in metas[0]
         if key in common
     }
@@ -97,11 +97,8 @@ def meta_tensor_batch(
     return batch
 
 
-def _repeated(values: list[Any], counts: list[int]) -> Any:
-    column = []
-    for value, count in zip(values, counts, strict=True):
-        column += [value] * count
-    return _core.collate(column, True)
+def _repeated(values: list[Any], rows: list[int]) -> Any:
+    return _core.collate(list(map(values.__getitem__, rows)), True)
 
 
 @cache

@@ -72,12 +72,19 @@ FileSource::FileSource(const std::filesystem::path& path, const Dims& shape, DTy
   require(!shape.empty(), "it holds a single number, and no array");
 }
 
-void FileSource::read_part(const Region& region, std::byte* target, std::int64_t part) const {
-  within(path_.native(), [&] {
-    const File file = File::to_read(path_);
-    if (file.status() != status_) fail(ErrorKind::kFile, "it has changed since it was opened");
-    read_from(file, region, target, part);
-  });
+void FileSource::divide(std::span<const Read> reads, Tasks& tasks) const {
+  for (const Read& read : reads) {
+    for (std::int64_t part = 0; part < count_parts(read.region); ++part) {
+      tasks.emplace_back([this, &read, part] {
+        within(path_.native(), [&] {
+          const File file = File::to_read(path_);
+          if (file.status() != status_)
+            fail(ErrorKind::kFile, "it has changed since it was opened");
+          read_from(file, read.region, read.target, part);
+        });
+      });
+    }
+  }
 }
 
 Plan open_raw(const std::filesystem::path& path, const RawLayout& layout) {

@@ -27,7 +27,9 @@ class FileSource : public ParallelSource {
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  void read_part(const Region& region, std::byte* target, std::int64_t part) const final;
+  void divide(std::span<const Read> reads, Tasks& tasks) const final;
+  virtual std::int64_t count_parts(const Region& region) const = 0;
+  /// `target` is that of the whole region.
   virtual void read_from(const File& file, const Region& region, std::byte* target,
                          std::int64_t part) const = 0;
 

@@ -17,7 +17,7 @@ namespace voxaug::detail {
 
 namespace {
 
-thread_local bool works_ahead = false;
+thread_local const Working* innermost_work = nullptr;
 
 }  // namespace
 
@@ -49,7 +49,10 @@ struct Ahead::State {
 
   void run_thread() {
     pthread_setname_np(pthread_self(), "voxaug-loader");
-    works_ahead = true;
+    const Working working([this] {
+      const std::scoped_lock lock(mutex);
+      require(!is_stopped, "Loader: this pass has been stopped");
+    });
     try {
       work.around([this] { serve(); });
     } catch (...) {
@@ -89,14 +92,13 @@ Ahead::~Ahead() {
   if (state_->process != getpid()) std::ignore = state_.release();  // Its threads are not ours.
 }
 
-bool Ahead::is_own_thread() { return works_ahead; }
-
 bool Ahead::has_ended() const { return state_->taken == state_->work.count; }
 
 Ahead::Result Ahead::next(const Task& poll) {
   State& state = *state_;
   Result result;
   if (state.work.threads == 0) {
+    const Working working(poll);
     state.work.around([&] { result = state.work.make(state.taken++); });
     return result;
   }
@@ -131,6 +133,17 @@ void Ahead::stop() {
   std::map<std::int64_t, State::Outcome> unwanted;
   const std::scoped_lock again(state_->mutex);
   unwanted.swap(state_->outcomes);
+}
+
+Working::Working(Ahead::Task poll)
+    : poll_(std::move(poll)), outer_(std::exchange(innermost_work, this)) {}
+
+Working::~Working() { innermost_work = outer_; }
+
+bool Working::is_marked() { return innermost_work != nullptr; }
+
+void Working::poll() {
+  if (is_marked()) innermost_work->poll_();
 }
 
 void refuse_after_fork() {

@@ -34,12 +34,27 @@ class Ahead {
   /// Waits for the results that are under way, and drops them all. Any thread may call it.
   void stop();
 
-  /// Whether the caller is a thread of any `Ahead`.
-  static bool is_own_thread();
-
  private:
   struct State;
   std::unique_ptr<State> state_;
+};
+
+/// Marks the thread, while it exists, as one that may hold a loader's locks.
+class Working {
+ public:
+  /// `poll` throws if the work is no longer wanted.
+  explicit Working(Ahead::Task poll);
+  Working(const Working&) = delete;
+  Working& operator=(const Working&) = delete;
+  ~Working();
+
+  static bool is_marked();
+  /// For a long wait: calls the innermost `poll`.
+  static void poll();
+
+ private:
+  Ahead::Task poll_;
+  const Working* outer_;
 };
 
 /// In a process that was forked while a loader's threads ran. It lacks them, but has their locks.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "voxaug/formats/blosc.h"
+#include "voxaug/loader/ahead.h"
 
 namespace voxaug::detail {
 
@@ -44,7 +45,7 @@ Cache::Lease Cache::get(std::int64_t index) {
   if (slot.in_memory != nullptr || slot.is_skipped) return {slot.in_memory};
   if (std::optional<Lease> lease = read(slot)) return *std::move(lease);
   if (!belongs_in_folder(slot)) return make(slot, index, nullptr);
-  Draft draft(entry_path(folder_, slot.name));
+  Draft draft(entry_path(folder_, slot.name), Working::poll);
   // Another process may have made it while this one waited.
   if (std::optional<Lease> lease = read(slot)) return *std::move(lease);
   return make(slot, index, &draft);
@@ -101,28 +102,32 @@ Cache::Lease Cache::make(Slot& slot, std::int64_t index, Draft* draft) {
     use_queue([&](Queue& queue) { payload = pack_entry(entry, queue); });
     return payload;
   };
-  return within([index] { return concat("case ", index); },
-                [&]() -> Lease {
-                  use_queue([&](Queue& queue) {
-                    for (Plan& array : made->arrays) {
-                      if (array.is_external())
-                        slot.external[entry.arrays.size()] = std::exchange(array, Plan());
-                      entry.arrays.push_back(tiers_.compact(std::move(array), queue));
-                    }
-                  });
-                  const bool is_offered =
-                      draft != nullptr && made->fits_name && slot.external.empty();
-                  const bool is_stored = is_offered && draft->commit(pack());
-                  if (is_offered && !is_stored && warned_.add("folder"))
-                    cases_->warn("cannot add to " + folder_.string() +
-                                 ", so what it lacks is cached for this run alone");
-                  slot.in_scratch = {};
-                  slot.is_damaged = false;
-                  const auto prepared = settle(slot, entry, [&] { return made->rest; });
-                  if (!is_stored && slot.in_memory == nullptr)
-                    slot.in_scratch = scratch_.add(pack());
-                  return {prepared};
-                });
+  return within(
+      [index] { return concat("case ", index); },
+      [&]() -> Lease {
+        use_queue([&](Queue& queue) {
+          for (Plan& array : made->arrays) {
+            if (array.is_external())
+              slot.external[entry.arrays.size()] = std::exchange(array, Plan());
+            entry.arrays.push_back(tiers_.compact(std::move(array), queue));
+          }
+        });
+        if (!folder_.empty() && !slot.external.empty() && warned_.add("external")) {
+          cases_->warn(
+              "cache_dir does not hold the cases with a volume that is read by region, so "
+              "their cached steps run, and their indices are built, in every run");
+        }
+        const bool is_offered = draft != nullptr && made->fits_name && slot.external.empty();
+        const bool is_stored = is_offered && draft->commit(pack());
+        if (is_offered && !is_stored && warned_.add("folder"))
+          cases_->warn("cannot add to " + folder_.string() +
+                       ", so what it lacks is cached for this run alone");
+        slot.in_scratch = {};
+        slot.is_damaged = false;
+        const auto prepared = settle(slot, entry, [&] { return made->rest; });
+        if (!is_stored && slot.in_memory == nullptr) slot.in_scratch = scratch_.add(pack());
+        return {prepared};
+      });
 }
 
 std::shared_ptr<const Case> Cache::settle(

@@ -12,7 +12,7 @@ namespace {
 /// By default. Each holds a whole case in memory, beyond the budgets.
 constexpr int kMostWorkers = 8;
 
-const LoaderOptions& checked(const LoaderOptions& options, std::int64_t count) {
+LoaderOptions checked(LoaderOptions options, std::int64_t count) {
   check_options(options, count);
   return options;
 }
@@ -27,6 +27,10 @@ Feed::Feed(std::shared_ptr<Cases> cases, const LoaderOptions& options, const Pro
       process_(getpid()),
       order_(options, fill(progress), cases_->size()) {}
 
+std::function<void(const Ahead::Task&)> Feed::around(Cases::Job job) const {
+  return [cases = cases_, job](const Ahead::Task& work) { cases->on_thread(job, work); };
+}
+
 /// Its results are null for the cases that are skipped.
 Ahead::Work Feed::settling(std::vector<std::int64_t> indices, int threads) {
   return {.count = std::ssize(indices),
@@ -35,7 +39,7 @@ Ahead::Work Feed::settling(std::vector<std::int64_t> indices, int threads) {
               [this, indices = std::move(indices)](std::int64_t k) {
                 return cache_.get(indices[k]).prepared ? std::make_shared<bool>() : nullptr;
               },
-          .around = [this](const auto& work) { cases_->on_thread(Cases::Job::kPreparing, work); }};
+          .around = around(Cases::Job::kPreparing)};
 }
 
 std::vector<std::int64_t> Feed::fill(const Progress& progress) {
@@ -68,56 +72,63 @@ CachedBytes Feed::cached_bytes() {
 
 std::unique_ptr<Pass> Feed::pass(const Visits& epoch, std::int64_t first, const Make& make) {
   refuse_if_forked_within_pass();
-  std::vector<Visits> batches = order_.in_batches(epoch);
-  batches.erase(batches.begin(), batches.begin() + std::min(first, std::ssize(batches)));
+  const std::int64_t size = options_.batch_size;
+  const std::int64_t batches = order_.batches_in(std::ssize(epoch));
+  first = std::min(first, batches);
+  const auto running = [this](bool has_threads) { return has_threads ? threads_run_ : nullptr; };
+
   std::vector<std::int64_t> upcoming;
   if (options_.fill == LoaderOptions::Fill::kDuring && workers_ > 0) {
-    for (const Visits& visits : batches) {
-      for (const Visit& visit : visits) upcoming.push_back(visit.index);
-    }
+    for (std::size_t k = first * size; k < epoch.size(); ++k) upcoming.push_back(epoch[k].index);
   }
   // An error here comes again when the batch asks for that case.
   Ahead::Work filling = settling(upcoming, workers_);
-  filling.make = [feed = shared_from_this(), running = upcoming.empty() ? nullptr : threads_run_,
-                  upcoming, settle = filling.make](std::int64_t k) {
+  filling.make = [feed = shared_from_this(), token = running(!upcoming.empty()), upcoming,
+                  settle = filling.make](std::int64_t k) {
     Cache& cache = feed->cache_;
     return cache.is_settled(upcoming[k]) || cache.is_listed(upcoming[k]) ? nullptr : settle(k);
   };
-  const std::int64_t count = std::ssize(batches);
-  const bool has_thread = options_.prefetch > 0 && count > 0;
-  return std::make_unique<Pass>(
-      std::move(filling),
-      Ahead::Work{
-          .count = count,
-          .threads = std::min(options_.prefetch, 1),
-          .depth = options_.prefetch,
-          .make = [feed = shared_from_this(), running = has_thread ? threads_run_ : nullptr, make,
-                   all = std::move(batches)](
-                      std::int64_t k) { return feed->batch(all[k], make, true); },
-          .around = [this](const auto& work) { cases_->on_thread(Cases::Job::kBatching, work); }});
+
+  const auto make_batch = [feed = shared_from_this(), epoch, first, size, make,
+                           token =
+                               running(options_.prefetch > 0 && first < batches)](std::int64_t k) {
+    const std::int64_t start = (first + k) * size;
+    return feed->batch(epoch, start, std::min(start + size, std::ssize(epoch)), make);
+  };
+  return std::make_unique<Pass>(std::move(filling),
+                                Ahead::Work{.count = batches - first,
+                                            .threads = std::min(options_.prefetch, 1),
+                                            .depth = options_.prefetch,
+                                            .make = make_batch,
+                                            .around = around(Cases::Job::kBatching)});
 }
 
-Ahead::Result Feed::replay(const Visits& visits, const Make& make) {
+Ahead::Result Feed::replay(const Visits& visits, const Make& make, const Ahead::Task& poll) {
   refuse_if_forked_within_pass();
-  Ahead::Result result;
-  cases_->on_thread(Cases::Job::kBatching, [&] { result = batch(visits, make, false); });
-  return result;
+  return Ahead({.count = 1,
+                .make = [&](std::int64_t /*k*/) { return batch(visits, 0, visits.size(), make); },
+                .around = around(Cases::Job::kBatching)})
+      .next(poll);
 }
 
-Ahead::Result Feed::batch(Visits visits, const Make& make, bool substitutes) {
+Ahead::Result Feed::batch(const Visits& epoch, std::size_t first, std::size_t end,
+                          const Make& make) {
+  const std::shared_ptr<bool> token = threads_run_;
+  Visits visits(&epoch[first], &epoch[end - 1] + 1);
   std::vector<std::int64_t> unsettled;
   for (const Visit& visit : visits) {
     if (!cache_.is_settled(visit.index)) unsettled.push_back(visit.index);
   }
   if (unsettled.size() > 1 && workers_ > 1) {
-    for (Ahead workers(settling(unsettled, workers_)); !workers.has_ended();) workers.next([] {});
+    for (Ahead workers(settling(unsettled, workers_)); !workers.has_ended();)
+      workers.next(Working::poll);
   }
   // A block is verified when it is read, so damage shows only while the steps run.
   for (std::size_t rebuilds = 0;; ++rebuilds) {
     Prepared prepared;
     std::vector<std::shared_ptr<const EntryFile>> files;
-    for (Visit& visit : visits) {
-      Cache::Lease leased = lease(visit, substitutes);
+    for (std::size_t k = 0; k < visits.size(); ++k) {
+      Cache::Lease leased = lease(epoch, first + k, visits[k].index);
       prepared.push_back(std::move(leased.prepared));
       files.push_back(std::move(leased.file));
     }
@@ -136,17 +147,13 @@ Ahead::Result Feed::batch(Visits visits, const Make& make, bool substitutes) {
   }
 }
 
-Cache::Lease Feed::lease(Visit& visit, bool substitutes) {
-  const std::vector<std::int64_t>& usable = order_.usable();
-  for (std::size_t tries = 0; tries <= usable.size(); ++tries) {
-    Cache::Lease leased = cache_.get(visit.index);
-    if (leased.prepared != nullptr) return leased;
-    require(substitutes, "Loader: case ", visit.index, " has been skipped");
-    const auto next = std::ranges::upper_bound(usable, visit.index);
-    visit.index = next == usable.end() ? usable.front() : *next;
+Cache::Lease Feed::lease(const Visits& epoch, std::size_t number, std::int64_t& index) {
+  for (std::size_t later = 0; later < epoch.size(); ++later) {
+    index = epoch[(number + later) % epoch.size()].index;
+    if (Cache::Lease leased = cache_.get(index); leased.prepared != nullptr) return leased;
   }
-  fail(ErrorKind::kValue, "Loader: rank ", options_.rank, " of ", options_.world_size,
-       " has no usable case among ", cases_->size());
+  fail(ErrorKind::kValue, "Loader: case ", epoch[number].index,
+       " has been skipped, and no other can take its place");
 }
 
 void Feed::refuse_if_forked_within_pass() {

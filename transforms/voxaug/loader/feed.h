@@ -41,24 +41,27 @@ class Feed : public std::enable_shared_from_this<Feed> {
   const Order& order() const { return order_; }
   CachedBytes cached_bytes();
 
-  /// The batches of an epoch from `first` on. A case that is skipped gives its place to the next
-  /// one that is not.
+  /// The batches of an epoch from `first` on. A case that is skipped gives its place to the epoch's
+  /// next one that is not.
   std::unique_ptr<Pass> pass(const Visits& epoch, std::int64_t first, const Make& make);
   /// One batch, on this thread.
-  Ahead::Result replay(const Visits& visits, const Make& make);
+  Ahead::Result replay(const Visits& visits, const Make& make, const Ahead::Task& poll);
 
  private:
   std::vector<std::int64_t> fill(const Progress& progress);
+  std::function<void(const Ahead::Task&)> around(Cases::Job job) const;
   Ahead::Work settling(std::vector<std::int64_t> indices, int threads);
-  Ahead::Result batch(Visits visits, const Make& make, bool substitutes);
-  Cache::Lease lease(Visit& visit, bool substitutes);
+  /// The visits from `first` up to `end` of an epoch.
+  Ahead::Result batch(const Visits& epoch, std::size_t first, std::size_t end, const Make& make);
+  /// The case of one of its visits, whose index changes if that is skipped.
+  Cache::Lease lease(const Visits& epoch, std::size_t number, std::int64_t& index);
   void refuse_if_forked_within_pass();
 
   std::shared_ptr<Cases> cases_;
   LoaderOptions options_;
   int workers_;
   Cache cache_;
-  /// Each pass with threads holds it.
+  /// Held by each pass with threads, and while a batch is made.
   std::shared_ptr<bool> threads_run_ = std::make_shared<bool>();
   std::atomic<int> process_;
   std::mutex generators_;

@@ -57,7 +57,8 @@ Loader::Epoch Loader::epoch(std::int64_t number, std::span<const std::int64_t> i
 Batch Loader::replay(std::int64_t case_index, std::int64_t epoch) const {
   const detail::Visits visits =
       feed_->order().visits_to(case_index, detail::as_seed(seed_), counted("epoch", epoch));
-  return std::move(*std::static_pointer_cast<Batch>(feed_->replay(visits, batch_maker(cases_))));
+  return std::move(
+      *std::static_pointer_cast<Batch>(feed_->replay(visits, batch_maker(cases_), [] {})));
 }
 
 Loader::Epoch::Iterator Loader::Epoch::begin() {

@@ -87,8 +87,6 @@ std::int64_t Order::cases_per_epoch() const {
                                     : divide(total_, options_.world_size);
 }
 
-std::int64_t Order::size() const { return divide(cases_per_epoch(), options_.batch_size); }
-
 Visits Order::permutation(const Seed& seed, std::int64_t epoch) const {
   std::vector<std::int64_t> cases = usable_;
   Random random(seed_of(seed, {epoch}));
@@ -125,13 +123,6 @@ Visits Order::with_replacement(const Seed& seed, std::int64_t epoch) const {
     }
   }
   return visits;
-}
-
-std::vector<Visits> Order::in_batches(const Visits& visits) const {
-  std::vector<Visits> batches(divide(std::ssize(visits), options_.batch_size));
-  for (std::size_t k = 0; k < visits.size() && k / options_.batch_size < batches.size(); ++k)
-    batches[k / options_.batch_size].push_back(visits[k]);
-  return batches;
 }
 
 Visits Order::visits(const Seed& seed, std::int64_t epoch) const {

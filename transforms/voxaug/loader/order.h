@@ -35,7 +35,7 @@ class Order {
   Order(const LoaderOptions& options, std::vector<std::int64_t> usable, std::int64_t count);
 
   /// The number of batches, which does not depend on the rank or on what it has skipped.
-  std::int64_t size() const;
+  std::int64_t size() const { return batches_in(cases_per_epoch()); }
   /// The number of cases that is divided among the ranks.
   std::int64_t total() const { return total_; }
   const std::vector<std::int64_t>& usable() const { return usable_; }
@@ -45,7 +45,8 @@ class Order {
   /// the rank is part of each seed.
   Visits sample(const Seed& seed, std::int64_t epoch, std::span<const std::int64_t> sampled,
                 bool is_shard) const;
-  std::vector<Visits> in_batches(const Visits& visits) const;
+  /// How many batches so many visits make.
+  std::int64_t batches_in(std::int64_t visits) const { return divide(visits, options_.batch_size); }
   /// All that this rank makes to one case.
   Visits visits_to(std::int64_t index, const Seed& seed, std::int64_t epoch) const;
 

@@ -17,7 +17,7 @@ void visit_plans(Sample& sample, Visitor visit) {
 void add_paths(const Value& value, std::vector<std::string>& paths) {
   std::error_code ignored;
   if (const auto* text = value.get_if<std::string>();
-      text && std::filesystem::exists(*text, ignored))
+      text != nullptr && std::filesystem::exists(*text, ignored))
     paths.push_back(*text);
   if (const auto* list = value.get_if<Value::List>()) {
     for (const Value& element : *list) add_paths(element, paths);
@@ -33,13 +33,23 @@ std::vector<std::string> paths_in(const Sample& sample) {
   return paths;
 }
 
+/// How the paths of the first case spell `root`. Empty if they do not.
+std::string spelling_of(const std::filesystem::path& root, const Samples& data) {
+  for (const std::string& path : paths_in(data.empty() ? Sample() : data.front())) {
+    const std::filesystem::path place = Stamps(root).place_of(path);
+    if (place.is_relative() && path.ends_with(place.native()))
+      return path.substr(0, path.size() - place.native().size());
+  }
+  return "";
+}
+
 }  // namespace
 
 SampleCases::SampleCases(Samples data, const Compose& chain, LoaderOptions options)
     : data_(std::move(data)),
       split_(chain),
       options_(std::move(options)),
-      codec_(split_.prefix->steps(), options_.data_root),
+      codec_(split_.prefix->steps(), spelling_of(options_.data_root, data_)),
       listed_(chain.row_keys()) {
   if (!options_.cache_dir.empty())
     fingerprint_ = concat(split_.fingerprint(options_.cache_key), encode(options_.cache_dtype));
@@ -61,7 +71,8 @@ std::string SampleCases::name(std::int64_t index) {
       is_private = true;
       facts.emplace_back(index);
     } else if (const Tensor& array = plan.tensor(); is_private) {
-      facts.emplace_back(concat(array.data(), array.dtype(), array.shape(), array.strides()));
+      facts.emplace_back(concat(reinterpret_cast<std::uintptr_t>(array.data()), array.dtype(),
+                                array.shape(), array.strides()));
     } else {
       use_context([&](Context& context) {
         Queue queue(context);
@@ -71,9 +82,8 @@ std::string SampleCases::name(std::int64_t index) {
   });
   for (const VoxelIndex& voxels : indices) facts.emplace_back(digest_of(voxels.encode()));
   // One relative path names another file in another working directory.
-  for (const std::string& path : paths_in(sample)) {
-    if (options_.data_root.empty()) facts.emplace_back(std::filesystem::absolute(path).string());
-  }
+  for (const std::string& path : paths_in(sample))
+    facts.emplace_back(Stamps(options_.data_root).place_of(path).string());
   return (is_private ? std::string(1, kPrivate) : "") + digest_of(encode_value(facts));
 }
 

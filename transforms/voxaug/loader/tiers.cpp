@@ -68,7 +68,9 @@ CachedBytes Tiers::used() const {
 
 CacheEntry::Array Tiers::compact(Plan array, Queue& queue) const {
   const DType dtype = array.dtype();
-  if (!rounds_ || !is_volume(array) || !is_floating(dtype) || size_of(dtype) <= 2)
+  // A short last axis is that of matrices or of coordinates.
+  if (!rounds_ || !is_volume(array) || array.length(array.rank() - 1) <= 4 || !is_floating(dtype) ||
+      size_of(dtype) <= 2)
     return {std::move(array), dtype};
   const Tensor values = array.read(queue);
   if (whole_type_of(values)) return {Plan(values), dtype};
@@ -83,7 +85,7 @@ void Tiers::load(CacheEntry::Array& array, Tier tier, Queue& queue) const {
   const bool goes_to_gpu = tier == Tier::kGpu && is_volume(voxels);
   const Device home = is_volume(voxels) ? Device::cpu() : voxels.device();
   const Device device = goes_to_gpu ? device_ : home;
-  if (!voxels.is_unread() && voxels.device() == device) return;
+  if (!voxels.is_pending() && voxels.device() == device) return;
   // A whole volume would not fit the pinned memory through which regions go.
   const DType dtype = type_in_memory(array);
   if (voxels.is_unread()) voxels.resolve(queue);

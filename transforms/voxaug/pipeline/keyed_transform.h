@@ -143,6 +143,8 @@ class KeyedTransform : public Transform {
   void record(Image& image, std::string_view step, const Dims& original_size,
               Details details) const {
     if (!image.meta.keeps_history()) return;
+    constexpr std::size_t kUsualRecords = 8;  // They are large, and slow to move as the list grows.
+    image.meta.history.reserve(kUsualRecords);
     image.meta.history.push_back({.name = std::string(step),
                                   .id = id(),
                                   .original_size = original_size,

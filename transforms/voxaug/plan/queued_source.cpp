@@ -13,7 +13,7 @@ struct QueuedSource::UploadJob {
 
   /// Goes in rounds, so that one is on the bus while the next is read.
   static void run(Backend& backend, std::span<const UploadJob> jobs) {
-    constexpr std::size_t kRoundBytes = std::size_t{32} << 20U;
+    const std::size_t kRoundBytes = std::size_t(getenv("RB") ? atoi(getenv("RB")) : 32) << 20U;
     constexpr std::size_t kAlignment = 256;
     while (!jobs.empty()) {
       std::vector<Backend::Piece> pieces;
@@ -56,25 +56,20 @@ Promised QueuedSource::fetch(const Region& region, Device device, Queue& queue) 
                                                  {.writes = {voxels}})};
 }
 
-struct ParallelSource::ReadJob {
-  const ParallelSource* source = nullptr;
-  Region region;
-  std::byte* target = nullptr;
-
-  static void run(Backend& /*host*/, std::span<const ReadJob> jobs) {
-    std::vector<std::int64_t> starts{0};
-    for (const ReadJob& job : jobs)
-      starts.push_back(starts.back() + job.source->count_parts(job.region));
-    parallel_for(starts.back(), [&](std::int64_t task) {
-      const auto start = std::ranges::upper_bound(starts, task) - 1;
-      const ReadJob& job = jobs[start - starts.begin()];
-      job.source->read_part(job.region, job.target, task - *start);
-    });
+void ParallelSource::Read::run(Backend& /*host*/, std::span<const Read> reads) {
+  Tasks tasks;
+  // The patches of one array are neighbours.
+  for (auto first = reads.begin(); first != reads.end();) {
+    const auto end = std::find_if(first, reads.end(),
+                                  [&](const Read& read) { return read.source != first->source; });
+    first->source->divide({first, end}, tasks);
+    first = end;
   }
-};
+  parallel_for(std::ssize(tasks), [&](std::int64_t task) { tasks[task](); });
+}
 
 int ParallelSource::push(const Region& region, const Tensor& target, Queue& queue) const {
-  const ReadJob job{this, region, static_cast<std::byte*>(target.data())};
+  const Read job{this, region, static_cast<std::byte*>(target.data())};
   return queue.push(0, Device::cpu(), job, {.writes = {target}});
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "voxaug/backend/backend.h"
 #include "voxaug/plan/plan.h"
 #include "voxaug/plan/source.h"
 
@@ -22,19 +25,27 @@ class QueuedSource : public Source {
   virtual int push(const Region& region, const Tensor& target, Queue& queue) const = 0;
 };
 
-/// A source that reads a region in independent parts, on the threads of the pool.
+/// A source that divides its reads into tasks, for the threads of the pool.
 class ParallelSource : public QueuedSource {
  public:
   using QueuedSource::QueuedSource;
 
- private:
-  struct ReadJob;
+ protected:
+  /// Also the job. Its target is in C order.
+  struct Read {
+    const ParallelSource* source = nullptr;
+    Region region;
+    std::byte* target = nullptr;
 
+    static void run(Backend& host, std::span<const Read> reads);
+  };
+  using Tasks = std::vector<std::function<void()>>;
+
+ private:
   int push(const Region& region, const Tensor& target, Queue& queue) const final;
 
-  virtual std::int64_t count_parts(const Region& region) const = 0;
-  /// `target` is that of the whole region.
-  virtual void read_part(const Region& region, std::byte* target, std::int64_t part) const = 0;
+  /// Adds independent tasks that together do `reads`, which outlive them.
+  virtual void divide(std::span<const Read> reads, Tasks& tasks) const = 0;
 };
 
 }  // namespace voxaug::detail

@@ -70,7 +70,9 @@ Value::Dict crop_to(Image& image, const Region& region) {
     cut.push_back(shape[axis] - end);
   }
   image.crop(start, size);
-  return image.meta.keeps_history() ? Value::Dict{{"cropped", cut}} : Value::Dict{};
+  Value::Dict details;
+  if (image.meta.keeps_history()) details.emplace_back("cropped", cut);
+  return details;
 }
 
 void note_region(const Region& region, Run& run) {

@@ -65,6 +65,8 @@ def run(options: argparse.Namespace) -> int:
     options.workers = options.workers or _default_workers()
     if _fill.is_wanted(options):
         return _fill.run(options, rank, world_size)
+    if options.dataset.is_file():
+        raise Error(f"{options.dataset} is no folder; a CSV file needs --cache")
     options.format = options.format or "nii.gz"
     listing = Listing(options.dataset)
     cases = listing.cases

@@ -72,8 +72,9 @@ class Batches:
         """A foreign step may change anything in place, and the consumer what is not collated."""
         if self._copies_all:
             return {key: copy.deepcopy(value) for key, value in sample.items()}
-        if not (listed := listed_keys(sample, self._row_keys)):
+        if not (self._row_keys or self._cases.has_attached):
             return sample
+        listed = listed_keys(sample, self._row_keys)
         return {
             key: copy.deepcopy(value) if str(key) in listed else value
             for key, value in sample.items()

@@ -1,12 +1,11 @@
 """What the cache in C++ asks of Python about the cases. Several threads ask at once."""
 
 import json
-import sys
 import threading
 import warnings
 from collections.abc import Hashable, Mapping
+from contextvars import copy_context
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,18 +13,17 @@ from voxaug import _core
 from voxaug._attached import Attached
 from voxaug._errors import DeviceError, Error, FileError, UnsupportedError, WrongTypeError
 from voxaug._loader.arguments import Settings
+from voxaug._loader.arrays import array_in, as_held, is_huge
 from voxaug._loader.data import Fetched
 from voxaug._loader.memory import bytes_in
 from voxaug._loader.names import Names, spellings_of
 from voxaug._loader.naming import naming
+from voxaug._loader.seeds import changed_generators, global_states
 from voxaug._loader.sources import announcing
 from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
 from voxaug._loader.values import Encoder, Sample, decode, digest_of
-from voxaug._volume import is_sliced
-
-_LEAST_READ_BY_REGION = 1 << 16
-"""The bytes from which any array, such as a list of positions, is stored as a volume is."""
+from voxaug.transforms import _monai
 
 
 class Cases:
@@ -36,7 +34,7 @@ class Cases:
         self._split = split
         self._settings = settings
         self._streams = streams
-        self._roots = spellings_of(settings.data_root)
+        self._roots = spellings_of(settings.data_root, data)
         self._steps = self._fingerprint()
         self._names = Names(data, self._steps, self._roots)
         self._fetching, self._noting = threading.Lock(), threading.Lock()
@@ -44,6 +42,7 @@ class Cases:
         # A thread waits in this call, and must not keep the steps from being collected.
         self.on_thread = streams.on_thread
         self.is_filling = True
+        self.has_attached = False
         self.array_keys: dict[Hashable, None] = {}
         """Those under which any case has a `Volume`. It is replaced, and never changed."""
 
@@ -61,7 +60,7 @@ class Cases:
         self._require_steady_item(index)
         try:
             with naming(index, self._data):
-                sample = self._run_steps(index)
+                sample = copy_context().run(self._run_steps, index)
         except Error as error:
             # A lack of memory, or a failing GPU, is no fault of the case.
             if self._settings.on_error == "raise" or isinstance(error, MemoryError | DeviceError):
@@ -93,12 +92,20 @@ class Cases:
     def _require_steady_item(self, index: int) -> None:
         """A dataset may augment its items itself, which a cache would freeze. One is tried."""
         with self._fetching:
+            if self._is_steady:
+                return
+            before = global_states()
             try:
-                self._is_steady = self._is_steady or (
-                    digest_of(self._data[index]) == digest_of(self._data[index])
-                )
+                self._is_steady = digest_of(self._data[index]) == digest_of(self._data[index])
             except Exception:  # Preparing the case reports it, or skips it.
                 return
+            # Once the epochs have begun, the training draws from them too.
+            for name in changed_generators(before) if self.is_filling and self._is_steady else ():
+                warnings.warn(
+                    f"Loader: the dataset draws from the global generator of {name}, but each item "
+                    "is fetched once and cached; move what is random to the loader's chain",
+                    stacklevel=1,
+                )
         if not self._is_steady:
             raise Error(
                 f"Loader: the dataset gave two different items for index {index}, but each is "
@@ -112,34 +119,38 @@ class Cases:
         return f"{self._split.fingerprint(settings.cache_key)} {settings.cache_dtype}"
 
     def _run_steps(self, index: int) -> Sample:
+        _monai.own_tracking.set(self._split.tracking)
         with self._fetching:  # A dataset of torch's expects a process to itself.
             case = dict(self._data[index])
-        prepare = partial(self._split.prepare, case)
+        # A map that a step makes is cached like any array, since each would keep a file open.
+        has_map = any(isinstance(array_in(value), np.memmap) for value in case.values())
+        prepare = partial(self._split.prepare, dict(case), slices_maps=has_map)
         sample = announcing(case, prepare) if self._settings.cache_dir else prepare()
         if not isinstance(sample, Mapping):
             raise WrongTypeError(
                 f"the cached steps must give a dictionary, got {type(sample).__name__}"
             )
         self._streams.wait_for(sample)
-        return {key: _core.Volume(one) if _is_array(one) else one for key, one in sample.items()}
+        held = {key: as_held(value, slices_maps=has_map) for key, value in sample.items()}
+        for key in held.keys() & case.keys():
+            if is_huge(case[key]) and isinstance(held[key], _core.Volume):
+                self._warn_if_read_whole(key, held[key])
+        return held
+
+    def _warn_if_read_whole(self, key: Hashable, volume: _core.Volume) -> None:
+        if not volume._is_external:
+            cause = "a cached step needs all of it"
+        elif self._split.rest_begins_in_python():
+            cause = "for each batch, since a foreign step comes before any native crop"
+        else:
+            return
+        warnings.warn(f"Loader: the volume under {key!r} is read whole: {cause}", stacklevel=1)
 
     def _noted(self, sample: Sample) -> Sample:
+        if any(isinstance(value, Attached) for value in sample.values()):
+            self.has_attached = True
         keys = [key for key, value in sample.items() if isinstance(value, _core.Volume)]
         if not all(key in self.array_keys for key in keys):
             with self._noting:
                 self.array_keys = self.array_keys | dict.fromkeys(keys)
         return sample
-
-
-def _is_array(value: Any) -> bool:
-    """Whether C++ is to hold it. It does with all that has channels and two or more axes."""
-    if isinstance(value, _core.Volume) or is_sliced(value):
-        return True
-    if not hasattr(value, "__dlpack__") or isinstance(value, Attached):
-        return False
-    return len(value.shape) > 2 or (
-        isinstance(value, np.ndarray | getattr(sys.modules.get("torch"), "Tensor", np.ndarray))
-        and value.nbytes >= _LEAST_READ_BY_REGION
-        and not getattr(value, "is_cuda", False)
-        and any(kind in str(value.dtype) for kind in ("int", "float32", "float64"))
-    )

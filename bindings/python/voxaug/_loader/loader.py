@@ -171,6 +171,8 @@ class Loader:
             self.set_epoch(wanted)
         if self._position.has_begun:
             self._position = _Position(self.epoch + 1)
+        if self._sampling and len(self) == 0:
+            warnings.warn("Loader: the sampler's cases fill no batch", stacklevel=2)
         position = self._position
         position.has_begun = True
         made = engine.run(self._seed, position.epoch, position.delivered, self._sampling)
@@ -192,7 +194,7 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass this epoch. A position loaded within it is kept."""
         if self._position.has_begun or epoch != self.epoch:
-            self._position = _Position(at_least("epoch", epoch, 0, _LAST_EPOCH))
+            self._move_to(_Position(at_least("epoch", epoch, 0, _LAST_EPOCH)))
 
     @property
     def sampler(self) -> "Loader":
@@ -221,7 +223,8 @@ class Loader:
         self._seed_is_own = False
         if batch > 0:
             self._require_layout(state.get("layout"))
-        self._seed, self._position = seed, _Position(epoch, batch)
+        self._seed = seed
+        self._move_to(_Position(epoch, batch))
 
     def replay(self, case_index: int, epoch: int | None = None) -> Any:
         """The patches that one case gives in an epoch, as a batch. None is `self.epoch`."""
@@ -247,6 +250,12 @@ class Loader:
             self._prepared = None
         if self._prepared is None:
             rank = known or _ranks.announced_rank()
+            if not known and rank[1] > 1 and "WORLD_SIZE" not in os.environ:
+                warnings.warn(
+                    f"Loader: this is Slurm's task {rank[0]} of {rank[1]}, and takes its share of "
+                    "the cases; pass world_size=1 for all of them",
+                    stacklevel=3,
+                )
             if self._seed_is_own and rank[1] > 1 and not self._sampling:
                 raise Error("Loader: the ranks need one seed; give it, or call set_determinism")
             self._prepared = Engine(
@@ -258,6 +267,11 @@ class Loader:
                 progress=self._progress,
             )
         return self._prepared
+
+    def _move_to(self, position: _Position) -> None:
+        self._position = position
+        if self._sampling:
+            self._sampling.set_epoch(position.epoch)
 
     def _verify(self) -> int:
         """Gives each case of this rank a current entry, and counts those that have one."""

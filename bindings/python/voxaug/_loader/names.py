@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from voxaug._image import Image
+from voxaug._errors import Error
+from voxaug._loader.arrays import array_in
 from voxaug._loader.data import Fetched
 from voxaug._loader.fingerprint import describe
-from voxaug._loader.sources import paths_in
+from voxaug._loader.sources import paths_in, with_files
 from voxaug._loader.values import Encoder, Sample, digest_of
 from voxaug._volume import is_sliced
 
@@ -39,15 +40,16 @@ class Names:
         private = _PRIVATE + hashlib.sha256(identity).hexdigest()[:24]
         if self._steps is None:
             return private
-        if any(is_sliced(one.array if isinstance(one, Image) else one) for one in objects):
+        if not objects:
+            return self._lasting_name(case)
+        case = with_files(case)
+        if any(is_sliced(array_in(value)) for value in case.values()):
             warnings.warn(
-                "Loader: cache_dir cannot tell when a volume that is read by region changes, so "
+                "Loader: cache_dir cannot tell when a volume that is read by slicing changes, so "
                 "the cases that have one are prepared in every run",
                 stacklevel=1,
             )
             return private
-        if not objects:
-            return self._lasting_name(case)
         if private not in self._lasting:
             self._lasting[private] = self._lasting_name(case)
         return self._lasting[private]
@@ -58,9 +60,22 @@ class Names:
         return digest_of([self._steps, case, Encoder(self._roots[-1:])(places)], self._roots)[:32]
 
 
-def spellings_of(root: str) -> list[str]:
-    """How the paths under `data_root` may start: as it was given, or absolute."""
-    return [f"{one.rstrip('/')}/" for one in (root, os.path.abspath(root)) if root]  # noqa: PTH100
+def spellings_of(root: str, data: list[Sample] | Fetched) -> list[str]:
+    """How the paths under `data_root` start: as the cases have it, and absolute."""
+    if not root:
+        return []
+    absolute = _with_slash(os.path.abspath(root))  # noqa: PTH100 (links stay as they are)
+    if isinstance(data, Fetched):
+        return [_with_slash(root), absolute]
+    for path in (path for case in data for path in paths_in(with_files(case))):
+        whole = os.path.abspath(path)  # noqa: PTH100
+        if whole.startswith(absolute) and path.endswith(inside := whole.removeprefix(absolute)):
+            return [path.removesuffix(inside), absolute]
+    raise Error(f"Loader: data_root is {root}, but no case names a file in it")
+
+
+def _with_slash(folder: str) -> str:
+    return f"{folder.rstrip('/')}/"
 
 
 def _identity(value: Any, objects: list[Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from voxaug import _core
 from voxaug._errors import Error
+from voxaug._volume import Volume
 
 _Result = TypeVar("_Result")
 
@@ -20,7 +21,7 @@ _LONGEST_HEADER = 1 << 20
 
 def announcing(case: Any, make: Callable[[], _Result]) -> _Result:
     """Does `make()`, and tells the cache of the files that a foreign reader may have opened."""
-    named = list(paths_in(case))
+    named = list(paths_in(with_files(case)))
     for path in named:
         # Before the file is read, so that a change while it is read shows later.
         _core.announce_read(path)
@@ -30,6 +31,24 @@ def announcing(case: Any, make: Callable[[], _Result]) -> _Result:
         if path not in opened:
             _announce_files_behind(Path(path))
     return result
+
+
+def with_files(case: Any) -> Any:
+    """With each array that is known to be a part of a file replaced by where it lies."""
+    return {key: _place_of(value) for key, value in case.items()}
+
+
+def _place_of(value: Any) -> Any:
+    if isinstance(value, Volume):
+        return "volume", str(value._path)
+    # One that can be written to may differ from its file.
+    if not (isinstance(value, np.memmap) and value.mode == "r" and value.filename):
+        return value
+    whole = value
+    while isinstance(whole.base, np.memmap):
+        whole = whole.base
+    offset = value.offset + value.ctypes.data - whole.ctypes.data
+    return "map", str(value.filename), offset, value.shape, value.strides, value.dtype.str
 
 
 def paths_in(value: Any) -> Iterator[str]:

@@ -5,7 +5,6 @@ import hashlib
 import json
 import warnings
 from collections.abc import Sequence
-from contextvars import copy_context
 from typing import Any
 
 import voxaug.transforms as T
@@ -38,11 +37,9 @@ class Split:
         """Those that a batch lists, even if only cached steps name them."""
         return self._whole._row_keys()
 
-    def prepare(self, case: Any) -> Any:
+    def prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """Runs the prefix. Many threads may call this at once."""
-        context = copy_context()
-        context.run(_monai.own_tracking.set, self.tracking)
-        return context.run(self._prefix._prepare, case)
+        return self._prefix._prepare(case, slices_maps=slices_maps)
 
     def can_prepare(self) -> bool:
         """A foreign step goes by the tracking of the whole process."""
@@ -53,6 +50,9 @@ class Split:
 
     def rest(self, *first: Any) -> T.Compose:
         return self._chain_of([*first, *self._rest])
+
+    def rest_begins_in_python(self) -> bool:
+        return bool(self._rest) and not as_part(self._rest[0])
 
     def has_foreign_rest(self) -> bool:
         return not all(map(as_part, self._rest))

@@ -126,9 +126,8 @@ def _on_gpus(value: Any) -> Iterator[tuple[_Place, Any]]:
     if isinstance(value, Wrapped):
         value = value.array
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        plain = value.as_tensor() if hasattr(value, "as_tensor") else value
-        if plain.is_cuda:
-            yield _Place("torch", plain.get_device()), plain
+        if (gpu := _core.gpu_of(value)) is not None:
+            yield _Place("torch", gpu), value
     elif isinstance(value, (list, tuple, Mapping)):
         for element in value.values() if isinstance(value, Mapping) else value:
             if not isinstance(element, (str, int, float)):  # Most are, and a call costs more.

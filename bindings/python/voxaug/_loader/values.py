@@ -43,7 +43,8 @@ class Encoder:
     def __call__(self, value: Any) -> Any:
         if isinstance(value, str) and not isinstance(value, Enum):
             for number, root in enumerate(self._roots):
-                if value.startswith(root):
+                # Any text starts with the working directory's empty spelling.
+                if value.startswith(root) and (root or _is_relative_path(value)):
                     return ["rooted", number, value.removeprefix(root)]
             return value
         if isinstance(value, Enum):
@@ -109,6 +110,10 @@ class Encoder:
         return ["tensor", self(stored.numpy()), self(tensor.dtype)]
 
 
+def _is_relative_path(text: str) -> bool:
+    return "." in text and not text.startswith("/") and os.path.exists(text)  # noqa: PTH110
+
+
 def digest_of(value: Any, roots: Sequence[str] = ()) -> str:
     encode = Encoder(roots)
     digest = hashlib.sha256(json.dumps(encode(value)).encode())
@@ -155,7 +160,7 @@ def decode(value: Any, payload: Any, indices: Sequence[VoxelIndex], roots: Seque
 
 
 def _volume(like: Any, is_cupy: bool) -> Volume:
-    volume = Volume(like)
+    volume = Volume(like, False)
     volume._is_cupy = is_cupy
     return volume
 

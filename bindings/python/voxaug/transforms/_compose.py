@@ -123,12 +123,12 @@ class Compose(Seeded, _monai.Compose, Undoable):
         )
         return _core.batch_chain(steps, samples, _monai.tracking(), listed, seeds, seats)
 
-    def _prepare(self, case: Any) -> Any:
+    def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """A call for any thread, which leaves unread the volumes that are read by region."""
         copies = tuple(map(_own_copy, self.transforms))
         is_shared = all(map(operator.is_, copies, self.transforms))
         steps = self._whole() if is_shared else self._steps_of(copies, self._lazy)
-        return _core.prepare_with_chain(steps, case, _monai.tracking())
+        return _core.prepare_with_chain(steps, case, _monai.tracking(), slices_maps)
 
     def explain(self, sample: Any) -> str:
         """Say for each step whether it fuses, flushes or is foreign, and what gets launched.

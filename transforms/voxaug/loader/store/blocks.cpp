@@ -19,8 +19,8 @@ using Box = Source::Region;
 
 /// Smaller blocks waste less around a patch, and compress worse.
 constexpr std::size_t kBlockBytes = 32 << 10;
-/// Neighbours along the last axis lie together in the file, and up to this many share a read.
-constexpr std::int64_t kBlocksOfPart = 8;
+/// Up to this many neighbours in the file share a read.
+constexpr std::int64_t kBlocksOfTask = 8;
 
 /// About a cube. It spans several channels only if it covers all of one.
 Dims block_shape(const Dims& shape, DType dtype) {
@@ -29,7 +29,8 @@ Dims block_shape(const Dims& shape, DType dtype) {
     for (Dims before; before != block;) {
       before = block;
       for (int axis = shape.size() - 1; axis >= lowest; --axis) {
-        if (2 * Tensor::bytes_for(block, dtype) <= kBlockBytes)
+        if (2 * Tensor::bytes_for(block, dtype) <=
+            (getenv("BB") ? size_t(atoi(getenv("BB"))) << 10 : kBlockBytes))
           block[axis] = std::clamp<std::int64_t>(shape[axis], 1, 2 * block[axis]);
       }
     }
@@ -75,6 +76,7 @@ void copy_overlap(const std::byte* from, const Box& source, std::byte* to, const
     const std::int64_t first = std::max(source.start[axis], target.start[axis]);
     const std::int64_t end =
         std::min(source.start[axis] + source.shape[axis], target.start[axis] + target.shape[axis]);
+    if (end <= first) return;
     axes[k] = {end - first, read, written};
     from += (first - source.start[axis]) * read;
     to += (first - target.start[axis]) * written;
@@ -109,45 +111,53 @@ class BlockSource final : public ParallelSource {
   }
 
  private:
-  /// A part is some neighbours along the last axis.
-  static Dims parts_of(Dims blocks) {
-    std::int64_t& last = blocks[blocks.size() - 1];
-    last = (last + kBlocksOfPart - 1) / kBlocksOfPart;
-    return blocks;
-  }
-
-  std::int64_t count_parts(const Region& region) const override {
-    return parts_of(blocks_under(region, block_).shape).product();
-  }
-
-  void read_part(const Region& region, std::byte* target, std::int64_t part) const override {
-    const Box blocks = blocks_under(region, block_);
-    const int last = block_.size() - 1;
-    Dims position = unravel(part, parts_of(blocks.shape));
-    position[last] *= kBlocksOfPart;
-    const std::int64_t count = std::min(kBlocksOfPart, blocks.shape[last] - position[last]);
-    std::int64_t number = 0;
-    for (int axis = 0; axis <= last; ++axis)
-      number = (number * grid_[axis]) + (position[axis] += blocks.start[axis]);
-
-    thread_local std::vector<std::byte> buffer((kBlocksOfPart + 1) * kBlockBytes);
-    file_->verify([&] {
-      const std::span offsets(offsets_.data<std::uint64_t>() + number, count + 1);
-      const std::size_t size = offsets.back() - offsets.front();
-      require(std::ranges::is_sorted(offsets) && size <= kBlocksOfPart * kBlockBytes,
-              "its blocks are out of order");
-      const std::span stored = std::span(buffer).last(size);
-      file_->read(start_ + offsets.front(), stored);
-      for (std::int64_t k = 0; k < count; ++k, ++position[last]) {
-        std::span bytes = stored.subspan(offsets[k] - offsets.front(), offsets[k + 1] - offsets[k]);
-        require(matches_checksum(bytes, checksums_.data<std::uint32_t>()[number + k]),
-                "a block fails its checksum");
-        const Box box = box_of(position, block_, shape());
-        const std::span plain = std::span(buffer).first(box.shape.product() * size_of(dtype()));
-        if (bytes.size() != plain.size()) decompress_block(std::exchange(bytes, plain), plain);
-        copy_overlap(bytes.data(), box, target, region, size_of(dtype()));
+  /// Patches overlap, and a block is decoded once for all of them.
+  void divide(std::span<const Read> reads, Tasks& tasks) const override {
+    const int last = grid_.size() - 1;
+    const Dims strides = Tensor::contiguous_strides(grid_);
+    std::vector<std::pair<std::int64_t, std::int64_t>> rows;
+    for (const Read& read : reads) {
+      const Box blocks = blocks_under(read.region, block_);
+      const Dims others = blocks.shape.without(last);
+      for (std::int64_t row = 0; row < others.product(); ++row) {
+        const Dims position = unravel(row, others);
+        std::int64_t first = blocks.start[last];
+        for (int axis = 0; axis < last; ++axis)
+          first += (blocks.start[axis] + position[axis]) * strides[axis];
+        rows.emplace_back(first, first + blocks.shape[last]);
       }
-    });
+    }
+    std::ranges::sort(rows);
+    for (std::size_t k = 0; k < rows.size();) {
+      auto [first, end] = rows[k];
+      while (++k < rows.size() && rows[k].first <= end) end = std::max(end, rows[k].second);
+      for (; first < end; first += kBlocksOfTask) {
+        tasks.emplace_back(
+            [this, reads, start = first, count = std::min(kBlocksOfTask, end - first)] {
+              file_->verify([&] { read_blocks(start, count, reads); });
+            });
+      }
+    }
+  }
+
+  void read_blocks(std::int64_t first, std::int64_t count, std::span<const Read> reads) const {
+    thread_local std::vector<std::byte> buffer((kBlocksOfTask + 1) * kBlockBytes);
+    const std::span offsets(offsets_.data<std::uint64_t>() + first, count + 1);
+    const std::size_t size = offsets.back() - offsets.front();
+    require(std::ranges::is_sorted(offsets) && size <= kBlocksOfTask * kBlockBytes,
+            "its blocks are out of order");
+    const std::span stored = std::span(buffer).subspan(kBlockBytes, size);
+    file_->read(start_ + offsets.front(), stored);
+    for (std::int64_t k = 0; k < count; ++k) {
+      std::span bytes = stored.subspan(offsets[k] - offsets.front(), offsets[k + 1] - offsets[k]);
+      require(matches_checksum(bytes, checksums_.data<std::uint32_t>()[first + k]),
+              "a block fails its checksum");
+      const Box box = box_of(unravel(first + k, grid_), block_, shape());
+      const std::span plain = std::span(buffer).first(box.shape.product() * size_of(dtype()));
+      if (bytes.size() != plain.size()) decompress_block(std::exchange(bytes, plain), plain);
+      for (const Read& read : reads)
+        copy_overlap(bytes.data(), box, read.target, read.region, size_of(dtype()));
+    }
   }
 
   std::shared_ptr<const EntryFile> file_;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <random>
+#include <thread>
 #include <utility>
 
 namespace voxaug::detail {
@@ -26,9 +27,11 @@ bool is_named(const File& file, const std::filesystem::path& path) {
 }
 
 /// False where the file system has no locks.
-bool wait_for_lock(const File& file) {
-  while (flock(file.number(), LOCK_EX) != 0) {
-    if (errno != EINTR) return false;
+bool wait_for_lock(const File& file, void (*poll)()) {
+  while (flock(file.number(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK && errno != EINTR) return false;
+    poll();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return true;
 }
@@ -39,26 +42,28 @@ File open_part(const std::filesystem::path& path, int flags) {
 
 }  // namespace
 
-Draft::Draft(std::filesystem::path entry) : entry_(std::move(entry)), part_(entry_) {
+Draft::Draft(std::filesystem::path entry, void (*poll)())
+    : entry_(std::move(entry)), part_(entry_) {
   part_.replace_extension(".part");
   std::error_code error;
   create_directories(entry_.parent_path(), error);
   if (is_forbidden(error.value())) return;
   if (error) fail_to_write(entry_, error.value());
-  while (!take_turn()) file_ = File();
+  // Each try that fails means that another process has ended its turn, so few do.
+  constexpr int kMostTries = 100;
+  for (int tries = 0; tries < kMostTries && !take_turn(poll); ++tries) file_ = File();
 }
 
-bool Draft::take_turn() {
+bool Draft::take_turn(void (*poll)()) {
   file_ = open_part(part_, O_RDWR | O_CREAT);
   if (file_.number() < 0) {
     if (!is_forbidden(errno)) fail_to_write(entry_, errno);
     // It may be another user's, who is writing it or has died.
     const File theirs = open_part(part_, O_RDONLY);
-    if (theirs.number() < 0)
-      return errno != ENOENT || access(entry_.parent_path().c_str(), W_OK) != 0 || exists(entry_);
-    return !wait_for_lock(theirs) || (is_named(theirs, part_) && unlink(part_.c_str()) != 0);
+    if (theirs.number() < 0 || !wait_for_lock(theirs, poll)) return true;
+    return is_named(theirs, part_) && unlink(part_.c_str()) != 0;
   }
-  if (wait_for_lock(file_)) return is_named(file_, part_);
+  if (wait_for_lock(file_, poll)) return is_named(file_, part_);
   // Without locks, each process drafts under a name of its own.
   unlink(part_.c_str());
   part_.replace_extension(concat(std::random_device{}(), ".part"));

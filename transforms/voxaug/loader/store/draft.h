@@ -13,8 +13,8 @@ namespace voxaug::detail {
 /// and the next one overwrites what that left.
 class Draft {
  public:
-  /// Waits until no other process is making the entry.
-  explicit Draft(std::filesystem::path entry);
+  /// Waits until no other process is making the entry, and calls `poll` meanwhile.
+  Draft(std::filesystem::path entry, void (*poll)());
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -27,7 +27,7 @@ class Draft {
 
  private:
   /// False if the file has gone while this waited for it.
-  bool take_turn();
+  bool take_turn(void (*poll)());
 
   std::filesystem::path entry_;
   std::filesystem::path part_;

@@ -20,8 +20,12 @@ EntryFile::EntryFile(std::filesystem::path path) : path_(std::move(path)) {
 // A file that was replaced between two reads fails the checksums of the first one's header.
 void EntryFile::read(std::size_t offset, std::span<std::byte> target) const {
   require(offset <= size_ && target.size() <= size_ - offset, "it is cut short");
-  file_ != nullptr ? file_->read(start_ + offset, target)
-                   : File::to_read(path_).read(offset, target);
+  file_ != nullptr ? file_->read(start_ + offset, target) : reopen().read(offset, target);
+}
+
+File EntryFile::reopen() const try { return File::to_read(path_); } catch (const Error& error) {
+  if (error.kind() == ErrorKind::kMissingFile) throw;
+  throw Unopened(error.kind(), error.within(path_).what());
 }
 
 }  // namespace voxaug::detail

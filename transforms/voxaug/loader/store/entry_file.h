@@ -30,13 +30,16 @@ class EntryFile {
   std::size_t size() const { return size_; }
   void read(std::size_t offset, std::span<std::byte> target) const;
 
-  /// Does `decode()`. If that fails, the entry counts as damaged, unless the build is at fault.
+  /// Does `decode()`. If that fails, the entry counts as damaged, unless the machine or the
+  /// build is at fault.
   template <class Decode>
   decltype(auto) verify(Decode decode) const {
     try {
       return decode();
+    } catch (const Unopened&) {
+      throw;
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kUnsupported) throw;
+      if (error.kind() == ErrorKind::kUnsupported || error.kind() == ErrorKind::kMemory) throw;
       is_damaged_ = true;
       fail(ErrorKind::kFile, "the cache entry ", path_, " is damaged: ", error.what());
     }
@@ -44,6 +47,13 @@ class EntryFile {
   bool is_damaged() const { return is_damaged_; }
 
  private:
+  /// As when the process has too many open files.
+  struct Unopened : Error {
+    using Error::Error;
+  };
+
+  File reopen() const;
+
   std::filesystem::path path_;
   std::shared_ptr<const File> file_;
   std::size_t start_ = 0;

@@ -26,11 +26,13 @@ Finding examine_entry(const fs::path& path, const fs::path& data_root) {
   const auto file = within(path.string(), [&] { return std::make_shared<EntryFile>(path); });
   try {
     const Value stamp = open_entry(file).stamp;
-    fs::path root = Stamps::root_of(stamp);
-    if (!root.empty() && !data_root.empty()) root = data_root;
-    if (!root.empty() && !is_folder(root)) return {.verdict = "unknown", .is_stale = false};
-    if (Stamps(root).is_current(stamp, seen_path(path)))
-      return {.verdict = "current", .is_stale = false};
+    const fs::path own = Stamps::root_of(stamp);
+    for (const fs::path& root : {own.empty() || data_root.empty() ? own : data_root, own}) {
+      if (Stamps(root).is_current(stamp, seen_path(path)))
+        return {.verdict = "current", .is_stale = false};
+    }
+    // It may be of another dataset than that in `data_root`.
+    if (!own.empty() && !is_folder(own)) return {.verdict = "unknown", .is_stale = false};
     return {.verdict = "changed"};
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUnsupported) return {.verdict = "unknown", .is_stale = false};

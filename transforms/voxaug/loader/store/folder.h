@@ -29,7 +29,7 @@ struct Finding {
 };
 
 /// Judges one file of a folder, and with `removes` removes it if it is stale. A file that voxaug
-/// did not write has no verdict. `data_root` stands in for that of an entry which has one.
+/// did not write has no verdict. An entry with a root is tried under `data_root` too.
 Finding examine(const std::filesystem::path& file, const std::filesystem::path& data_root,
                 bool removes);
 

@@ -53,6 +53,15 @@ Stamps::Stamps(const fs::path& root) : root_(root.empty() ? root : normal(root /
 
 fs::path Stamps::root_of(const Value& stamp) { return held<std::string>(stamp.at("root")); }
 
+fs::path Stamps::place_of(const fs::path& file) const {
+  const fs::path inside = normal(file).lexically_relative(root_);
+  std::error_code ignored;
+  // After a link, ".." leads elsewhere than it seems to.
+  const bool is_inside = !inside.empty() && *inside.begin() != ".." &&
+                         (!exists(file, ignored) || equivalent(root_ / inside, file, ignored));
+  return is_inside ? inside : absolute(file);
+}
+
 /// Empty for what cannot be read, or is too large.
 std::string Stamps::contents_of(const fs::path& path, const std::string& state) try {
   const std::string key = path.native() + state;
@@ -83,11 +92,8 @@ Value Stamps::record(const std::function<void()>& make) {
   make();
   Value::List list;
   for (const auto& [path, facts] : files) {
-    const fs::path within_root = normal(path).lexically_relative(root_);
-    const bool is_inside = !within_root.empty() && *within_root.begin() != ".." &&
-                           state_of(root_ / within_root) == facts.first;
     // If it changed while it was read, the digest is not that of what was read.
-    list.emplace_back(Value::List{(is_inside ? within_root : path).string(), facts.first,
+    list.emplace_back(Value::List{place_of(path).string(), facts.first,
                                   state_of(path) == facts.first ? facts.second : ""});
   }
   return Value::Dict{{"version", VOXAUG_VERSION}, {"root", root_.string()}, {"files", list}};

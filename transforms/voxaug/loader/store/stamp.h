@@ -28,6 +28,9 @@ class Stamps {
   /// A file whose times have changed is read. The file `seen` then spares later runs that.
   bool is_current(const Value& stamp, const std::filesystem::path& seen);
 
+  /// A name for the file that is the same wherever the root is.
+  std::filesystem::path place_of(const std::filesystem::path& file) const;
+
   /// The root under which a stamp was recorded.
   static std::filesystem::path root_of(const Value& stamp);
 

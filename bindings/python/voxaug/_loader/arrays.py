@@ -1,0 +1,58 @@
+"""Which values of a prepared case C++ holds, so that they have a tier and are read by region."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from voxaug import _core
+from voxaug._attached import Attached
+from voxaug._image import Image
+from voxaug._volume import is_sliced
+from voxaug.transforms import _monai
+
+_LEAST_READ_BY_REGION = 1 << 16
+"""The bytes from which any array, such as a list of positions, is stored as a volume is."""
+_HUGE_VOXELS = 1 << 28
+
+
+def array_in(value: Any) -> Any:
+    return value.array if isinstance(value, Image) else value
+
+
+def is_huge(value: Any) -> bool:
+    """Whether it is read by region, and should not be read whole unawares."""
+    return is_sliced(array_in(value)) and math.prod(value.shape) >= _HUGE_VOXELS
+
+
+def as_held(value: Any, *, slices_maps: bool) -> Any:
+    if not _is_held(value):
+        return value
+    if _monai.tracking() is False and hasattr(value, "as_tensor") and value.ndim > 2:
+        value = value.as_tensor()
+    volume = _core.Volume(value, slices_maps)
+    if not volume._is_external and _is_small_view(array_in(value)):
+        volume._detach()  # Or it would keep all that it was cut from.
+    return volume
+
+
+def _is_held(value: Any) -> bool:
+    """All that has channels and two or more axes is."""
+    if isinstance(value, _core.Volume) or is_sliced(value):
+        return True
+    if not hasattr(value, "__dlpack__") or isinstance(value, Attached):
+        return False
+    return len(value.shape) > 2 or (
+        isinstance(value, np.ndarray | getattr(sys.modules.get("torch"), "Tensor", np.ndarray))
+        and value.nbytes >= _LEAST_READ_BY_REGION
+        and not getattr(value, "is_cuda", False)
+        and any(kind in str(value.dtype) for kind in ("int", "float32", "float64"))
+    )
+
+
+def _is_small_view(array: Any) -> bool:
+    if hasattr(array, "untyped_storage"):
+        return bool(array.untyped_storage().nbytes() > 1.125 * array.nbytes)
+    whole = getattr(getattr(array, "base", None), "nbytes", 0)
+    return bool(whole and whole > 1.125 * array.nbytes)
