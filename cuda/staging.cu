@@ -24,7 +24,7 @@ struct PinnedBuffer {
 namespace {
 
 constexpr std::size_t kSmallestBuffer = std::size_t{64} << 10U;
-constexpr std::size_t kMostPinnedBytes = std::size_t{256} << 20U;
+constexpr std::size_t kMostPinnedBytes = std::size_t{512} << 20U;
 /// One whole volume must not take the pool from all the patches that come after it.
 constexpr std::size_t kLargestBuffer = kMostPinnedBytes / 4;
 /// Up to here an upload is copied once more, which spares it the wait.

@@ -72,6 +72,20 @@ TEST(Random, IsTheMersenneTwister) {
   for (int i = 0; i < 2000; ++i) ASSERT_EQ(random.word(), reference());
 }
 
+TEST(Random, HasOneStreamWhetherForeseenOrSavedAtAnyPoint) {
+  Random::foresee(std::vector<std::uint32_t>{9, 8, 7, 6, 5, 4, 3, 0});
+  for (const std::uint32_t seed : {0, 1, 3, 9}) {
+    for (const int drawn : {0, 1, 226, 227, 228, 396, 397, 398, 624, 625}) {
+      Random first(seed);
+      std::mt19937 reference(seed);
+      for (int i = 0; i < drawn; ++i) ASSERT_EQ(first.word(), reference());
+      Random second;
+      second.set_state(first.state());
+      for (int i = 0; i < 700; ++i) ASSERT_EQ(second.word(), reference()) << seed << " " << drawn;
+    }
+  }
+}
+
 TEST(Random, DrawsAsNumPyDoes) {
   Random random(0);
   EXPECT_EQ(random.real(), 0.5488135039273248);

@@ -166,12 +166,14 @@ def test_an_unfinished_pass_may_be_collected_on_its_own_thread():
 
     def collect(sample):
         if sample["a"] == 1 and is_garbage.wait(60):
-            gc.collect()
+            while running() is not None:  # Another thread's collection makes this one return.
+                gc.collect()
             has_collected.set()
         return sample
 
     cycle = [iter(voxaug.Loader([{"a": n} for n in range(9)], collect, shuffle=False))]
     cycle.append(cycle)
+    running = weakref.ref(cycle[0])
     next(cycle[0])
     del cycle
     is_garbage.set()

@@ -126,6 +126,7 @@ void bind_loader(py::module_& module) {
              if (self.has_ended()) throw py::stop_iteration();
              return object_in(without_gil([&] { return self.next(check_signals); }));
            })
+      .def("prefetch", &Pass::prefetch, py::call_guard<py::gil_scoped_release>())
       .def("stop", &Pass::stop, py::call_guard<py::gil_scoped_release>());
   py::class_<Feed, std::shared_ptr<Feed>>(module, "Feed")
       .def(py::init(&make_feed))

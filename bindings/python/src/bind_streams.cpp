@@ -25,6 +25,7 @@ void bind_streams(py::module_& module) {
     return reinterpret_cast<std::uintptr_t>(
         current_stream(framework == "torch" ? Framework::kTorch : other, Device::cuda(device)));
   });
+  module.def("torch_stream", [](int device) { return Torch::get().stream_object(device); });
   module.def("gpu_of", [](py::handle tensor) -> py::object {
     // Asking a MetaTensor would go through its __torch_function__.
     if (dl::View view{}; Torch::get().borrow(tensor, view))

@@ -13,80 +13,40 @@ namespace {
 /// The part of a step's id that is the address of its Python object, which MONAI's records hold.
 constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
 
-/// Turns records into dictionaries. The patches of a batch have nearly the same ones, and copying a
-/// dictionary takes a tenth of the time of building it. Those of a step that did not fire are
-/// shared.
-class RecordWriter {
- public:
-  py::list operator()(const Metadata& meta) {
-    py::list records;
-    for (const Record& record : meta.history) {
-      if (record.id == kUntraced) continue;
-      if (record.origin != nullptr) {
-        records.append(py::handle(static_cast<PyObject*>(record.origin.get())));
-        continue;
-      }
-      Template& blank = template_for(record);
-      const auto* entries = record.details.get_if<Value::Dict>();
-      if (record.fired || entries == nullptr || !entries->empty()) {
-        records.append(written(record, blank));
-        continue;
-      }
-      if (!blank.unfired) blank.unfired = written(record, blank);
-      records.append(blank.unfired);
-    }
-    return records;
-  }
-
- private:
-  struct Template {
-    const Record* record;
-    py::object own;
-    py::object applied;
-    py::object unfired;
+/// Arrays never are, since they can be changed in place.
+bool are_same(const Value& a, const Value& b) {
+  const auto same_entries = [](const auto& x, const auto& y) {
+    return x.first == y.first && are_same(x.second, y.second);
   };
+  const auto is_same_as_b = [&]<class T>(const T& own) {
+    const T* other = b.get_if<T>();
+    if (other == nullptr) return false;
+    if constexpr (std::same_as<T, Value::List>) return std::ranges::equal(own, *other, are_same);
+    if constexpr (std::same_as<T, Value::Dict>)
+      return std::ranges::equal(own, *other, same_entries);
+    if constexpr (std::is_trivial_v<T> || std::same_as<T, std::string>) return own == *other;
+    return false;
+  };
+  return std::visit(is_same_as_b, a.variant());
+}
 
-  static py::object written(const Record& record, const Template& blank) {
-    const py::object details = to_python(record.details);
-    return filled(blank.own, blank.applied ? filled(blank.applied, details) : details);
-  }
+py::object filled(py::handle blank, py::handle details) {
+  py::object dict = steal(PyDict_Copy(blank.ptr()));
+  if (!details.is_none()) dict["extra_info"_name] = details;
+  return dict;
+}
 
-  static py::object filled(py::handle blank, py::handle details) {
-    py::object dict = steal(PyDict_Copy(blank.ptr()));
-    if (!details.is_none()) dict["extra_info"_name] = details;
-    return dict;
-  }
-
-  static py::dict blank_record(const Record& record, const std::string& name, bool has_details) {
-    py::dict dict;
-    dict["class"_name] = to_str(name);
-    dict["id"_name] = record.id & kAddressBits;
-    dict["tracing"_name] = true;
-    dict["do_transforms"_name] = record.fired;
-    dict["orig_size"_name] = to_tuple(record.original_size);
-    dict["lazy"_name] = false;
-    if (has_details) dict["extra_info"_name] = py::none();
-    return dict;
-  }
-
-  Template& template_for(const Record& record) {
-    const auto found = std::ranges::find_if(templates_, [&](const Template& known) {
-      const Record& other = *known.record;
-      return other.id == record.id && other.fired == record.fired && other.name == record.name &&
-             other.applied == record.applied && other.original_size == record.original_size &&
-             other.details.is_null() == record.details.is_null();
-    });
-    if (found != templates_.end()) return *found;
-    const bool wraps = !record.applied.empty();
-    const bool has_details = !record.details.is_null();
-    const py::dict own = blank_record(record, record.name, wraps || has_details);
-    own["step"_name] = record.id;
-    return templates_.emplace_back(Template{
-        &record, own, wraps ? blank_record(record, record.applied, has_details) : py::object()});
-  }
-
-  std::vector<Template> templates_;
-};
+py::dict blank_record(const Record& record, const std::string& name, bool has_details) {
+  py::dict dict;
+  dict["class"_name] = to_str(name);
+  dict["id"_name] = record.id & kAddressBits;
+  dict["tracing"_name] = true;
+  dict["do_transforms"_name] = record.fired;
+  dict["orig_size"_name] = to_tuple(record.original_size);
+  dict["lazy"_name] = false;
+  if (has_details) dict["extra_info"_name] = py::none();
+  return dict;
+}
 
 const Origin* origin_in(const Metadata& meta) {
   return static_cast<const Origin*>(meta.origin.get());
@@ -141,19 +101,60 @@ bool share_changes(const Metadata& a, const Metadata& b) {
 
 }  // namespace
 
+py::list RecordWriter::operator()(const Metadata& meta, std::size_t row) {
+  py::list records;
+  for (const Record& record : meta.history) {
+    if (record.id == kUntraced) continue;
+    records.append(record.origin != nullptr ? static_cast<PyObject*>(record.origin.get())
+                                            : written(record, row));
+  }
+  return records;
+}
+
+py::handle RecordWriter::written(const Record& record, std::size_t row) {
+  Template& blank = template_for(record);
+  blank.rows.resize(std::max(blank.rows.size(), row + 1));
+  Written& own = blank.rows[row];
+  const auto fits = [&](const Written& known) {
+    return known.dict && are_same(*known.details, record.details);
+  };
+  if (fits(own)) return own.dict;
+  if (fits(blank.rows[blank.last_row])) return blank.rows[blank.last_row].dict;
+  const py::object details = to_python(record.details);
+  own = {&record.details,
+         filled(blank.own, blank.applied ? filled(blank.applied, details) : details)};
+  blank.last_row = row;
+  return own.dict;
+}
+
+RecordWriter::Template& RecordWriter::template_for(const Record& record) {
+  const auto found = std::ranges::find_if(templates_, [&](const Template& known) {
+    const Record& other = *known.record;
+    return other.id == record.id && other.fired == record.fired && other.name == record.name &&
+           other.applied == record.applied && other.original_size == record.original_size &&
+           other.details.is_null() == record.details.is_null();
+  });
+  if (found != templates_.end()) return *found;
+  const bool wraps = !record.applied.empty();
+  const bool has_details = !record.details.is_null();
+  const py::dict own = blank_record(record, record.name, wraps || has_details);
+  own["step"_name] = record.id;
+  return templates_.emplace_back(Template{
+      &record, own, wraps ? blank_record(record, record.applied, has_details) : py::object()});
+}
+
 py::handle origin_of(const Metadata& meta) {
   return meta.origin != nullptr ? origin_in(meta)->object.get() : Py_None;
 }
 
-py::list records_of(const Metadata& meta) { return RecordWriter()(meta); }
+py::list records_of(const Metadata& meta) { return RecordWriter()(meta, 0); }
 
 py::tuple changes_of(const Image& image) { return changes_with(image, records_of(image.meta)); }
 
-py::tuple changes_of(std::span<const Image* const> images) {
+py::tuple changes_of(std::span<const Image* const> images, RecordWriter& write) {
   const Metadata& first = images.front()->meta;
   const bool has_columns = std::ranges::all_of(
       images, [&](const Image* image) { return fits_columns(image->meta, first); });
-  RecordWriter write;
   py::list groups;
   py::list records;
   for (std::size_t i = 0; i < images.size(); ++i) {
@@ -161,14 +162,14 @@ py::tuple changes_of(std::span<const Image* const> images) {
       records = py::list();
       groups.append(py::make_tuple(changes_with(*images[i], py::list()), records));
     }
-    records.append(write(images[i]->meta));
+    records.append(write(images[i]->meta, i));
   }
   const py::dict columns;
   if (has_columns) columns["affine"_name] = to_ndarray(affines_of(images));
   for (std::size_t k = 0; has_columns && k < first.notes.size(); ++k) {
-    py::list values;
-    for (const Image* image : images) values.append(to_python(image->meta.notes[k].second));
-    columns[to_str(first.notes[k].first)] = collate(values, /*as_tensor=*/true);
+    std::vector<const Value*> values(images.size());
+    for (std::size_t i = 0; i < images.size(); ++i) values[i] = &images[i]->meta.notes[k].second;
+    columns[to_str(first.notes[k].first)] = collate_values(values);
   }
   return py::make_tuple(groups, columns);
 }

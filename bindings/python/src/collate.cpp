@@ -1,9 +1,11 @@
 #include "collate.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "array_bridge.h"
 #include "numpy.h"
+#include "values.h"
 
 namespace voxaug::python {
 namespace {
@@ -64,6 +66,32 @@ py::object collate_usual(const py::list& values, bool as_tensor) {
 py::object collate(const py::list& values, bool as_tensor) {
   py::object stacked = collate_usual(values, as_tensor);
   return stacked ? stacked : from_package("voxaug._collate", "collate")(values, as_tensor);
+}
+
+py::object collate_values(std::span<const Value* const> values) {
+  if (std::ranges::all_of(values, &Value::get_if<std::int64_t>)) {
+    const Tensor stacked = Tensor::empty({std::ssize(values)}, DType::kInt64);
+    std::ranges::transform(values, stacked.data<std::int64_t>(),
+                           [](const Value* value) { return *value->get_if<std::int64_t>(); });
+    return ArrayBridge().to_python(stacked, Framework::kTorch);
+  }
+  const auto* first = values.front()->get_if<Value::List>();
+  const auto is_like_first = [&](const Value* value) {
+    const auto* list = value->get_if<Value::List>();
+    return list != nullptr && list->size() == first->size();
+  };
+  py::list all;
+  if (!std::ranges::all_of(values, is_like_first)) {
+    for (const Value* value : values) all.append(to_python(*value));
+    return collate(all, /*as_tensor=*/true);
+  }
+  std::vector<const Value*> column(values.size());
+  for (std::size_t k = 0; k < first->size(); ++k) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      column[i] = &(*values[i]->get_if<Value::List>())[k];
+    all.append(collate_values(column));
+  }
+  return all;
 }
 
 py::object collate_under(py::handle key, const py::list& values, bool as_tensor) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "objects.h"
+#include "voxaug/core/value.h"
 
 namespace voxaug::python {
 
@@ -8,5 +11,8 @@ namespace voxaug::python {
 py::object collate(const py::list& values, bool as_tensor);
 /// The same, with the key in any error.
 py::object collate_under(py::handle key, const py::list& values, bool as_tensor);
+
+/// What `collate` makes of their Python forms, as tensors.
+py::object collate_values(std::span<const Value* const> values);
 
 }  // namespace voxaug::python

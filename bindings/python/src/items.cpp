@@ -174,14 +174,15 @@ py::object history_beside(const Item& item, py::handle key, py::handle source) {
 }
 
 py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
-                        Framework framework, const ArrayBridge& bridge) {
+                        Framework framework, const ArrayBridge& bridge, RecordWriter& writer) {
   const Wrapper wrapper = images.front()->meta.carrier.wrapper;
   py::object array = bridge.to_python(stacked, framework);
   if (wrapper == Wrapper::kNone) return array;
   if (wrapper == Wrapper::kImage) {
     return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines_of(images)));
   }
-  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array, *changes_of(images));
+  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array,
+                                                                 *changes_of(images, writer));
 }
 
 }  // namespace voxaug::python

@@ -40,14 +40,14 @@ void import_attached(py::handle source, Sample& sample, ArrayBridge& bridge) {
 }
 
 py::object export_stacked(const Batch& batch, const std::string& name, bool as_tensor,
-                          const ArrayBridge& bridge) {
+                          const ArrayBridge& bridge, RecordWriter& writer) {
   std::vector<const Image*> images;
   images.reserve(batch.samples.size());
   for (const Sample& sample : batch.samples) images.push_back(&sample.image(name));
   const Carrier& carrier = images.front()->meta.carrier;
   const bool converts = as_tensor && carrier.wrapper == Carrier::Wrapper::kNone;
-  return export_stack(batch[name], images, converts ? Framework::kTorch : carrier.framework,
-                      bridge);
+  return export_stack(batch[name], images, converts ? Framework::kTorch : carrier.framework, bridge,
+                      writer);
 }
 
 }  // namespace
@@ -67,7 +67,8 @@ py::object stack(const py::list& arrays, bool as_tensor) {
     samples.emplace_back().set(kArrayKey, import_item(array, bridge));
   const Batch batch = without_gil([&] { return run.collate(std::move(samples)); });
   warn_all(run.warnings);
-  return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
+  RecordWriter writer;
+  return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge, writer);
 }
 
 Stage::Stage(Compose::Steps steps, const py::dict& keys) : steps_(std::move(steps)) {
@@ -194,8 +195,9 @@ void Stage::export_listed(const Batch& batch, const std::vector<py::handle>& sou
 py::object Stage::export_batch(const Batch& batch, const std::vector<py::handle>& sources,
                                bool as_tensor, const ArrayBridge& bridge) const {
   const Sample& first = batch.samples.front();
+  RecordWriter writer;
   if (!is_dictionary(sources.front()))
-    return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
+    return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge, writer);
 
   const py::dict carried = remaining(first, sources.front());
   py::dict result = steal(PyDict_Copy(carried.ptr()));
@@ -205,7 +207,7 @@ py::object Stage::export_batch(const Batch& batch, const std::vector<py::handle>
     const py::object key = key_of(name);
     if (carried.contains(key)) PyDict_DelItem(carried.ptr(), key.ptr());
     if (std::holds_alternative<Image>(item)) {
-      result[key] = export_stacked(batch, name, as_tensor, bridge);
+      result[key] = export_stacked(batch, name, as_tensor, bridge, writer);
       continue;
     }
     py::list values;

@@ -122,11 +122,15 @@ py::object Torch::empty(const Dims& shape, DType dtype, Device device) const {
   }
 }
 
-void Torch::record_stream(py::handle tensor, int device) const {
+py::handle Torch::stream_object(int device) const {
   const std::pair key(device, current_stream(device));
   if (!streams_.contains(key))
     streams_.emplace(key, module_.attr("cuda").attr("current_stream")(device));
-  ask(tensor, [stream = streams_.at(key).ptr()](PyObject* self) {
+  return streams_.at(key);
+}
+
+void Torch::record_stream(py::handle tensor, int device) const {
+  ask(tensor, [stream = stream_object(device).ptr()](PyObject* self) {
     return PyObject_CallMethodOneArg(self, "record_stream"_name.ptr(), stream);
   });
 }

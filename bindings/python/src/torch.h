@@ -35,6 +35,8 @@ class Torch {
 
   void* current_stream(int device) const;
   py::object empty(const Dims& shape, DType dtype, Device device) const;
+  /// The current stream as a `torch.cuda.Stream`, which is slow to make and so is kept.
+  py::handle stream_object(int device) const;
   /// Keeps the allocator from reusing a tensor's memory before the current stream is done with it.
   void record_stream(py::handle tensor, int device) const;
   /// A tensor over `part` of the memory of `whole`, which torch's allocator still tracks.

@@ -88,12 +88,12 @@ def meta_tensor_batch(
         if "pixdim" in common and isinstance(metas[0]["pixdim"], np.ndarray):
             collated["pixdim"].numpy()[:, 1:4] = np.hypot.reduce(affines[:, :3, :3], axis=1)
     histories = [
-        earlier + own or "none"
+        (earlier + own if earlier else own) or "none"
         for earlier, (_, records) in zip(map(_history, changes), groups, strict=True)
         for own in records
     ]
     batch = _wrap(tensor, changes[0], collated, histories)
-    batch.is_batch = True
+    batch._is_batch = True
     return batch
 
 
@@ -151,12 +151,11 @@ def _wrap(tensor: Any, changes: Changes, meta: dict[str, Any], history: list[Any
         wrapped.clear_pending_operations()
     else:
         meta_obj.__init__(wrapped)
-    wrapped.meta = meta
-    wrapped.applied_operations = history
+    wrapped._meta, wrapped._applied_operations = meta, history
     if changes.rank is not None or not isinstance(changes.origin, meta_obj):
         loaded_shape = meta.get("spatial_shape")
         spatial_rank = (
             (changes.rank or tensor.ndim) - 1 if loaded_shape is None else loaded_shape.shape[-1]
         )
-        wrapped.spatial_ndim = max(1, min(spatial_rank, meta["affine"].shape[-1] - 1))
+        wrapped._spatial_ndim = max(1, min(spatial_rank, meta["affine"].shape[-1] - 1))
     return wrapped

@@ -22,22 +22,55 @@ double real_from(NextWord next) {
   return static_cast<double>((high << 26U) | low) * 0x1p-53;
 }
 
+constexpr int kMiddle = Mt::shift_size;
+
+/// Word `i` of a seeded twister, from the word before it.
+std::uint32_t seeded_word(std::uint32_t before, std::uint32_t i) {
+  return (Mt::initialization_multiplier * (before ^ (before >> 30U))) + i;
+}
+
+/// Seeds with their word `kMiddle`, which the first draw needs.
+thread_local std::vector<std::pair<std::uint32_t, std::uint32_t>> foreseen;
+
+std::uint32_t middle_word(std::uint32_t seed) {
+  for (const auto& [known, middle] : foreseen) {
+    if (known == seed) return middle;
+  }
+  for (int i = 1; i <= kMiddle; ++i) seed = seeded_word(seed, i);
+  return seed;
+}
+
 }  // namespace
 
-void Random::Twister::seed_up_to(int end) {
-  std::uint32_t word = state.key[seeded - 1];
-  for (int i = seeded; i < end; ++i)
-    state.key[i] = word = (Mt::initialization_multiplier * (word ^ (word >> 30U))) + i;
-  seeded = std::max(seeded, end);
+void Random::foresee(std::span<const std::uint32_t> seeds) {
+  constexpr std::size_t kLanes = 6;
+  foreseen.clear();
+  for (std::size_t first = 0; first < seeds.size(); first += kLanes) {
+    const std::size_t count = std::min(kLanes, seeds.size() - first);
+    std::array<std::uint32_t, kLanes> words{};
+    std::copy_n(&seeds[first], count, words.begin());
+    for (int i = 1; i <= kMiddle; ++i) {
+      for (std::uint32_t& word : words) word = seeded_word(word, i);
+    }
+    for (std::size_t k = 0; k < count; ++k) foreseen.emplace_back(seeds[first + k], words[k]);
+  }
+}
+
+void Random::Twister::seed_for_twist(int i) {
+  auto& key = state.key;
+  if (const int far = i + kMiddle; far < kWords)
+    key[far] = i == 0 ? middle_word(key[0]) : seeded_word(key[far - 1], far);
+  is_seeded = i + 1 == kMiddle;
+  if (!is_seeded) key[i + 1] = seeded_word(key[i], i + 1);
 }
 
 void Random::Twister::twist_up_to(int end) {
-  if (seeded < kWords) seed_up_to(std::min<int>(end + Mt::shift_size, kWords));
   for (auto& key = state.key; twisted < end; ++twisted) {
+    if (!is_seeded) seed_for_twist(twisted);
     const std::uint32_t joined =
         (key[twisted] & 0x80000000U) | (key[(twisted + 1) % kWords] & 0x7FFFFFFFU);
     key[twisted] =
-        key[(twisted + Mt::shift_size) % kWords] ^ (joined >> 1U) ^ ((joined & 1U) * Mt::xor_mask);
+        key[(twisted + kMiddle) % kWords] ^ (joined >> 1U) ^ ((joined & 1U) * Mt::xor_mask);
   }
 }
 
@@ -59,7 +92,7 @@ void Random::seed(std::uint32_t seed) {
   twister_.state.key[0] = seed;
   twister_.state.position = twister_.twisted = kWords;
   twister_.state.spare_normal.reset();
-  twister_.seeded = 1;
+  twister_.is_seeded = false;
   returned.swap(borrowed_);
 }
 
@@ -67,6 +100,8 @@ Random::State Random::state() const {
   const std::scoped_lock lock(mutex_);
   Twister whole = twister_;
   whole.twist_up_to(kWords);
+  // Nothing has been drawn, or else twisting has seeded it.
+  for (int i = 0; !whole.is_seeded; ++i) whole.seed_for_twist(i);
   return whole.state;
 }
 

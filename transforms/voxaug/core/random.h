@@ -31,6 +31,9 @@ class Random {
   explicit Random(std::uint32_t seed) { this->seed(seed); }
 
   void seed(std::uint32_t seed);
+  /// Shortens the first draws from these seeds on this thread, and changes no result. Each begins
+  /// with 397 multiplications that wait for each other, and this runs them side by side.
+  static void foresee(std::span<const std::uint32_t> seeds);
   State state() const;
   void set_state(const State& state);
 
@@ -62,11 +65,12 @@ class Random {
   /// sample, and most then give one number or none.
   struct Twister {
     State state;
-    int seeded = State::kWords;
+    bool is_seeded = true;
     int twisted = State::kWords;
 
     std::uint32_t next();
-    void seed_up_to(int end);
+    /// Seeds the words that twisting word `i` reads.
+    void seed_for_twist(int i);
     void twist_up_to(int end);
   };
 

@@ -78,9 +78,19 @@ struct Ahead::State {
 
 Ahead::Ahead(Work work) : state_(std::make_unique<State>()) {
   state_->work = std::move(work);
+  start(std::exchange(state_->work.threads, 0));
+}
+
+void Ahead::start(int threads) {
+  State& state = *state_;
+  if (threads == 0 || state.work.threads > 0) return;
+  if (state.process != getpid()) refuse_after_fork();
+  state.work.threads = threads;
+  state.started = state.taken;
   try {
-    for (int k = 0; k < std::min<std::int64_t>(state_->work.threads, state_->work.count); ++k)
-      state_->threads.emplace_back(&State::run_thread, state_.get());
+    const std::scoped_lock lock(state.joining);
+    for (int k = 0; k < std::min<std::int64_t>(threads, state.work.count - state.taken); ++k)
+      state.threads.emplace_back(&State::run_thread, &state);
   } catch (...) {
     stop();
     throw;

@@ -14,7 +14,7 @@ class Ahead {
 
   struct Work {
     std::int64_t count = 0;
-    /// With none, `next` does the work.
+    /// With none, `next` does the work, until `start` is called.
     int threads = 0;
     /// How many results may be under way or waiting.
     std::int64_t depth = INT32_MAX;
@@ -28,6 +28,8 @@ class Ahead {
   Ahead& operator=(const Ahead&) = delete;
   ~Ahead();
 
+  /// Leaves the rest to threads, unless it has some. For the thread that calls `next`.
+  void start(int threads);
   bool has_ended() const;
   /// Throws what `make` threw. Calls `poll` now and then while it waits, which may throw too.
   Result next(const Task& poll);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 
 #include "voxaug/loader/ahead.h"
 #include "voxaug/loader/cache.h"
@@ -12,8 +13,12 @@ namespace voxaug::detail {
 class Pass {
  public:
   Pass(Ahead::Work filling, Ahead::Work batching)
-      : filling_(std::move(filling)), batching_(std::move(batching)) {}
+      : threads_(std::exchange(batching.threads, 0)),
+        filling_(std::move(filling)),
+        batching_(std::move(batching)) {}
 
+  /// From now on batches are made ahead, if the options allow it. Until then `next` makes them.
+  void prefetch() { batching_.start(threads_); }
   bool has_ended() const { return batching_.has_ended(); }
   Ahead::Result next(const Ahead::Task& poll) { return batching_.next(poll); }
   void stop() {
@@ -22,6 +27,7 @@ class Pass {
   }
 
  private:
+  int threads_;
   Ahead filling_;
   Ahead batching_;
 };

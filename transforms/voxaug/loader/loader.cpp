@@ -43,6 +43,7 @@ Loader::Epoch Loader::epoch(std::int64_t number, std::int64_t first_batch) const
   Epoch epoch;
   epoch.pass_ = feed_->pass(feed_->order().visits(detail::as_seed(seed_), counted("epoch", number)),
                             counted("first_batch", first_batch), batch_maker(cases_));
+  epoch.pass_->prefetch();
   return epoch;
 }
 
@@ -51,6 +52,7 @@ Loader::Epoch Loader::epoch(std::int64_t number, std::span<const std::int64_t> i
   epoch.pass_ = feed_->pass(feed_->order().sample(detail::as_seed(seed_), counted("epoch", number),
                                                   indices, /*is_shard=*/false),
                             0, batch_maker(cases_));
+  epoch.pass_->prefetch();
   return epoch;
 }
 

@@ -43,11 +43,17 @@ void Compose::seed(std::uint32_t seed) { seed_steps(seed, in_order_); }
 
 void Compose::seed_steps(std::uint32_t seed, std::span<const int> wanted) const {
   draws()->seed(seed);
-  for (const int number : in_order_) {
-    if (steps_[number]->draws() == nullptr) continue;
-    const std::uint32_t its_seed = draws()->own().word();
-    if (std::ranges::binary_search(wanted, number)) steps_[number]->seed(its_seed);
+  std::vector<std::uint32_t> seeds;
+  seeds.reserve(steps_.size());
+  for (const auto& step : steps_) {
+    if (step->draws() != nullptr) seeds.push_back(draws()->own().word());
   }
+  for (auto next = seeds.begin(); const int number : in_order_) {
+    if (steps_[number]->draws() == nullptr) continue;
+    if (std::ranges::binary_search(wanted, number)) steps_[number]->seed(*next);
+    ++next;
+  }
+  Random::foresee(seeds);
 }
 
 bool Compose::is_random() const {

@@ -10,32 +10,44 @@ struct QueuedSource::UploadJob {
   const QueuedSource* source = nullptr;
   Region region;
   void* target = nullptr;
+  /// The allocation of the target. One copy cannot span two.
+  const void* owner = nullptr;
 
-  /// Goes in rounds, so that one is on the bus while the next is read.
+  std::size_t bytes() const { return Tensor::bytes_for(region.shape, source->dtype()); }
+  bool follows(const UploadJob& other, std::size_t distance) const {
+    return owner == other.owner && target == static_cast<std::byte*>(other.target) + distance;
+  }
+
+  /// Goes in rounds that fit a pinned buffer. Each is on the bus while the next is read.
   static void run(Backend& backend, std::span<const UploadJob> jobs) {
-    const std::size_t kRoundBytes = std::size_t(getenv("RB") ? atoi(getenv("RB")) : 32) << 20U;
+    const std::size_t kRoundBytes = std::size_t(getenv("RB") ? atoi(getenv("RB")) : 128) << 20U;
     constexpr std::size_t kAlignment = 256;
     while (!jobs.empty()) {
+      std::vector<std::size_t> offsets;
       std::vector<Backend::Piece> pieces;
-      for (std::size_t offset = 0; const UploadJob& job : jobs) {
-        const std::size_t bytes = Tensor::bytes_for(job.region.shape, job.source->dtype());
-        if (offset > 0 && offset + bytes > kRoundBytes) break;
-        pieces.push_back({.target = job.target, .offset = offset, .bytes = bytes});
-        offset += (bytes + kAlignment - 1) / kAlignment * kAlignment;
+      std::size_t offset = 0;
+      for (const UploadJob* last = nullptr; const UploadJob& job : jobs) {
+        if (offset > 0 && offset + job.bytes() > kRoundBytes) break;
+        if (last == nullptr || !job.follows(*last, offset - offsets.back()))
+          pieces.push_back({.target = job.target, .offset = offset});
+        pieces.back().bytes = offset + job.bytes() - pieces.back().offset;
+        offsets.push_back(offset);
+        offset += (job.bytes() + kAlignment - 1) / kAlignment * kAlignment;
+        last = &job;
       }
       backend.upload_pieces(pieces, [&](void* host) {
         Context context;
         Queue queue(context);
-        for (std::size_t i = 0; i < pieces.size(); ++i) {
-          const auto& [source, region, target] = jobs[i];
+        for (std::size_t i = 0; i < offsets.size(); ++i) {
+          const auto& [source, region, target, owner] = jobs[i];
           source->push(region,
-                       {static_cast<std::byte*>(host) + pieces[i].offset, source->dtype(),
-                        region.shape, Tensor::contiguous_strides(region.shape)},
+                       {static_cast<std::byte*>(host) + offsets[i], source->dtype(), region.shape,
+                        Tensor::contiguous_strides(region.shape)},
                        queue);
         }
         queue.execute();
       });
-      jobs = jobs.subspan(pieces.size());
+      jobs = jobs.subspan(offsets.size());
     }
   }
 };
@@ -51,9 +63,11 @@ Promised QueuedSource::fetch(const Region& region, Device device, Queue& queue) 
   const Tensor voxels = queue.intermediate(device, region.shape, dtype());
   if (voxels.size() == 0) return {.tensor = voxels};
   return {.tensor = voxels,
-          .ready = device.is_host() ? push(region, voxels, queue)
-                                    : queue.push(0, device, UploadJob{this, region, voxels.data()},
-                                                 {.writes = {voxels}})};
+          .ready = device.is_host()
+                       ? push(region, voxels, queue)
+                       : queue.push(0, device,
+                                    UploadJob{this, region, voxels.data(), voxels.owner().get()},
+                                    {.writes = {voxels}})};
 }
 
 void ParallelSource::Read::run(Backend& /*host*/, std::span<const Read> reads) {

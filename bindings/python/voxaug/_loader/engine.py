@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Generator
@@ -20,6 +21,9 @@ from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample
 from voxaug.transforms._monai import tracking_as
+
+_WORTH_A_THREAD = 0.5e-3
+"""Seconds between two batches. In less, a thread saves less than passing the GIL to it costs."""
 
 _passes: weakref.WeakSet[_core.Pass] = weakref.WeakSet()
 
@@ -44,6 +48,8 @@ class Engine:
     ) -> None:
         self.rank = rank
         self.edition = split.edition()
+        self._is_foreign = split.has_foreign_rest()
+        self._wants_thread = True
         self._streams = Streams(settings.device)
         self._streams.wait_for(data)
         self._cases = Cases(data, split, settings, self._streams)
@@ -74,8 +80,18 @@ class Engine:
         running = self.feed.start(words_of(seed), epoch, first, sampled, is_shard, make)
         _passes.add(running)
         try:
-            for batch, made in running:
-                yield self._streams.hand_over(batch, made)
+            if self._wants_thread:
+                running.prefetch()
+            for made in running:
+                batch = self._streams.hand_over(*made)
+                left = time.perf_counter()
+                yield batch
+                # A foreign step may depend on its thread, which then must not go by the clock.
+                self._wants_thread = (
+                    self._is_foreign or time.perf_counter() - left > _WORTH_A_THREAD
+                )
+                if self._wants_thread:
+                    running.prefetch()
         finally:
             # The garbage collector may close this on one of the threads that it would wait for.
             if _core.is_loader_thread():

@@ -3,8 +3,7 @@
 import os
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -65,11 +64,16 @@ class Streams:
         """Also keeps this thread's allocations from spoiling a graph that another one captures."""
         if self._gpu is None:
             return work()
-        with ExitStack() as current:
-            if self._cuda is not None:
-                current.enter_context(self._cuda.device(self._gpu))
-                current.enter_context(self._cuda.stream(self._own if makes_batches else None))
+        if self._cuda is None:
             return _core.call_on_gpu(self._gpu, work)
+        # As under `torch.cuda.stream`, which would take a fifth of a batch's time.
+        with self._cuda.device(self._gpu):
+            callers = _core.torch_stream(self._gpu)
+            self._cuda.set_stream(self._own if makes_batches else callers)
+            try:
+                return _core.call_on_gpu(self._gpu, work)
+            finally:
+                self._cuda.set_stream(callers)
 
     def run(self, make: Callable[[], Any]) -> tuple[Any, dict[_Place, _Made]]:
         """A batch, and what `hand_over` needs."""
@@ -117,25 +121,25 @@ def _release(cache: Any, latest: dict[_Place, _core.Event], owner: int) -> None:
 def _by_place(value: Any) -> dict[_Place, list[Any]]:
     """A build without CUDA leaves arrays on a GPU to the foreign steps that use them."""
     places: dict[_Place, list[Any]] = {}
-    for place, array in _on_gpus(value) if _core.built_with_cuda() else ():
-        places.setdefault(place, []).append(array)
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    unseen = [value] if _core.built_with_cuda() else []
+    for part in unseen:
+        if torch and isinstance(part, torch.Tensor):
+            if (gpu := _core.gpu_of(part)) is not None:
+                places.setdefault(_Place("torch", gpu), []).append(part)
+        elif isinstance(part, (str, int, float)):
+            continue
+        elif isinstance(part, (list, tuple)):
+            unseen += part
+        elif isinstance(part, (dict, Mapping)):
+            unseen += part.values()
+        elif isinstance(part, Wrapped):
+            unseen.append(part.array)
+        elif cupy and isinstance(part, cupy.ndarray):
+            places.setdefault(_Place("cupy", part.device.id), []).append(part)
+        elif isinstance(part, _core.DeviceArray):
+            places.setdefault(_Place("voxaug", part.__dlpack_device__()[1]), []).append(part)
     return places
-
-
-def _on_gpus(value: Any) -> Iterator[tuple[_Place, Any]]:
-    if isinstance(value, Wrapped):
-        value = value.array
-    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        if (gpu := _core.gpu_of(value)) is not None:
-            yield _Place("torch", gpu), value
-    elif isinstance(value, (list, tuple, Mapping)):
-        for element in value.values() if isinstance(value, Mapping) else value:
-            if not isinstance(element, (str, int, float)):  # Most are, and a call costs more.
-                yield from _on_gpus(element)
-    elif (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
-        yield _Place("cupy", value.device.id), value
-    elif isinstance(value, _core.DeviceArray):
-        yield _Place("voxaug", value.__dlpack_device__()[1]), value
 
 
 def _replaced(value: Any, copies: dict[int, Any]) -> Any:

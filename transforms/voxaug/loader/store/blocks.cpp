@@ -18,9 +18,9 @@ namespace {
 using Box = Source::Region;
 
 /// Smaller blocks waste less around a patch, and compress worse.
-constexpr std::size_t kBlockBytes = 32 << 10;
+constexpr std::size_t kBlockBytes = 16 << 10;
 /// Up to this many neighbours in the file share a read.
-constexpr std::int64_t kBlocksOfTask = 8;
+constexpr std::int64_t kBlocksOfTask = 16;
 
 /// About a cube. It spans several channels only if it covers all of one.
 Dims block_shape(const Dims& shape, DType dtype) {
@@ -29,8 +29,7 @@ Dims block_shape(const Dims& shape, DType dtype) {
     for (Dims before; before != block;) {
       before = block;
       for (int axis = shape.size() - 1; axis >= lowest; --axis) {
-        if (2 * Tensor::bytes_for(block, dtype) <=
-            (getenv("BB") ? size_t(atoi(getenv("BB"))) << 10 : kBlockBytes))
+        if (2 * Tensor::bytes_for(block, dtype) <= kBlockBytes)
           block[axis] = std::clamp<std::int64_t>(shape[axis], 1, 2 * block[axis]);
       }
     }
