@@ -20,6 +20,7 @@ from loading import (
     augmentation,
     loader,
     loader_threads,
+    patches,
     preparation,
     resident_bytes,
     write_cases,
@@ -58,6 +59,22 @@ def test_no_thread_outlives_a_loop(cases, device):
     for _ in batches:
         break
     assert not loader_threads()
+
+
+@pytest.mark.parametrize("foreign", [[], [dict]])
+def test_a_thread_starts_once_the_loop_takes_its_time(foreign, cases, device, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("voxaug._loader.engine.perf_counter", lambda: now[0])
+    batches = voxaug.Loader(cases, [*preparation(), *augmentation(), *foreign], 1, device)
+    expected = patches(batches)
+    batches.set_epoch(0)
+    got, has_thread = [], []
+    for number, batch in zip(range(len(batches)), batches, strict=True):
+        got += patches([batch])
+        has_thread.append(bool(loader_threads()))
+        now[0] += number >= 1
+    assert got == expected
+    assert has_thread[:3] == [bool(foreign), bool(foreign), True]
 
 
 @pytest.mark.parametrize("stage", ["preparing", "augmenting"])

@@ -45,13 +45,14 @@ void bind_chain(py::module_& module) {
                return ChainRun(steps, bridge, options).call(std::move(data));
              });
   module.def("batch_chain", [](py::handle steps, const py::list& data, Tracking tracking,
-                               std::optional<std::vector<std::string>> listed,
+                               bool explain, std::optional<std::vector<std::string>> listed,
                                const std::vector<std::uint32_t>& seeds,
                                const std::vector<std::pair<int, int>>& seats) {
     ArrayBridge bridge(tracking.has_value());
-    ChainRun run(steps, bridge, options_for(tracking));
+    ChainRun run(steps, bridge, options_for(tracking, explain));
     for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
-    return run.batch(data, std::move(listed), seeds);
+    py::object result = run.batch(data, std::move(listed), seeds);
+    return explain ? py::cast(run.explanation) : result;
   });
   module.def("collate", collate);
   module.def("stack", stack);

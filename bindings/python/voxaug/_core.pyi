@@ -108,6 +108,7 @@ def batch_chain(
     steps: Any,
     data: list[Any],
     tracking: bool | None,
+    explain: bool,
     listed: list[str] | None,
     seeds: Sequence[int],
     seats: Sequence[tuple[int, int]],

@@ -20,7 +20,7 @@ struct QueuedSource::UploadJob {
 
   /// Goes in rounds that fit a pinned buffer. Each is on the bus while the next is read.
   static void run(Backend& backend, std::span<const UploadJob> jobs) {
-    const std::size_t kRoundBytes = std::size_t(getenv("RB") ? atoi(getenv("RB")) : 128) << 20U;
+    constexpr std::size_t kRoundBytes = 128 << 20;
     constexpr std::size_t kAlignment = 256;
     while (!jobs.empty()) {
       std::vector<std::size_t> offsets;

@@ -2,10 +2,10 @@
 
 import atexit
 import threading
-import time
 import warnings
 import weakref
 from collections.abc import Callable, Generator
+from time import perf_counter
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -84,12 +84,10 @@ class Engine:
                 running.prefetch()
             for made in running:
                 batch = self._streams.hand_over(*made)
-                left = time.perf_counter()
+                left = perf_counter()
                 yield batch
                 # A foreign step may depend on its thread, which then must not go by the clock.
-                self._wants_thread = (
-                    self._is_foreign or time.perf_counter() - left > _WORTH_A_THREAD
-                )
+                self._wants_thread = self._is_foreign or perf_counter() - left > _WORTH_A_THREAD
                 if self._wants_thread:
                     running.prefetch()
         finally:

@@ -101,7 +101,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
         return _core.batch_chain(
-            self._whole(), samples, _monai.tracking(), self._row_keys(), (), ()
+            self._whole(), samples, _monai.tracking(), False, self._row_keys(), (), ()
         )
 
     def _seeded_batch(
@@ -121,7 +121,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         steps = self._cached(
             "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
-        return _core.batch_chain(steps, samples, _monai.tracking(), listed, seeds, seats)
+        return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds, seats)
 
     def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """A call for any thread, which leaves unread the volumes that are read by region."""

@@ -59,6 +59,18 @@ Box box_of(const Dims& position, const Dims& block, const Dims& shape) {
   return box;
 }
 
+/// A block's rows are too short for a call to pay, and too far apart for the processor to foresee.
+void copy_row(const std::byte* from, std::byte* to, std::int64_t bytes, std::int64_t ahead) {
+  constexpr std::int64_t kStep = 16;
+  __builtin_prefetch(to + ahead, 1);
+  __builtin_prefetch(to + ahead + bytes - 1, 1);
+  if (bytes < kStep) return void(std::memcpy(to, from, bytes));
+  for (std::int64_t i = 0; i < bytes; i += kStep) {
+    const std::int64_t at = std::min(i, bytes - kStep);
+    std::memcpy(to + at, from + at, kStep);
+  }
+}
+
 /// Copies what two C-ordered boxes of one array have in common.
 void copy_overlap(const std::byte* from, const Box& source, std::byte* to, const Box& target,
                   std::int64_t element) {
@@ -84,9 +96,10 @@ void copy_overlap(const std::byte* from, const Box& source, std::byte* to, const
   }
   const auto copy = [&](const auto& self, int k, const std::byte* in, std::byte* out) -> void {
     const Axis axis = axes[k];
-    const std::size_t row = axes[0].length * element;
+    const std::int64_t row = axes[0].length * element;
+    const std::int64_t next_plane = axes[2].written;
     for (std::int64_t i = 0; i < axis.length; ++i, in += axis.read, out += axis.written)
-      k == 1 ? void(std::memcpy(out, in, row)) : self(self, k - 1, in, out);
+      k == 1 ? copy_row(in, out, row, next_plane) : self(self, k - 1, in, out);
   };
   copy(copy, std::max(source.shape.size() - 1, 1), from, to);
 }
