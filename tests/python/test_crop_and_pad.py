@@ -182,3 +182,10 @@ def test_a_resampling_cropped_to_nothing_can_be_padded(name, amount, mode, order
     )
     result = chain(MetaTensor(torch.ones(1, 4, 4, 4, device=device)))
     assert result.tolist() == np.full((1, 3, 3, 3), 7).tolist()
+
+
+@pytest.mark.parametrize("width", [24, 32, 37])
+def test_a_crop_that_is_too_large_for_the_processors_cache(width, device):
+    whole = torch.rand(1, 450, 450, 40)
+    patch = T.SpatialCrop(roi_start=(0, 1, 3), roi_end=(449, 450, 3 + width))(whole.to(device))
+    assert torch.equal(patch.cpu(), whole[:, :449, 1:, 3 : 3 + width])

@@ -361,3 +361,11 @@ def test_a_small_view_does_not_keep_what_it_was_cut_from(make):
     batches = voxaug.Loader([{"image": 0}], T.Lambdad("image", cut, track_meta=False))
     assert next(iter(batches))["image"].sum() == 8000
     assert [owner() for owner in owners] == [None]
+
+
+def test_a_foreign_inverse_leaves_the_cached_records_whole(device):
+    chain = T.Compose([monai.transforms.ResizeWithPadOrCropd("image", 6), T.RandFlipd("image")])
+    batches = voxaug.Loader([{"image": torch.ones(1, 4, 8)}], chain, 1, device)
+    for batch in [*batches, *batches]:
+        [patch] = monai.data.decollate_batch(batch)
+        assert chain.inverse(patch)["image"].shape == (1, 4, 8)

@@ -77,6 +77,13 @@ def test_a_thread_starts_once_the_loop_takes_its_time(foreign, cases, device, mo
     assert has_thread[:3] == [bool(foreign), bool(foreign), True]
 
 
+def test_batches_can_be_trained_on_whatever_mode_they_were_drawn_in(cases, device):
+    batches = loader(cases, 1, device)
+    with torch.inference_mode():
+        drawn = [*batches, *batches]
+    assert not any(batch["image"].is_inference() for batch in drawn)
+
+
 @pytest.mark.parametrize("stage", ["preparing", "augmenting"])
 def test_ctrl_c_leaves_no_thread(stage, cases):
     pressed = threading.Semaphore(1)
@@ -147,15 +154,25 @@ in_child(replay)
 in_child(lambda: next(running))
 list(running)
 in_child(lambda: (replay(), len(list(loader))))
+data[0]["image"] = data[0]["image"][:, 1:]
+uneven = voxaug.Loader(data, T.RandFlipd("image"), 2, sampler=(order := [1, 2, 3, 4]))
+list(uneven)
+order[0] = 0
+try:
+    list(uneven)
+except voxaug.Error:
+    in_child(lambda: len(uneven.replay(3)["image"]))
 next(iter(kept := iter(loader)))  # Its thread is still there at the exit.
 """
 
 
 def test_a_fork_within_an_epoch_is_told_and_one_between_epochs_works():
-    replayed, went_on, between = processes.run(FORKING, without=("monai", "torch")).splitlines()
+    output = processes.run(FORKING, without=("monai", "torch"))
+    replayed, went_on, between, after_error = output.splitlines()
     assert "forked within an epoch" in replayed
     assert went_on == replayed
     assert between == "(3, 9)"
+    assert after_error == "1"
 
 
 def test_a_loader_that_its_own_step_refers_to_is_collected():

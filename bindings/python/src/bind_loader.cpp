@@ -105,10 +105,13 @@ py::list read_cases(const py::str& folder, const std::string& section, const py:
        .read_json = [&](const auto& path) { return to_value(read_json(to_str(path.native()))); }});
   warn_all(dataset.warnings);
   py::list cases;
-  for (const auto& [name, channels, label, others] : dataset.cases) {
+  for (const DatasetCase& found : dataset.cases) {
     Value::List paths;
-    for (const std::filesystem::path& channel : channels) paths.emplace_back(channel.string());
-    cases.append(to_python(Value::List{name, paths, label ? label->string() : Value(), others}));
+    for (const std::filesystem::path& channel : found.channels)
+      paths.emplace_back(channel.string());
+    Value label_path;
+    if (found.label) label_path = found.label->string();
+    cases.append(to_python(Value::List{found.name, paths, label_path, found.others}));
   }
   return cases;
 }

@@ -14,18 +14,18 @@ namespace {
 /// Null for anything else.
 py::object stack_ndarrays(const py::list& values, bool as_tensor) {
   Tensor stacked;
-  std::optional<Tensor> part;
+  Tensor part;
   py::handle viewed;  // The patches of one image have the same one.
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (PyObject* value = PyList_GET_ITEM(values.ptr(), i); !viewed.is(py::handle(value))) {
-      part = try_view_ndarray(viewed = value);
-      if (!part || !part->is_contiguous()) return {};
-      if (i == 0) stacked = Tensor::empty(part->shape().with(0, std::ssize(values)), part->dtype());
-      if (part->dtype() != stacked.dtype() || part->shape() != stacked.shape().without(0))
-        return {};
+      std::optional<Tensor> view = try_view_ndarray(viewed = value);
+      if (!view || !view->is_contiguous()) return {};
+      part = *std::move(view);
+      if (i == 0) stacked = Tensor::empty(part.shape().with(0, std::ssize(values)), part.dtype());
+      if (part.dtype() != stacked.dtype() || part.shape() != stacked.shape().without(0)) return {};
     }
-    std::memcpy(static_cast<std::byte*>(stacked.data()) + (i * part->bytes()), part->data(),
-                part->bytes());
+    std::memcpy(static_cast<std::byte*>(stacked.data()) + (i * part.bytes()), part.data(),
+                part.bytes());
   }
   return ArrayBridge().to_python(stacked, as_tensor ? Framework::kTorch : Framework::kNumpy);
 }

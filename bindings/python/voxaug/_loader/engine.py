@@ -1,6 +1,7 @@
 """A loader that has been set up for one rank: the cache in C++, and all that it calls."""
 
 import atexit
+import sys
 import threading
 import warnings
 import weakref
@@ -49,7 +50,7 @@ class Engine:
         self.rank = rank
         self.edition = split.edition()
         self._is_foreign = split.has_foreign_rest()
-        self._wants_thread = True
+        self._is_awaited = False
         self._streams = Streams(settings.device)
         self._streams.wait_for(data)
         self._cases = Cases(data, split, settings, self._streams)
@@ -80,22 +81,32 @@ class Engine:
         running = self.feed.start(words_of(seed), epoch, first, sampled, is_shard, make)
         _passes.add(running)
         try:
-            if self._wants_thread:
-                running.prefetch()
+            self._choose_thread(running)
             for made in running:
                 batch = self._streams.hand_over(*made)
                 left = perf_counter()
                 yield batch
-                # A foreign step may depend on its thread, which then must not go by the clock.
-                self._wants_thread = self._is_foreign or perf_counter() - left > _WORTH_A_THREAD
-                if self._wants_thread:
-                    running.prefetch()
+                self._is_awaited = perf_counter() - left < _WORTH_A_THREAD
+                self._choose_thread(running)
         finally:
             # The garbage collector may close this on one of the threads that it would wait for.
             if _core.is_loader_thread():
                 threading.Thread(target=self._stop, args=(running, make)).start()
             else:
                 running.stop()
+            del (
+                running
+            )  # An error's traceback would keep it, and a fork would seem to be within it.
+
+    def _choose_thread(self, running: _core.Pass) -> None:
+        """The clock decides only where the thread cannot change the batch."""
+        torch = sys.modules.get("torch")
+        if (
+            self._is_foreign
+            or not self._is_awaited
+            or (torch and torch.is_inference_mode_enabled())
+        ):
+            running.prefetch()
 
     def _stop(self, running: _core.Pass, make: Callable[..., Any]) -> None:
         """Holds all that its threads call, until they have ended."""

@@ -66,7 +66,7 @@ class Loader:
         fixed_shards: each rank keeps the same cases in every epoch, and caches only those.
         rank, world_size: by default those of torch.distributed, torchrun, Lightning or Slurm.
         num_workers: threads that prepare cases.
-        prefetch: how many batches are made ahead, on a thread and a stream of their own.
+        prefetch: how many batches are made ahead on a thread, while the loop does other work.
         progress: whether to show a bar while cases are prepared. None means on a terminal.
 
     Attributes:

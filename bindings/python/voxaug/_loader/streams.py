@@ -123,16 +123,16 @@ def _by_place(value: Any) -> dict[_Place, list[Any]]:
     places: dict[_Place, list[Any]] = {}
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     unseen = [value] if _core.built_with_cuda() else []
+    opened: set[int] = set()
     for part in unseen:
         if torch and isinstance(part, torch.Tensor):
             if (gpu := _core.gpu_of(part)) is not None:
                 places.setdefault(_Place("torch", gpu), []).append(part)
-        elif isinstance(part, (str, int, float)):
+        elif isinstance(part, (str, int, float)) or id(part) in opened:
             continue
-        elif isinstance(part, (list, tuple)):
-            unseen += part
-        elif isinstance(part, (dict, Mapping)):
-            unseen += part.values()
+        elif isinstance(part, (dict, list, tuple, Mapping)):
+            opened.add(id(part))
+            unseen += part if isinstance(part, (list, tuple)) else part.values()
         elif isinstance(part, Wrapped):
             unseen.append(part.array)
         elif cupy and isinstance(part, cupy.ndarray):

@@ -12,7 +12,7 @@ from voxaug import _core
 from voxaug._errors import Error
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_by_name
-from voxaug.transforms._history import Histories, history_of, with_history
+from voxaug.transforms._history import Histories, copied, history_of, with_history
 from voxaug.transforms._marker import marker
 from voxaug.transforms._native import ARRAY_KEY, Edits, Native, is_ours
 
@@ -147,10 +147,13 @@ class Inversion:
     def _call_inverse(self, step: Any) -> None:
         values = self.histories.values
         for key, value in values.items():
-            if self.nearest and _monai.INSTALLED and (history := history_of(value)):
+            if getattr(value, "is_batch", False) or not (history := history_of(value)):
+                continue
+            if self.nearest and _monai.INSTALLED:
                 from monai.transforms.utils import convert_applied_interp_mode
 
-                values[key] = with_history(value, convert_applied_interp_mode(history))
+                history = convert_applied_interp_mode(history)
+            values[key] = with_history(value, copied(history))
         with nullcontext() if self.by_key else _missing_keys_allowed(step):
             self.histories.data = step.inverse(self.histories.data)
 

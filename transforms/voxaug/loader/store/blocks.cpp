@@ -64,7 +64,10 @@ void copy_row(const std::byte* from, std::byte* to, std::int64_t bytes, std::int
   constexpr std::int64_t kStep = 16;
   __builtin_prefetch(to + ahead, 1);
   __builtin_prefetch(to + ahead + bytes - 1, 1);
-  if (bytes < kStep) return void(std::memcpy(to, from, bytes));
+  if (bytes < kStep) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
   for (std::int64_t i = 0; i < bytes; i += kStep) {
     const std::int64_t at = std::min(i, bytes - kStep);
     std::memcpy(to + at, from + at, kStep);
@@ -142,7 +145,7 @@ class BlockSource final : public ParallelSource {
     std::ranges::sort(rows);
     for (std::size_t k = 0; k < rows.size();) {
       auto [first, end] = rows[k];
-      while (++k < rows.size() && rows[k].first <= end) end = std::max(end, rows[k].second);
+      for (++k; k < rows.size() && rows[k].first <= end; ++k) end = std::max(end, rows[k].second);
       for (; first < end; first += kBlocksOfTask) {
         tasks.emplace_back(
             [this, reads, start = first, count = std::min(kBlocksOfTask, end - first)] {
