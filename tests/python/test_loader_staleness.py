@@ -171,8 +171,8 @@ def rewrite(path, data):
 META = "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nElementDataFile = "
 NRRD = "NRRD0005\ntype: uchar\ndimension: 3\nsizes: 2 2 2\nencoding: raw\ndata file: "
 READERS = {
-    "ours": T.LoadImaged("image"),
-    "MONAI's": monai.transforms.LoadImaged("image", reader="ITKReader"),
+    "ours": partial(T.LoadImaged, "image"),
+    "MONAI's": partial(monai.transforms.LoadImaged, "image", reader="ITKReader"),
 }
 
 
@@ -186,7 +186,7 @@ def test_rewritten_data_files(name, header, files, reader, cached, tmp_path, itk
     rewrite(tmp_path / "sub/s0.raw", bytes(4))
     for value in (1, 2):
         rewrite(tmp_path / "sub/s1.raw", bytes([value] * 4))
-        assert cached({"image": str(tmp_path / name)}, READERS[reader]).max() == value
+        assert cached({"image": str(tmp_path / name)}, READERS[reader]()).max() == value
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -195,13 +195,13 @@ def test_either_file_of_a_pair(name, reader, cached, tmp_path):
     (tmp_path / "new").mkdir()
     voxaug.save(tmp_path / name, np.zeros((2, 2, 3), np.uint8), np.eye(4))
     case = {"image": tmp_path / name}
-    assert cached(case, READERS[reader]).max() == 0
+    assert cached(case, READERS[reader]()).max() == 0
     voxaug.save(tmp_path / "new" / name, np.ones((3, 2, 2), np.uint8), np.eye(4))
     header, voxels = sorted((tmp_path / "new").iterdir())
     voxels.replace(tmp_path / voxels.name)
-    assert cached(case, READERS[reader]).min() == 1
+    assert cached(case, READERS[reader]()).min() == 1
     header.replace(tmp_path / header.name)
-    assert cached(case, READERS[reader]).shape == (3, 2, 2)
+    assert cached(case, READERS[reader]()).shape == (3, 2, 2)
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -210,11 +210,11 @@ def test_a_series_whose_slices_change_come_and_go(reader, cached, tmp_path, itk_
     for value, count in [(1, 2), (2, 2), (2, 3)]:
         volume = np.full((2, 2, count), value, np.int16)
         case = {"image": write_series(folder, volume)}
-        np.testing.assert_array_equal(cached(case, READERS[reader]), volume)
+        np.testing.assert_array_equal(cached(case, READERS[reader]()), volume)
     (folder / "2.dcm").rename(tmp_path / "2.dcm")
-    assert cached(case, READERS[reader]).shape == (2, 2, 2)
+    assert cached(case, READERS[reader]()).shape == (2, 2, 2)
     (tmp_path / "2.dcm").rename(folder / "2.dcm")
-    assert cached(case, READERS[reader]).shape == (2, 2, 3)
+    assert cached(case, READERS[reader]()).shape == (2, 2, 3)
 
 
 def test_a_file_that_the_case_does_not_name(cached, tmp_path):
