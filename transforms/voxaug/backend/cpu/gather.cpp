@@ -91,12 +91,10 @@ void gather_rows(const GatherJob& job, std::int64_t first, std::int64_t end, boo
     for (int row = 0; row < band.rows; ++row) {
       prefetch(next[row], prefetched);
       TargetRow target = target_row(output, band, row);
-      if (is_copy && streams) {
-        streamed.copy(target.data, rows[row], row_bytes);
-      } else if (is_copy) {
+      if (streams) target.data = streamed.reserve(target.data, row_bytes);
+      if (is_copy) {
         std::copy_n(rows[row], row_bytes, target.data);
       } else {
-        if (streams) target.data = streamed.reserve(target.data, row_bytes);
         write_row(output, target, output.axes[3],
                   {.data = rows[row], .dtype = job.dtype, .stride = job.strides[3]});
       }

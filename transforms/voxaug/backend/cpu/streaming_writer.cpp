@@ -9,12 +9,12 @@
 namespace voxaug::detail {
 namespace {
 
-/// `to` and `bytes` are multiples of 16.
+/// Both are aligned to a cache line, and `bytes` is a whole number of them.
 void stream_lines(std::byte* to, const std::byte* from, std::int64_t bytes) {
 #ifdef __SSE2__
   for (std::int64_t i = 0; i < bytes; i += sizeof(__m128i)) {
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
+                     _mm_load_si128(reinterpret_cast<const __m128i*>(from + i)));
   }
 #else
   std::memcpy(to, from, bytes);
@@ -24,20 +24,11 @@ void stream_lines(std::byte* to, const std::byte* from, std::int64_t bytes) {
 }  // namespace
 
 StreamingWriter::~StreamingWriter() {
-  if (target_ == nullptr && !has_streamed_) return;
+  if (target_ == nullptr) return;
   restart(nullptr);
 #ifdef __SSE2__
   _mm_sfence();  // Streamed stores are not ordered with the others.
 #endif
-}
-
-void StreamingWriter::copy(std::byte* target, const std::byte* source, std::int64_t bytes) {
-  if (reinterpret_cast<std::uintptr_t>(target) % kHalfLine != 0 || bytes % kHalfLine != 0) {
-    std::memcpy(reserve(target, bytes), source, bytes);
-    return;
-  }
-  stream_lines(target, source, bytes);
-  has_streamed_ = true;
 }
 
 void StreamingWriter::restart(std::byte* target) {

@@ -30,13 +30,8 @@ class StreamingWriter {
     return buffer_.data() + end_ - bytes;
   }
 
-  /// The same for bytes that are ready, which need no buffer if their target is aligned.
-  void copy(std::byte* target, const std::byte* source, std::int64_t bytes);
-
  private:
   static constexpr std::int64_t kLine = 64;
-  /// The processor joins two halves of a line that come one after the other.
-  static constexpr std::int64_t kHalfLine = kLine / 2;
   /// Short bursts let the writes overlap the reads.
   static constexpr std::int64_t kBurstBytes = 256;
 
@@ -48,7 +43,6 @@ class StreamingWriter {
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;
   std::byte* target_ = nullptr;
-  bool has_streamed_ = false;
 };
 
 }  // namespace voxaug::detail
