@@ -33,6 +33,13 @@ def cases(tmp_path_factory):
     return write_cases(tmp_path_factory.mktemp("cases"), 7)
 
 
+def wait_for_stopping():
+    """The thread that stops a collected pass inherits its name, and outlives Python's `join`."""
+    deadline = time.monotonic() + 60
+    while loader_threads() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
 def test_each_thread_gets_its_own_copy_of_an_unsafe_step():
     all_inside = threading.Barrier(3, timeout=60)
 
@@ -212,9 +219,7 @@ def test_an_unfinished_pass_may_be_collected_on_its_own_thread():
     del cycle
     is_garbage.set()
     assert has_collected.wait(60)
-    for thread in threading.enumerate():
-        if "_stop" in thread.name:
-            thread.join(60)
+    wait_for_stopping()
     assert not loader_threads()
 
 
@@ -228,9 +233,7 @@ def test_or_within_a_replay():
     cycle = [iter(batches)]
     next(cycle[0])
     assert batches.replay(3)["a"].tolist() == [3]
-    for thread in threading.enumerate():
-        if "_stop" in thread.name:
-            thread.join(60)
+    wait_for_stopping()
     assert not loader_threads()
 
 
