@@ -97,6 +97,14 @@ py::object replay_case(Feed& feed, const detail::Seed& seed, std::int64_t epoch,
       without_gil([&] { return feed.replay(visits, PythonCases::maker(make), check_signals); }));
 }
 
+Value fields_of(const DatasetCase& found) {
+  const Value label = found.label ? Value(found.label->string()) : Value();
+  Value::List channels;
+  for (const std::filesystem::path& channel : found.channels)
+    channels.emplace_back(channel.string());
+  return Value::List{found.name, channels, label, found.others};
+}
+
 py::list read_cases(const py::str& folder, const std::string& section, const py::function& fold,
                     const py::function& read_json) {
   const detail::Dataset dataset = detail::read_dataset(
@@ -105,14 +113,7 @@ py::list read_cases(const py::str& folder, const std::string& section, const py:
        .read_json = [&](const auto& path) { return to_value(read_json(to_str(path.native()))); }});
   warn_all(dataset.warnings);
   py::list cases;
-  for (const DatasetCase& found : dataset.cases) {
-    Value::List paths;
-    for (const std::filesystem::path& channel : found.channels)
-      paths.emplace_back(channel.string());
-    Value label_path;
-    if (found.label) label_path = found.label->string();
-    cases.append(to_python(Value::List{found.name, paths, label_path, found.others}));
-  }
+  for (const DatasetCase& found : dataset.cases) cases.append(to_python(fields_of(found)));
   return cases;
 }
 
