@@ -101,10 +101,14 @@ def test_writers_that_are_killed_at_random_moments_lose_nothing(tmp_path):
             writer.communicate()
         assert before.items() <= entries(folder).items()
     before = entries(folder)
+    # A writer that is killed as it finds the entry made by another leaves its empty draft.
+    needless = {path for path in folder.glob("*.part") if path.with_suffix(".case") in before}
     writers = [start(code + "print(run())") for _ in range(2)]
     assert [writer.communicate()[0] for writer in writers] == [expected] * 2
     assert before.items() <= entries(folder).items()
-    assert len(entries(folder)) == len(list(folder.iterdir())) == 150
+    assert len(entries(folder)) == 150
+    assert set(folder.iterdir()) <= entries(folder).keys() | needless
+    assert all(path.stat().st_size == 0 for path in folder.glob("*.part"))
 
 
 @pytest.mark.parametrize("has_folder", [True, False])
