@@ -94,9 +94,8 @@ class Engine:
                 threading.Thread(target=self._stop, args=(running, make)).start()
             else:
                 running.stop()
-            del (
-                running
-            )  # An error's traceback would keep it, and a fork would seem to be within it.
+            # An error's traceback would keep it, and a fork would seem to be within it.
+            del running
 
     def _choose_thread(self, running: _core.Pass) -> None:
         """The clock decides only where the thread cannot change the batch."""
