@@ -26,6 +26,7 @@ DISTINCT_CASES, LISTINGS, BATCH_SIZE = 16, 4, 4
 TIERS = {
     "GPU": {"gpu_budget": 1e12},
     "host": {"gpu_budget": 0},
+    "host, not pinned": {"gpu_budget": 0},
     "disk": {"gpu_budget": 0, "host_budget": 0},
 }
 
@@ -52,12 +53,15 @@ def tiers(files: dict[str, str], settings: harness.Settings) -> None:
     print_row(["btcv, ms a batch", "metadata off", "on", "on, with the files' headers"])
     print_row(["---"] * 4)
     for tier, budgets in TIERS.items():
-        if device == "cpu" and tier == "GPU":
+        if device == "cpu" and tier in ("GPU", "host, not pinned"):
             continue
+        # The copy stands for loading: the Loader pins only the arrays that its steps have made.
+        loading = [] if tier == "host, not pinned" else [OURS.ToDeviced(KEYS, "cpu", copy=True)]
         times = []
         for tracking, cases in columns:
             set_track_meta(tracking)
-            loader = voxaug.Loader(cases * LISTINGS, btcv(OURS), BATCH_SIZE, device, **budgets)
+            steps = [*loading, *btcv(OURS)]
+            loader = voxaug.Loader(cases * LISTINGS, steps, BATCH_SIZE, device, **budgets)
             times.append(batch_ms(loader, epochs, device))
         print_row([tier, *map(rounded, times)])
 

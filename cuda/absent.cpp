@@ -31,10 +31,15 @@ detail::DeviceGuard::~DeviceGuard() = default;
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): not in the real backend.
 detail::Event::Event(int device, void* /*stream*/) : device_(device) { no_cuda(); }
+detail::Event::Event(const Backend& gpu) : Event(gpu.device().index, nullptr) {}
 void detail::Event::precede(void* /*stream*/) const { no_cuda(); }
 void detail::Event::wait() const { no_cuda(); }
 // NOLINTEND(readability-convert-member-functions-to-static)
 void* detail::map_into_gpu(int /*device*/, void* /*pages*/, std::size_t /*bytes*/) { no_cuda(); }
+std::shared_ptr<void> detail::allocate_pinned(int /*device*/, std::size_t /*bytes*/) { no_cuda(); }
+void detail::upload_crop(const Backend& /*gpu*/, void* /*target*/, const Tensor& /*crop*/) {
+  no_cuda();
+}
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real backend keeps the resources.
 std::unique_ptr<Backend> detail::make_cuda_backend(int /*device*/, DeviceResources /*resources*/) {

@@ -1,6 +1,6 @@
 // Order between streams, and between a stream and the host.
 
-#include "voxaug/cuda/driver.cuh"
+#include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
 
@@ -28,6 +28,9 @@ Event::Event(int device, void* stream) : device_(device) {
   });
   check(cudaEventRecord(event, static_cast<cudaStream_t>(stream)), "recording an event");
 }
+
+Event::Event(const Backend& gpu)
+    : Event(gpu.device().index, static_cast<const CudaBackend&>(gpu).stream()) {}
 
 void Event::precede(void* stream) const {
   const DeviceGuard guard(device_);

@@ -102,6 +102,21 @@ TEST_P(Loading, NeitherTierNorThreadsChangeABatch) {
   }
 }
 
+TEST_P(Loading, APinnedVolumeGivesThePatchesOfOneOnDisk) {
+  const Dims shape{2, 90, 83, 101};
+  const Samples data{{{"image", Image(on_host(counting<std::int32_t>(shape)))}}};
+  const auto patches = [&](double host_budget) {
+    // The flip makes the cache's own copy, which may be pinned.
+    const Compose chain =
+        Compose::of(Flip({.keys = "image"}), CastToType({.keys = "image"}),
+                    RandSpatialCropSamples({.keys = "image", .roi_size = 65, .num_samples = 3}));
+    return contents(
+        Loader(data, chain, {.device = device(), .gpu_budget = 0, .host_budget = host_budget})
+            .epoch(0));
+  };
+  EXPECT_EQ(patches(1e9), patches(0));
+}
+
 TEST_P(Loading, ACaseFromAnotherRunsEntryCanBeInverted) {
   for (int run = 0; run < 2; ++run) {
     const Compose chain = preparation();

@@ -43,6 +43,47 @@ def test_a_training_step_is_captured_while_a_loader_works_ahead():
     """)
 
 
+def test_a_loader_may_pin_its_volumes_and_end_during_a_capture():
+    run("""
+        import gc, threading
+        import numpy as np, torch
+        import voxaug, voxaug.transforms as T
+
+        capturing, has_pinned = threading.Event(), threading.Event()
+
+        def during_the_capture(image):
+            if image[0, 0, 0, 0] == 2:
+                assert capturing.wait(60)
+            if image[0, 0, 0, 0] == 3:
+                has_pinned.set()
+            return image + 0
+
+        def loader(values, **options):
+            cases = [{"image": np.full((1, 96, 96, 96), value, "float32")} for value in values]
+            # With a foreign step behind the cached one, the loader works ahead from the start.
+            chain = [T.Lambdad("image", during_the_capture), lambda sample: sample]
+            return voxaug.Loader(cases, chain, 1, "cuda", shuffle=False, gpu_budget=0, **options)
+
+        ending, filling = loader([7]), loader([1, 2, 3], fill="during", num_workers=0)
+        list(ending)
+        batches = iter(filling)
+        image = next(batches)["image"] + 0
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            total = image.mean()
+            del ending
+            gc.collect()
+            capturing.set()
+            assert has_pinned.wait(60)
+        means = []
+        for batch in batches:
+            image.copy_(batch["image"])
+            graph.replay()
+            means.append(round(total.item(), 3))
+        assert means == [2, 3], means
+    """)
+
+
 def test_a_capture_takes_constant_arrays_and_survives_what_it_refuses():
     run("""
         import numpy as np, pytest, torch

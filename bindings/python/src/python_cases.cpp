@@ -44,8 +44,9 @@ std::optional<detail::Case> PythonCases::prepare(std::int64_t index) {
   const py::gil_scoped_acquire gil;
   const py::object made = owner_.attr("prepare")(index);
   if (made.is_none()) return std::nullopt;
-  const auto [sample, fits_name] = made.cast<std::pair<py::dict, bool>>();
-  detail::Case prepared{.rest = share_object(sample), .fits_name = fits_name};
+  const auto [sample, fits_name, is_borrowed] = made.cast<std::tuple<py::dict, bool, bool>>();
+  detail::Case prepared{
+      .rest = share_object(sample), .fits_name = fits_name, .is_borrowed = is_borrowed};
   for (const auto& [key, value] : sample) {
     const Volume* volume = as_volume(value);
     if (volume == nullptr) continue;

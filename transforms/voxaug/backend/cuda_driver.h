@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "voxaug/backend/backend.h"
+
 namespace voxaug::detail {
 
 /// Throws unless a driver is installed that can run this build. Does not start CUDA, so the process
@@ -35,6 +37,7 @@ void refuse_captured_stream(void* stream);
 class Event {
  public:
   Event(int device, void* stream);
+  explicit Event(const Backend& gpu);
 
   /// Makes later work on `stream` wait for it. The host does not.
   void precede(void* stream) const;
@@ -55,5 +58,12 @@ std::size_t free_memory(int device);
 /// first call pins them for as long as its CUDA context lives. It never waits, and may be made
 /// while a CUDA graph is being captured.
 void* map_into_gpu(int device, void* pages, std::size_t bytes);
+
+/// Host memory that a GPU can copy from by itself. Null if the system refuses to pin it.
+std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes);
+
+/// Queues the copy of a crop of a C-ordered pinned array into C-ordered memory of the GPU, and
+/// returns at once. The crop has three axes or more.
+void upload_crop(const Backend& gpu, void* target, const Tensor& crop);
 
 }  // namespace voxaug::detail

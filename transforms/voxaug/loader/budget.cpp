@@ -8,6 +8,15 @@
 #include "voxaug/backend/cuda_driver.h"
 
 namespace voxaug::detail {
+namespace {
+
+double memory_of_rank(const LoaderOptions& options) {
+  constexpr int kMostRanksOfMachine = 8;
+  return memory_limit() /
+         options.local_world_size.value_or(std::min(options.world_size, kMostRanksOfMachine));
+}
+
+}  // namespace
 
 double memory_limit(const std::filesystem::path& root) {
   double lowest =
@@ -31,10 +40,12 @@ double memory_limit(const std::filesystem::path& root) {
 }
 
 double host_budget_of(const LoaderOptions& options) {
-  constexpr int kMostRanksOfMachine = 8;
-  if (options.host_budget) return *options.host_budget;
-  return memory_limit() / 2 /
-         options.local_world_size.value_or(std::min(options.world_size, kMostRanksOfMachine));
+  return options.host_budget ? *options.host_budget : memory_of_rank(options) / 2;
+}
+
+// Pinned memory cannot be swapped, and some systems pin no more than half of what they have.
+double pinned_budget_of(const LoaderOptions& options) {
+  return options.device.is_host() ? 0 : memory_of_rank(options) / 4;
 }
 
 double gpu_budget_of(const LoaderOptions& options) {

@@ -1,6 +1,7 @@
 #include "voxaug/loader/sample_cases.h"
 
 #include <iostream>
+#include <set>
 
 #include "voxaug/formats/formats.h"
 #include "voxaug/loader/store/value_codec.h"
@@ -97,6 +98,10 @@ std::string SampleCases::place(std::int64_t index) const {
 Case SampleCases::run_prefix(std::int64_t index) const {
   Samples samples{data_[index]};
   for (const std::string& path : paths_in(samples.front())) ReadObserver::announce(path);
+  std::set<const void*> given;
+  visit_plans(samples.front(), [&](const Plan& plan) {
+    if (!plan.is_pending()) given.insert(plan.tensor().data());
+  });
   Context context(options_.lender);
   Run run(context, {.leaves_unread = true});
   const Reads reads = track_inputs(samples, context);
@@ -106,8 +111,10 @@ Case SampleCases::run_prefix(std::int64_t index) const {
   require(samples.size() == 1, "the cached steps must give one sample, got ", samples.size());
 
   Case result;
-  visit_plans(samples.front(),
-              [&](Plan& plan) { result.arrays.push_back(std::exchange(plan, Plan())); });
+  visit_plans(samples.front(), [&](Plan& plan) {
+    result.is_borrowed |= !plan.is_pending() && given.contains(plan.tensor().data());
+    result.arrays.push_back(std::exchange(plan, Plan()));
+  });
   const auto [values, indices] = codec_.describe(samples.front());
   // Metadata takes about four times as much memory as its encoding.
   std::size_t bytes = (4 * encode_value(values).size()) + (result.arrays.size() * sizeof(Plan)) +

@@ -23,7 +23,8 @@ Tiers::Tiers(const LoaderOptions& options)
     : device_(options.device),
       rounds_(options.cache_dtype.has_value()),
       gpu_budget_(gpu_budget_of(options)),
-      host_budget_(host_budget_of(options)) {}
+      host_budget_(host_budget_of(options)),
+      pinned_(std::make_shared<PinnedVolumes>(device_.index, pinned_budget_of(options))) {}
 
 std::int64_t Tiers::bytes_of(const CacheEntry& entry) {
   std::int64_t bytes = entry.rest_bytes;
@@ -92,6 +93,10 @@ void Tiers::load(CacheEntry::Array& array, Tier tier, Queue& queue) const {
   voxels.move_to(queue, device);
   voxels.cast(queue, dtype);
   voxels = Plan(voxels.resolve(queue));
+}
+
+void Tiers::pin(CacheEntry::Array& array, Queue& queue) {
+  if (is_volume(array.voxels)) array.voxels = pinned_->add(array.voxels, queue);
 }
 
 Plan Tiers::hand_out(CacheEntry::Array array) const {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "voxaug/loader/options.h"
+#include "voxaug/loader/pinned.h"
 #include "voxaug/loader/store/entry.h"
 
 namespace voxaug::detail {
@@ -32,6 +33,8 @@ class Tiers {
   CacheEntry::Array compact(Plan array, Queue& queue) const;
   /// Brings it into the memory of a tier.
   void load(CacheEntry::Array& array, Tier tier, Queue& queue) const;
+  /// Replaces a volume of the host's tier by a pinned copy, where that pays and there is room.
+  void pin(CacheEntry::Array& array, Queue& queue);
   /// What a chain gets. It reads only what it needs, and cannot change the cache.
   Plan hand_out(CacheEntry::Array array) const;
 
@@ -40,6 +43,7 @@ class Tiers {
   bool rounds_;
   double gpu_budget_;
   double host_budget_;
+  std::shared_ptr<PinnedVolumes> pinned_;
   mutable std::mutex mutex_;
   CachedBytes used_;
 };

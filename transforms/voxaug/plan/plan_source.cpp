@@ -11,23 +11,6 @@
 namespace voxaug {
 namespace {
 
-/// Host memory on its way to a GPU.
-class MemorySource final : public detail::QueuedSource {
- public:
-  explicit MemorySource(const Tensor& voxels)
-      : QueuedSource(voxels.shape(), voxels.dtype()), voxels_(voxels) {}
-
- private:
-  int push(const Region& region, const Tensor& target, Queue& queue) const override {
-    Plan part(voxels_);
-    for (int axis = 0; axis < part.rank(); ++axis)
-      part.crop(axis, region.start[axis], region.shape[axis]);
-    return part.flush_into(queue, target);
-  }
-
-  Tensor voxels_;
-};
-
 Tensor read_region(const Source& source, const Source::Region& region, Backend& backend) {
   Tensor voxels = backend.empty(region.shape, source.dtype());
   if (voxels.size() == 0) return voxels;
@@ -81,7 +64,7 @@ Plan Plan::from_source(std::shared_ptr<const Source> source) {
     return Promised{.tensor = read_region(*source, region, queue.context().backend(device))};
   };
   Plan plan;
-  plan.restart({read, dynamic_cast<const MemorySource*>(&array) == nullptr}, array.shape(),
+  plan.restart({read, dynamic_cast<const detail::MemorySource*>(&array) == nullptr}, array.shape(),
                array.dtype(), Device::cpu());
   return plan;
 }
@@ -102,7 +85,7 @@ void Plan::move_on_demand(Queue& queue, Device device) {
   if (this->device().is_host() && !is_unread()) {
     if (!is_view()) flush(queue);
     if (ready_ != 0 || source_.owner() == nullptr) launch_source(queue);
-    const Plan unread = from_source(std::make_shared<MemorySource>(source_));
+    const Plan unread = from_source(std::make_shared<detail::MemorySource>(source_));
     source_ = unread.source_;
     unread_ = unread.unread_;
     pending_ = true;

@@ -70,6 +70,17 @@ Promised QueuedSource::fetch(const Region& region, Device device, Queue& queue) 
                                     {.writes = {voxels}})};
 }
 
+Tensor MemorySource::view(const Region& region) const {
+  Tensor part = voxels_;
+  for (int axis = 0; axis < part.rank(); ++axis)
+    part = part.narrow(axis, region.start[axis], region.shape[axis]);
+  return part;
+}
+
+int MemorySource::push(const Region& region, const Tensor& target, Queue& queue) const {
+  return Plan(view(region)).flush_into(queue, target);
+}
+
 void ParallelSource::Read::run(Backend& /*host*/, std::span<const Read> reads) {
   Tasks tasks;
   // The patches of one array are neighbours.

@@ -16,13 +16,27 @@ class QueuedSource : public Source {
   void read(const Region& region, const Tensor& target) const final;
 
   /// Queues the reading of `region` into new memory on `device`. It must outlive the job.
-  Promised fetch(const Region& region, Device device, Queue& queue) const;
+  virtual Promised fetch(const Region& region, Device device, Queue& queue) const;
 
  private:
   struct UploadJob;
 
   /// Queues what `read` does. Returns the wave from which `target` can be read.
   virtual int push(const Region& region, const Tensor& target, Queue& queue) const = 0;
+};
+
+/// Host memory on its way to a GPU.
+class MemorySource : public QueuedSource {
+ public:
+  explicit MemorySource(const Tensor& voxels)
+      : QueuedSource(voxels.shape(), voxels.dtype()), voxels_(voxels) {}
+
+  Tensor view(const Region& region) const;
+
+ private:
+  int push(const Region& region, const Tensor& target, Queue& queue) const final;
+
+  Tensor voxels_;
 };
 
 /// A source that divides its reads into tasks, for the threads of the pool.

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,17 @@ _HUGE_VOXELS = 1 << 28
 
 def array_in(value: Any) -> Any:
     return value.array if isinstance(value, Image) else value
+
+
+def addresses_in(sample: Mapping[Any, Any]) -> set[int]:
+    """Where its volumes of NumPy's and torch's begin."""
+    torch, found = sys.modules.get("torch"), set()
+    for array in map(array_in, sample.values()):
+        if isinstance(array, np.ndarray) and array.ndim > 2:
+            found.add(array.ctypes.data)
+        elif torch and torch.is_tensor(array) and array.ndim > 2 and array.layout == torch.strided:
+            found.add(array.data_ptr())
+    return found
 
 
 def is_huge(value: Any) -> bool:
