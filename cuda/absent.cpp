@@ -18,6 +18,7 @@ int cuda_device_count() { return 0; }
 bool built_with_cuda() { return false; }
 int detail::current_cuda_device() { no_cuda(); }
 void detail::require_cuda_driver() { no_cuda(); }
+void detail::refuse_forked_process() { no_cuda(); }
 void detail::refuse_captured_stream(void* /*stream*/) { no_cuda(); }
 void detail::synchronize(int /*device*/) { no_cuda(); }
 std::size_t detail::free_memory(int /*device*/) { no_cuda(); }

@@ -50,12 +50,6 @@ int driver_version() {
        "ThreadDataLoader)");
 }
 
-/// The runtime answers some calls from what it remembers, and so would miss a fork.
-void refuse_forked_process() {
-  static const pid_t first_user = getpid();
-  if (getpid() != first_user) fail_in_forked_process();
-}
-
 CUcontext current_context() {
   CUcontext context = nullptr;
   check(VOXAUG_DRIVER(cuCtxGetCurrent, &context), "finding the current GPU");
@@ -143,6 +137,12 @@ void require_cuda_driver() {
   const int version = driver_version();
   if (version == 0) fail(ErrorKind::kDevice, "no GPU can be used: no NVIDIA driver is installed");
   if (version < kNeeded) fail_with_old_driver(kNeeded);
+}
+
+// The runtime answers some calls from what it remembers, and so would miss a fork.
+void refuse_forked_process() {
+  static const pid_t first_user = getpid();
+  if (getpid() != first_user) fail_in_forked_process();
 }
 
 void check(cudaError_t status, const char* action) {

@@ -2,17 +2,21 @@
 
 #include <sys/mman.h>
 
+#include <cstring>
+
 #include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
 
-// Not cudaMallocHost, which rounds sizes up, and holds the driver's lock while the pages are
-// cleared. The mapping is shared because a fork would copy private pages that are pinned.
+// Not cudaMallocHost, which rounds sizes up, and is slow because its pages are small.
 std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes) {
   const DeviceGuard guard(device);
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  refuse_forked_process();  // From now on it knows which process has the memory.
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  madvise(pages, bytes, MADV_DONTFORK);  // A fork would copy every pinned page at once.
+  std::memset(pages, 0, bytes);  // Or the driver would fault them in, while other threads wait.
   if (cudaHostRegister(pages, bytes, cudaHostRegisterPortable) != cudaSuccess) {
     cudaGetLastError();
     munmap(pages, bytes);

@@ -6,6 +6,7 @@
 #include "backend_test.h"
 #include "voxaug/loader/budget.h"
 #include "voxaug/loader/order.h"
+#include "voxaug/loader/pinned.h"
 #include "voxaug/voxaug.h"
 
 namespace voxaug {
@@ -102,19 +103,31 @@ TEST_P(Loading, NeitherTierNorThreadsChangeABatch) {
   }
 }
 
-TEST_P(Loading, APinnedVolumeGivesThePatchesOfOneOnDisk) {
-  const Dims shape{2, 90, 83, 101};
-  const Samples data{{{"image", Image(on_host(counting<std::int32_t>(shape)))}}};
-  const auto patches = [&](double host_budget) {
-    // The flip makes the cache's own copy, which may be pinned.
-    const Compose chain =
-        Compose::of(Flip({.keys = "image"}), CastToType({.keys = "image"}),
-                    RandSpatialCropSamples({.keys = "image", .roi_size = 65, .num_samples = 3}));
-    return contents(
-        Loader(data, chain, {.device = device(), .gpu_budget = 0, .host_budget = host_budget})
-            .epoch(0));
+TEST_P(Loading, AVolumeThatTheStepsMadeIsPinnedForAGpu) {
+  const Tensor voxels = on_host(counting<float>({2, 90, 83, 101}));
+  const Samples data{{{"image", Image(voxels)}, {"given", Image(voxels)}}};
+  const Compose chain = Compose::of(
+      Flip({.keys = "image"}),
+      RandSpatialCropSamples({.keys = {"image", "given"}, .roi_size = 65, .num_samples = 3}));
+  const auto batch = [&](double host_budget, std::size_t pinned) {
+    const Loader batches(data, chain,
+                         {.device = device(), .gpu_budget = 0, .host_budget = host_budget});
+    EXPECT_EQ(detail::PinnedVolumes::bytes_in_process(), pinned);
+    return batches.replay(0, 0);  // The loader ends while its copies are under way.
   };
-  EXPECT_EQ(patches(1e9), patches(0));
+  const Batch from_host = batch(1e9, device().is_host() ? 0 : voxels.bytes());
+  EXPECT_EQ(contents(from_host), contents(batch(0, 0)));
+}
+
+TEST_P(Loading, VolumesPastThePinnedBudgetStayAsTheyAre) {
+  if (device().is_host()) GTEST_SKIP() << "only a GPU pins";
+  const Tensor voxels = on_host(counting<float>({1, 90, 83, 101}));
+  const auto pool = [&] {
+    return std::make_shared<detail::PinnedVolumes>(0, 1.5 * static_cast<double>(voxels.bytes()));
+  };
+  const Plan first = pool()->add(voxels);
+  EXPECT_TRUE(first.is_unread());
+  EXPECT_EQ(pool()->add(voxels).tensor().data(), voxels.data());
 }
 
 TEST_P(Loading, ACaseFromAnotherRunsEntryCanBeInverted) {

@@ -43,30 +43,30 @@ def test_a_training_step_is_captured_while_a_loader_works_ahead():
     """)
 
 
-def test_a_loader_may_pin_its_volumes_and_end_during_a_capture():
-    run("""
+def test_a_loader_may_pin_its_volumes_and_end_during_a_capture(tmp_path):
+    run(f"""
         import gc, threading
         import numpy as np, torch
         import voxaug, voxaug.transforms as T
 
         capturing, has_pinned = threading.Event(), threading.Event()
 
-        def during_the_capture(image):
-            if image[0, 0, 0, 0] == 2:
+        def during_the_capture(sample):
+            if sample["case_index"] == 1:
                 assert capturing.wait(60)
-            if image[0, 0, 0, 0] == 3:
+            if sample["case_index"] == 2:
                 has_pinned.set()
-            return image + 0
+            return sample
 
-        def loader(values, **options):
-            cases = [{"image": np.full((1, 96, 96, 96), value, "float32")} for value in values]
-            # With a foreign step behind the cached one, the loader works ahead from the start.
-            chain = [T.Lambdad("image", during_the_capture), lambda sample: sample]
-            return voxaug.Loader(cases, chain, 1, "cuda", shuffle=False, gpu_budget=0, **options)
+        def loader():
+            cases = [dict(image=np.full((1, 96, 96, 96), k + 1, "float32")) for k in range(3)]
+            options = dict(shuffle=False, gpu_budget=0, cache_dir={str(tmp_path)!r})
+            chain = [T.Flipd("image"), during_the_capture]
+            return voxaug.Loader(cases, chain, 1, "cuda", **options)
 
-        ending, filling = loader([7]), loader([1, 2, 3], fill="during", num_workers=0)
-        list(ending)
-        batches = iter(filling)
+        ending, warm = loader(), loader()
+        ending.replay(0, 0)
+        batches = iter(warm)
         image = next(batches)["image"] + 0
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):

@@ -1,6 +1,8 @@
 """Cases on the host, which a GPU copies straight from pinned memory."""
 
 import gc
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,6 @@ import torch
 import busy
 import voxaug
 import voxaug.transforms as T
-from loading import resident_bytes
 from parity import assert_same, assert_values
 from processes import run
 
@@ -22,22 +23,17 @@ def counting(shape=SHAPE, dtype=np.float32):
     return (np.arange(np.prod(shape)) % 1_000_003).astype(dtype).reshape(shape)
 
 
-def on_host(image, steps, device, count=1, **options):
-    return voxaug.Loader([{"image": image}] * count, steps, 1, device, gpu_budget=0, **options)
+def on_host(image, steps, device):
+    return voxaug.Loader([{"image": image}], steps, 1, device, gpu_budget=0)
 
 
-def pinned_by(loader):
-    """Pinned volumes are shared memory to the system."""
+def pinned_bytes():
+    """Pinned volumes are the mappings with huge pages advised that a fork leaves out."""
     gc.collect()
-    before = resident_bytes("RssShmem")
-    len(loader)
-    return resident_bytes("RssShmem") - before
-
-
-@pytest.fixture(autouse=True)
-def started(device):
-    """CUDA maps memory of its own at first."""
-    list(on_host(counting((1, 4, 4, 4)), None, device))
+    mappings = re.findall(
+        r"^Size: +(\d+) kB.*?^VmFlags:([^\n]*)", Path("/proc/self/smaps").read_text(), re.M | re.S
+    )
+    return 1024 * sum(int(size) for size, flags in mappings if {"dc", "hg"} <= set(flags.split()))
 
 
 @pytest.mark.parametrize(
@@ -48,10 +44,10 @@ def started(device):
         (SHAPE, np.float32, (50, 33, 7)),
         (SHAPE, np.float32, (1, 1, 131)),
         ((3, 75, 91, 201), np.int16, (31, 40, 129)),
-        ((3, 900, 1031), np.uint8, (300, 257)),
+        ((3, 900, 1031), np.int16, (300, 257)),
         ((1, 70_001, 3, 70), np.float32, (70_000, 2, 65)),
         ((1, 3, 70_001, 70), np.float32, (2, 70_000, 65)),
-        ((1, 3, 3, 1_100_001), np.uint8, (2, 2, 1_100_000)),
+        ((1, 3, 3, 1_100_001), np.int16, (2, 2, 1_100_000)),
         ((2, 51, 90, 141), np.float64, (20, 41, 33)),
     ],
 )
@@ -85,21 +81,27 @@ def test_pinning_changes_no_batch(step, cache_dtype, device, tmp_path):
         assert_same(list(voxaug.Loader(cases, steps, 1, device, **options)), expected)
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, voxaug.Image])
-def test_the_users_own_array_is_not_held_twice(wrap, device, tracking):
-    image = counting((4, *SHAPE[1:]))
-    loader = on_host(wrap(image), [T.EnsureTyped("image")], device)
-    assert pinned_by(loader) < image.nbytes / 2
+@pytest.mark.parametrize("step", [T.EnsureTyped("image"), T.Lambdad("image", lambda x: x[:, 1:])])
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy])
+def test_the_users_own_array_is_not_held_twice(wrap, step, device, tracking):
+    before = pinned_bytes()
+    loader = on_host(wrap(counting()), [step], device)
+    list(loader)
+    assert pinned_bytes() == before
 
 
-def test_a_gpus_loader_pins_its_own_volumes_until_it_ends(device):
-    image = counting((4, *SHAPE[1:]))
-    loader = on_host(image, [OWN_COPY], device)
-    assert round(pinned_by(loader) / image.nbytes) == (device != "cpu")
-    before = resident_bytes("RssShmem")
+@pytest.mark.parametrize("is_dataset", [False, True])
+def test_a_gpus_loader_pins_its_own_volumes_until_it_ends(is_dataset, device):
+    image, before = counting(), pinned_bytes()
+    if is_dataset:
+        data, steps = torch.utils.data.Subset([{"image": image}], [0]), []
+    else:
+        data, steps = [{"image": image, "untouched": image}], [OWN_COPY]
+    loader = voxaug.Loader(data, steps, 1, device, gpu_budget=0)
+    list(loader)
+    assert pinned_bytes() - before == pytest.approx(image.nbytes * (device != "cpu"), rel=0.01)
     del loader
-    gc.collect()
-    assert round((before - resident_bytes("RssShmem")) / image.nbytes) == (device != "cpu")
+    assert pinned_bytes() == before
 
 
 @pytest.mark.gpu

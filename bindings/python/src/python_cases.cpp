@@ -44,9 +44,12 @@ std::optional<detail::Case> PythonCases::prepare(std::int64_t index) {
   const py::gil_scoped_acquire gil;
   const py::object made = owner_.attr("prepare")(index);
   if (made.is_none()) return std::nullopt;
-  const auto [sample, fits_name, is_borrowed] = made.cast<std::tuple<py::dict, bool, bool>>();
-  detail::Case prepared{
-      .rest = share_object(sample), .fits_name = fits_name, .is_borrowed = is_borrowed};
+  using Ranges = std::vector<std::pair<py::int_, std::size_t>>;
+  const auto [sample, fits_name, given] = made.cast<std::tuple<py::dict, bool, Ranges>>();
+  detail::Case prepared{.rest = share_object(sample), .fits_name = fits_name};
+  for (const auto& [address, bytes] : given)
+    prepared.given_memory.emplace_back(static_cast<std::byte*>(PyLong_AsVoidPtr(address.ptr())),
+                                       bytes);
   for (const auto& [key, value] : sample) {
     const Volume* volume = as_volume(value);
     if (volume == nullptr) continue;

@@ -14,6 +14,9 @@ namespace voxaug::detail {
 /// may still fork.
 void require_cuda_driver();
 
+/// Throws in a process that was forked from one that had called this.
+void refuse_forked_process();
+
 /// Makes a CUDA context current for a scope, and then restores the caller's, or its lack of one.
 /// Calls within the scope do not spoil a graph that is being captured on some other stream.
 class DeviceGuard {
@@ -59,7 +62,8 @@ std::size_t free_memory(int device);
 /// while a CUDA graph is being captured.
 void* map_into_gpu(int device, void* pages, std::size_t bytes);
 
-/// Host memory that a GPU can copy from by itself. Null if the system refuses to pin it.
+/// Host memory that a GPU can copy from by itself. Null if the system refuses to pin it. A forked
+/// process lacks it.
 std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes);
 
 /// Queues the copy of a crop of a C-ordered pinned array into C-ordered memory of the GPU, and

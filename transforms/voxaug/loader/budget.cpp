@@ -44,9 +44,7 @@ double host_budget_of(const LoaderOptions& options) {
 }
 
 // Pinned memory cannot be swapped, and some systems pin no more than half of what they have.
-double pinned_budget_of(const LoaderOptions& options) {
-  return options.device.is_host() ? 0 : memory_of_rank(options) / 4;
-}
+double pinned_budget_of(const LoaderOptions& options) { return memory_of_rank(options) / 4; }
 
 double gpu_budget_of(const LoaderOptions& options) {
   if (options.device.is_host()) return 0;

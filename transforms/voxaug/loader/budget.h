@@ -13,7 +13,7 @@ double memory_limit(const std::filesystem::path& root = "/");
 /// The bytes that the options give each tier, or else its default.
 double host_budget_of(const LoaderOptions& options);
 double gpu_budget_of(const LoaderOptions& options);
-/// How much of the host's tier may be pinned.
+/// The bytes of the host's tier that all the loaders of this process may pin together.
 double pinned_budget_of(const LoaderOptions& options);
 
 }  // namespace voxaug::detail

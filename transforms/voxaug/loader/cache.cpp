@@ -74,7 +74,7 @@ std::optional<Cache::Lease> Cache::read(Slot& slot) {
         [&] { return cases_->restore({entry.values, entry.indices}, entry.arrays.size()); });
   };
   try {
-    return Lease{settle(slot, entry, /*is_borrowed=*/false, restore), file};
+    return Lease{settle(slot, entry, {}, restore), file};
   } catch (const Error&) {
     if (!file->is_damaged()) throw;
     slot.is_damaged = true;
@@ -124,14 +124,14 @@ Cache::Lease Cache::make(Slot& slot, std::int64_t index, Draft* draft) {
                        ", so what it lacks is cached for this run alone");
         slot.in_scratch = {};
         slot.is_damaged = false;
-        const auto prepared = settle(slot, entry, made->is_borrowed, [&] { return made->rest; });
+        const auto prepared = settle(slot, entry, made->given_memory, [&] { return made->rest; });
         if (!is_stored && slot.in_memory == nullptr) slot.in_scratch = scratch_.add(pack());
         return {prepared};
       });
 }
 
 std::shared_ptr<const Case> Cache::settle(
-    Slot& slot, CacheEntry& entry, bool is_borrowed,
+    Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
     const std::function<std::shared_ptr<const void>()>& restore) {
   const Tiers::Share share = slot.is_settled ? Tiers::Share() : tiers_.take(entry);
   const bool stays_in_memory = share.tier != Tiers::Tier::kDisk;
@@ -139,14 +139,13 @@ std::shared_ptr<const Case> Cache::settle(
   try {
     if (stays_in_memory) {
       use_queue([&](Queue& queue) {
-        for (CacheEntry::Array& array : entry.arrays) {
-          tiers_.load(array, share.tier, queue);
-          if (share.tier == Tiers::Tier::kHost && !is_borrowed) tiers_.pin(array, queue);
-        }
+        for (CacheEntry::Array& array : entry.arrays) tiers_.load(array, share.tier, queue);
       });
       for (VoxelIndex& index : entry.indices) index = index.in_memory();
     }
     result->rest = restore();
+    // Only now that the entry has proved whole, since pinned memory lasts as long as the loader.
+    if (share.tier == Tiers::Tier::kHost) tiers_.pin(entry, given_memory);
     for (const CacheEntry::Array& array : entry.arrays)
       result->arrays.push_back(tiers_.hand_out(array));
     for (const auto& [number, array] : slot.external)

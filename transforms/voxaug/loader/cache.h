@@ -63,7 +63,7 @@ class Cache {
   std::optional<Lease> read(Slot& slot);
   Lease make(Slot& slot, std::int64_t index, Draft* draft);
   /// Gives the case its tier, if it has none yet. `restore` gives its rest.
-  std::shared_ptr<const Case> settle(Slot& slot, CacheEntry& entry, bool is_borrowed,
+  std::shared_ptr<const Case> settle(Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
                                      const std::function<std::shared_ptr<const void>()>& restore);
   void use_queue(const std::function<void(Queue&)>& work);
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,8 @@ struct Case {
   std::int64_t rest_bytes = 0;
   /// False if the steps have changed since its name was given.
   bool fits_name = true;
-  /// Whether one of its arrays is the data's own, whose memory a copy would not free.
-  bool is_borrowed = false;
+  /// The arrays of the data itself, which stay in memory whatever becomes of this. Not to be read.
+  std::vector<std::span<const std::byte>> given_memory;
 };
 
 /// The data and the cached steps, as C++ or Python holds them. Several threads call it at once.

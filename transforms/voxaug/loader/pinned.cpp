@@ -1,5 +1,6 @@
 #include "voxaug/loader/pinned.h"
 
+#include <atomic>
 #include <set>
 
 #include "voxaug/plan/queue.h"
@@ -8,18 +9,23 @@
 namespace voxaug::detail {
 namespace {
 
-/// The copy engine pays for each row and for each call. Below these, it is quicker for the host to
-/// gather the voxels of a whole batch, and to send them in one piece.
+constexpr std::int64_t kLeastRowBytes = 128;
+constexpr std::int64_t kLeastCropBytes = 128 << 10;
+constexpr std::int64_t kLeastVolumeBytes = 2 << 20;
+
+/// The copy engine pays for each row and for each call. Short rows and small crops go faster if the
+/// host gathers those of a whole batch, and sends them in one piece.
 bool suits_copy_engine(const Dims& shape, DType dtype, std::int64_t least_bytes) {
-  constexpr std::int64_t kLeastRowBytes = 256;
   const int last = shape.size() - 1;
   const std::int64_t row_bytes = shape[last] * size_of(dtype);
-  return row_bytes >= kLeastRowBytes && row_bytes <= INT32_MAX &&
+  return shape.product() > 0 && row_bytes >= kLeastRowBytes && row_bytes <= INT32_MAX &&
          row_bytes * shape[last - 1] * shape[last - 2] >= least_bytes;
 }
 
-constexpr std::int64_t kLeastCropBytes = 128 << 10;
-constexpr std::int64_t kLeastVolumeBytes = 2 << 20;
+std::atomic<std::size_t>& pinned_in_process() {
+  static std::atomic<std::size_t> bytes;
+  return bytes;
+}
 
 }  // namespace
 
@@ -46,8 +52,9 @@ class PinnedVolumes::Volume final : public MemorySource {
   Volume(const Tensor& voxels, PinnedVolumes& owner) : MemorySource(voxels), owner_(&owner) {}
 
   Promised fetch(const Region& region, Device device, Queue& queue) const override {
-    if (device.is_host() || region.shape.product() == 0 ||
-        !suits_copy_engine(region.shape, dtype(), kLeastCropBytes))
+    // A forked process lacks the voxels. Work on a GPU would refuse it anyway.
+    if (device.is_host()) refuse_forked_process();
+    if (device.is_host() || !suits_copy_engine(region.shape, dtype(), kLeastCropBytes))
       return MemorySource::fetch(region, device, queue);
     const Tensor voxels = queue.intermediate(device, region.shape, dtype());
     const CropJob job{owner_, this, region, voxels.data()};
@@ -63,32 +70,40 @@ PinnedVolumes::~PinnedVolumes() {
     for (const Event& upload : uploads_) upload.wait();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no GPU is left to read them.
   }
+  pinned_in_process() -= bytes_;
 }
 
-Plan PinnedVolumes::add(Plan volume, Queue& queue) {
-  const Dims shape = volume.shape();
-  if (!suits_copy_engine(shape, volume.dtype(), kLeastVolumeBytes)) return volume;
-  void* memory = allocate(Tensor::bytes_for(shape, volume.dtype()));
-  if (memory == nullptr) return volume;
-  const Tensor voxels(memory, volume.dtype(), shape, Tensor::contiguous_strides(shape),
-                      Device::cpu(), shared_from_this());
-  volume.flush_into(queue, voxels);
-  queue.launch_for({&voxels, 1});
+std::size_t PinnedVolumes::bytes_in_process() { return pinned_in_process(); }
+
+Plan PinnedVolumes::add(const Tensor& volume) {
+  // Volumes of bytes are mostly labels, the rows of whose patches are too short.
+  const bool pays = size_of(volume.dtype()) > 1 &&
+                    suits_copy_engine(volume.shape(), volume.dtype(), kLeastVolumeBytes);
+  void* memory = pays ? allocate(volume.bytes()) : nullptr;
+  if (memory == nullptr) return Plan(volume);
+  const Tensor voxels(memory, volume.dtype(), volume.shape(),
+                      Tensor::contiguous_strides(volume.shape()), Device::cpu(),
+                      shared_from_this());
+  Context context;
+  Queue queue(context);
+  Plan(volume).flush_into(queue, voxels);
+  queue.execute();
   return Plan::from_source(std::make_shared<Volume>(voxels, *this));
 }
 
 void* PinnedVolumes::allocate(std::size_t bytes) {
-  std::unique_lock lock(mutex_);
-  if (static_cast<double>(bytes) > room_) return nullptr;
-  room_ -= static_cast<double>(bytes);
-  lock.unlock();
-  std::shared_ptr<void> block = allocate_pinned(gpu_, bytes);
-  lock.lock();
-  if (block == nullptr) room_ = 0;
+  const bool has_room = static_cast<double>(pinned_in_process() += bytes) <= budget_;
+  std::shared_ptr<void> block = has_room ? allocate_pinned(gpu_, bytes) : nullptr;
+  if (block == nullptr) {
+    pinned_in_process() -= bytes;
+    return nullptr;
+  }
+  const std::scoped_lock lock(mutex_);
+  bytes_ += bytes;
   return blocks_.emplace_back(std::move(block)).get();
 }
 
-// The host plans faster than the bus carries, and each batch that it is ahead holds GPU memory.
+// The host plans faster than the bus carries, and all that it has queued holds GPU memory.
 void PinnedVolumes::pace(const Backend& gpu) {
   constexpr std::size_t kMostUnderWay = 2;
   const std::scoped_lock lock(mutex_);

@@ -8,18 +8,21 @@
 
 namespace voxaug::detail {
 
-/// Volumes in pinned host memory. The GPU's copy engine cuts the patches out of them, which takes
-/// no time from the host's cores or from the GPU's. Several threads may use it.
+/// Volumes in pinned host memory. The GPU's copy engine cuts the patches out of them, so no core
+/// has to gather their voxels. Several threads may use it.
 class PinnedVolumes : public std::enable_shared_from_this<PinnedVolumes> {
  public:
-  PinnedVolumes(int gpu, double most_bytes) : gpu_(gpu), room_(most_bytes) {}
+  /// `budget` is in bytes, and counts the volumes of the whole process.
+  PinnedVolumes(int gpu, double budget) : gpu_(gpu), budget_(budget) {}
   PinnedVolumes(const PinnedVolumes&) = delete;
   PinnedVolumes& operator=(const PinnedVolumes&) = delete;
   ~PinnedVolumes();
 
-  /// An unread plan on a copy of `volume`, which is on the host and has three axes or more. It
-  /// comes back as it is if there is no room, or if the copy engine would be slow on it.
-  Plan add(Plan volume, Queue& queue);
+  static std::size_t bytes_in_process();
+
+  /// An unread plan on a pinned copy of `volume`, which is on the host and has three axes or more.
+  /// A plan on `volume` itself if there is no room, or if the copy engine would be slow on it.
+  Plan add(const Tensor& volume);
 
  private:
   class Volume;
@@ -31,9 +34,10 @@ class PinnedVolumes : public std::enable_shared_from_this<PinnedVolumes> {
   void pace(const Backend& gpu);
 
   int gpu_;
+  double budget_;
   /// Guards the rest.
   std::mutex mutex_;
-  double room_;
+  std::size_t bytes_ = 0;
   std::vector<std::shared_ptr<void>> blocks_;
   std::deque<Event> uploads_;
 };

@@ -1,7 +1,6 @@
 #include "voxaug/loader/sample_cases.h"
 
 #include <iostream>
-#include <set>
 
 #include "voxaug/formats/formats.h"
 #include "voxaug/loader/store/value_codec.h"
@@ -98,9 +97,9 @@ std::string SampleCases::place(std::int64_t index) const {
 Case SampleCases::run_prefix(std::int64_t index) const {
   Samples samples{data_[index]};
   for (const std::string& path : paths_in(samples.front())) ReadObserver::announce(path);
-  std::set<const void*> given;
+  Case result;
   visit_plans(samples.front(), [&](const Plan& plan) {
-    if (!plan.is_pending()) given.insert(plan.tensor().data());
+    if (!plan.is_pending()) result.given_memory.push_back(plan.tensor().footprint());
   });
   Context context(options_.lender);
   Run run(context, {.leaves_unread = true});
@@ -110,11 +109,8 @@ Case SampleCases::run_prefix(std::int64_t index) const {
   run.print_warnings();
   require(samples.size() == 1, "the cached steps must give one sample, got ", samples.size());
 
-  Case result;
-  visit_plans(samples.front(), [&](Plan& plan) {
-    result.is_borrowed |= !plan.is_pending() && given.contains(plan.tensor().data());
-    result.arrays.push_back(std::exchange(plan, Plan()));
-  });
+  visit_plans(samples.front(),
+              [&](Plan& plan) { result.arrays.push_back(std::exchange(plan, Plan())); });
   const auto [values, indices] = codec_.describe(samples.front());
   // Metadata takes about four times as much memory as its encoding.
   std::size_t bytes = (4 * encode_value(values).size()) + (result.arrays.size() * sizeof(Plan)) +

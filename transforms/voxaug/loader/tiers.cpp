@@ -1,5 +1,7 @@
 #include "voxaug/loader/tiers.h"
 
+#include <algorithm>
+
 #include "voxaug/loader/budget.h"
 #include "voxaug/loader/store/narrowing.h"
 
@@ -95,8 +97,15 @@ void Tiers::load(CacheEntry::Array& array, Tier tier, Queue& queue) const {
   voxels = Plan(voxels.resolve(queue));
 }
 
-void Tiers::pin(CacheEntry::Array& array, Queue& queue) {
-  if (is_volume(array.voxels)) array.voxels = pinned_->add(array.voxels, queue);
+void Tiers::pin(CacheEntry& entry, Ranges given_memory) {
+  for (CacheEntry::Array& array : entry.arrays) {
+    if (device_.is_host() || !is_volume(array.voxels)) continue;
+    const Tensor voxels = array.voxels.tensor();
+    const auto overlaps = [own = voxels.footprint()](std::span<const std::byte> given) {
+      return own.data() < given.data() + given.size() && given.data() < own.data() + own.size();
+    };
+    if (std::ranges::none_of(given_memory, overlaps)) array.voxels = pinned_->add(voxels);
+  }
 }
 
 Plan Tiers::hand_out(CacheEntry::Array array) const {

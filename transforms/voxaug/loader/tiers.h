@@ -14,6 +14,7 @@ namespace voxaug::detail {
 class Tiers {
  public:
   enum class Tier : std::uint8_t { kGpu, kHost, kDisk };
+  using Ranges = std::span<const std::span<const std::byte>>;
 
   /// The room that one case takes, before any compression.
   struct Share {
@@ -33,8 +34,9 @@ class Tiers {
   CacheEntry::Array compact(Plan array, Queue& queue) const;
   /// Brings it into the memory of a tier.
   void load(CacheEntry::Array& array, Tier tier, Queue& queue) const;
-  /// Replaces a volume of the host's tier by a pinned copy, where that pays and there is room.
-  void pin(CacheEntry::Array& array, Queue& queue);
+  /// Replaces the loaded volumes of the host's tier by pinned copies, where that pays. It spares
+  /// those in `given_memory`, which would then be held twice.
+  void pin(CacheEntry& entry, Ranges given_memory);
   /// What a chain gets. It reads only what it needs, and cannot change the cache.
   Plan hand_out(CacheEntry::Array array) const;
 

@@ -22,14 +22,14 @@ def array_in(value: Any) -> Any:
     return value.array if isinstance(value, Image) else value
 
 
-def addresses_in(sample: Mapping[Any, Any]) -> set[int]:
-    """Where its volumes of NumPy's and torch's begin."""
-    torch, found = sys.modules.get("torch"), set()
-    for array in map(array_in, sample.values()):
-        if isinstance(array, np.ndarray) and array.ndim > 2:
-            found.add(array.ctypes.data)
-        elif torch and torch.is_tensor(array) and array.ndim > 2 and array.layout == torch.strided:
-            found.add(array.data_ptr())
+def memory_of(case: Mapping[Any, Any]) -> list[tuple[int, int]]:
+    """The address and the size of each of its NumPy arrays and dense tensors."""
+    torch, found = sys.modules.get("torch"), []
+    for array in map(array_in, case.values()):
+        if isinstance(array, np.ndarray):
+            found.append((array.ctypes.data, array.nbytes))
+        elif torch and torch.is_tensor(array) and array.layout == torch.strided:
+            found.append((array.data_ptr(), array.nbytes))
     return found
 
 

@@ -13,7 +13,7 @@ from voxaug import _core
 from voxaug._attached import Attached
 from voxaug._errors import DeviceError, Error, FileError, UnsupportedError, WrongTypeError
 from voxaug._loader.arguments import Settings
-from voxaug._loader.arrays import addresses_in, array_in, as_held, is_huge
+from voxaug._loader.arrays import array_in, as_held, is_huge, memory_of
 from voxaug._loader.data import Fetched
 from voxaug._loader.memory import bytes_in
 from voxaug._loader.names import Names, spellings_of
@@ -53,18 +53,14 @@ class Cases:
         with naming(index, self._data):
             return self._names[index]
 
-    def prepare(self, index: int) -> tuple[Sample, bool, bool] | None:
-        """None if the case is skipped.
-
-        Returns:
-            The sample, whether it fits its name, and whether it has an array of the data's own.
-        """
+    def prepare(self, index: int) -> tuple[Sample, bool, list[tuple[int, int]]] | None:
+        """The sample, whether it fits its name, and the memory of its data. None if skipped."""
         if not self._split.can_prepare():
             raise FileError(f"case {index} cannot be prepared after set_track_meta has changed")
         self._require_steady_item(index)
         try:
             with naming(index, self._data):
-                sample, is_borrowed = copy_context().run(self._run_steps, index)
+                sample = copy_context().run(self._run_steps, index)
         except Error as error:
             # A lack of memory, or a failing GPU, is no fault of the case.
             if self._settings.on_error == "raise" or isinstance(error, MemoryError | DeviceError):
@@ -78,7 +74,9 @@ class Cases:
                 "results are not stored in cache_dir",
                 stacklevel=1,
             )
-        return self._noted(sample), fits_name, is_borrowed
+        # A dataset's items are copies, which end with the steps.
+        given = [] if isinstance(self._data, Fetched) else memory_of(self._data[index])
+        return self._noted(sample), fits_name, given
 
     def measure(self, sample: Sample) -> int:
         return bytes_in(sample, set())
@@ -122,7 +120,7 @@ class Cases:
             return None
         return f"{self._split.fingerprint(settings.cache_key)} {settings.cache_dtype}"
 
-    def _run_steps(self, index: int) -> tuple[Sample, bool]:
+    def _run_steps(self, index: int) -> Sample:
         _monai.own_tracking.set(self._split.tracking)
         with self._fetching:  # A dataset of torch's expects a process to itself.
             case = dict(self._data[index])
@@ -139,7 +137,7 @@ class Cases:
         for key in held.keys() & case.keys():
             if is_huge(case[key]) and isinstance(held[key], _core.Volume):
                 self._warn_if_read_whole(key, held[key])
-        return held, not addresses_in(case).isdisjoint(addresses_in(sample))
+        return held
 
     def _warn_if_read_whole(self, key: Hashable, volume: _core.Volume) -> None:
         if not volume._is_external:
