@@ -107,7 +107,7 @@ TEST_P(Loading, AVolumeThatTheStepsMadeIsPinnedForAGpu) {
   const Tensor voxels = on_host(counting<float>({2, 90, 83, 101}));
   const Samples data{{{"image", Image(voxels)}, {"given", Image(voxels)}}};
   const Compose chain = Compose::of(
-      Flip({.keys = "image"}),
+      ShiftIntensity({.keys = "image", .offset = 1}),
       RandSpatialCropSamples({.keys = {"image", "given"}, .roi_size = 65, .num_samples = 3}));
   const auto batch = [&](double host_budget, std::size_t pinned) {
     const Loader batches(data, chain,

@@ -94,7 +94,7 @@ def test_the_users_own_array_is_not_held_twice(wrap, step, device, tracking):
 def test_a_gpus_loader_pins_its_own_volumes_until_it_ends(is_dataset, device):
     image, before = counting(), pinned_bytes()
     if is_dataset:
-        data, steps = torch.utils.data.Subset([{"image": image}], [0]), []
+        data, steps = torch.utils.data.ConcatDataset([[{"image": image}]]), []
     else:
         data, steps = [{"image": image, "untouched": image}], [OWN_COPY]
     loader = voxaug.Loader(data, steps, 1, device, gpu_budget=0)
