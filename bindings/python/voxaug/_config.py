@@ -1,8 +1,13 @@
 """Pipeline files."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from voxaug._errors import Error
 
 if TYPE_CHECKING:
     from voxaug.transforms import Compose
@@ -22,4 +27,32 @@ def from_config(
     """
     from voxaug.transforms import _config
 
-    return _config.from_config(path_or_list, references or {})
+    with explaining_bundles(path_or_list):
+        return _config.from_config(path_or_list, references or {})
+
+
+def is_bundle_config(source: Any) -> bool:
+    """Whether it is YAML, or an object with none of the entries that make a pipeline file."""
+    if isinstance(source, str | bytes | os.PathLike):
+        path = Path(os.fsdecode(source))
+        if path.suffix.lower() not in (".json", ".yaml", ".yml") or not path.is_file():
+            return False
+        try:
+            source = json.loads(path.read_bytes())
+        except (OSError, ValueError, RecursionError):
+            return path.suffix.lower() != ".json"
+    return isinstance(source, Mapping) and not source.keys() & {"version", "transforms", "_target_"}
+
+
+@contextmanager
+def explaining_bundles(source: Any) -> Iterator[None]:
+    """Adds to an error in reading `source` what does take a bundle's config, if it is one."""
+    try:
+        yield
+    except Error as error:
+        if not is_bundle_config(source):
+            raise
+        raise type(error)(
+            f"{error}; a MONAI bundle's config is code, which only `voxaug check`, "
+            "`voxaug preview` and monai.bundle.ConfigParser run"
+        ) from None
