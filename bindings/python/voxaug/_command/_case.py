@@ -2,12 +2,16 @@
 
 import argparse
 import json
+import random
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from voxaug._command._pipeline import Step, loaded_keys, read_pipeline, require_files
+from voxaug._command._pipeline import Step, from_paths, loaded_keys, read_file, require_files
+from voxaug._config import is_bundle_config
 from voxaug._errors import Error, FileError, MissingFileError
 
 BOX_KEY = "box"
@@ -16,7 +20,7 @@ BOX_KEY = "box"
 
 def read_case(options: argparse.Namespace) -> tuple[Step, dict[str, Any]]:
     """The pipeline, and the sample that it starts from."""
-    for path in filter(None, [options.pipeline, options.image, options.label, *options.stack]):
+    for path in filter(None, [options.image, options.label, *options.stack]):
         if not path.exists():
             raise MissingFileError(f"{path}: there is no such file")
     channels = [str(path) for path in (options.image, *options.stack)]
@@ -24,7 +28,7 @@ def read_case(options: argparse.Namespace) -> tuple[Step, dict[str, Any]]:
     if options.label:
         sample[options.label_key] = str(options.label)
     # A look at a chain must not replace the results of a real run.
-    pipeline = read_pipeline(options, list(sample)).edited(
+    pipeline = from_paths(_read_chain(options.pipeline, options.id), options, list(sample)).edited(
         lambda step: [] if step.target == "SaveImaged" else [step]
     )
     require_files(pipeline, options, labelled=bool(options.label))
@@ -46,6 +50,31 @@ def box_key(pipeline: Step) -> str | None:
         for key in step.keys("keys" if step.target == "AttachBoxesd" else "box_keys"):
             return str(key)
     return None
+
+
+def seed_globally(seed: int) -> None:
+    """For the steps that draw from no generator of their own: the user's, and a few of MONAI's."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def _read_chain(path: Path, chain_id: str | None) -> Step:
+    from voxaug._command._bundle import read_bundle
+    from voxaug._command._module import read_module
+
+    if not path.exists():
+        if not (named := re.fullmatch(r"(.+\.py|[\w.]+):([\w.]+)", str(path))):
+            raise MissingFileError(f"{path}: there is no such file")
+        if chain_id is not None:
+            raise Error(f"--id is for a bundle's config, but {path} is a chain in Python")
+        return read_module(*named.groups())
+    if path.suffix == ".py":
+        raise Error(f"{path}: name the chain in it, as in {path}:train_transforms")
+    if chain_id is not None or is_bundle_config(path):
+        return read_bundle(path, chain_id)
+    return read_file(path)
 
 
 def _read_boxes(path: Path, pipeline: Step) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxaug._attached import Attached
-from voxaug._command._pipeline import Step, patches_of
+from voxaug._command._pipeline import OwnStep, Step, patches_of
 from voxaug._command._volumes import to_numpy
 
 _ARITHMETIC = 1e-4
@@ -58,6 +59,8 @@ def _differences(step: Step, ours: list[Any], theirs: list[Any]) -> Iterator[Dif
 
 
 def _promise(step: Step, key: Any) -> Promise:
+    if isinstance(step, OwnStep):
+        return Promise.ARITHMETIC  # It may compute any key from any other.
     if step.is_chain or not step.names(key):
         return Promise.EQUAL
     modes = step.keys("mode")
@@ -95,7 +98,9 @@ def _of_arrays(name: str, ours: NDArray[Any], theirs: NDArray[Any], promise: Pro
     if ours.shape != theirs.shape:
         return _mismatch(f"{name}: the shape {ours.shape}, MONAI {theirs.shape}")
     if not {ours.dtype.kind, theirs.dtype.kind} <= set("biuf"):
-        return Difference() if (ours == theirs).all() else _mismatch(f"{name}: other contents")
+        # An object that has no `__eq__` differs even from its own copy, which proves nothing.
+        differs = ((ours != theirs) & (ours == deepcopy(ours))).any()
+        return _mismatch(f"{name}: other contents") if differs else Difference()
     unequal = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
     if not unequal.any():
         return Difference()

@@ -1,5 +1,6 @@
 """What the command says beside its results."""
 
+import re
 import sys
 
 from tqdm import tqdm
@@ -16,7 +17,8 @@ def one_line(error: BaseException) -> str:
     """The cause of an error, without the "applying transform" in which MONAI wraps it."""
     step = ""
     while str(error).startswith("applying transform") and error.__cause__ is not None:
-        step = str(error).partition(" object at ")[0].rpartition(".")[2]
+        named = re.search(r"([\w<>]+)( object)? at 0x", str(error))
+        step = named[1] if named else ""
         error = error.__cause__
     text = " ".join(str(error).split())
     if isinstance(error, Error):

@@ -8,13 +8,24 @@ from voxaug import _core
 from voxaug._errors import Error, UnsupportedError
 
 
-def add_pipeline(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pipeline", type=Path, metavar="PIPELINE", help="a pipeline file, in JSON")
+def add_pipeline(parser: argparse.ArgumentParser, what: str = "a pipeline file, in JSON") -> None:
+    parser.add_argument("pipeline", type=Path, metavar="PIPELINE", help=what)
     for key in ("image", "label"):
         parser.add_argument(
             f"--{key}-key", default=key, metavar="KEY", help=f"in the pipeline; default: {key}"
         )
     add_device_and_seed(parser, "cpu")
+
+
+def add_pipeline_or_code(parser: argparse.ArgumentParser) -> None:
+    add_pipeline(
+        parser,
+        "a pipeline file; or a MONAI bundle's config, MODULE:NAME or FILE.py:NAME, whose code is "
+        "then run",
+    )
+    parser.add_argument(
+        "--id", help="of the chain in a bundle's config, such as validate#preprocessing"
+    )
 
 
 def add_case(parser: argparse.ArgumentParser) -> None:

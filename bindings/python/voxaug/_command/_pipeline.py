@@ -1,27 +1,29 @@
-"""A pipeline file as plain data, which the subcommands read and edit before they build it."""
+"""A pipeline as a tree of steps, which the subcommands edit before they build it."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import voxaug
 from voxaug import _core
 from voxaug._command._options import require_device
+from voxaug._config import explaining_bundles
 from voxaug._errors import Error
 
 UPLOAD = "--device"
 """The place of the steps that this option adds."""
 
-_CHAINS = ("Compose", "OneOf", "SomeOf", "RandomOrder")
+CHAINS = ("Compose", "OneOf", "SomeOf", "RandomOrder")
 
 
 @dataclass(frozen=True)
 class Step:
-    """An entry of the file. The whole file is one too."""
+    """An entry of a pipeline file. The whole file is one too."""
 
     place: str
     target: str
@@ -29,8 +31,12 @@ class Step:
     steps: list[Step] = field(default_factory=list)
 
     @property
+    def name(self) -> str:
+        return self.target
+
+    @property
     def is_chain(self) -> bool:
-        return self.target in _CHAINS
+        return self.target in CHAINS
 
     @property
     def kind(self) -> Any:
@@ -43,7 +49,8 @@ class Step:
 
     def keys(self, argument: str = "keys") -> list[Any]:
         given = self.arguments.get(argument, [])
-        return given if isinstance(given, list) else [given]
+        values = given if isinstance(given, list | tuple) else [given]
+        return [value for value in values if isinstance(value, Hashable)]  # An array is no key.
 
     def names(self, key: Any) -> bool:
         return any(key in step.keys(name) for step in self.walk() for name in step.arguments)
@@ -66,16 +73,51 @@ class Step:
         return build(astuple(self), {})
 
 
-def read_pipeline(options: argparse.Namespace, keys: list[str]) -> Step:
-    """The file as a Compose that starts from paths. If it has no loader, it loads `keys`."""
+class RecordedStep(Step):
+    """A transform of MONAI's or ours that code has made. Its arguments may be any objects."""
+
+    def build(self) -> Any:
+        steps = [[step.build() for step in self.steps]] if self.is_chain else []
+        try:
+            return self.kind(*steps, **self.arguments)
+        except (TypeError, ValueError) as error:
+            raise Error(f"{self.place}: {error}") from error
+
+
+@dataclass(frozen=True)
+class OwnStep(Step):
+    """A function or an object of the user's. `target` and `arguments` are those of its base."""
+
+    own: Any = None
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.own, "__name__", self.kind.__name__))
+
+    @property
+    def kind(self) -> Any:
+        return type(self.own)
+
+    def build(self) -> Any:
+        return self.own
+
+
+def read_file(path: Path) -> Step:
+    with explaining_bundles(path):
+        return _as_step(*_core.read_config(os.fsdecode(path)))
+
+
+def from_paths(root: Step, options: argparse.Namespace, keys: list[str]) -> Step:
+    """The chain as a Compose that starts from paths. If it has no loader, it loads `keys`."""
+    from voxaug.transforms._monai import MapTransform
+
     if options.image_key == options.label_key:
         raise Error(f"--image-key and --label-key are both {options.image_key!r}")
-    root = _as_step(*_core.read_config(os.fsdecode(options.pipeline)))
     root.build()
     if root.target != "Compose":
-        root = Step(root.place, "Compose", {}, [root])
+        root = replace(root, target="Compose", arguments={}, steps=[root])
     for step in root.walk():
-        if not (step.is_chain or step.target.endswith("d")):
+        if not (step.is_chain or isinstance(step, OwnStep) or issubclass(step.kind, MapTransform)):
             raise Error(
                 f"{step.place}: the command needs dictionary steps, such as {step.target}d with "
                 "keys"
@@ -113,6 +155,8 @@ def require_files(
 
 def require_channels_first(pipeline: Step, key: str) -> None:
     """A volume without its channel axis would pass for a stack of pictures."""
+    if pipeline.find("Lambdad") or any(isinstance(step, OwnStep) for step in pipeline.walk()):
+        return  # Its code may add one.
     loaders = [
         step for step in pipeline.find("LoadImaged") if step.arguments.get("ensure_channel_first")
     ]

@@ -11,21 +11,28 @@ from monai.apps.detection.transforms import dictionary as detection
 from monai.data import MetaTensor
 
 from voxaug._attached import Attached
-from voxaug._command._pipeline import UPLOAD, Step
+from voxaug._command._pipeline import UPLOAD, OwnStep, Step
 from voxaug._command._volumes import to_numpy
 from voxaug._core import VoxelIndex
 from voxaug._image import Image
 
+MONAI_CLASSES = {
+    name: kind
+    for name, kind in (vars(detection) | vars(monai.transforms)).items()
+    if isinstance(kind, type) and issubclass(kind, monai.transforms.Transform)
+}
+"""Looked up before any code of the user's runs, which may put ours under these names."""
+
 
 def monai_class(step: Step) -> Any:
-    """None if MONAI lacks it."""
-    return getattr(monai.transforms, step.target, None) or getattr(detection, step.target, None)
+    """That of the step on MONAI's side. None if MONAI lacks it."""
+    return step.kind if isinstance(step, OwnStep) else MONAI_CLASSES.get(step.target)
 
 
 def in_monai(step: Step) -> Any:
     """The step made of MONAI's classes, on the CPU. Ours stand in for those that it lacks."""
     kind = monai_class(step)
-    if kind is None:
+    if kind is None or isinstance(step, OwnStep):
         return step.build()
     arguments = {name: _argument(kind, name, value) for name, value in step.arguments.items()}
     if step.place == UPLOAD:
@@ -71,10 +78,10 @@ def for_monai(data: Any) -> Any:
 def _argument(kind: Any, name: str, value: Any) -> Any:
     """What a file has to spell as plain data."""
     if name == "roi_slices" and value is not None:
-        return [slice(*bounds) for bounds in value]
+        return [each if isinstance(each, slice) else slice(*each) for each in value]
     if name == "num_transforms" and isinstance(value, list):
         return tuple(value)
-    if name.endswith("dtype") and isinstance(value, list):
+    if name.endswith("dtype") and isinstance(value, list | tuple):
         return [_argument(kind, name, element) for element in value]
     if name.endswith("dtype") and isinstance(value, str):
         parameter = signature(kind).parameters.get(name)

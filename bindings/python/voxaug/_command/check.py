@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import voxaug
 from voxaug import _core
 from voxaug._command import _options
-from voxaug._command._case import box_key, read_case
+from voxaug._command._case import box_key, read_case, seed_globally
 from voxaug._command._differences import compare
 from voxaug._command._messages import counted, one_line
-from voxaug._command._pipeline import Step, on_device
+from voxaug._command._pipeline import OwnStep, Step, on_device
 from voxaug._errors import Error, UnsupportedError
 
 _ATTACHING = ("AttachBoxesd", "AttachPointsd", "DetachCoordinatesd")
@@ -46,7 +46,7 @@ class _Pair(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _options.add_pipeline(parser)
+    _options.add_pipeline_or_code(parser)
     _options.add_case(parser)
     parser.add_argument(
         "--repeats", type=_options.positive, default=3, help="runs for each time; default: 3"
@@ -71,7 +71,7 @@ class _Checker:
     def __init__(self, options: argparse.Namespace, pipeline: Step) -> None:
         self._options = options
         self._pipeline = pipeline
-        self._width = max(len("Whole chain"), *(len(step.target) + 2 for step in pipeline.walk()))
+        self._width = max(len("Whole chain"), *(len(step.name) + 2 for step in pipeline.walk()))
         self._differing = 0
         self._unchecked = 0
         self._has_fields = False
@@ -130,7 +130,7 @@ class _Checker:
             else:
                 pairs = [pair] if forced.step == pair.step else [pair, forced]
                 alone = [_alone(each, chain) for each in pairs]
-                result = self._check(indent + pair.step.target, alone, data, [])
+                result = self._check(indent + pair.step.name, alone, data, [])
                 if pair.step.is_chain:
                     self._check_inside(pair, forced, data, indent + "  ")
             if chain.step.target == "Compose":
@@ -145,7 +145,7 @@ class _Checker:
         # Each run gets a copy, since a foreign step may change its input.
         results = [self._exactly(pair.ours, copy.deepcopy(data)) for pair in pairs]
         our_time, timed = self._time(ours, lambda: copy.deepcopy(data))
-        natives = {inner.target in voxaug.transforms.NATIVE for inner in _leaves(step)}
+        natives = {_is_native(inner) for inner in _leaves(step)}
         native = "partly" if len(natives) > 1 else "no" if False in natives else "yes"
         if monai_class(step) is None:
             self._print(name, native, "", our_time, "", "MONAI has no such step")
@@ -173,9 +173,7 @@ class _Checker:
 
     def _fresh(self, chain: Any) -> Any:
         """A copy, which leaves the draws to the next."""
-        import torch
-
-        torch.manual_seed(self._options.seed)  # A few of MONAI's steps draw from it.
+        seed_globally(self._options.seed)
         return copy.deepcopy(chain)
 
     def _exactly(self, chain: Any, data: Any) -> Any:
@@ -215,9 +213,9 @@ class _Checker:
 
 def _alone(pair: _Pair, within: _Pair) -> _Pair:
     """The step as an eager chain of one, which maps it over patches and does not reseed it."""
-    import monai.transforms
+    from voxaug._command._twin import MONAI_CLASSES
 
-    chains = [voxaug.transforms.Compose(), monai.transforms.Compose()]
+    chains = [voxaug.transforms.Compose(), MONAI_CLASSES["Compose"]()]
     for chain, step in zip(chains, (pair.ours, pair.theirs), strict=True):
         chain.transforms = (step,)
         chain.map_items = within.ours.map_items
@@ -226,7 +224,7 @@ def _alone(pair: _Pair, within: _Pair) -> _Pair:
 
 def _always_firing(step: Step) -> list[Step]:
     """A step that has not fired would agree with anything."""
-    if step.is_chain or "prob" not in signature(step.kind).parameters:
+    if step.is_chain or isinstance(step, OwnStep) or "prob" not in signature(step.kind).parameters:
         return [step]
     return [replace(step, arguments=step.arguments | {"prob": 1.0})]
 
@@ -237,6 +235,11 @@ def _quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
+
+
+def _is_native(step: Step) -> bool:
+    is_ours = step.target in voxaug.transforms.NATIVE and not isinstance(step, OwnStep)
+    return is_ours and not getattr(step.build(), "_in_monai", None)
 
 
 def _leaves(step: Step) -> list[Step]:

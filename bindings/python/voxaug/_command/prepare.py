@@ -20,10 +20,11 @@ from voxaug._command._messages import counted, one_line, say
 from voxaug._command._names import harmless
 from voxaug._command._pipeline import (
     Step,
+    from_paths,
     loaded_keys,
     on_device,
     patches_of,
-    read_pipeline,
+    read_file,
     require_channels_first,
     require_files,
 )
@@ -107,7 +108,8 @@ class _Job:
         self._options = options
         self._store = store
         labelled = any(case.label for case in cases)
-        pipeline = read_pipeline(options, [options.image_key, *[options.label_key] * labelled])
+        keys = [options.image_key, *[options.label_key] * labelled]
+        pipeline = from_paths(read_file(options.pipeline), options, keys)
         others = {key for case in cases for key in case.others}
         others -= {options.image_key, options.label_key}
         require_files(pipeline, options, labelled=labelled, others=others)

@@ -1,6 +1,7 @@
 """Draw a chain's patches in three planes, with their labels and boxes, as a PNG."""
 
 import argparse
+import copy
 import itertools
 import math
 import re
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from voxaug._attached import Boxes
 from voxaug._command import _options
-from voxaug._command._case import BOX_KEY, box_key, read_case
+from voxaug._command._case import BOX_KEY, box_key, read_case, seed_globally
 from voxaug._command._messages import counted
 from voxaug._command._pipeline import Step, on_device, patches_of, require_channels_first
 from voxaug._command._planes import Plane, Volume, cut, steps_of
@@ -38,7 +39,7 @@ _LEAVE_CORNERS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _options.add_pipeline(parser)
+    _options.add_pipeline_or_code(parser)
     _options.add_case(parser)
     _options.add_output(parser, "preview.png")
     parser.add_argument("--count", type=_options.positive, default=8, help="of patches; default: 8")
@@ -63,13 +64,14 @@ def run(options: argparse.Namespace) -> int:
         sample[BOX_KEY] = Boxes(sample[BOX_KEY], options.image_key)
     pipeline = on_device(pipeline, options.device)
 
+    seed_globally(options.seed)
     fixed = _for_the_whole_image(pipeline).build()
-    whole = patches_of(fixed(sample))[0]
+    whole = _run(fixed, sample)[0]
     cutter = _Cutter(options, box_key(pipeline) or BOX_KEY, fixed, sample, whole)
     patches: list[list[Plane]] = []
     if any(step.draws for step in pipeline.walk()):
         chain = pipeline.build().set_random_state(options.seed)
-        drawn = (patch for _ in range(options.count) for patch in patches_of(chain(sample)))
+        drawn = (patch for _ in range(options.count) for patch in _run(chain, sample))
         patches = [cutter.planes(patch) for patch in itertools.islice(drawn, options.count)]
 
     top = cutter.planes(whole)
@@ -81,6 +83,11 @@ def run(options: argparse.Namespace) -> int:
         f"Black is {window[0]:.4g} and white is {window[1]:.4g}."
     )
     return 0
+
+
+def _run(chain: Any, sample: dict[str, Any], end: int | None = None) -> list[Any]:
+    """On a copy, since a step of the user's may change the sample in place."""
+    return patches_of(chain(copy.deepcopy(sample), end=end))
 
 
 def _for_the_whole_image(pipeline: Step) -> Step:
@@ -100,13 +107,13 @@ class _Cutter:
         self._box_key = boxes
         self._is_picture = options.image.suffix.lower() in _PICTURES
         # A step such as ToNumpyd drops the affine, and then the last one known has to serve.
-        earlier = (patches_of(fixed(sample, end=end))[0] for end in _ends(fixed))
+        earlier = (_run(fixed, sample, end)[0] for end in _ends(fixed))
         self._affine = self._first_affine(itertools.chain([whole], earlier), np.eye(4))
         self._upright = self._affine.copy()
         self._axes = len(self._image_of(whole).shape)
         if self._is_picture:
             # Readers disagree on which way a picture's axes run, so go by how it was loaded.
-            loaded = (patches_of(fixed(sample, end=end))[0] for end in _ends(fixed)[::-1])
+            loaded = (_run(fixed, sample, end)[0] for end in _ends(fixed)[::-1])
             steps = np.diag(self._first_affine(loaded, self._affine))[:3]
             self._upright[:3] *= np.where(steps < 0, 1, -1)[:, None]
         self._warn_of_another_grid(whole)
