@@ -1,6 +1,7 @@
 """Arguments for each dictionary transform that make it fire, and a sample that suits them all."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from monai.data import MetaTensor
 
 import voxaug.transforms as T
 from parity import OBLIQUE
+from voxaug.transforms._namesakes import from_monai
 from voxaug.transforms._schemas import SCHEMAS
 
 ARGUMENTS = {
@@ -30,6 +32,17 @@ ODD_VALUES = [
 def make(name, module=T, /, **changes):
     step = getattr(module, name)(**ARGUMENTS[name] | changes)
     return step.set_random_state(0) if hasattr(step, "set_random_state") else step
+
+
+def both(name, **changes):
+    """Ours and MONAI's, with arguments spelt out where MONAI needs that."""
+    changes |= {
+        "RandSimulateLowResolutiond": {"upsample_mode": "trilinear"},
+        "RandWeightedCropd": {"spatial_size": (3, 3, 3)},
+        "Resized": {"spatial_size": (4, 4, 4)},
+    }.get(name, {})
+    monai = SimpleNamespace(**{name: from_monai(name)})
+    return make(name, **changes), make(name, monai, **changes)
 
 
 def sample(shape=(2, 7, 6, 5), dtype=torch.float32):

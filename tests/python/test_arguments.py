@@ -52,7 +52,7 @@ def test_nor_the_settings_of_a_chain(copied):
     chain = T.SomeOf([T.Flipd("image")] * 2, num_transforms=1, weights=weights, overrides=overrides)
     overrides["image"]["mode"], weights[1] = "bilinear", 1
     chain = copied(chain)
-    assert (chain.overrides, chain.weights) == ({"image": {"mode": "nearest"}}, [1, 0])
+    assert (chain.overrides, chain.weights) == ({"image": {"mode": "nearest"}}, (1, 0))
     with pytest.raises(voxaug.Error, match="assign a new value"):
         chain.overrides["image"]["mode"] = "bilinear"
 

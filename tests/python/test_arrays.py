@@ -204,8 +204,7 @@ def test_a_lost_gradient_draws_a_warning(device):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (np.ones((1, 2, 2), np.complex64), "'complex64' is not supported"),
-        (torch.ones(1, 2, 2, dtype=torch.complex64), "'complex64' is not supported"),
+        (np.zeros((1, 2, 2), "datetime64[s]"), "is not supported"),
         (np.ones(3), r"channels and then one to three spatial axes, got the shape \(3\)"),
         (object(), "expected an array, got .*object"),
         ("scan.nii", "expected an array, got 'scan.nii'"),

@@ -211,11 +211,10 @@ def test_our_classes_need_no_monai(case, sheet):
     assert "needs MONAI" in alone(config({"preprocessing": STEPS})).stderr
 
 
-def test_a_step_that_monai_runs_for_us_is_not_native(check, tmp_path, monkeypatch):
-    monkeypatch.setattr(T.Flipd, "_in_monai", "a reason", raising=False)
-    monkeypatch.setattr(T.Flipd, "__call__", lambda _, data: data)
-    _, rows = check(write_pipeline(tmp_path, LOAD, step("Flipd")))
-    assert [row[1] for row in rows] == ["yes", "no", "partly"]
+def test_a_step_that_monai_runs_for_us_is_not_native(check, tmp_path):
+    load = LOAD | {"reader": ["ITKReader", "NibabelReader"]}
+    _, rows = check(write_pipeline(tmp_path, load, step("Flipd")))
+    assert [row[1] for row in rows] == ["no", "yes", "partly"]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ MIDDLES = {
 
 
 def launches(chain, cases, seeds):
-    lines = _core.batch_chain(chain._steps(0, None, False), cases, True, True, [], seeds, [])
+    lines = _core.batch_chain(chain._steps(0, None, False), cases, True, True, [], seeds, [], False)
     return [int(count) for count in re.findall(r"launches: (\d+)", "\n".join(lines))]
 
 

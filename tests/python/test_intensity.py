@@ -119,7 +119,7 @@ def test_shift_times_a_factor(device):
             r"offsets needs a finite number or two, got \[1, 2, 3\]",
         ),
         (lambda: T.RandScaleIntensity(0.1, prob=np.nan), "prob must be a number"),
-        (lambda: T.RandScaleIntensity(0.1, dtype=complex), "'complex128' is not supported"),
+        (lambda: T.RandScaleIntensity(0.1, dtype=object), "'object' is not supported"),
     ],
 )
 def test_bad_arguments_are_named(make, message):

@@ -15,7 +15,7 @@ import voxaug
 import voxaug.transforms as T
 from parity import assert_values, moved, pair, quietly, volume
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:Compose. .* is MONAI's own")
 
 KEYS = ["image", "label"]
 OURS_AND_MONAIS = pytest.mark.parametrize("M", [T, monai.transforms], ids=["ours", "monais"])

@@ -120,8 +120,8 @@ def test_overrides_replace_a_mode(device):
     assert_same(result, run([T.Rotated(KEYS, 0.3, mode=MODES)], data))
     array = run([T.Rotate(0.3)], data["label"], lazy=True, overrides={"mode": "nearest"})
     assert_values(array, result["label"])
-    with pytest.raises(voxaug.Error, match="'resample_mode' cannot be overridden"):
-        run([T.Rotated(KEYS, 0.3)], data, lazy=True, overrides={"label": {"resample_mode": "x"}})
+    with pytest.raises(voxaug.Error, match="'order' cannot be overridden"):
+        run([T.Rotated(KEYS, 0.3)], data, lazy=True, overrides={"label": {"order": 1}})
 
 
 def test_a_lazy_pad_says_what_lies_outside(device):

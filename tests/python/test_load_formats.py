@@ -223,9 +223,12 @@ class Custom(ITKReader):
         ({"reader": Custom}, "Custom"),
         ({"reader": ["ITKReader", "PILReader"]}, "reader="),
         ({"reader": "PILReader", "converter": str}, "converter"),
-        ({"reader": ITKReader(series_name="a"), "series_name": "b"}, "series_name='b'"),
     ],
 )
-def test_what_cannot_be_honoured_is_refused_by_name(options, name):
-    with pytest.raises(voxaug.Error, match=name):
-        T.LoadImage(**options)
+def test_what_cannot_be_honoured_is_left_to_monai(options, name):
+    assert name in T.LoadImage(**options)._in_monai
+
+
+def test_a_setting_that_contradicts_the_reader_is_refused():
+    with pytest.raises(voxaug.Error, match="series_name='b'"):
+        T.LoadImage(reader=ITKReader(series_name="a"), series_name="b")

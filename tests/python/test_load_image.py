@@ -115,8 +115,8 @@ def test_what_cannot_be_read_is_named(tmp_path):
     (tmp_path / "scan.npy").write_bytes(bytes(200))
     with pytest.raises(NotImplementedError, match=r"key 'image': .*scan.npy: not a format that"):
         T.LoadImaged("image")({"image": tmp_path / "scan.npy"})
-    with pytest.raises(NotImplementedError, match="reader='NumpyReader'"):
-        T.LoadImage(reader="NumpyReader")
+    with pytest.raises(NotImplementedError, match="reader='NoReader'"):
+        T.LoadImage(reader="NoReader")
 
 
 def test_unknown_channels_are_an_error_or_a_warning():

@@ -108,7 +108,11 @@ def test_odd_arguments_work_or_are_refused_by_name(name):
     data = sample()
 
     def is_refused(changes):
-        return outcome(name, lambda: make(name, **changes)(dict(data))) is None
+        def call():
+            step = make(name, **changes)
+            return step(sample() if getattr(step, "_in_monai", None) else dict(data))
+
+        return outcome(name, call) is None
 
     refused = [
         is_refused({parameter: value})

@@ -94,7 +94,6 @@ def test_a_layout_or_a_name_decides_the_path(tmp_path, capsys):
         ("...nii", {}, "out of output_dir"),
         ("scan.nii", {"output_postfix": "/../../x"}, "cannot hold a '/'"),
         ("scan.nii", {"resample": True}, "needs the original_affine"),
-        ("scan.nii", {"scale": 255}, "scale=255 is not supported"),
         ("scan.nii", {"writer": "my.Writer"}, "writer='my.Writer' is not supported"),
         ("scan.nii", {"output_ext": ".xyz"}, r"\.xyz"),
     ],

@@ -47,9 +47,10 @@ void bind_chain(py::module_& module) {
   module.def("batch_chain", [](py::handle steps, const py::list& data, Tracking tracking,
                                bool explain, std::optional<std::vector<std::string>> listed,
                                const std::vector<std::uint32_t>& seeds,
-                               const std::vector<std::pair<int, int>>& seats) {
+                               const std::vector<std::pair<int, int>>& seats, bool pins) {
     ArrayBridge bridge(tracking.has_value());
     ChainRun run(steps, bridge, options_for(tracking, explain));
+    run.pins = pins;
     for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
     py::object result = run.batch(data, std::move(listed), seeds);
     return explain ? py::cast(run.explanation) : result;

@@ -27,6 +27,15 @@ void bind_draws(py::module_& module) {
       .def("__len__", [](Draws& self) { return self.generators().size(); })
       .def("seed", &Draws::seed)
       .def("fires", &Draws::fires)
+      .def("mark", &Draws::mark)
+      .def("rewind", &Draws::rewind)
+      .def_property_readonly("fired", [](Draws& self) { return self.last().fired(); })
+      .def_property_readonly("last", [](Draws& self) { return self.last().parameters(); })
+      .def("copy_states",
+           [](Draws& self, Draws& from) {
+             for (std::size_t number = 0; Random& random : self.generators())
+               random.set_state(generator(from, number++).state());
+           })
       .def("word", [](Draws& self) { return self.own().word(); })
       .def("state",
            [](Draws& self, std::size_t number) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "objects.h"
+#include "voxaug/core/error.h"
 
 namespace voxaug::python {
+
+/// The exception of `voxaug._errors` that an `Error` becomes.
+py::object error_class(ErrorKind kind);
 
 // Each adds the names of one source file to the module.
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "bindings.h"
 #include "items.h"
+#include "torch.h"
 #include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/flags.h"
 
@@ -36,8 +38,17 @@ void PythonStep::plan(Samples& samples, Run& run) const {
   // Only the steps that write a batch are told of their place in it.
   const Run::Place place = run.place;
   if (!chain_run.ends_chain(*this)) run.place.batch_size = 0;
-  native_->plan(samples, run);
+  for (const auto& draws : inner_draws_) draws->mark();
+  try {
+    native_->plan(samples, run);
+  } catch (const Error& error) {
+    if (!chain_run.start_over(error, *this, samples)) throw;
+  }
   run.place = place;
+}
+
+void PythonStep::rewind() const {
+  for (const auto& draws : inner_draws_) draws->rewind();
 }
 
 void PythonStep::seed(std::uint32_t seed) {
@@ -128,8 +139,17 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
     input.refused_by = step.stage();
     return false;
   }
-  std::tie(input.data, input.gives_list) = taken.cast<std::pair<py::list, bool>>();
-  samples = step.stage()->import_samples(input.data, *bridge_);
+  const auto [sources, gives_list] = taken.cast<std::pair<py::list, bool>>();
+  try {
+    samples = step.stage()->import_samples(sources, *bridge_);
+  } catch (const Error& error) {
+    if (!may_fall_back(error)) throw;
+    input.refused_by = step.stage();
+    return false;
+  }
+  input.given = std::exchange(input.data, sources);
+  input.gives_list = gives_list;
+  input.entered_at = step.number();
   input.stage = step.stage();
   sibling_patches = 1;
   if (collates_ && ends_chain(step)) {
@@ -140,6 +160,32 @@ bool ChainRun::enter(const PythonStep& step, Samples& samples) {
     if (is_seeded_ && input.has_called_back && !samples.empty()) watch_for_reuse(samples.front());
   }
   return true;
+}
+
+bool ChainRun::may_fall_back(const Error& error) {
+  acquire_gil();
+  return steps_.attr("may_fall_back"_name)(error_class(error.kind())).cast<bool>();
+}
+
+bool ChainRun::start_over(const Error& error, const PythonStep& failed, Samples& samples) {
+  if (!may_fall_back(error)) return false;
+  Input& input = inputs_[place.index];
+  samples.clear();
+  input.stage = nullptr;
+  input.data = std::exchange(input.given, py::object());
+  const auto step = [&](int number) -> const PythonStep& {
+    return dynamic_cast<const PythonStep&>(*chain_->steps()[number]);
+  };
+  for (int number = input.entered_at; number <= failed.number(); ++number) step(number).rewind();
+  for (int number = input.entered_at; number <= failed.number(); ++number)
+    call_back(step(number), samples);
+  return true;
+}
+
+Tensor ChainRun::allocate_batch(const Dims& shape, DType dtype, Device device) {
+  if (!pins || !device.is_host()) return Run::allocate_batch(shape, dtype, device);
+  const py::gil_scoped_acquire gil;
+  return bridge_->import(Torch::get().pinned(shape, dtype), "a batch").tensor;
 }
 
 void ChainRun::watch_for_reuse(const Sample& sample) {
@@ -182,6 +228,7 @@ void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Stage* stage = std::exchange(inputs[i].stage, nullptr);
     if (stage == nullptr) continue;
+    inputs[i].given = py::object();
     const py::list all =
         stage->export_samples(std::exchange(samples[i], {}), inputs[i].data, *bridge_);
     inputs[i].data = inputs[i].gives_list ? py::object(all) : all[0];

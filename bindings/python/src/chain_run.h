@@ -30,6 +30,9 @@ class PythonStep final : public Transform {
     return native_ ? native_->find_step(id) : nullptr;
   }
 
+  /// Takes back the draws of the last `plan`.
+  void rewind() const;
+
   int number() const { return number_; }
   const Stage* stage() const { return stage_.get(); }
 
@@ -61,9 +64,16 @@ class ChainRun final : public Run {
   /// Lets Python do `step` on that input.
   void call_back(const PythonStep& step, Samples& samples);
 
+  /// After `error` in the stage that the input is in: takes back what the stage has done to it, and
+  /// lets Python do those steps one by one, so that MONAI can stand in. Says whether it has.
+  bool start_over(const Error& error, const PythonStep& failed, Samples& samples);
+
   /// Whether the stage of `step` writes the results of the chain.
   bool ends_chain(const PythonStep& step) const { return step.stage() == last_stage_; }
   void release_gil();
+
+  /// Whether the batch's tensors on the host are pinned.
+  bool pins = false;
 
   void write_out(std::span<Samples> inputs) override;
   bool run_drawn(const std::vector<int>& drawn, const Record& record) override;
@@ -73,6 +83,9 @@ class ChainRun final : public Run {
     /// While `stage` is set, the list of samples that it has imported.
     py::object data;
     const Stage* stage = nullptr;
+    /// What that stage was given, and the number of the step at which it entered.
+    py::object given;
+    int entered_at = 0;
     /// Whether the results of that stage are a list.
     bool gives_list = false;
     /// The last stage that could not take it.
@@ -80,6 +93,10 @@ class ChainRun final : public Run {
     bool has_called_back = false;
   };
 
+  Tensor allocate_batch(const Dims& shape, DType dtype, Device device) override;
+
+  /// Whether MONAI might succeed where a native step has raised `error`.
+  bool may_fall_back(const Error& error);
   std::vector<Samples> plan(std::span<const std::uint32_t> seeds);
   /// Runs the plans of `samples`, which are those of the inputs from `first` on, and exports them.
   void leave(std::span<Samples> samples, std::size_t first);

@@ -56,7 +56,8 @@ py::object collate_usual(const py::list& values, bool as_tensor) {
   for (Py_ssize_t k = 0; k < length; ++k) {
     py::list column;
     for (const py::handle row : values) column.append(PyList_GET_ITEM(row.ptr(), k));
-    columns.append(collate(column, as_tensor));
+    const bool is_text = as_tensor && PyUnicode_Check(column[0].ptr()) != 0;
+    columns.append(is_text ? py::object(py::tuple(column)) : collate(column, as_tensor));
   }
   return columns;
 }

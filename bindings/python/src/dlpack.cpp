@@ -94,7 +94,7 @@ Tensor to_tensor(const dl::View& view, std::shared_ptr<void> owner) {
                 strides, device_of(view), std::move(owner));
   if (tensor.size() == 0) return tensor;
   if (view.data == nullptr)
-    detail::fail(ErrorKind::kType, "an array of shape ", shape, " has no values in memory");
+    detail::fail(ErrorKind::kValue, "an array of shape ", shape, " has no values in memory");
   detail::require(reinterpret_cast<std::uintptr_t>(tensor.data()) % size_of(tensor.dtype()) == 0,
                   "an array of ", tensor.dtype(), " is not aligned to its elements; copy it first");
   return tensor;

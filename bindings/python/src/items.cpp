@@ -65,9 +65,13 @@ Image import_array(py::handle object, const Array& array, ArrayBridge& bridge) {
   if (array.framework != Framework::kTorch) return image;
   const Torch& torch = Torch::get();
   if (is_floating(array.tensor.dtype()) && torch.tracks_gradient(object)) {
-    warn(
+    constexpr std::string_view kMessage =
         "an input requires a gradient, but none flows through voxaug's transforms; detach it to "
-        "say that you mean this");
+        "say that you mean this";
+    // A program that was written for MONAI expects one, so MONAI's step has to take over.
+    if (from_package("voxaug._settings", "is_installed")().cast<bool>())
+      detail::fail(ErrorKind::kUnsupported, kMessage);
+    warn(kMessage);
   }
   if (torch.is_plain_tensor(object)) return image;
   const py::object state = py::getattr(object, "__dict__"_name, py::none());

@@ -24,12 +24,13 @@ void translate(std::exception_ptr exception) {
   try {
     if (exception) std::rethrow_exception(exception);
   } catch (const Error& error) {
-    PyErr_SetObject(from_package("voxaug._errors", python_name(error.kind())).ptr(),
-                    to_str(error.what()).ptr());
+    PyErr_SetObject(error_class(error.kind()).ptr(), to_str(error.what()).ptr());
   }
 }
 
 }  // namespace
+
+py::object error_class(ErrorKind kind) { return from_package("voxaug._errors", python_name(kind)); }
 
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate);

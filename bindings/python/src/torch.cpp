@@ -71,7 +71,7 @@ bool Torch::borrow(py::handle tensor, dl::View& view) const {
   if (exchange_ == nullptr) return false;
   if (exchange_->borrow(tensor.ptr(), &view) == 0) return true;
   const std::string cause = py::str(py::error_already_set().value());
-  detail::fail(ErrorKind::kType, "expected a dense tensor with its values in memory: ",
+  detail::fail(ErrorKind::kValue, "expected a dense tensor with its values in memory: ",
                cause.substr(0, cause.find('\n')));
 }
 
@@ -120,6 +120,11 @@ py::object Torch::empty(const Dims& shape, DType dtype, Device device) const {
     py::set_error(from_package("voxaug._torch_errors", "OutOfMemoryError"), py::str(error.value()));
     throw py::error_already_set();
   }
+}
+
+py::object Torch::pinned(const Dims& shape, DType dtype) const {
+  return empty_(to_tuple(shape), py::arg("dtype") = dtypes_[static_cast<int>(dtype)],
+                py::arg("device") = "cpu", py::arg("pin_memory") = true);
 }
 
 py::handle Torch::stream_object(int device) const {

@@ -35,6 +35,7 @@ class Torch {
 
   void* current_stream(int device) const;
   py::object empty(const Dims& shape, DType dtype, Device device) const;
+  py::object pinned(const Dims& shape, DType dtype) const;
   /// The current stream as a `torch.cuda.Stream`, which is slow to make and so is kept.
   py::handle stream_object(int device) const;
   /// Keeps the allocator from reusing a tensor's memory before the current stream is done with it.

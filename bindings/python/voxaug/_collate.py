@@ -43,7 +43,13 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, Sequence):
         if len(lengths := {len(value) for value in values}) > 1:
             raise Error(f"a batch cannot hold sequences of the lengths {sorted(lengths)}")
-        return [_core.collate(list(column), as_tensor) for column in zip(*values, strict=True)]
+        columns = [
+            column
+            if as_tensor and isinstance(column[0], str)
+            else _core.collate([*column], as_tensor)
+            for column in zip(*values, strict=True)
+        ]
+        return type(first)(*columns) if hasattr(first, "_fields") else columns
     return values
 
 

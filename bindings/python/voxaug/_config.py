@@ -12,6 +12,8 @@ from voxaug._errors import Error
 if TYPE_CHECKING:
     from voxaug.transforms import Compose
 
+_LARGEST_BUNDLE_CONFIG = 1 << 22
+
 
 def from_config(
     path_or_list: str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any],
@@ -36,6 +38,8 @@ def is_bundle_config(source: Any) -> bool:
     if isinstance(source, str | bytes | os.PathLike):
         path = Path(os.fsdecode(source))
         if path.suffix.lower() not in (".json", ".yaml", ".yml") or not path.is_file():
+            return False
+        if path.stat().st_size > _LARGEST_BUNDLE_CONFIG:
             return False
         try:
             source = json.loads(path.read_bytes())

@@ -4,6 +4,14 @@ from voxaug import _core
 
 _chosen = False
 
+drop_in_device: str | None = None
+"""That of `voxaug.install` or `voxaug run`. None without them."""
+
+
+def is_installed() -> bool:
+    """Whether MONAI's names mean ours, so that the program was written for MONAI."""
+    return drop_in_device is not None
+
 
 def set_num_threads(n: int) -> None:
     """Set how many threads work on the CPU, for the whole process. Results never depend on it.

@@ -12,9 +12,11 @@ namespace voxaug {
 class Interval {
  public:
   Interval(const std::string& argument, const Each<double>& ends) {
-    detail::require(
-        (ends.is_single() || ends.size() == 2) && std::isfinite(ends[0]) && std::isfinite(ends[1]),
-        argument, " needs a finite number or two, got ", detail::encode(ends));
+    if ((!ends.is_single() && ends.size() != 2) || !std::isfinite(ends[0]) ||
+        !std::isfinite(ends[1])) {
+      detail::fail(ends.size() > 2 ? ErrorKind::kType : ErrorKind::kValue, argument,
+                   " needs a finite number or two, got ", detail::encode(ends));
+    }
     first_ = ends.is_single() ? -ends[0] : ends[0];
     last_ = ends[1];
   }

@@ -93,6 +93,7 @@ void Random::seed(std::uint32_t seed) {
   twister_.state.position = twister_.twisted = kWords;
   twister_.state.spare_normal.reset();
   twister_.is_seeded = false;
+  set_mark();
   returned.swap(borrowed_);
 }
 
@@ -111,6 +112,7 @@ void Random::set_state(const State& state) {
   std::shared_ptr<Words> returned;  // Dropped outside the lock.
   const std::scoped_lock lock(mutex_);
   twister_ = {state};
+  set_mark();
   returned.swap(borrowed_);
 }
 
@@ -136,6 +138,28 @@ void Random::set_tape(Tape mode) {
   if (mode == Tape::kReplaying) twister_.state.spare_normal = spare_before_tape_;
 }
 
+void Random::mark() {
+  const std::scoped_lock lock(mutex_);
+  set_mark();
+}
+
+void Random::set_mark() {
+  mark_ = {.position = twister_.state.position, .spare_normal = twister_.state.spare_normal};
+}
+
+void Random::rewind() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(mark_.has_wrapped, false)) twister_ = before_wrap_;
+  twister_.state.position = mark_.position;
+  twister_.state.spare_normal = mark_.spare_normal;
+}
+
+std::uint32_t Random::next_word() {
+  if (twister_.state.position == kWords && !std::exchange(mark_.has_wrapped, true))
+    before_wrap_ = twister_;
+  return twister_.next();
+}
+
 std::uint32_t Random::word() {
   std::unique_lock lock(mutex_);
   if (tape_mode_ == Tape::kReplaying) {
@@ -150,7 +174,7 @@ std::uint32_t Random::word() {
     borrowed.reset();
     lock.lock();
   } else {
-    word = twister_.next();
+    word = next_word();
   }
   if (tape_mode_ == Tape::kRecording) tape_.push_back(word);
   return word;
@@ -159,7 +183,7 @@ std::uint32_t Random::word() {
 double Random::real() {
   // A lock costs more than a word, so the usual draw takes one for both.
   if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_)
-    return real_from([this] { return twister_.next(); });
+    return real_from([this] { return next_word(); });
   return real_from([this] { return word(); });
 }
 

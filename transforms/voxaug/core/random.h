@@ -47,6 +47,10 @@ class Random {
   enum class Tape : std::uint8_t { kOff, kRecording, kReplaying };
   void set_tape(Tape mode);
 
+  /// `rewind` takes back the draws since the last `mark` or seeding, unless they were borrowed.
+  void mark();
+  void rewind();
+
   std::uint32_t word();
   /// In [0, 1).
   double real();
@@ -74,8 +78,21 @@ class Random {
     void twist_up_to(int end);
   };
 
+  /// Words are overwritten only when the position wraps, so only then is a copy needed.
+  struct Mark {
+    int position = State::kWords;
+    std::optional<double> spare_normal;
+    bool has_wrapped = false;
+  };
+
+  // These need the lock.
+  std::uint32_t next_word();
+  void set_mark();
+
   mutable std::mutex mutex_;
   Twister twister_;
+  Mark mark_;
+  Twister before_wrap_;
   std::shared_ptr<Words> borrowed_;
   Tape tape_mode_ = Tape::kOff;
   std::vector<std::uint32_t> tape_;

@@ -74,6 +74,7 @@ void RandCoarseDropout::drop(Plan& plan, const std::vector<Region>& holes, Rando
 
 RandomIntensity::Change RandCoarseDropout::draw(Random& random, const Dims& shape, Run& run) const {
   const std::vector<Region> holes = draw_holes(shape.without(0), random);
+  draws()->last().note("holes", holes.size());
   for (const Region& hole : holes) detail::note_region(hole, run);
   return [&, shape, holes](Plan& plan) {
     detail::require(plan.shape().without(0) == shape.without(0), "its shape is ", plan.shape(),

@@ -11,10 +11,7 @@ using Sigmas = std::array<double, 3>;
 std::vector<double> listed(const Sigmas& sigmas) { return {sigmas.begin(), sigmas.end()}; }
 
 void smooth(Plan& plan, const Sigmas& sigmas, Gaussian kind, Boundary boundary, Run& run) {
-  detail::require(plan.rank() >= 2 && plan.rank() <= 4,
-                  "expected channels and then one to three spatial axes, got the shape ",
-                  plan.shape());
-  std::vector<Weights> kernels(plan.rank() - 1);
+  std::vector<Weights> kernels(detail::spatial_rank(plan));
   for (std::size_t axis = 0; axis < kernels.size(); ++axis)
     kernels[axis] = gaussian_weights(sigmas.at(axis), kind);
   filter(plan, kernels, boundary, run);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "voxaug/core/random.h"
+#include "voxaug/pipeline/last_draws.h"
 
 namespace voxaug {
 
@@ -25,10 +26,24 @@ class Draws {
     for (Random& generator : generators_) generator.seed(seed);
   }
 
+  /// As in `Random`.
+  void mark() {
+    for (Random& generator : generators_) generator.mark();
+  }
+  void rewind() {
+    for (Random& generator : generators_) generator.rewind();
+  }
+
+  detail::LastDraws& last() { return last_; }
+
   /// The generator of the gate, and of transforms that wrap no other.
   Random& own() { return generators_.front(); }
 
-  bool fires(double probability) { return own().real() < probability; }
+  bool fires(double probability) {
+    const bool fired = own().real() < probability;
+    last_.set_fired(fired);
+    return fired;
+  }
 
   /// The generator of the array transform.
   Random& inner() { return generators_[dictionary_form_ ? 1 : 0]; }
@@ -47,8 +62,7 @@ class Draws {
       -> std::optional<decltype(draw(own()))> {
     const bool fired = fires(probability);
     if (!fired && !dictionary_form_) return std::nullopt;
-    auto drawn = draw(parameters());
-    return fired ? std::optional(std::move(drawn)) : std::nullopt;
+    return kept_if(fired, draw(parameters()));
   }
 
   /// Draws a parameter by `draw(generator)`, and gives it if the gate fires. Here the dictionary
@@ -58,12 +72,20 @@ class Draws {
     if (!is_dictionary_form())
       return fires(probability) ? std::optional(draw(own())) : std::nullopt;
     const auto parameter = draw(own());
-    return fires(probability) ? std::optional(parameter) : std::nullopt;
+    return kept_if(fires(probability), parameter);
   }
 
  private:
+  template <class T>
+  std::optional<T> kept_if(bool fired, T drawn) {
+    if (fired) return drawn;
+    last_.note(detail::LastDraws::kUnused, drawn);
+    return std::nullopt;
+  }
+
   std::vector<Random> generators_;
   bool dictionary_form_;
+  detail::LastDraws last_;
 };
 
 }  // namespace voxaug

@@ -17,7 +17,9 @@ void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& 
   detail::within(place, [&] { plan.flush_into(queue, target, wave); });
 }
 
-Tensor stack(Queue& queue, Samples& samples, const std::string& key, int wave) {
+}  // namespace
+
+Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
   const Plan& first = samples.front().image(key).plan;
   const Dims shape = first.shape();
   const Device device = first.device();
@@ -30,16 +32,14 @@ Tensor stack(Queue& queue, Samples& samples, const std::string& key, int wave) {
                     key.empty() ? "" : "'", "; crop or pad to one size");
     dtype = promote(dtype, plan.dtype());
   }
-  Tensor stacked = queue.context().backend(device).empty(shape.with(0, std::ssize(samples)), dtype);
+  Tensor stacked = allocate_batch(shape.with(0, std::ssize(samples)), dtype, device);
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     Plan& plan = samples[i].image(key).plan;
-    plan.cast(queue, dtype);
-    write_result(plan, key, queue, stacked.select(0, i), wave);
+    plan.cast(*this, dtype);
+    write_result(plan, key, *this, stacked.select(0, i), wave);
   }
   return stacked;
 }
-
-}  // namespace
 
 void Run::print_warnings() const {
   for (const std::string& warning : warnings) std::cerr << "voxaug: warning: " + warning + '\n';
@@ -121,7 +121,7 @@ Batch Run::collate(Samples samples, std::vector<std::string> listed) {
   for (const auto& [key, item] : batch.samples.front()) {
     if (!std::holds_alternative<Image>(item)) continue;
     if (std::ranges::find(batch.listed, key) == batch.listed.end()) {
-      batch.tensors.emplace_back(key, stack(*this, batch.samples, key, wave));
+      batch.tensors.emplace_back(key, stack(batch.samples, key, wave));
     } else {
       for (Sample& sample : batch.samples) sample.image(key).plan.detach();
     }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "voxaug/pipeline/last_draws.h"
 #include "voxaug/plan/queue.h"
 #include "voxaug/sample/object_model.h"
 #include "voxaug/sample/sample.h"
@@ -70,8 +71,11 @@ class Run : public Queue {
   }
   template <class T>
   void note_draw(std::string_view parameter, const T& value) {
+    if (last_draws != nullptr) last_draws->note(parameter, value);
     if (drawn_) drawn_->emplace_back(parameter, detail::encode(value));
   }
+  /// Those of the step that is being planned, if it is random.
+  detail::LastDraws* last_draws = nullptr;
 
   void print_warnings() const;
 
@@ -102,10 +106,16 @@ class Run : public Queue {
   std::vector<std::string> explanation;
 
  protected:
+  /// The memory into which `collate` stacks one key.
+  virtual Tensor allocate_batch(const Dims& shape, DType dtype, Device device) {
+    return context().backend(device).empty(shape, dtype);
+  }
+
   /// Whether `write_out` gives the results of the whole call.
   bool is_ending_ = false;
 
  private:
+  Tensor stack(Samples& samples, const std::string& key, int wave);
   void log_noted(Sample& sample, const std::string& name);
 
   RunOptions options_;

@@ -121,7 +121,10 @@ void Transform::plan(Samples& samples, Run& run) const {
     if (draws_ != nullptr) refuse_graph_capture(samples, run);
     const bool has_attached = detail::watch_attached(samples, run);
     const bool has_histories = watch_moves(samples);
+    run.last_draws = draws_ != nullptr ? &draws_->last() : nullptr;
+    if (draws_ != nullptr) draws_->last().begin();
     apply_to_all(samples, run);
+    run.last_draws = nullptr;
     if (has_histories) {
       for (Sample& sample : samples) record_moves(sample);
     }
@@ -138,7 +141,10 @@ void Transform::plan(Samples& samples, Run& run) const {
 }
 
 void Transform::apply_to_all(Samples& samples, Run& run) const {
-  for (Sample& sample : samples) run.log_draws(sample, name_, [&] { apply(sample, run); });
+  for (Sample& sample : samples) {
+    if (draws_ != nullptr) draws_->last().begin();
+    run.log_draws(sample, name_, [&] { apply(sample, run); });
+  }
 }
 
 void Transform::apply(Sample& /*sample*/, Run& /*run*/) const {

@@ -51,13 +51,17 @@ Image Image::from_source(std::shared_ptr<const Source> source, const Affine& aff
   return image;
 }
 
-Dims Image::spatial_shape() const {
+int detail::spatial_rank(const Plan& plan) {
   if (plan.rank() < 2 || plan.rank() > 4) {
-    detail::fail(ErrorKind::kValue,
+    detail::fail(plan.rank() < 2 ? ErrorKind::kValue : ErrorKind::kUnsupported,
                  "expected channels and then one to three spatial axes, got the shape ",
                  plan.shape());
   }
-  Dims shape = Dims::filled(plan.rank() - 1, 0);
+  return plan.rank() - 1;
+}
+
+Dims Image::spatial_shape() const {
+  Dims shape = Dims::filled(detail::spatial_rank(plan), 0);
   for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = plan.length(axis + 1);
   return shape;
 }

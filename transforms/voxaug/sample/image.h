@@ -123,6 +123,9 @@ struct Image {
 
 namespace detail {
 
+/// Throws unless there are one to three spatial axes after the channels.
+int spatial_rank(const Plan& plan);
+
 /// Whether the corner voxels of two images lie within half a voxel of each other in the world. With
 /// `any_resolution` their shapes may differ, and a voxel of the coarser one is allowed.
 ///

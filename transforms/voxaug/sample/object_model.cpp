@@ -41,6 +41,7 @@ void ObjectModel::to_tensor(Image& image, std::optional<bool> with_metadata) con
 void ObjectModel::to_host_array(Image& image) const {
   image.carry_as(*queue_, Carrier::Framework::kNumpy, Carrier::Wrapper::kNone);
   image.plan.move_to(*queue_, Device::cpu());
+  if (!image.plan.is_pending() && !image.tensor().is_contiguous()) image.plan.detach();
 }
 
 void ObjectModel::keep_kind(Image& image) const {

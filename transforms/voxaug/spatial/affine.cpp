@@ -91,7 +91,7 @@ void RandAffine::apply(Sample& sample, Run& run) const {
   if (first == nullptr) return;
   require_one_grid(sample, *first);
   const std::optional<detail::AffineParameters> drawn = draw();
-  if (drawn) detail::note_parameters(*drawn, run);
+  if (drawn) detail::note_parameters(*drawn, sample.image(*first).plan.rank() - 1, run);
   std::optional<Affine> centred;
   for_each_source(sample, run, [&](Image& image, int k) {
     const Dims source = image.spatial_shape();

@@ -27,7 +27,8 @@ AffineParameters AffineRanges::draw(Random& random, bool one_scale) const {
           .scale = draw_all(scale_, 1, one_scale)};
 }
 
-void note_parameters(const AffineParameters& drawn, Run& run) {
+void note_parameters(const AffineParameters& drawn, int rank, Run& run) {
+  if (run.last_draws != nullptr) run.last_draws->note("rank", rank);
   if (!drawn.rotate.empty()) run.note_draw("rotate", drawn.rotate);
   if (!drawn.shear.empty()) run.note_draw("shear", drawn.shear);
   if (!drawn.translate.empty()) run.note_draw("translate", drawn.translate);

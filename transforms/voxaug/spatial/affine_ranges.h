@@ -43,7 +43,8 @@ class AffineRanges {
   std::vector<Interval> scale_;
 };
 
-void note_parameters(const AffineParameters& drawn, Run& run);
+/// `rank` counts the spatial axes that they are for.
+void note_parameters(const AffineParameters& drawn, int rank, Run& run);
 
 }  // namespace detail
 }  // namespace voxaug

@@ -45,7 +45,7 @@ void Elastic::apply(Sample& sample, Run& run) const {
                       " spatial axes, got the spatial shape ", source);
       size = resolve_sizes("spatial_size", size_, source);
       const auto matrix = [&](const detail::AffineParameters& parameters) {
-        detail::note_parameters(parameters, run);
+        detail::note_parameters(parameters, rank_, run);
         return in_millimetres_ ? detail::in_voxels(parameters.matrix(rank_), affine, rank_)
                                : parameters.matrix(rank_);
       };
@@ -71,9 +71,11 @@ void Elastic::apply(Sample& sample, Run& run) const {
 Rand2DElastic::Rand2DElastic(const Options& options)
     : Elastic(kName, options, 2, /*helpers=*/2), spacing_(options.spacing) {
   spacing_.require_one_each(name() + ": spacing", 2, "axes");
-  require_argument(
-      spacing_[0] >= 1 && spacing_[1] >= 1 && spacing_[0] + spacing_[1] < kMaxAxisLength,
-      "spacing must be at least one pixel, got ", detail::encode(spacing_));
+  if (!(spacing_[0] >= 1 && spacing_[1] >= 1 && spacing_[0] + spacing_[1] < kMaxAxisLength)) {
+    const bool is_too_fine = spacing_[0] < 1 || spacing_[1] < 1;
+    detail::fail(is_too_fine ? ErrorKind::kUnsupported : ErrorKind::kValue, name(),
+                 ": spacing must be at least one pixel, got ", detail::encode(spacing_));
+  }
 }
 
 Tensor Rand2DElastic::draw_control_points(const Dims& size, Run& run) const {

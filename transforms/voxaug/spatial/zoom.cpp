@@ -52,6 +52,7 @@ void RandZoom::check_ranges() const {
 }
 
 std::optional<Each<double>> RandZoom::draw_factors(int rank) const {
+  draws()->last().note("rank", rank);
   return draws()->gate_with_steady_draw(probability(), [&](Random& random) -> Each<double> {
     std::vector<double> factors(lowest_.size());
     for (int i = 0; i < lowest_.size(); ++i) factors[i] = random.uniform(lowest_[i], highest_[i]);

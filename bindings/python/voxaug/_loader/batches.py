@@ -1,20 +1,17 @@
 """From cached cases to batches. C++ calls these one at a time, on a thread that is set up."""
 
 import copy
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
-import voxaug.transforms as T
-from voxaug import _core
 from voxaug._collate import listed_keys
+from voxaug._loader.arrival import Arrival
 from voxaug._loader.cases import Cases
 from voxaug._loader.naming import naming
 from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample
-from voxaug.transforms import _monai
 from voxaug.transforms._native import DRAWS_KEY
-from voxaug.transforms._stages import Part, Stage
 
 _Seats = list[tuple[int, int]]
 
@@ -58,7 +55,7 @@ class Batches:
         listed: list[str] | None,
     ) -> Any:
         if self._keys is not (keys := self._cases.array_keys):
-            self._keys, self._rest = keys, self._split.rest(*[_Arrival(keys)] if keys else [])
+            self._keys, self._rest = keys, self._split.rest(*[Arrival(keys)] if keys else [])
         try:
             return self._rest._seeded_batch(list(map(self._own, samples)), seeds, listed, seats)
         except Exception:
@@ -79,17 +76,3 @@ class Batches:
             key: copy.deepcopy(value) if str(key) in listed else value
             for key, value in sample.items()
         }
-
-
-class _Arrival:
-    """Names the cached arrays. They then enter the first stage, which reads what it needs."""
-
-    def __init__(self, keys: Iterable[Hashable]) -> None:
-        leaf = T.ToDeviced(list(keys), "cpu", allow_missing_keys=True)
-        self._part = Part(_core.Arrival(list(leaf._python_keys())), [leaf])
-
-    def _as_part(self) -> Part:
-        return self._part
-
-    def __call__(self, data: Any) -> Any:
-        return Stage([self._part]).native.apply([data], _monai.tracking())[0]

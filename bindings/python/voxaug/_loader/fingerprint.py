@@ -11,7 +11,7 @@ from typing import Any
 from voxaug._errors import UnsupportedError
 from voxaug._loader.values import digest_of
 from voxaug.transforms import _monai
-from voxaug.transforms._native import is_ours
+from voxaug.transforms._namesakes import is_ours
 
 _DEEPEST = 64
 # What MONAI's readers remember of the last file that they read.

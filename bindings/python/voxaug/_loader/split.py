@@ -11,6 +11,7 @@ import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
 from voxaug._loader.fingerprint import describe
 from voxaug.transforms import _monai
+from voxaug.transforms._copies import alias
 from voxaug.transforms._native import Native
 from voxaug.transforms._stages import as_part
 
@@ -30,7 +31,7 @@ class Split:
                 "the lazy steps after it, and the patches differ from those of the whole chain",
                 stacklevel=3,
             )
-        self._prefix = self._chain_of(steps[:count] + _take_indexing(self._rest))
+        self._prefix = self._chain_of(steps[:count] + take_indexing(self._rest))
 
     @property
     def row_keys(self) -> list[str]:
@@ -46,7 +47,9 @@ class Split:
         return _monai.tracking() == self.tracking or self._prefix_is_native()
 
     def _prefix_is_native(self) -> bool:
-        return all(isinstance(step, Native) for step in self._prefix.transforms)
+        return all(
+            isinstance(step, Native) and not step._in_monai for step in self._prefix.transforms
+        )
 
     def rest(self, *first: Any) -> T.Compose:
         return self._chain_of([*first, *self._rest])
@@ -82,7 +85,7 @@ class Split:
         steps = [step for step in self._prefix.transforms if isinstance(step, Native)]
         if any(map(is_random, steps)):
             raise Error("Loader: a cached formula has been made random; make a new Loader")
-        return [step._native for step in steps]
+        return [step._in_monai or step._native for step in steps]
 
     def _would_merge(self, last_cached: Any, rest: list[Any]) -> bool:
         def is_lazy(step: Any) -> bool:
@@ -139,10 +142,13 @@ def _is_cached(step: Any) -> bool:
     )
 
 
-def _take_indexing(rest: list[Any]) -> list[Any]:
-    """Where a crop would search its label on each call, gives a step that does it once instead."""
+def take_indexing(rest: list[Any]) -> list[Any]:
+    """Where a crop would search its label on each call, gives a step that does it once instead.
+
+    The crop in `rest` is then replaced by one that takes those indices.
+    """
     crop = rest[0] if rest else None
-    if type(crop) not in (T.RandCropByPosNegLabeld, T.RandCropByLabelClassesd):
+    if type(crop) not in (T.RandCropByPosNegLabeld, T.RandCropByLabelClassesd) or not as_part(crop):
         return []
     given: dict[str, Any] = vars(crop)
     label = given["label_key"]
@@ -150,8 +156,10 @@ def _take_indexing(rest: list[Any]) -> list[Any]:
         return []
     shared = {name: given[name] for name in ("image_key", "image_threshold")}
     if isinstance(crop, T.RandCropByPosNegLabeld):
-        crop.fg_indices_key, crop.bg_indices_key = f"{label}_cached_fg", f"{label}_cached_bg"
+        rest[0] = alias(
+            crop, fg_indices_key=f"{label}_cached_fg", bg_indices_key=f"{label}_cached_bg"
+        )
         return [T.FgBgToIndicesd(label, "_cached_fg", "_cached_bg", **shared)]
     shared |= {name: given[name] for name in ("num_classes", "max_samples_per_class")}
-    rest[0].indices_key = f"{label}_cached_classes"
+    rest[0] = alias(crop, indices_key=f"{label}_cached_classes")
     return [T.ClassesToIndicesd(label, "_cached_classes", **shared)]

@@ -6,11 +6,13 @@ import weakref
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from voxaug import _core
 from voxaug._image import Wrapped
 from voxaug._lifetime import keep_until
+
+_T = TypeVar("_T")
 
 
 class _Place(NamedTuple):
@@ -60,7 +62,7 @@ class Streams:
         """Keeps a cache whose arrays were made on other streams, until the last batch is done."""
         weakref.finalize(self, _release, cache, self._latest, os.getpid()).atexit = False
 
-    def on_thread(self, makes_batches: bool, work: Callable[[], None]) -> None:
+    def on_thread(self, makes_batches: bool, work: Callable[[], _T]) -> _T:
         """Also keeps this thread's allocations from spoiling a graph that another one captures."""
         if self._gpu is None:
             return work()

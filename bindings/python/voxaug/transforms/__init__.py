@@ -28,7 +28,10 @@ from voxaug.transforms._compose import Compose
 from voxaug.transforms._docstrings import complete as _complete
 from voxaug.transforms._invert import Invert, Invertd
 from voxaug.transforms._lambda import Lambda, Lambdad, RandLambda, RandLambdad
-from voxaug.transforms._native import is_ours as _is_ours
+from voxaug.transforms._namesakes import from_monai as _monais
+from voxaug.transforms._namesakes import is_ours as _is_ours
+from voxaug.transforms._namesakes import mirror_submodules as _mirror_submodules
+from voxaug.transforms._namesakes import serve_subclasses as _serve_subclasses
 from voxaug.transforms._schemas import SCHEMAS as _SCHEMAS
 
 # Those modules have registered their behaviours. The classes imported above are written in Python.
@@ -44,6 +47,8 @@ _forms |= {
     for form in _forms_of(schema)
     if form not in _forms
 }
+for _kind in _forms.values():
+    _serve_subclasses(_kind)
 _aliases = {
     name[:-1] + ending: value
     for name, value in _forms.items()
@@ -53,6 +58,7 @@ _aliases = {
 globals().update(_forms | _aliases)
 
 NATIVE = frozenset([*_forms, *_aliases])
+_mirror_submodules(__name__)
 
 
 def _from_monai() -> dict[str, Any]:
@@ -70,18 +76,10 @@ def _from_monai() -> dict[str, Any]:
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return sorted({"NATIVE", *NATIVE, *_from_monai()})
-    if _monai.INSTALLED and name.endswith(("Box", "Box90", "Boxd", "Box90d")):
-        from monai.apps.detection.transforms import array, dictionary
-
-        if kind := getattr(dictionary, name, None) or getattr(array, name, None):
-            return kind
-    try:
-        return _from_monai()[name]
-    except KeyError:
-        hint = (
-            "" if _monai.INSTALLED else "; with MONAI installed, its other transforms are here too"
-        )
-        raise AttributeError(f"voxaug.transforms has no {name!r}{hint}") from None
+    if (found := _monais(name)) is not None:
+        return found
+    hint = "" if _monai.INSTALLED else "; with MONAI installed, its other transforms are here too"
+    raise AttributeError(f"voxaug.transforms has no {name!r}{hint}")
 
 
 def __dir__() -> list[str]:

@@ -60,6 +60,13 @@ def to_plain(
         value = value.value
     if value is None:
         return None
+    if (
+        parameter
+        and parameter.type == "Bool"
+        and isinstance(value, str)
+        and value.lower() == "true"
+    ):
+        return True  # As a bundle's config may have it. "False" is true to MONAI as well.
     if isinstance(value, slice):
         return [value.start, value.stop, value.step]
     if role == "dtype":
@@ -88,7 +95,7 @@ def _key_name(key: Any, names: Mapping[Hashable, str] | None) -> str:
 
 
 def dtype_name(dtype: Any) -> str:
-    if type(dtype).__module__ == "torch" or dtype == "bfloat16":
+    if type(dtype).__module__ == "torch" or str(dtype) == "bfloat16":
         return str(dtype).removeprefix("torch.")
     try:
         return str(np.dtype(dtype).name)

@@ -9,10 +9,10 @@ import voxaug.transforms as T
 from voxaug import _core
 from voxaug._attached import require_images_unmoved
 from voxaug._errors import Error, UnsupportedError
-from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, converted
 from voxaug.transforms._classes import behaviour_of, native_class
 from voxaug.transforms._invertible import Inversion, Undoable, in_order
+from voxaug.transforms._namesakes import StandIn
 from voxaug.transforms._native import Dictionary, Native
 from voxaug.transforms._rows import DropsRows
 from voxaug.transforms._types import DType
@@ -74,7 +74,7 @@ class _StandardizeEmptyBoxd(_OnBoxes, Undoable):
         return in_order([])
 
 
-class StandardizeEmptyBox(_monai.Transform):
+class StandardizeEmptyBox(StandIn):
     """Give an array without boxes the shape (0, 2 * `spatial_dims`).
 
     Args:
@@ -96,7 +96,7 @@ class _WithLabels(_OnBoxes, DropsRows):
         return converted(self, "label_keys", keys, dict.fromkeys, "hashable keys")
 
 
-class ClipBoxToImage(_monai.Transform):
+class ClipBoxToImage(StandIn):
     """Clip boxes to a spatial size."""
 
     def __init__(self, remove_empty: bool = False) -> None:
@@ -123,7 +123,7 @@ class _RandCropBoxByPosNegLabeld(_WithLabels):
     _shows_multi_sample = False
 
 
-class BoxToMask(_monai.Transform):
+class BoxToMask(StandIn):
     """Paint the class of each box into a channel of its own, in int16.
 
     Args:
@@ -141,7 +141,7 @@ class BoxToMask(_monai.Transform):
         return paint(sample)["masks"]
 
 
-class MaskToBox(_monai.Transform):
+class MaskToBox(StandIn):
     """Find the box and the class of each channel that is not empty.
 
     Args:

@@ -10,9 +10,11 @@ from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
+from voxaug.transforms._fallback import may_fall_back
 from voxaug.transforms._invertible import Inversion, in_order
-from voxaug.transforms._native import is_ours
-from voxaug.transforms._steps import Branches, Steps
+from voxaug.transforms._namesakes import is_ours
+from voxaug.transforms._random import Seeded
+from voxaug.transforms._steps import Branches, Steps, steps_within
 
 Transforms = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
@@ -20,6 +22,31 @@ Transforms = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 class Choice(Compose):
     """All the patches of one sample get the same steps. Native branches fuse, and samples that take
     different ones still share their launches."""
+
+    def __call__(
+        self,
+        input_: Any,
+        start: int = 0,
+        end: int | None = None,
+        threading: bool = False,
+        lazy: bool | None = None,
+    ) -> Any:
+        lazy = self._lazy if lazy is None else lazy
+        if not any(self._steps(start, end, lazy).stages):
+            return super().__call__(input_, start, end, threading, lazy)
+        self._reseed_in_new_worker()
+        draws = [step._generators.draws for step in steps_within(self) if isinstance(step, Seeded)]
+        for one in draws:
+            one.mark()
+        try:
+            return super().__call__(input_, start, end, threading, lazy)
+        except Error as error:
+            if not may_fall_back(type(error)):
+                raise
+        for one in draws:
+            one.rewind()
+        apart = Branches(self, self.transforms, lazy, fuses=False)
+        return _core.call_chain(apart, input_, _monai.tracking(), False)
 
     def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Branches:
         return Branches(self, steps, lazy)
@@ -129,6 +156,8 @@ class SomeOf(Choice, _monai.SomeOf):
         self.replace = replace
         self.weights = weights
         self._check_arguments()
+        if weights is not None:
+            self.weights = tuple((np.array(weights) / np.sum(weights)).tolist())
 
     def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
         rule = {

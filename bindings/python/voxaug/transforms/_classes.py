@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from inspect import Parameter, Signature
-from typing import Any, TypeVar
+from inspect import Parameter, Signature, unwrap
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from voxaug.transforms import _monai
 from voxaug.transforms._docstrings import from_schema
+from voxaug.transforms._fallback import deferring, falling_back
 from voxaug.transforms._invertible import Invertible
-from voxaug.transforms._native import Dictionary, Native
+from voxaug.transforms._namesakes import from_monai
+from voxaug.transforms._native import Dictionary, Lazy, Native
 from voxaug.transforms._random import Gated, Random
 from voxaug.transforms._schemas import Schema, schema_of
 
@@ -61,7 +63,17 @@ def native_class(form: str) -> type[Native]:
         members["_draws_by_shape"] = True
     if schema.call and not with_keys:
         members["__call__"] = _caller(form, schema.call.split())
-    return type(form, _bases(schema, behaviour, with_keys=with_keys), members)
+    bases = _bases(schema, behaviour, with_keys=with_keys)
+    namesake = from_monai(form)
+    if namesake and issubclass(namesake, _monai.LazyTransform):
+        bases += () if any(issubclass(base, Lazy) for base in bases) else (Lazy,)
+    kind: Any = type(form, bases, members)
+    if namesake:
+        kind.backend = namesake.backend
+        kind.__call__ = falling_back(unwrap(kind.__call__))
+        for name in {"randomize", "compute_bounding_box"}.intersection(dir(kind)):
+            setattr(kind, name, deferring(name, unwrap(getattr(kind, name))))
+    return cast(type[Native], kind)
 
 
 def _bases(schema: Schema, behaviour: type[Native], *, with_keys: bool) -> tuple[type, ...]:

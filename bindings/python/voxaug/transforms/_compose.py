@@ -12,17 +12,19 @@ from voxaug import _core
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
+from voxaug.transforms._fallback import Edits
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._invertible import Inversion, Undoable
 from voxaug.transforms._marker import marker
-from voxaug.transforms._native import ARRAY_KEY, Edits, Native
+from voxaug.transforms._native import ARRAY_KEY
 from voxaug.transforms._random import Generators, Seeded, copy_sharing_generators, takes_seed
-from voxaug.transforms._stages import Part, as_part, share_names
+from voxaug.transforms._stages import Part, as_part, has_native_namesake, name_of, share_names
 from voxaug.transforms._steps import Steps, steps_within
 
 _Made = TypeVar("_Made")
 _SETTINGS = ("map_items", "unpack_items", "log_stats")
 _FROZEN = ("overrides", "weights")
+_MONAIS_OVERRIDES = ("device", "resample_mode")
 
 
 class Compose(Seeded, _monai.Compose, Undoable):
@@ -60,6 +62,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         if log_stats and not _monai.INSTALLED:
             raise UnsupportedError("Compose: log_stats needs MONAI")
         self.transforms = transforms  # type: ignore[assignment]
+        _warn_of_monais(self.transforms)
         self.map_items = map_items
         self.unpack_items = unpack_items
         self.log_stats = log_stats
@@ -100,8 +103,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
         samples = list(samples)
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
+        listed = self._row_keys()
         return _core.batch_chain(
-            self._whole(), samples, _monai.tracking(), False, self._row_keys(), (), ()
+            self._whole(), samples, _monai.tracking(), False, listed, (), (), False
         )
 
     def _seeded_batch(
@@ -121,7 +125,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
         steps = self._cached(
             "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
-        return _core.batch_chain(steps, samples, _monai.tracking(), False, listed, seeds, seats)
+        return _core.batch_chain(
+            steps, samples, _monai.tracking(), False, listed, seeds, seats, False
+        )
 
     def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """A call for any thread, which leaves unread the volumes that are read by region."""
@@ -269,33 +275,41 @@ class Compose(Seeded, _monai.Compose, Undoable):
         """The keys that have a row for each box or point, by their names in C++."""
 
         def find() -> list[str]:
-            natives = (step for step in steps_within(self) if isinstance(step, Native))
+            natives = (
+                step for step in steps_within(self) if "_native" in getattr(step, "__dict__", ())
+            )
             return [key for step in natives for key in step._native.row_keys]
 
         return self._cached("row_keys", find)
 
-    def _options(self, lazy: bool | None) -> dict[str, Any]:
+    def _overrides_by_key(self) -> Mapping[Any, Mapping[str, Any]]:
         given = self.overrides or {}
-        by_key = (
-            given
-            if all(isinstance(entries, Mapping) for entries in given.values())
-            else {ARRAY_KEY: given}
-        )
+        is_by_key = all(isinstance(entries, Mapping) for entries in given.values())
+        return given if is_by_key else {ARRAY_KEY: given}
+
+    def _needs_monai(self) -> bool:
+        """Whether its settings are such that MONAI has to call each step."""
+        entries = self._overrides_by_key().values()
+        has_others = any(one.get(name) is not None for one in entries for name in _MONAIS_OVERRIDES)
+        return bool(self.log_stats) or (has_others and _monai.INSTALLED)
+
+    def _options(self, lazy: bool | None) -> dict[str, Any]:
         # A dtype is the precision of MONAI's own lazy steps. Ours is always at least as fine.
+        skipped = {"dtype", *(_MONAIS_OVERRIDES if _monai.INSTALLED else ())}
         overrides = {
             str(key): {
                 name: to_plain(value)
                 for name, value in entries.items()
-                if name != "dtype" and value is not None
+                if name not in skipped and value is not None
             }
-            for key, entries in by_key.items()
+            for key, entries in self._overrides_by_key().items()
         }
         return {"lazy": lazy, "overrides": overrides}
 
     def _as_part(self) -> Part | None:
         """The whole chain as a step of another, if C++ can run all of it."""
         parts = [part for part in map(as_part, self.transforms) if part and not part.multiplies]
-        is_plain = self.map_items and not self.unpack_items and not self.log_stats
+        is_plain = self.map_items and not self.unpack_items and not self._needs_monai()
         if (
             not is_plain
             or len(parts) < len(self.transforms)
@@ -315,6 +329,14 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
         return _core.Compose("Compose", steps, options)
+
+
+def _warn_of_monais(steps: Iterable[Any]) -> None:
+    for name in {name_of(step) for step in steps if has_native_namesake(step)}:
+        warnings.warn(
+            f"Compose: {name} is MONAI's own, and runs at its speed; voxaug.transforms has one too",
+            stacklevel=3,
+        )
 
 
 def _own_copy(step: Any) -> Any:

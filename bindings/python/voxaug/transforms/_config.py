@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextvars import copy_context
 from inspect import Parameter, isfunction, signature
 from typing import Any
 
@@ -13,7 +14,8 @@ import voxaug.transforms as T
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import dtype_name, to_plain
+from voxaug.transforms._arguments import as_list, dtype_name, to_plain
+from voxaug.transforms._fallback import is_strict
 from voxaug.transforms._native import Native
 from voxaug.transforms._schemas import Parameter as Argument
 from voxaug.transforms._schemas import schema_of
@@ -45,14 +47,37 @@ def build(entry: tuple[Any, ...], references: References) -> Any:
         arguments = _resolved(kind, target, given, references)
         if issubclass(kind, T.Compose):
             return kind(steps, **arguments)
-        step = kind(**arguments)
+        step = copy_context().run(_strictly, kind, arguments)
     except Error as error:
         raise type(error)(f"{place}: {error}") from None
     except (TypeError, ValueError) as error:
         raise Error(f"{place}: {target}: {error}") from error
-    if target not in T.NATIVE:
+    if target not in T.NATIVE or getattr(step, "_in_monai", None):
         setattr(step, _ENTRY, {"_target_": target, **given})
     return step
+
+
+def _strictly(kind: Any, arguments: dict[str, Any]) -> Any:
+    for name in arguments.keys() & {"reader", "writer"} if _monai.INSTALLED else ():
+        for given in as_list(arguments[name]):
+            if isinstance(given, str) and not _is_monais_reader_or_writer(given):
+                raise UnsupportedError(
+                    f"{name}={given!r} calls other code by name, which a file must not do"
+                )
+    is_strict.set(True)
+    return kind(**arguments)
+
+
+def _is_monais_reader_or_writer(path: str) -> bool:
+    import monai.data
+
+    known = {
+        name: kind for name, kind in vars(monai.data).items() if name.endswith(("Reader", "Writer"))
+    }
+    return any(
+        path.lower() == name.lower() or path in (f"monai.data.{name}", f"{kind.__module__}.{name}")
+        for name, kind in known.items()
+    )
 
 
 def _class_named(name: str) -> Any:
@@ -117,6 +142,8 @@ def _describe(step: Any, references: References) -> dict[str, Any]:
         raise UnsupportedError(
             f"a pipeline file cannot hold {name}, which is code and not one of voxaug's transforms"
         )
+    if reason := getattr(step, "_in_monai", None):
+        raise UnsupportedError(f"a pipeline file cannot hold this {kind.__name__}, since {reason}")
     entry: dict[str, Any] = {"_target_": kind.__name__}
     for name, parameter in signature(kind).parameters.items():
         if name == "transforms":

@@ -96,6 +96,9 @@ class _CropForeground(Native):
         result.pop(_MASK_KEY, None)
         return result
 
+    def _calls_back(self) -> bool:
+        return not self._selects_natively()
+
     def _selects_natively(self) -> bool:
         module = getattr(self.select_fn, "__module__", None)
         is_known = module in (__name__, "monai.transforms.utils")

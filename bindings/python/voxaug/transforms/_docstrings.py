@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from voxaug.transforms._native import is_ours
+from voxaug.transforms._namesakes import is_ours
 from voxaug.transforms._schemas import SCHEMAS, schema_of
 
 _SECTION = re.compile(r"\n+Args:((?:\n .*)+)")

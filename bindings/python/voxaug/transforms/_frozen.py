@@ -37,6 +37,12 @@ class _FrozenDict(dict[Any, Any]):
         return dict, (dict(self),)
 
 
+def thawed(value: Any) -> Any:
+    if isinstance(value, _FrozenList) or type(value) is tuple:
+        return (tuple if type(value) is tuple else list)(map(thawed, value))
+    return value.copy() if isinstance(value, _FrozenDict | np.ndarray) else value
+
+
 def frozen(value: Any) -> Any:
     if isinstance(value, list):
         return _FrozenList(map(frozen, value))

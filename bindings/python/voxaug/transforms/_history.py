@@ -94,6 +94,15 @@ class Histories:
         self.rename(self._renamed_from.copy())
         return self.data
 
+    def all(self, step: Any = None) -> list[list[Record]]:
+        """Those that are not empty, of all values or of those that `step` names."""
+        keys = self.values.keys() & getattr(step, "keys", self.values)
+        values = [
+            value for key in keys if not getattr(value := self.values[key], "is_batch", False)
+        ]
+        besides = [self.values.get(beside(key)) for key in keys]
+        return [history for history in (*map(history_of, values), *besides) if history]
+
     def read(self) -> Iterator[tuple[str, Any, list[Record] | None]]:
         """The name of each value, the value if an inverse may move it, and its history."""
         attached = {key: value for key, value in self.values.items() if isinstance(value, Attached)}

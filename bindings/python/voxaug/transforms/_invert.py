@@ -12,6 +12,7 @@ from voxaug.transforms import _monai
 from voxaug.transforms._arguments import require_callable
 from voxaug.transforms._history import Histories, beside, keeps_history
 from voxaug.transforms._invertible import Inversion
+from voxaug.transforms._namesakes import StandIn
 from voxaug.transforms._native import Keyed
 from voxaug.transforms._types import Device, Each, Keys
 
@@ -60,7 +61,7 @@ def _described_as(prediction: Any, original: Any) -> Any:
     return twin
 
 
-class Invert(_monai.Transform):
+class Invert(StandIn):
     restore_values = False  # For a pickle from before the argument.
 
     def __init__(

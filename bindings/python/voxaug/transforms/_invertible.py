@@ -5,16 +5,19 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 from voxaug import _core
 from voxaug._errors import Error
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_by_name
+from voxaug.transforms._fallback import Edits
 from voxaug.transforms._history import Histories, copied, history_of, with_history
 from voxaug.transforms._marker import marker
-from voxaug.transforms._native import ARRAY_KEY, Edits, Native, is_ours
+from voxaug.transforms._namesakes import StandIn, is_ours
+from voxaug.transforms._native import ARRAY_KEY, Native
+from voxaug.transforms._twin import is_disowned
 
 Inverse = Callable[[Any], Any] | None
 
@@ -22,7 +25,7 @@ _running: ContextVar["Inversion | None"] = ContextVar("inversion", default=None)
 """A foreign inverse may call one of ours, which must then treat a prediction as one too."""
 
 
-class Undoable(_monai.InvertibleTransform):
+class Undoable(StandIn, _monai.InvertibleTransform):
     """A step of ours that has an inverse."""
 
     def inverse(self, data: Any) -> Any:
@@ -37,7 +40,7 @@ class Undoable(_monai.InvertibleTransform):
 
 class Invertible(Native, Undoable):
     def _for_inverse(self, inversion: "Inversion") -> _core.Transform:
-        return inversion.native(self)
+        return inversion.native_or_twin(self)
 
     def _native_id(self) -> int | None:
         return marker(self) if self.__dict__.get("_traces", True) else None
@@ -50,7 +53,10 @@ class Invertible(Native, Undoable):
     @tracing.setter
     def tracing(self, tracing: bool) -> None:
         self._traces = tracing
-        self._build()
+        if self._twin:
+            self._twin.step.tracing = tracing
+        if not self._in_monai:
+            self._build()
         Edits.count += 1
 
 
@@ -89,20 +95,42 @@ class Inversion:
             return self.choice(step, None)
         if isinstance(step, _monai.InvertibleTransform):
             return _core.ForeignStep(partial(self._call_inverse, step))
-        moves = isinstance(step, Native) and step._native.lacks_inverse
+        moves = isinstance(step, Native) and not step._in_monai and step._native.lacks_inverse
         return self.native(step) if moves else in_order([])
 
     def native(self, step: Native) -> _core.Transform:
         self.histories.add_keys(step._python_keys())
         return step._native
 
-    def chain(self, chain: Any) -> _core.Transform:
-        return in_order([self.step(step) for step in chain.transforms])
+    def native_or_twin(self, step: Native) -> _core.Transform:
+        """Whichever of the two left the record has to undo it."""
+        has_disowned = any(map(is_disowned, chain.from_iterable(self.histories.all())))
+        if not ((has_disowned or step._in_monai) and (twin := step._own_twin())):
+            return self.native(step)
+
+        def undo() -> None:
+            is_twins = any(is_disowned(history[-1]) for history in self.histories.all(step))
+            if is_twins or step._in_monai:
+                self._call_inverse(twin.step)
+            else:
+                _core.undo(
+                    self.native(step),
+                    self.histories,
+                    self.by_key,
+                    self.nearest,
+                    self.restores_values,
+                )
+
+        return _core.ForeignStep(undo)
+
+    def chain(self, steps: Any) -> _core.Transform:
+        return in_order([self.step(step) for step in steps.transforms])
 
     def choice(self, choice: Any, keys: list[str] | None) -> _core.Transform:
         """`keys` are those that get its record. None means all."""
         steps = [self.step(step) for step in choice.transforms]
-        if not steps:
+        undoes = any(isinstance(step, _monai.InvertibleTransform) for step in choice.transforms)
+        if not steps or not (undoes or self.histories.all()):
             return in_order([])
         return _core.RecordedChoice(type(choice).__name__, marker(choice), steps, keys)
 
@@ -180,14 +208,14 @@ def in_order(steps: Sequence[_core.Transform]) -> _core.Transform:
 
 
 @contextmanager
-def _missing_keys_allowed(chain: Any) -> Iterator[None]:
+def _missing_keys_allowed(outer: Any) -> Iterator[None]:
     def strict_steps(step: Any) -> Iterator[Any]:
         if not getattr(step, "allow_missing_keys", True):
             yield step
         for inner in getattr(step, "transforms", ()):
             yield from strict_steps(inner)
 
-    strict = list(strict_steps(chain))
+    strict = list(strict_steps(outer))
     try:
         for step in strict:
             step.allow_missing_keys = True

@@ -1,16 +1,20 @@
 """What Python adds to `LoadImage`: MONAI's readers, and dictionaries of metadata."""
 
 import re
+from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from voxaug._errors import Error, UnsupportedError
+from voxaug.transforms._arguments import as_list
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._readers import reader_arguments
 
 _GEOMETRY_FIELDS = re.compile(r"srow_[xyz]|quatern_[bcd]|qoffset_[xyz]|dim|pixdim")
+_MONAIS_FORMATS = (".jpg", ".jpeg", ".bmp", ".npy", ".npz")
 
 
 @behaviour_of("LoadImage")
@@ -54,9 +58,7 @@ class _LoadImage(Native):
         try:
             chosen = reader_arguments(arguments["reader"])
         except UnsupportedError as error:
-            raise UnsupportedError(
-                f"{type(self).__name__}: {error}; MONAI's own LoadImage works in this chain"
-            ) from None
+            raise UnsupportedError(f"{type(self).__name__}: {error}") from None
         for name, value in chosen.items():
             given = arguments[name]
             if name != "reader" and given not in (value, self._signature.parameters[name].default):
@@ -65,6 +67,24 @@ class _LoadImage(Native):
                 )
         series = arguments["series_name"]
         return arguments | {"series_name": "" if series is None else str(series)} | chosen
+
+    def _monai_can_run(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> bool:
+        """MONAI passes any other keyword on to its readers, a misspelt one too."""
+        own = [*self._signature.parameters]
+        others = kwargs.keys() - own
+        is_for_readers = others and not any(get_close_matches(name, own, 1, 0.8) for name in others)
+        return isinstance(error, UnsupportedError) or bool(is_for_readers)
+
+    def _reads_natively(self, sample: Any) -> bool:
+        """As far as the names of its files say."""
+        names = (
+            [sample.get(key) for key in getattr(self, "keys", ())]
+            if isinstance(sample, dict)
+            else [sample]
+        )
+        return not any(
+            str(one).lower().endswith(_MONAIS_FORMATS) for name in names for one in as_list(name)
+        )
 
     def _fuses(self) -> bool:
         return self.image_only and not self.simple_keys and self.prune_meta_pattern is None

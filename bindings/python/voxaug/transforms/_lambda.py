@@ -37,6 +37,9 @@ class _Calling(Undoable):
     track_meta: bool
     _record_name = "Lambda"
 
+    def _calls_back(self) -> bool:
+        return True
+
     def _apply(self, value: Any, func: Function | None, *, fired: bool = True) -> Any:
         if not callable(func):
             raise WrongTypeError(f"{type(self).__name__}: func must be callable, got {func!r}")

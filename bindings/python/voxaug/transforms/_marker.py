@@ -19,6 +19,10 @@ def marker(step: Any) -> int:
     """
     address = id(step)
     if address not in _markers:
-        _markers[address] = next(_serials) % _SERIALS << _ADDRESS_BITS | address
-        weakref.finalize(step, _markers.pop, address, None)
+        give_marker(step, next(_serials) % _SERIALS << _ADDRESS_BITS | address)
     return _markers[address]
+
+
+def give_marker(step: Any, number: int) -> None:
+    _markers[id(step)] = number
+    weakref.finalize(step, _markers.pop, id(step), None)

@@ -18,6 +18,7 @@ if INSTALLED and not TYPE_CHECKING:
     from monai.transforms import (
         Compose,
         InvertibleTransform,
+        LazyTransform,
         MapTransform,
         MultiSampleTrait,
         OneOf,
@@ -46,6 +47,8 @@ else:
     class MapTransform(Transform): ...
 
     class InvertibleTransform(Transform): ...
+
+    class LazyTransform(Transform): ...
 
     class RandomizableTrait(_Step): ...
 

@@ -1,15 +1,16 @@
 """The Python side of a transform that is implemented in C++."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from inspect import Signature
 from typing import Any, ClassVar
 
 from voxaug import _core
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
+from voxaug.transforms._fallback import Edits, FallsBack
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._marker import marker
+from voxaug.transforms._namesakes import StandIn, namesake_of
 from voxaug.transforms._schemas import Parameter
 
 ARRAY_KEY = ""
@@ -19,13 +20,7 @@ DRAWS_KEY = "_draws"
 """If a sample has it, each native random step that fires lists what it drew there."""
 
 
-class Edits:
-    """Counts changes to the arguments of any transform, so that a Compose knows when to rebuild."""
-
-    count = 0
-
-
-class Native(_monai.Transform):
+class Native(FallsBack):
     """The array form of a C++ transform. `_classes.py` derives a class from each schema.
 
     Each argument is an attribute, which holds a read-only copy. Setting one takes effect.
@@ -34,7 +29,6 @@ class Native(_monai.Transform):
     _kind: ClassVar[str]
     _parameters: ClassVar[Mapping[str, Parameter]]
     """Those of both forms."""
-    _signature: ClassVar[Signature]
     _defaults: ClassVar[Mapping[str, Any]] = {}
     """Those of this form that differ from the schema's."""
     _types: ClassVar[Mapping[str, str]] = {}
@@ -57,7 +51,13 @@ class Native(_monai.Transform):
         cls._watches_input = cls._needs_python is not Native._needs_python
         cls._drops_keys = cls._drops is not Native._drops
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        try:
+            self._take_arguments(args, kwargs)
+        except Error as error:
+            self._begin_in_monai(error, args, kwargs)
+
+    def _take_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -77,7 +77,10 @@ class Native(_monai.Transform):
         return [one[ARRAY_KEY] for one in results] if self._multiplies else results[0][ARRAY_KEY]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._signature.parameters and "_native" in self.__dict__:
+        if name in self._signature.parameters and self._twin and self._in_monai:
+            self.__dict__[name] = value
+            setattr(self._twin.step, name, value)
+        elif name in self._signature.parameters and "_native" in self.__dict__:
             previous = self.__dict__[name]
             self.__dict__[name] = self._kept(name, self._accept(name, value))
             try:
@@ -85,15 +88,19 @@ class Native(_monai.Transform):
             except Error:
                 self.__dict__[name] = previous
                 raise
+            self.__dict__.pop("_twin", None)
             Edits.count += 1
         else:
             super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        rebuilt = ("_native", "_chain", "_tracing")
+        rebuilt = ("_native", "_chain", "_tracing", *([] if self._in_monai else ["_twin"]))
         return {name: value for name, value in self.__dict__.items() if name not in rebuilt}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_twin" in state:
+            self.__dict__.update(state)
+            return
         arguments = {
             name: self._kept(name, state.get(name, parameter.default))
             for name, parameter in self._signature.parameters.items()
@@ -128,9 +135,6 @@ class Native(_monai.Transform):
     def _native_id(self) -> int | None:
         """What marks its records. None leaves no records."""
         return marker(self)
-
-    def _native_draws(self) -> _core.Draws | None:
-        return None
 
     def _all_keys(self) -> list[Any]:
         """Those of a sample that any argument names."""
@@ -175,11 +179,17 @@ class Native(_monai.Transform):
         return chain.apply([sample], _monai.tracking())
 
 
-def is_ours(definition: Any) -> bool:
-    return str(definition.__module__).startswith("voxaug.")
+class Lazy(_monai.LazyTransform):
+    """A step that MONAI's chains can merge with its neighbours."""
+
+    lazy = False  # Hides MONAI's property, since an argument is a plain attribute.
+
+    @property
+    def requires_current_data(self) -> bool:
+        return bool(namesake_of(type(self)).requires_current_data.fget(self))
 
 
-class Keyed(_monai.MapTransform):
+class Keyed(StandIn, _monai.MapTransform):
     """A dictionary form, whether C++ or Python does its work."""
 
     keys: tuple[Hashable, ...]

@@ -47,6 +47,9 @@ class _Activations(_TakesNumbers):
     def _fuses(self) -> bool:
         return self.other is None
 
+    def _calls_back(self) -> bool:
+        return self.other is not None
+
 
 def _with_function(function: Any, scores: Any) -> Any:
     if function is None:

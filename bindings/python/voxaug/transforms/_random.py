@@ -5,6 +5,7 @@ import itertools
 import multiprocessing
 import operator
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
@@ -16,13 +17,21 @@ from voxaug._errors import Error, WrongTypeError
 from voxaug._settings import share_cores_with_other_workers
 from voxaug._torch import worker_info
 from voxaug.transforms import _monai
+from voxaug.transforms._last_draws import last_draws
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
+from voxaug.transforms._twin import Twin
 
 _SEEDS = 2**32
 _ANY_SIZE = 32
 """Of an array to draw for: large enough that a zoom leaves some of it."""
 _Self = TypeVar("_Self", bound="Seeded")
 _unseeded_in_worker = itertools.count()
+
+REPEATED_DRAWS = (
+    "DataLoader: its workers do not seed the dataset's random steps, so as in MONAI every worker "
+    "and epoch repeats the same draws; the dataset's set_random_state, if it has one, or else the "
+    "worker_init_fn has to seed them"
+)
 
 
 class Generators:
@@ -40,16 +49,27 @@ class Generators:
         self.draws.draw_from(number, lambda: int(state.randint(_SEEDS, dtype=np.uint32)))
         self.borrowed[number] = state
 
-    def lend(self) -> np.random.RandomState:
-        """The first generator as a RandomState, from which the transform then goes on drawing."""
-        if 0 not in self.borrowed:
+    def lend(self, number: int = 0) -> np.random.RandomState:
+        """A generator as a RandomState, from which the transform then goes on drawing."""
+        if number not in self.borrowed:
             state = np.random.RandomState(0)
-            key, position, spare = self.draws.state(0)
+            key, position, spare = self.draws.state(number)
             state.set_state(
                 ("MT19937", np.array(key, np.uint32), position, spare is not None, spare or 0.0)
             )
-            self.borrow(0, state)
-        return self.borrowed[0]
+            self.borrow(number, state)
+        return self.borrowed[number]
+
+    def take_back(self, number: int) -> None:
+        _, key, position, has_spare, spare = self.borrowed.pop(number).get_state()
+        self.draws.set_state(number, (key.tolist(), position, spare if has_spare else None))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Generators":
+        twin = Generators(_blank_draws(self.draws.dictionary_form, len(self.draws)))
+        twin.draws.copy_states(self.draws)
+        for number, state in self.borrowed.items():
+            twin.borrow(number, copy.deepcopy(state, memo))
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -59,12 +79,15 @@ class Generators:
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        helpers = len(stored["states"]) - (2 if stored["dictionary_form"] else 1)
-        Generators.__init__(self, _core.Draws(stored["dictionary_form"], helpers))
+        Generators.__init__(self, _blank_draws(stored["dictionary_form"], len(stored["states"])))
         for number, state in enumerate(stored["states"]):
             self.draws.set_state(number, state)
         for number, state in stored["borrowed"].items():
             self.borrow(number, state)
+
+
+def _blank_draws(dictionary_form: bool, count: int) -> _core.Draws:
+    return _core.Draws(dictionary_form, count - (2 if dictionary_form else 1))
 
 
 def takes_seed(step: Any) -> bool:
@@ -94,6 +117,8 @@ class Seeded(_monai.Randomizable):
     _seed: int | None = None
     _seeded_in: int | None = None
     """The process that last seeded it."""
+    repeats_as_monai: ClassVar[bool] = False
+    """Set in the workers of `voxaug.data.DataLoader`, whose batches have to be MONAI's."""
 
     @property
     def R(self) -> np.random.RandomState:
@@ -128,6 +153,10 @@ class Seeded(_monai.Randomizable):
     def _reseed_in_new_worker(self) -> None:
         """torch's DataLoader copies the generators into each worker, which would repeat draws."""
         if self._seeded_in == os.getpid() or (worker := worker_info()) is None:
+            return
+        if Seeded.repeats_as_monai:
+            warnings.warn(REPEATED_DRAWS, stacklevel=1)
+            self._seeded_in = os.getpid()
             return
         # Transforms that had one seed stay in step, and all others stay apart.
         salt = _SEEDS + next(_unseeded_in_worker) if self._seed is None else self._seed
@@ -186,6 +215,31 @@ class Random(Seeded, Native):
 
     def _native_draws(self) -> _core.Draws | None:
         return self._generators.draws if "_generators" in self.__dict__ else None
+
+    def _last_draws(self) -> dict[str, Any]:
+        return last_draws(self, self._generators.draws)
+
+    def _share_generators(self, twin: Twin) -> None:
+        self._reseed_in_new_worker()
+        twin.draw_from([*map(self._generators.lend, range(len(self._generators.draws)))])
+
+    @contextmanager
+    def _lending_generators(self, twin: Twin) -> Iterator[None]:
+        self._reseed_in_new_worker()
+        generators = self._generators
+        own = [n for n in range(len(generators.draws)) if n not in generators.borrowed]
+        self._share_generators(twin)
+        try:
+            yield
+        finally:
+            for number in own if twin.reason is None else ():
+                generators.take_back(number)
+
+    def _hand_over(self, twin: Twin, reason: str) -> None:
+        super()._hand_over(twin, reason)
+        if "_generators" not in self.__dict__:
+            self._generators = Generators(_blank_draws(False, twin.generator_count))
+            self._seeded_in = os.getpid()
 
     def _build(self) -> None:
         super()._build()

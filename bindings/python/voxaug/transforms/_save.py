@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from voxaug._errors import UnsupportedError
+from voxaug._errors import Error, UnsupportedError
 from voxaug._image import Image, as_4x4
 from voxaug._torch import worker_info
 from voxaug.transforms._classes import behaviour_of
@@ -93,8 +93,7 @@ class _SaveImage(Native):
         }
         for name in filter(refused.get, refused):
             raise UnsupportedError(
-                f"{type(self).__name__}: {name}={arguments[name]!r} is not supported; MONAI's own "
-                "SaveImage works in this chain"
+                f"{type(self).__name__}: {name}={arguments[name]!r} is not supported"
             )
         return arguments | {
             "output_ext": self._ending(),
@@ -104,6 +103,14 @@ class _SaveImage(Native):
             "print_log": False,
             "savepath_in_metadict": True,
         }
+
+    def _monai_can_run(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> bool:
+        """A trial would write a file."""
+        return isinstance(error, UnsupportedError)
+
+    def _spared(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The path goes into the metadata of the input itself."""
+        return args
 
     def _fuses(self) -> bool:
         return False

@@ -1,11 +1,13 @@
 """Finds the steps of a chain that C++ can run, and the stages in which they fuse."""
 
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from voxaug import _core
 from voxaug.transforms._arguments import keys_clash
-from voxaug.transforms._native import Dictionary, Native, is_ours
+from voxaug.transforms._namesakes import is_monais, is_ours
+from voxaug.transforms._native import Dictionary, Native
 
 
 class Part(NamedTuple):
@@ -39,8 +41,37 @@ def as_part(step: Any) -> Part | None:
     kind = type(step)
     if isinstance(step, Native):
         unchanged = is_ours(kind.__call__) and is_ours(getattr(kind, "randomize", Native))
-        return Part(step._native, [step]) if unchanged and step._fuses() else None
+        return Part(step._native, [step]) if unchanged and _is_whole(step) else None
     return step._as_part() if hasattr(kind, "_as_part") and is_ours(kind.__call__) else None
+
+
+def _is_whole(step: Native) -> bool:
+    return not step._in_monai and step._fuses()
+
+
+def name_of(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def has_native_namesake(step: Any) -> bool:
+    kind = type(step)
+    return is_monais(kind) and kind.__name__ in sys.modules["voxaug.transforms"].NATIVE
+
+
+def why_foreign(step: Any) -> str | None:
+    """None for a step of ours that calls no code of the user's or of MONAI's."""
+    kind = type(step)
+    if reason := getattr(step, "_in_monai", None):
+        return f"MONAI's own, since {reason}"
+    if is_monais(kind):
+        return (
+            "voxaug.transforms has a native one"
+            if has_native_namesake(step)
+            else "only MONAI has it"
+        )
+    if not is_ours(kind.__call__):
+        return "it is the program's own code"
+    return "it calls a function of the program's" if step._calls_back() else None
 
 
 class Stage:
@@ -55,15 +86,20 @@ class Stage:
             for position, leaf in enumerate(leaves)
             if leaf._watches_input
         ]
+        self._watched = [leaf for leaf in leaves if leaf._twin and leaf._twin.is_watched]
         self._droppers = [leaf for leaf in leaves if leaf._drops_keys]
         self._with_keys = parts[0].has_keys
-        self._takes_any_dict = self._with_keys and not (self._watchers or self._droppers)
+        self._takes_any_dict = self._with_keys and not (
+            self._watchers or self._watched or self._droppers
+        )
         self._seen = frozenset(self.native.keys)
 
     def take(self, data: Any) -> tuple[list[Any], bool] | None:
         """The samples in `data`, and whether the result is a list. None if it needs Python."""
         if self._takes_any_dict and type(data) is dict:
             return [data], self._multiplies
+        if any(leaf._in_monai for leaf in self._watched):
+            return None
         is_list = type(data) is list
         samples = data if is_list else [data]
         if (is_list and self._multiplies) or not all(map(self._takes_sample, samples)):

@@ -1,17 +1,29 @@
 """The steps of a chain as C++ runs them, and all that it asks of Python on the way."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any
 
-from voxaug import _core
+from voxaug import _core, _usage
 from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
+from voxaug._errors import WrongTypeError
+from voxaug._settings import is_installed
 from voxaug.transforms import _monai
+from voxaug.transforms._fallback import may_fall_back
 from voxaug.transforms._history import Record, keeps_history, with_record
-from voxaug.transforms._native import ARRAY_KEY, Native, is_ours
+from voxaug.transforms._namesakes import is_ours
+from voxaug.transforms._native import ARRAY_KEY, Native
 from voxaug.transforms._random import Seeded, takes_seed
-from voxaug.transforms._stages import Part, as_part, stages_of
+from voxaug.transforms._stages import (
+    Part,
+    as_part,
+    has_native_namesake,
+    name_of,
+    stages_of,
+    why_foreign,
+)
 
 
 class Steps:
@@ -25,12 +37,13 @@ class Steps:
         self._name = type(chain).__name__
         self._levels, self._unpacks = int(chain.map_items), chain.unpack_items
         self._log_stats, self._lazy, self._overrides = chain.log_stats, lazy, chain.overrides
+        self._is_monais = chain._needs_monai()
         parts = [as_part(step) if self._fuses() else None for step in self._steps]
         self.stages = stages_of(parts)
         self.native = self._join(chain, [*map(self._native_step, range(len(parts)), parts)])
 
     def _fuses(self) -> bool:
-        return self._levels > 0 and not self._log_stats
+        return self._levels > 0 and not self._is_monais
 
     def _join(self, chain: Any, natives: list[_core.Transform]) -> _core.Compose:
         native = _core.Compose("Compose", natives, chain._options(self._lazy))
@@ -40,20 +53,36 @@ class Steps:
     def _native_step(self, number: int, part: Part | None) -> _core.Transform:
         step, stage = self._steps[number], self.stages[number]
         draws = [one._generators.draws for one in steps_within(step) if isinstance(one, Seeded)]
+        for one in steps_within(step) if part and is_installed() else ():
+            if isinstance(one, Native):
+                _usage.note("native", name_of(one))
         native, its_stage = (part.native, stage.native) if part and stage else (None, None)
         seeds_in_python = takes_seed(step) and not (part and is_ours(step.set_random_state))
         return _core.PythonStep(self, number, native, its_stage, seeds_in_python, draws)
 
     def call(self, number: int, data: Any) -> Any:
         step = self._steps[number]
-        is_plain = isinstance(step, Native) and self._lazy is False and not self._log_stats
-        if is_plain or not _monai.INSTALLED:
+        if isinstance(step, Native) and not (self._is_monais or step._in_monai):
+            data = self.settle(data, is_last=False)
+            with _timed(step):
+                return self._mapped(step, data, self._levels)
+        if not _monai.INSTALLED:
             return self._mapped(step, data, self._levels)
         from monai.transforms import apply_transform
 
-        return apply_transform(
-            step, data, self._levels, self._unpacks, self._log_stats, self._lazy, self._overrides
-        )
+        with _timed(step):
+            return apply_transform(
+                step,
+                data,
+                self._levels,
+                self._unpacks,
+                self._log_stats,
+                self._lazy,
+                self._overrides,
+            )
+
+    def may_fall_back(self, error: type[Exception]) -> bool:
+        return may_fall_back(error)
 
     def _mapped(self, step: Any, data: Any, levels: int) -> Any:
         if isinstance(step, _monai.Compose):
@@ -76,19 +105,32 @@ class Steps:
         self._steps[number].set_random_state(seed=seed)
 
     def collate(self, results: list[Any], listed: list[str]) -> Any:
-        return collate_samples(results, listed, _monai.INSTALLED)
+        try:
+            return collate_samples(results, listed, _monai.INSTALLED)
+        except WrongTypeError:
+            if listed or not _monai.INSTALLED:
+                raise
+        from monai.data import list_data_collate
+
+        return list_data_collate(results)  # It has more element types.
 
     def describe(self, number: int) -> str:
         step = self._steps[number]
-        role = "native, run on its own" if isinstance(step, Native) else "foreign"
-        return f"{getattr(step, '__name__', type(step).__name__)}: {role}"
+        if not isinstance(step, Native):
+            has_reason = hasattr(step, "_in_monai") or has_native_namesake(step)
+            return f"{name_of(step)}: foreign" + (f" ({why_foreign(step)})" if has_reason else "")
+        if step._twin and step._twin.last_reason:
+            return f"{name_of(step)}: foreign (MONAI's own, since {step._twin.last_reason})"
+        return f"{name_of(step)}: native, run on its own"
 
 
 class Branches(Steps):
     """The steps of a choice. Unless it fuses whole, those that C++ draws run as a chain."""
 
-    def __init__(self, chain: Any, steps: Iterable[Any], lazy: bool | None) -> None:
-        self._is_whole = chain._as_part() is not None
+    def __init__(
+        self, chain: Any, steps: Iterable[Any], lazy: bool | None, *, fuses: bool = True
+    ) -> None:
+        self._is_whole = fuses and chain._as_part() is not None
         super().__init__(chain, steps, lazy)
         self.recorded_keys = self.native.names if self._is_whole else None
 
@@ -100,6 +142,10 @@ class Branches(Steps):
 
     def _fuses(self) -> bool:
         return self._is_whole
+
+    def may_fall_back(self, error: type[Exception]) -> bool:
+        """C++ can start only a sequence over. `Choice.__call__` does so for the whole choice."""
+        return False
 
     def _join(self, chain: Any, natives: list[_core.Transform]) -> _core.Compose:
         native: _core.Compose = chain._native_of(natives, self._lazy)
@@ -118,6 +164,16 @@ class Branches(Steps):
         if not isinstance(result, Mapping):
             return recorded(ARRAY_KEY, result)
         return {key: recorded(key, value) for key, value in result.items()}
+
+
+def _timed(step: Any) -> AbstractContextManager[None]:
+    """A chain's steps count for themselves, and so does a step that hands its call to MONAI."""
+    if not is_installed() or isinstance(step, _monai.Compose) or getattr(step, "_twin", None):
+        return nullcontext()
+    if reason := why_foreign(step):
+        return _usage.timing("foreign", name_of(step), reason)
+    is_in_python = isinstance(step, _monai.Transform) and not isinstance(step, Native)
+    return _usage.timing("native", name_of(step)) if is_in_python else nullcontext()
 
 
 def steps_within(step: Any) -> Iterator[Any]:

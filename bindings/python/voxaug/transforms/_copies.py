@@ -1,0 +1,32 @@
+"""Copies of steps that leave the records of their originals, so that those can undo them."""
+
+import copy
+from typing import Any
+
+from voxaug.transforms._compose import Compose
+from voxaug.transforms._marker import give_marker, marker
+from voxaug.transforms._random import Random
+
+
+def alias(step: Any, **changes: Any) -> Any:
+    """A native step or a chain with some other attributes. It shares the generators."""
+    twin: Any = object.__new__(type(step))
+    give_marker(twin, marker(step))
+    vars(twin).update(step.__getstate__() | changes)
+    if not isinstance(step, Compose):
+        twin._build()
+    return twin
+
+
+def for_worker(value: Any, memo: dict[int, Any]) -> Any:
+    """With generators of its own, in the same state. What draws nothing is shared."""
+    if id(value) in memo or not hasattr(value, "set_random_state"):
+        return memo.get(id(value), value)
+    if isinstance(value, Random) and not value._in_monai:
+        twin = alias(value, _generators=copy.deepcopy(value._generators, memo))
+    elif Compose in type(value).__mro__:
+        steps = tuple(for_worker(step, memo) for step in value.transforms)
+        twin = alias(value, _generators=copy.deepcopy(value._generators, memo), transforms=steps)
+    else:
+        twin = copy.deepcopy(value, memo)
+    return memo.setdefault(id(value), twin)

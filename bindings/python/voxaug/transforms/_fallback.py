@@ -1,0 +1,259 @@
+"""When a native step hands its work to MONAI's class of the same name."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import wraps
+from inspect import Signature, signature
+from typing import Any, ClassVar
+
+from voxaug import _errors, _usage
+from voxaug._errors import Error, UnsupportedError
+from voxaug._settings import is_installed
+from voxaug.transforms import _monai
+from voxaug.transforms._frozen import thawed
+from voxaug.transforms._namesakes import StandIn, is_ours, namesake_of
+from voxaug.transforms._twin import Twin, attributes_of, keep_nearest, with_own_arrays, works
+
+_NO_FAULT_OF_THE_STEP = (MemoryError, _errors.DeviceError, KeyError, FileNotFoundError)
+_BOOKKEEPING = ("_tracing", "_lazy")
+
+is_strict: ContextVar[bool] = ContextVar("is_strict", default=False)
+"""Whether an argument of the wrong type is an error, even if MONAI makes something of it."""
+
+
+class Edits:
+    """Counts changes to the arguments of any transform, so that a Compose knows when to rebuild."""
+
+    count = 0
+
+
+def may_fall_back(error: type[Exception]) -> bool:
+    """A wrong value stays an error, except in a program that was written for MONAI."""
+    torch = sys.modules.get("torch")
+    if not (_monai.INSTALLED and torch) or issubclass(error, _NO_FAULT_OF_THE_STEP):
+        return False
+    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+        return False
+    return issubclass(error, UnsupportedError | TypeError) or is_installed()
+
+
+class FallsBack(StandIn):
+    """Has a twin from the first time that it needs one. MONAI's own attributes are the twin's."""
+
+    _signature: ClassVar[Signature]
+    _twin: Twin | None = None
+
+    @property
+    def _in_monai(self) -> str | None:
+        """Why MONAI's class does all its work. None if it does not."""
+        return self._twin.reason if self._twin and self._twin.has_taken_over() else None
+
+    def __getattr__(self, name: str) -> Any:
+        if self._is_monais_attribute(name):
+            if name in (drawn := self._native_last_draws()):
+                return drawn[name]
+            if (twin := self._own_twin()) and hasattr(twin.step, name):
+                value = getattr(twin.step, name)
+                if not isinstance(value, str | float | int | None):
+                    self._hand_out(twin, drawn)
+                return value
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_monais = self._is_monais_attribute(name)
+        if is_monais and not self._is_own_attribute(name) and (twin := self._own_twin()):
+            self._hand_out(twin, self._native_last_draws())
+            self._hand_over(twin, f"the program has set its {name}")
+            setattr(twin.step, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def _is_own_attribute(self, name: str) -> bool:
+        return any(name in vars(owner) for owner in (self, *type(self).__mro__))
+
+    def _is_monais_attribute(self, name: str) -> bool:
+        is_built = "_native" in self.__dict__ or self._twin is not None
+        if not is_built or name in _BOOKKEEPING or name.startswith("__"):
+            return False
+        return (namesake := namesake_of(type(self))) and name in attributes_of(namesake)
+
+    def _native_last_draws(self) -> dict[str, Any]:
+        is_twins = self._twin and (self._twin.has_taken_over() or self._twin.last_reason)
+        return {} if is_twins else self._last_draws()
+
+    def _hand_out(self, twin: Twin, drawn: Mapping[str, Any]) -> None:
+        """Whoever has a helper or a method of the twin may change it, or draw with it."""
+        Edits.count += not twin.is_watched
+        self._share_generators(twin)
+        twin.show(drawn)
+        twin.watch()
+
+    def _own_twin(self) -> Twin | None:
+        """None if MONAI lacks the step, or one of its arguments."""
+        if self._twin is None and (namesake := namesake_of(type(self))):
+            theirs = signature(namesake).parameters
+            arguments = {
+                name: thawed(self.__dict__[name])
+                for name, own in self._signature.parameters.items()
+                if name in theirs or repr(self.__dict__[name]) != repr(own.default)
+            }
+            try:
+                self.__dict__["_twin"] = Twin(namesake(**arguments))
+            except Exception:
+                return None
+        return self._twin
+
+    def _hand_over(self, twin: Twin, reason: str) -> None:
+        twin.reason = twin.last_reason = twin.reason or reason
+        self.__dict__["_twin"] = twin
+        Edits.count += 1
+
+    def _begin_in_monai(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> None:
+        """After a constructor's `error`, which is raised again if MONAI can do no better."""
+        namesake = namesake_of(type(self))
+        is_unsupported = isinstance(error, UnsupportedError)
+        if not (namesake and may_fall_back(type(error))) or (
+            is_strict.get() and not is_unsupported
+        ):
+            raise error
+        if not is_installed() and _is_absurd([*args, *kwargs.values()]):
+            raise error
+        try:
+            step = namesake(*args, **kwargs)
+        except Exception:
+            raise error from None
+        if not (is_installed() or self._monai_can_run(error, args, kwargs)):
+            raise error
+        self._warn_of(error)
+        self._hand_over(twin := Twin(step), self._reason_in(error))
+        twin.doubt = None if is_installed() or is_unsupported else str(error)
+        held = self._signature.parameters.keys() & dir(step)
+        self.__dict__.update({name: getattr(step, name) for name in held})
+
+    def _monai_can_run(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> bool:
+        step = namesake_of(type(self))(*args, **kwargs)
+        named = [value for name, value in vars(step).items() if name.endswith("_key") and value]
+        keys = getattr(step, "keys", ())
+        return None not in keys and works(step, [*keys, *named])
+
+    def _reason_in(self, error: Exception) -> str:
+        name, _, rest = str(error).partition(": ")
+        return rest if name.removesuffix("d") in type(self).__name__ else str(error)
+
+    def _warn_of(self, error: Exception) -> None:
+        """What is not merely unsupported may be the user's mistake."""
+        if isinstance(error, Error) and not isinstance(error, UnsupportedError):
+            warnings.warn(f"{error}. MONAI's own {type(self).__name__} takes over", stacklevel=1)
+
+    def _call_twin(self, twin: Twin, reason: str, args: Any, kwargs: Mapping[str, Any]) -> Any:
+        if kwargs.get("randomize") is False:
+            twin.show(self._native_last_draws())
+        twin.last_reason = reason
+        with self._lending_generators(twin), _usage.timing("foreign", type(self).__name__, reason):
+            try:
+                result = twin.step(*args, **kwargs)
+            except Exception as error:
+                if twin.doubt is None or isinstance(error, _NO_FAULT_OF_THE_STEP):
+                    raise
+                raise Error(f"{twin.doubt}; and MONAI's own fails too: {error}") from error
+        if isinstance(self, _monai.InvertibleTransform):
+            twin.disown_records(result)
+        if twin.is_watched:
+            twin.watch()
+        return result
+
+    def _spared(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(map(with_own_arrays, args))
+
+    # A random step overrides these.
+
+    def _last_draws(self) -> dict[str, Any]:
+        return {}
+
+    def _share_generators(self, twin: Twin) -> None: ...
+
+    def _lending_generators(self, twin: Twin) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _native_draws(self) -> Any:
+        return None
+
+
+def falling_back(call: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps the `__call__` of a native class."""
+
+    @wraps(call)
+    def __call__(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
+        if twin := self._twin:
+            # Only the one that made the last draws can repeat them.
+            repeats = kwargs.get("randomize") is False
+            if reason := self._in_monai or (repeats and twin.last_reason):
+                return self._call_twin(twin, reason, args, kwargs)
+            twin.last_reason = None
+        is_lazy = self.__dict__.get("lazy") if (lazy := kwargs.get("lazy")) is None else lazy
+        if is_lazy and _wants_pending_operations() and (twin := self._own_twin()):
+            result = self._call_twin(twin, "MONAI's lazy mode", args, kwargs)
+            keep_nearest(result, self)
+            return result
+        if draws := self._native_draws():
+            draws.mark()
+        try:
+            result = call(self, *args, **kwargs)
+        except (Error, TypeError) as error:
+            if not (may_fall_back(type(error)) and (twin := self._own_twin())):
+                raise
+            if draws:
+                draws.rewind()
+            with _or_else(error):
+                result = self._call_twin(twin, self._reason_in(error), self._spared(args), kwargs)
+            self._warn_of(error)
+        else:
+            _usage.note("native", type(self).__name__)
+        return result
+
+    return __call__
+
+
+def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps another method, which is the twin's once that does all the work."""
+
+    @wraps(method)
+    def either(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
+        # MONAI's dictionary forms draw little more than the gate there, and a subclass counts on it.
+        is_in_a_call = isinstance(self, _monai.MapTransform) and not is_ours(type(self).__call__)
+        if name == "randomize" and is_in_a_call and (twin := self._own_twin()):
+            self._hand_over(twin, "its __call__ uses randomize")
+        if not (self._twin and self._in_monai):
+            return method(self, *args, **kwargs)
+        self._share_generators(self._twin)
+        return getattr(self._twin.step, name)(*args, **kwargs)
+
+    return either
+
+
+def _is_absurd(value: Any) -> bool:
+    """MONAI would try to count or allocate that far."""
+    if isinstance(value, list | tuple):
+        return any(map(_is_absurd, value))
+    return isinstance(value, int | float) and value != 0 and not 1e-12 < abs(value) < 2**31
+
+
+def _wants_pending_operations() -> bool:
+    """Only MONAI's steps leave those. Its chains expect them, and so does a program written for it."""
+    frame = sys._getframe(2)
+    while frame.f_globals.get("__name__") == StandIn.__module__ and frame.f_back:
+        frame = frame.f_back
+    caller = frame.f_globals.get("__name__", "")
+    return caller == "monai.transforms.transform" or (is_installed() and "voxaug." not in caller)
+
+
+@contextmanager
+def _or_else(error: Exception) -> Iterator[None]:
+    """Where MONAI fails too, our message is the clearer one."""
+    try:
+        yield
+    except Exception:
+        raise error from None

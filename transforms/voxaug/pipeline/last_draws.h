@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace voxaug::detail {
+
+/// What a random transform drew last, for the attributes that MONAI's keep. Noting a draw
+/// allocates nothing. Safe to share between threads.
+class LastDraws {
+ public:
+  /// The name for a parameter that was drawn though the gate did not fire.
+  static constexpr std::string_view kUnused = "unused";
+
+  bool fired() const { return fired_.load(std::memory_order_relaxed); }
+  void set_fired(bool fired) { fired_.store(fired, std::memory_order_relaxed); }
+
+  /// The next note replaces the earlier ones.
+  void begin() { is_old_.store(true, std::memory_order_relaxed); }
+
+  /// `value` is a number, or an optional or a range of such values.
+  template <class T>
+  void note(std::string_view parameter, const T& value) {
+    const std::scoped_lock lock(mutex_);
+    if (is_old_.load(std::memory_order_relaxed)) numbers_.clear();
+    is_old_.store(false, std::memory_order_relaxed);
+    append(parameter, value);
+  }
+
+  /// All the numbers of each parameter, in the order in which they were noted.
+  std::map<std::string, std::vector<double>> parameters() const {
+    const std::scoped_lock lock(mutex_);
+    std::map<std::string, std::vector<double>> all;
+    for (const auto& [parameter, number] : numbers_) all[parameter].push_back(number);
+    return all;
+  }
+
+ private:
+  template <class T>
+  void append(std::string_view parameter, const T& value) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      numbers_.emplace_back(parameter, static_cast<double>(value));
+    } else if constexpr (std::ranges::range<const T>) {
+      for (const auto& element : value) append(parameter, element);
+    } else if constexpr (requires { value.has_value(); }) {
+      if (value.has_value()) append(parameter, *value);
+    }
+  }
+
+  mutable std::mutex mutex_;
+  std::vector<std::pair<std::string, double>> numbers_;
+  std::atomic<bool> fired_ = true;
+  std::atomic<bool> is_old_ = false;
+};
+
+}  // namespace voxaug::detail
