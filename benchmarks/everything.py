@@ -7,7 +7,7 @@ from pathlib import Path
 import harness
 from patches import case_files
 
-ON_A_CASE = ("patches", "nnunet", "postprocessing", "loader", "training")
+ON_A_CASE = ("drop_in", "patches", "nnunet", "postprocessing", "loader", "training")
 OTHERS = ("luna16", "shapes", "threads", "nms", "roi", "masks")
 
 

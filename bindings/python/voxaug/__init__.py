@@ -11,6 +11,7 @@ from voxaug import ops
 from voxaug._attached import Boxes, Points
 from voxaug._config import from_config
 from voxaug._core import VoxelIndex, __version__
+from voxaug._drop_in import install
 from voxaug._errors import Error
 from voxaug._files import load, save
 from voxaug._image import Image
@@ -34,6 +35,7 @@ __all__ = [
     "__version__",
     "from_config",
     "from_itk",
+    "install",
     "load",
     "ops",
     "save",
@@ -49,7 +51,7 @@ del register_with_torch
 
 def __getattr__(name: str) -> _Any:
     """Most of these import MONAI, which takes seconds, and so wait for their use."""
-    if name in ("formula", "recipes", "transforms"):
+    if name in ("data", "formula", "recipes", "transforms"):
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader

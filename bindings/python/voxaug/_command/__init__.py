@@ -14,10 +14,11 @@ from functools import partial
 from typing import Any, NoReturn
 
 import voxaug
-from voxaug._command import cache, check, demo, info, prepare, preview
+from voxaug._command import cache, check, demo, info, prepare, preview, run
 from voxaug._command._messages import one_line, say
 
 _SUBCOMMANDS = {
+    "run": run,
     "demo": demo,
     "info": info,
     "preview": preview,

@@ -47,13 +47,17 @@ def add_case(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_device_and_seed(parser: argparse.ArgumentParser, device: str | None) -> None:
+def add_device(parser: argparse.ArgumentParser, device: str | None) -> None:
     parser.add_argument(
         "--device",
         type=_device,
         default=device,
         help=f"cpu, cuda or cuda:N; default: {device or 'cuda if there is one'}",
     )
+
+
+def add_device_and_seed(parser: argparse.ArgumentParser, device: str | None) -> None:
+    add_device(parser, device)
     parser.add_argument("--seed", type=_seed, default=0, help="of the random steps; default: 0")
 
 

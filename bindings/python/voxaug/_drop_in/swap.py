@@ -1,0 +1,62 @@
+"""Makes MONAI's modules give our classes to a program that asks for theirs.
+
+Their contents stay as they are, so MONAI's own code goes on with its own classes.
+"""
+
+import dis
+import sys
+from importlib import import_module
+from types import FrameType, ModuleType
+from typing import Any
+
+_PACKAGES = {
+    "monai.transforms": "voxaug.transforms",
+    "monai.apps.detection.transforms": "voxaug.transforms",
+    "monai.data": "voxaug.data",
+}
+_NAMING = {"IMPORT_FROM", "IMPORT_STAR", "CALL_INTRINSIC_1", "LOAD_ATTR", "LOAD_METHOD"}
+"""The instructions of `from module import name` and of `module.name`."""
+_LOOKING_UP_TARGETS = ("pydoc", "monai.utils.module", "hydra")
+"""MONAI's bundles find a `_target_` with the first, and do their imports with the second."""
+
+
+def swap_names() -> None:
+    import_module("monai")
+    for name, module in [*sys.modules.items()]:
+        if _stand_in_package(name) and type(module) is ModuleType:
+            module.__class__ = _Swapped
+
+
+class _Swapped(ModuleType):
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        home = getattr(value, "__module__", None) if callable(value) else None
+        if not (package := _stand_in_package(home or "")):
+            return value
+        if not _means_ours(sys._getframe(1), is_home=home == self.__name__):
+            return value
+        ours = import_module(package)
+        return getattr(ours, value.__name__) if value.__name__ in ours.NATIVE else value
+
+
+def _is_within(module: str, package: str) -> bool:
+    return f"{module}.".startswith(f"{package}.")
+
+
+def _stand_in_package(module: str) -> str | None:
+    return next((ours for own, ours in _PACKAGES.items() if _is_within(module, own)), None)
+
+
+def _means_ours(frame: FrameType, *, is_home: bool) -> bool:
+    """pickle looks a class up in the module that defines it, and has to find that very class."""
+    caller = str(frame.f_globals.get("__name__"))
+    if any(_is_within(caller, package) for package in _LOOKING_UP_TARGETS):
+        return True
+    if _is_within(caller, "monai") or _is_within(caller, "voxaug"):
+        return False
+    return not is_home or _instruction_of(frame) in _NAMING
+
+
+def _instruction_of(frame: FrameType) -> str:
+    names = (dis.opname[code] for code in frame.f_code.co_code[frame.f_lasti :: -2])
+    return next(name for name in names if name != "CACHE")

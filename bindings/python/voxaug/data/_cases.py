@@ -1,0 +1,221 @@
+"""The cases in one of MONAI's datasets, ready for its random steps: indexed, and on their device."""
+
+import weakref
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import monai.data
+import numpy as np
+import torch
+
+import voxaug.transforms as T
+from voxaug._errors import Error
+from voxaug._loader.memory import bytes_in
+from voxaug._loader.split import take_indexing
+from voxaug.transforms import _monai
+from voxaug.transforms._namesakes import is_ours
+
+_GPU_SHARE = 0.25
+"""Of a GPU's memory, for the cases of all datasets. Of the others only the patches are uploaded."""
+_INDEX_BYTES = 1 << 30
+"""For the indices of the cases in one `PersistentDataset`."""
+_METHODS = (
+    "__getitem__",
+    "_transform",
+    "_cachecheck",
+    "_pre_transform",
+    "_post_transform",
+    "_load_cache_item",
+)
+_KINDS = (monai.data.CacheDataset, monai.data.PersistentDataset, monai.data.Dataset)
+
+
+def is_plain(dataset: Any) -> bool:
+    """Whether its items are those of a list after a chain of ours, cached or not."""
+    kind = next((kind for kind in _KINDS if isinstance(dataset, kind)), None)
+    if kind is None or not isinstance(dataset.data, list | tuple | np.ndarray):
+        return False
+    own = [getattr(type(dataset), name, None) for name in _METHODS]
+    theirs = [getattr(kind, name, None) for name in _METHODS]
+    return (
+        all(a is b or (b and is_ours(a)) for a, b in zip(own, theirs, strict=True))
+        and type(getattr(dataset, "_cache", [])) is list
+        and T.Compose in type(dataset.transform).__mro__
+        and is_ours(type(dataset.transform).__call__)
+    )
+
+
+class Rest(NamedTuple):
+    """The steps that follow a cache. If the first is a crop, it takes the indices of `indexing`."""
+
+    steps: list[Any]
+    indexing: list[Any]
+    edition: str
+    """Changes with the arguments of `indexing`."""
+
+    @classmethod
+    def of(cls, chain: T.Compose) -> "Rest":
+        def make() -> Rest:
+            start = chain.get_index_of_first(_is_drawn_anew)
+            steps = [] if start is None else cls.opened(chain, start)
+            indexing = take_indexing(steps)
+            return Rest(steps, indexing, repr([step.__getstate__() for step in indexing]))
+
+        return chain._cached("rest", make)
+
+    @staticmethod
+    def opened(chain: T.Compose, start: int) -> list[Any]:
+        return [*chain._opened(chain.transforms[start:], chain.lazy)]
+
+
+def _is_drawn_anew(step: Any) -> bool:
+    return isinstance(step, _monai.RandomizableTrait) or not isinstance(step, _monai.Transform)
+
+
+def volume_keys(case: Any) -> tuple[Any, ...]:
+    """Those of the arrays that have channels and two or more axes."""
+    with torch._C.DisableTorchFunctionSubclass():
+        return tuple(key for key, value in case.items() if _is_volume(value))
+
+
+def _is_volume(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 2 and value.dtype.kind in "biuf"
+    return isinstance(value, torch.Tensor) and value.ndim > 2 and not value.is_complex()
+
+
+class _Entry(NamedTuple):
+    sources: list[Any]
+    """The dataset's item and its values, so that no other object gets their ids."""
+    edition: list[Any]
+    case: Any
+    gpu_bytes: int
+
+
+class Cases:
+    """Holds no dataset, so that it ends with its own. The workers' copies of that share it."""
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._edition = ""
+        self._forget()
+
+    def prepare_all(self, dataset: Any) -> None:
+        """Also forgets the cases that have left the dataset's cache."""
+        items = [item for item in getattr(dataset, "_cache", ()) if item is not None]
+        for gone in self._entries.keys() - set(map(id, items)):
+            self.gpu_bytes -= self._entries.pop(gone).gpu_bytes
+        rest = self.rest_of(dataset)
+        for item in items:
+            self._prepared(item, rest)
+
+    def rest_of(self, dataset: Any) -> Rest:
+        rest = Rest.of(dataset.transform)
+        if rest.edition != self._edition:
+            self._forget()
+            self._edition = rest.edition
+        return rest
+
+    def _forget(self) -> None:
+        self._entries: dict[int, _Entry] = {}
+        self._indices: dict[Any, dict[Any, Any]] = {}
+        self._index_bytes = self.gpu_bytes = 0
+
+    def get(self, dataset: Any, index: int, rest: Rest) -> Any:
+        """The case after the cached steps. None if the dataset does not cache it."""
+        if isinstance(dataset, monai.data.PersistentDataset):
+            return self._stored(dataset, dataset.data[index], rest)
+        if not isinstance(dataset, monai.data.CacheDataset):
+            return None
+        if dataset.hash_as_key:
+            key = dataset.hash_func(dataset.data[index])
+            if key not in dataset._hash_keys:
+                return None
+            index = dataset._hash_keys.index(key)
+        elif index % len(dataset) >= dataset.cache_num:
+            return None
+        if dataset._cache[index] is None:
+            dataset._cache[index] = dataset._load_cache_item(index)
+        return self._prepared(dataset._cache[index], rest)
+
+    def _prepared(self, item: Any, rest: Rest) -> Any:
+        if type(item) is not dict or not rest.steps:
+            return item
+        entry, edition = self._entries.get(id(item)), _edition_of(item)
+        if entry is None or entry.edition != edition:
+            self.gpu_bytes -= entry.gpu_bytes if entry else 0
+            case, gpu_bytes = self._uploaded(item)
+            case |= _indices_of(case, rest.indexing)
+            _wait_for(case)
+            entry = self._entries[id(item)] = _Entry(
+                [item, *item.values()], edition, case, gpu_bytes
+            )
+            self.gpu_bytes += gpu_bytes
+        return entry.case
+
+    def _uploaded(self, item: dict[Any, Any]) -> tuple[dict[Any, Any], int]:
+        keys = volume_keys(item) if self._device != "cpu" else ()
+        size = sum(item[key].nbytes for key in keys if not getattr(item[key], "is_cuda", False))
+        if size:
+            taken = sum(
+                table.gpu_bytes for tables in [*_tables.values()] for table in tables.values()
+            )
+            budget = _GPU_SHARE * torch.cuda.get_device_properties(self._device).total_memory
+            if taken + size <= budget:
+                with suppress(MemoryError):
+                    return T.ToDeviced(keys, self._device)._run(item)[0], size
+        return dict(item), 0
+
+    def _stored(self, dataset: Any, item: Any, rest: Rest) -> Any:
+        """Maps the entry's file into memory, so that a crop reads only its patches."""
+        name = dataset.hash_func(item).decode() + dataset.transform_hash
+        try:
+            path = dataset.cache_dir / f"{name}.pt"
+            facts = path.stat()
+            case = torch.load(path, mmap=True, weights_only=getattr(dataset, "weights_only", True))
+        except Exception:  # The dataset knows how to make or mend it.
+            return dataset._cachecheck(item)
+        if type(case) is not dict or not rest.indexing:
+            return case
+        key = (name, facts.st_mtime_ns, facts.st_size)
+        indices = self._indices.get(key) or _indices_of(case, rest.indexing)
+        if key not in self._indices and self._index_bytes < _INDEX_BYTES:
+            self._indices[key] = indices
+            self._index_bytes += bytes_in(indices, set())
+        return case | indices
+
+
+_tables: "weakref.WeakKeyDictionary[Any, dict[str, Cases]]" = weakref.WeakKeyDictionary()
+
+
+def cases_of(dataset: Any, device: str = "cpu") -> Cases:
+    """A dataset has them for the host, and for one GPU."""
+    tables = _tables.setdefault(dataset, {})
+    if device not in tables:
+        kept = {name: table for name, table in tables.items() if "cpu" in (name, device)}
+        tables = _tables[dataset] = kept | {device: Cases(device)}
+    return tables[device]
+
+
+def _edition_of(item: dict[Any, Any]) -> list[Any]:
+    """Changes when a value is replaced, or when a tensor is changed in place."""
+    with torch._C.DisableTorchFunctionSubclass():
+        tensors = (one for one in item.values() if isinstance(one, torch.Tensor))
+        return [
+            *map(id, item.values()),
+            *(one._version for one in tensors if not one.is_inference()),
+        ]
+
+
+def _indices_of(case: dict[Any, Any], indexing: list[Any]) -> dict[Any, Any]:
+    """Without them the crop searches the label itself, and says what is wrong with that."""
+    with suppress(Error):
+        for step in indexing:
+            return {key: value for key, value in step._run(case)[0].items() if key not in case}
+    return {}
+
+
+def _wait_for(case: dict[Any, Any]) -> None:
+    """Afterwards any stream may read it."""
+    for device in {value.device for value in case.values() if getattr(value, "is_cuda", False)}:
+        torch.cuda.current_stream(device).synchronize()

@@ -1,0 +1,62 @@
+"""MONAI's datasets, with a chain of ours. Their caches keep MONAI's form, in memory and on disk."""
+
+from abc import ABCMeta
+from collections.abc import Sequence
+from typing import Any
+
+import monai.data
+
+import voxaug.transforms as T
+from voxaug import _usage
+from voxaug._settings import is_installed
+from voxaug.data._cases import cases_of, is_plain
+from voxaug.data._reader import Reader
+from voxaug.transforms import _monai
+
+
+class StandingIn(ABCMeta):
+    """To a program written for MONAI, its own `DecathlonDataset` is a `CacheDataset` too."""
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        means_monais = cls.__module__ == "voxaug.data" and is_installed()
+        return type.__subclasscheck__(
+            getattr(monai.data, cls.__name__) if means_monais else cls, other
+        )
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return cls.__subclasscheck__(type(value))
+
+
+class Dataset(monai.data.Dataset, metaclass=StandingIn):
+    """Gives `transform(data[index])`. A single step, or a list of them, becomes a `Compose`."""
+
+    def __init__(self, data: Sequence[Any], transform: Any = None) -> None:
+        is_chain = isinstance(transform, _monai.Compose)
+        monai.data.Dataset.__init__(self, data, transform if is_chain else T.Compose(transform))
+
+
+class CacheDataset(monai.data.CacheDataset, Dataset):
+    """Keeps in memory what the steps before the first random one give, as MONAI's does.
+
+    The indices for a crop around a label are cached too, and a volume is copied only after the crop.
+    """
+
+    def set_data(self, data: Sequence[Any]) -> None:
+        with _usage.timing("time", "filling caches"):
+            monai.data.CacheDataset.set_data(self, data)
+            if is_plain(self):
+                cases_of(self).prepare_all(self)
+
+    def _transform(self, index: int) -> Any:
+        return Reader(self).item(index) if is_plain(self) else super()._transform(index)
+
+
+class SmartCacheDataset(monai.data.SmartCacheDataset, CacheDataset):
+    """A `CacheDataset` of a part of the data, of which `update_cache` replaces some."""
+
+
+class PersistentDataset(monai.data.PersistentDataset, Dataset):
+    """Keeps on disk what the steps before the first random one give, in MONAI's files.
+
+    A `DataLoader` reads only the patches from those, and keeps the label indices in memory.
+    """
