@@ -8,7 +8,7 @@ import harness
 from patches import case_files
 
 ON_A_CASE = ("patches", "nnunet", "postprocessing", "loader", "training")
-OTHERS = ("luna16", "shapes", "threads", "nms", "roi", "masks")
+OTHERS = ("luna16", "shapes", "threads", "steps", "nms", "roi", "masks")
 
 
 def main() -> None:

@@ -52,11 +52,15 @@ def start(options: argparse.Namespace, *peers: str) -> Settings:
 
 
 def times_ms(
-    calls: Sequence[Call], settings: Settings, average: Average = statistics.median
+    calls: Sequence[Call],
+    settings: Settings,
+    average: Average = statistics.median,
+    span: float = 0.3,
 ) -> list[float]:
     """Wall time from each call until the device has finished, after a warm-up.
 
-    The calls take turns, so that a slow spell of the machine falls on all of them.
+    The calls take turns, so that a slow spell of the machine falls on all of them. Short calls are
+    noisy and cheap, so they are repeated for `span` seconds, or ten times as long for a mean.
     """
     finish = torch.cuda.synchronize if settings.device != "cpu" else lambda: None
 
@@ -70,9 +74,8 @@ def times_ms(
         warm = timed(call)
         if warm < 1:
             warm = min(timed(call) for _ in range(2))
-        # Short calls are noisy and cheap, so they are repeated for longer. A mean needs the most.
-        span = 0.3 if average is statistics.median else 3
-        return max(settings.repeats, min(1000, int(span / warm)))
+        seconds = span if average is statistics.median else 10 * span
+        return max(settings.repeats, min(1000, int(seconds / warm)))
 
     repeats = [repeats_of(call) for call in calls]
     seconds: list[list[float]] = [[] for _ in calls]
