@@ -74,6 +74,20 @@ def test_pad_options(options, device):
     )
 
 
+@pytest.mark.parametrize("shape", [(2, 7), (1, 6, 1), (2, 5, 4, 9)])
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int64", "float32", "float64"])
+@pytest.mark.parametrize("stat_length", [None, 2])
+@pytest.mark.parametrize("mode", ["minimum", "maximum", "mean", "median"])
+def test_a_pad_by_a_statistic_is_numpys(mode, stat_length, dtype, shape, device):
+    image = np.random.default_rng(0).integers(0, 200, shape).astype(dtype)
+    if "float" in dtype:
+        image.flat[3] = np.nan
+    widths = [(0, 0), (2, 3), (0, 1), (4, 0)][: len(shape)]
+    pad = T.BorderPad(np.ravel(widths[1:]).tolist(), mode, stat_length=stat_length)
+    result = pad(torch.tensor(image, device=device)).cpu().numpy()
+    np.testing.assert_allclose(result, np.pad(image, widths, mode, stat_length=stat_length), 1e-6)
+
+
 def test_a_window_changes_only_a_fill_that_came_before_it(device):
     window = lambda M: M.ScaleIntensityRange(-50, 50, 0.0, 1.0, clip=True)
     image = volume((1, 3, 3))
