@@ -58,6 +58,7 @@ def test_nearest_modes_pick_torchs_voxels(mode, dtype, rest, device):
     "make",
     [
         lambda M: M.Resize((9, 31), mode="bicubic"),
+        lambda M: M.Resize((9, 300), mode="bicubic"),
         lambda M: M.Resize((9, 1), mode="bicubic", align_corners=True),
         lambda M: M.Resize(25, "longest"),
         lambda M: M.Resize((-1, 5)),

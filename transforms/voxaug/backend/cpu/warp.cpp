@@ -22,6 +22,11 @@ Points ramp_of(const WarpJob& job) {
   return ramp;
 }
 
+bool is_plain_cubic(const WarpJob& job) {
+  return job.reader.blend == Blend::kCubic && job.is_straight() && job.absent_axes == 1 &&
+         std::min(job.sizes[1], job.sizes[2]) >= 4;
+}
+
 /// Samples the rows of one job into a buffer, from which they are padded and written.
 class RowSampler {
  public:
@@ -39,6 +44,11 @@ class RowSampler {
     if (has_cells_ && job_.is_straight()) {
       prefetch_(channel, i, j);
       sample_straight();
+    } else if (is_plain_cubic(job_)) {
+      for (int first = 0; first < length_; first += kPiece) {
+        sample_cubic(job_, ramp_, channel, {i, j, first}, std::min(kPiece, length_ - first),
+                     reinterpret_cast<float*>(place_of(first)));
+      }
     } else {
       sample_anywhere({0, length_});
     }

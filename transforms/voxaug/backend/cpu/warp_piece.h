@@ -78,4 +78,8 @@ VOXAUG_HD void prefetch_at(const void* base, std::int64_t bytes) {
 void sample_cells(const WarpJob& job, const Points& ramp, int channel, Position first, int count,
                   void* samples);
 
+/// The same for a straight bicubic warp of a plane with at least four voxels on each axis.
+void sample_cubic(const WarpJob& job, const Points& ramp, int channel, Position first, int count,
+                  float* samples);
+
 }  // namespace voxaug::detail::warping
