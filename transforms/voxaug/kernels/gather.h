@@ -23,6 +23,14 @@ struct GatherJob {
   }
 };
 
+/// Changes the order of the work, and not its result. The output's last stride must stay 1.
+inline void swap_axes(GatherJob& job, int a, int b) {
+  std::swap(job.strides[a], job.strides[b]);
+  std::swap(job.output.axes[a], job.output.axes[b]);
+  std::swap(job.output.strides[a], job.output.strides[b]);
+  std::swap(job.output.number_strides[a], job.output.number_strides[b]);
+}
+
 /// Makes axis 2 the outer axis that lies closest in the source, so that a tile over the last two
 /// axes is compact both where it is read and where it is written.
 inline void order_axes_for_tiling(GatherJob& job) {
@@ -31,12 +39,8 @@ inline void order_axes_for_tiling(GatherJob& job) {
     return moves ? std::abs(job.strides[axis]) : INT64_MAX;
   };
   for (int axis = 0; axis < 2; ++axis) {
-    if (cost(axis) < cost(2) && (cost(axis) < cost(3) || job.output.axes[2].size == 1)) {
-      std::swap(job.strides[axis], job.strides[2]);
-      std::swap(job.output.axes[axis], job.output.axes[2]);
-      std::swap(job.output.strides[axis], job.output.strides[2]);
-      std::swap(job.output.number_strides[axis], job.output.number_strides[2]);
-    }
+    if (cost(axis) < cost(2) && (cost(axis) < cost(3) || job.output.axes[2].size == 1))
+      swap_axes(job, axis, 2);
   }
 }
 

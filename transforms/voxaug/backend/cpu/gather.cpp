@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <vector>
 
 #include "voxaug/backend/cpu/cpu_backend.h"
 #include "voxaug/backend/cpu/row_writer.h"
@@ -13,6 +15,8 @@ namespace {
 constexpr int kBandRows = 32;
 constexpr int kTileColumns = 128;
 constexpr int kCacheLine = 64;
+/// The most channels that usually lie interleaved.
+constexpr int kShortRow = 4;
 
 /// The unit of work: neighbouring rows of one plane.
 struct Band {
@@ -46,6 +50,13 @@ const std::byte* step_into(const GatherJob& job, const std::byte* from, int axis
   return from + (behind * job.strides[axis] * size_of(job.dtype));
 }
 
+/// The first voxel of a band that is not padded.
+const std::byte* corner_of(const GatherJob& job, const Band& band) {
+  const std::int64_t offset =
+      (band.i0 * job.strides[0]) + (band.i1 * job.strides[1]) + (band.first_row * job.strides[2]);
+  return static_cast<const std::byte*>(job.source) + (offset * size_of(job.dtype));
+}
+
 using Rows = std::array<const std::byte*, kBandRows>;
 
 Rows source_rows(const GatherJob& job, const Band& band) {
@@ -72,10 +83,29 @@ VOXAUG_HD void prefetch(const std::byte* row, std::int64_t bytes) {
   __builtin_prefetch(first + std::abs(bytes), 0, kSecondLevelCache);
 }
 
+/// Whether each row of a band starts where the last one ended, in the output and in the voxels'
+/// numbers. One call then writes them all, which saves most of the time of a short program.
+bool has_adjacent_rows(const Output& output) {
+  constexpr int kLongestRow = 1 << 16;
+  const int length = output.axes[3].size;
+  return length <= kLongestRow && !output.is_padded() && output.strides[2] == length &&
+         output.number_strides[2] == length * output.number_strides[3];
+}
+
+void gather_bands(const GatherJob& job, std::int64_t first, std::int64_t end) {
+  for (std::int64_t unit = first; unit < end; ++unit) {
+    const Band band = band_at(job.output, unit);
+    const int length = band.rows * job.output.axes[3].size;
+    write_row(job.output, target_row(job.output, band, 0), {.size = length, .extent = length},
+              {.data = corner_of(job, band), .dtype = job.dtype, .stride = job.strides[3]});
+  }
+}
+
 void gather_rows(const GatherJob& job, std::int64_t first, std::int64_t end, bool streams) {
   constexpr std::int64_t kMostPrefetched = 8 * kCacheLine;
   const Output& output = job.output;
   const std::int64_t row_bytes = std::int64_t{output.axes[3].size} * size_of(output.dtype);
+  const std::int64_t row_pitch = output.strides[2] * size_of(output.dtype);
   const std::int64_t read_bytes = std::min<std::int64_t>(
       std::int64_t{output.axes[3].extent - 1} * size_of(job.dtype), kMostPrefetched);
   const std::int64_t prefetched = std::abs(job.strides[3]) == 1 ? read_bytes * job.strides[3] : 0;
@@ -88,9 +118,11 @@ void gather_rows(const GatherJob& job, std::int64_t first, std::int64_t end, boo
     const Band band = band_at(output, unit);
     const Rows rows =
         std::exchange(next, unit + 1 < end ? source_rows(job, band_at(output, unit + 1)) : Rows{});
+    const TargetRow top = target_row(output, band, 0);
     for (int row = 0; row < band.rows; ++row) {
       prefetch(next[row], prefetched);
-      TargetRow target = target_row(output, band, row);
+      TargetRow target{.data = top.data + (row * row_pitch),
+                       .first_number = top.first_number + (row * output.number_strides[2])};
       if (streams) target.data = streamed.reserve(target.data, row_bytes);
       if (is_copy) {
         std::copy_n(rows[row], row_bytes, target.data);
@@ -108,7 +140,7 @@ void gather_transposed(const GatherJob& job, const Band& band) {
   // The spare cache line keeps the rows of the tile out of each other's cache sets.
   std::array<std::array<Bits, kTileColumns + (kCacheLine / sizeof(Bits))>, kBandRows>
       tile;  // NOLINT(*-member-init)
-  const auto* corner = reinterpret_cast<const Bits*>(source_rows(job, band).front());
+  const auto* corner = reinterpret_cast<const Bits*>(corner_of(job, band));
   const std::int64_t row_stride = job.strides[2];
   const int rows = band.rows;
   for (int first = 0; first < job.output.axes[3].size; first += kTileColumns) {
@@ -125,9 +157,75 @@ void gather_transposed(const GatherJob& job, const Band& band) {
   }
 }
 
+/// Lines up rows of a few values, such as a pixel's colours, and writes them as one.
+template <class Bits>
+void gather_short_rows(const GatherJob& job, const Band& band) {
+  std::array<Bits, std::size_t{kBandRows} * kShortRow> line;  // NOLINT(*-member-init)
+  const auto* corner = reinterpret_cast<const Bits*>(corner_of(job, band));
+  const std::int64_t row_stride = job.strides[2];
+  const int columns = job.output.axes[3].size;
+  const int length = band.rows * columns;
+  for (int column = 0; column < columns; ++column) {
+    const Bits* from = corner + (column * job.strides[3]);
+    for (int i = column; i < length; i += columns, from += row_stride) line[i] = *from;
+  }
+  write_row(job.output, target_row(job.output, band, 0), {.size = length, .extent = length},
+            {.data = line.data(), .dtype = job.dtype});
+}
+
+void gather(const GatherJob& job, std::int64_t first, std::int64_t end, bool streams) {
+  const int length = job.output.axes[3].size;
+  const bool joins_rows = has_adjacent_rows(job.output);
+  const bool is_short = joins_rows && length <= kShortRow;
+  // The caches hold what a few interleaved channels share, so those need no tiles.
+  const bool needs_tiles =
+      job.is_transposed() && std::abs(job.strides[3]) > kShortRow && !job.output.is_padded();
+  if (joins_rows && job.strides[2] == length * job.strides[3] && (!streams || is_short)) {
+    gather_bands(job, first, end);
+  } else if (is_short || needs_tiles) {
+    visit_bits(job.dtype, [&]<class Bits>(Bits) {
+      const auto gather_band = is_short ? gather_short_rows<Bits> : gather_transposed<Bits>;
+      for (std::int64_t unit = first; unit < end; ++unit)
+        gather_band(job, band_at(job.output, unit));
+    });
+  } else {
+    gather_rows(job, first, end, streams);
+  }
+}
+
+/// A job with the same result that suits the loops above.
+GatherJob tuned(GatherJob job) {
+  Output& output = job.output;
+  // Writing a float casts it anyway.
+  if (output.lane == LaneKind::kFloat && (output.program.end() - 1)->op == Op::kCast)
+    --output.program.size;
+  // A bare pad with zeros needs no program.
+  const Instruction& step = output.program.steps[0];
+  if (output.program.size == 1 && step.op == Op::kFill && job.dtype == output.dtype &&
+      std::bit_cast<std::uint64_t>(step.operand.offset) == 0) {
+    output.program.size = 0;
+    output.lane = LaneKind::kBits;
+  }
+  // A last axis of length 1 would make a row of each voxel.
+  if (output.axes[3].size == 1 && output.strides[2] == 1 && !output.is_padded()) {
+    for (int axis = 3; axis > 0; --axis) swap_axes(job, axis, axis - 1);
+  }
+  // Interleaved channels would make bands of a few rows. Their neighbour in the source fills them.
+  if (job.is_transposed() && output.axes[2].size <= kShortRow) {
+    const auto distance = [&](int axis) {
+      return output.axes[axis].size > 1 ? std::abs(job.strides[axis]) : INT64_MAX;
+    };
+    const int nearest = distance(0) < distance(1) ? 0 : 1;
+    if (output.axes[nearest].size > kShortRow) swap_axes(job, nearest, 2);
+  }
+  return job;
+}
+
 }  // namespace
 
-void GatherJob::run(CpuBackend& backend, std::span<const GatherJob> jobs) {
+void GatherJob::run(CpuBackend& backend, std::span<const GatherJob> given) {
+  std::vector<GatherJob> jobs(given.size());
+  std::ranges::transform(given, jobs.begin(), tuned);
   const auto divide = [](const GatherJob& job) {
     const auto& axes = job.output.axes;
     return CpuBackend::Units{
@@ -141,15 +239,7 @@ void GatherJob::run(CpuBackend& backend, std::span<const GatherJob> jobs) {
 
   backend.launch(jobs, divide,
                  [streams](const GatherJob& job, std::int64_t first, std::int64_t end) {
-                   if (!job.is_transposed() || job.output.is_padded()) {
-                     gather_rows(job, first, end, streams);
-                     return;
-                   }
-                   for (std::int64_t unit = first; unit < end; ++unit) {
-                     visit_bits(job.dtype, [&]<class Bits>(Bits) {
-                       gather_transposed<Bits>(job, band_at(job.output, unit));
-                     });
-                   }
+                   gather(job, first, end, streams);
                  });
 }
 

@@ -47,7 +47,7 @@ class Lanes {
   Figures highest_{};
 };
 
-VOXAUG_VECTORISED Moments<> reduce_chunk(const ReduceJob& job, std::int64_t chunk) {
+VOXAUG_WIDELY_VECTORISED Moments<> reduce_chunk(const ReduceJob& job, std::int64_t chunk) {
   const std::int64_t first = chunk * ReduceJob::kChunk;
   const double pivot = job.pivot();
   const std::int64_t count = std::min<std::int64_t>(ReduceJob::kChunk, job.count - first);

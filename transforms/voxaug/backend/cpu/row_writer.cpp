@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "voxaug/backend/cpu/one_pass.h"
 #include "voxaug/kernels/interpreter.h"
 
 namespace voxaug::detail {
@@ -28,35 +29,58 @@ Piece piece_of(const OutputAxis& window, const SourceRow& source, int begin, int
           .end_read = std::clamp(window.lead + window.extent, begin, end)};
 }
 
-/// The constant strides let the compiler vectorise plain and flipped rows.
+/// `count` positions of a row that show the voxels `first`, `first + step` and so on.
+struct Stretch {
+  int first;
+  int step;
+  int count;
+};
+
+/// The stretch that starts at position `i`. It may run past the end of the row.
+VOXAUG_HD Stretch stretch_at(int i, const OutputAxis& window, Boundary boundary) {
+  const int place = i - window.lead;
+  const int first = fold(place, window.extent, boundary);
+  if (first == place && place >= 0)
+    return {.first = first, .step = 1, .count = window.extent - first};
+  if (boundary == Boundary::kConstant || boundary == Boundary::kEdge)
+    return {.first = first, .step = 0, .count = place < 0 ? -place : window.size};
+  const int step = fold(place + 1, window.extent, boundary) - first;
+  const int count = step == 1 ? window.extent - first : step == -1 ? first + 1 : 1;
+  return {.first = first, .step = step, .count = count};
+}
+
+/// The constant strides let the compiler vectorise plain, flipped and repeated values.
 template <class Lane, class T>
-void read_run(const T* __restrict from, std::int64_t stride, int count, Lane* __restrict to) {
+VOXAUG_HD void read_run(const T* __restrict from, std::int64_t stride, int count,
+                        Lane* __restrict to) {
   if (stride == 1) {
     for (int i = 0; i < count; ++i) to[i] = to_lane<Lane>(from[i]);
   } else if (stride == -1) {
     for (int i = 0; i < count; ++i) to[i] = to_lane<Lane>(from[-i]);
+  } else if (stride == 0) {
+    std::fill_n(to, count, to_lane<Lane>(*from));
   } else {
     for (int i = 0; i < count; ++i) to[i] = to_lane<Lane>(from[i * stride]);
   }
 }
 
 template <class T, class Lane>
-void read_piece(const SourceRow& source, const OutputAxis& window, Boundary boundary,
-                const Piece& piece, Lane* values) {
+VOXAUG_HD void read_piece(const SourceRow& source, const OutputAxis& window, Boundary boundary,
+                          const Piece& piece, Lane* values) {
   const auto* row = static_cast<const T*>(source.data);
-  const auto read_pad = [&](int begin, int end) {
-    for (int i = begin; i < end; ++i) {
-      const int behind = fold(i - window.lead, window.extent, boundary);
-      const bool filled = row == nullptr || behind == kOutside;
-      values[i - piece.begin] = filled ? Lane{} : to_lane<Lane>(row[behind * source.stride]);
+  for (int i = piece.begin; i < piece.end;) {
+    const Stretch stretch = row == nullptr
+                                ? Stretch{.first = kOutside, .step = 0, .count = window.size}
+                                : stretch_at(i, window, boundary);
+    const int count = std::min(stretch.count, piece.end - i);
+    if (stretch.first == kOutside) {
+      std::fill_n(values, count, Lane{});
+    } else {
+      read_run(row + (stretch.first * source.stride), stretch.step * source.stride, count, values);
     }
-  };
-  read_pad(piece.begin, piece.first_read);
-  if (piece.first_read < piece.end_read) {
-    read_run(row + ((piece.first_read - window.lead) * source.stride), source.stride,
-             piece.end_read - piece.first_read, values + (piece.first_read - piece.begin));
+    values += count;
+    i += count;
   }
-  read_pad(piece.end_read, piece.end);
 }
 
 template <class Lane>
@@ -93,7 +117,8 @@ VOXAUG_VECTORISED void write_wides(const Output& output, const TargetRow& target
 
 VOXAUG_VECTORISED void write_bits(const Output& output, const TargetRow& target,
                                   const OutputAxis& window, const SourceRow& source) {
-  visit_bits(source.dtype, [&]<class Bits>(Bits) {
+  // Inlined by force, or GCC calls the version for the oldest processors from every clone.
+  visit_bits(source.dtype, [&]<class Bits>(Bits) __attribute__((always_inline)) {
     read_piece<Bits>(source, window, output.boundary, piece_of(window, source, 0, window.size),
                      reinterpret_cast<Bits*>(target.data));
   });
@@ -103,6 +128,11 @@ VOXAUG_VECTORISED void write_bits(const Output& output, const TargetRow& target,
 
 void write_row(const Output& output, const TargetRow& target, const OutputAxis& window,
                const SourceRow& source) {
+  const bool is_plain = source.data != nullptr && source.stride == 1 && window.lead == 0 &&
+                        window.extent == window.size;
+  if (is_plain && output.lane == LaneKind::kFloat &&
+      write_in_one_pass(output, source.data, source.dtype, window.size, target.data))
+    return;
   switch (output.lane) {
     case LaneKind::kBits: write_bits(output, target, window, source); break;
     case LaneKind::kFloat: write_floats(output, target, window, source); break;

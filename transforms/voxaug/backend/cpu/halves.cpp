@@ -1,0 +1,39 @@
+#include "voxaug/backend/cpu/halves.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace voxaug::detail {
+
+#ifdef __x86_64__
+
+namespace {
+
+[[gnu::target("avx2,f16c")]] int to_halves_by_f16c(const float* from, int count, Float16* to) {
+  constexpr int kWidth = 8;
+  int i = 0;
+  for (; i + kWidth <= count; i += kWidth) {
+    const __m256 values = _mm256_loadu_ps(from + i);
+    // The instruction would keep a part of a NaN's payload, which `Float16::from` drops.
+    if (_mm256_movemask_ps(_mm256_cmp_ps(values, values, _CMP_UNORD_Q)) != 0) break;
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i),
+                     _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+  }
+  return i;
+}
+
+}  // namespace
+
+int to_halves_in_hardware(const float* from, int count, Float16* to) {
+  // Whatever has AVX2 has F16C, a name that older compilers do not know here.
+  return __builtin_cpu_supports("avx2") ? to_halves_by_f16c(from, count, to) : 0;
+}
+
+#else
+
+int to_halves_in_hardware(const float* /*from*/, int /*count*/, Float16* /*to*/) { return 0; }
+
+#endif
+
+}  // namespace voxaug::detail
