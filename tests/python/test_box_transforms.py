@@ -137,6 +137,14 @@ def test_empty_boxes_get_their_width(shape, kind, device):
         check(lambda M: M.StandardizeEmptyBox(len(shape)), boxes, device)
 
 
+def test_an_array_form_follows_a_change_of_its_arguments(device):
+    paint = T.BoxToMask()
+    arguments = torch.tensor([[1, 1, 2, 2]], device=device), torch.tensor([3], device=device), 3
+    assert paint(*arguments)[0, 0, 0] == -1
+    paint.bg_label = 0
+    assert paint(*arguments)[0, 0, 0] == 0
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("lps", [False, True])
 @pytest.mark.parametrize("name", ["AffineBoxToImageCoordinated", "AffineBoxToWorldCoordinated"])

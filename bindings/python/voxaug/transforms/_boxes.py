@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -52,6 +53,18 @@ def _image_of(spatial_size: Sequence[int] | int, boxes: Any) -> Any:
     return np.empty((0, *(size if len(size) > 1 else size * (boxes.shape[-1] // 2))), np.uint8)
 
 
+_built: WeakKeyDictionary[object, tuple[object, Any]] = WeakKeyDictionary()
+
+
+def _step_for(owner: object, kind: Any, *args: Any, **kwargs: Any) -> Any:
+    """The dictionary form behind an array form. Building it takes longer than a small call."""
+    arguments, step = _built.get(owner, (None, None))
+    if arguments != (args, kwargs):
+        step = kind(*args, **kwargs)
+        _built[owner] = (args, kwargs), step
+    return step
+
+
 @behaviour_of("ConvertBoxMode", "ConvertBoxToStandardMode")
 class _WithModes(Native):
     _types = dict.fromkeys(["mode", "src_mode", "dst_mode"], "str | MonaiBoxMode | None")
@@ -85,8 +98,10 @@ class StandardizeEmptyBox(_monai.Transform):
         self.spatial_dims = spatial_dims
 
     def __call__(self, boxes: Any) -> Any:
+        if getattr(boxes, "shape", ())[:1] > (0,):
+            return boxes
         sample = {"boxes": boxes, "image": np.empty((0,) * (self.spatial_dims + 1))}
-        return T.StandardizeEmptyBoxd("boxes", "image")(sample)["boxes"]
+        return _step_for(self, T.StandardizeEmptyBoxd, "boxes", "image")(sample)["boxes"]
 
 
 @behaviour_of("ClipBoxToImaged")
@@ -106,7 +121,7 @@ class ClipBoxToImage(_monai.Transform):
         """The boxes that are left, and their rows of `labels`: an array, or a sequence of them."""
         is_one = hasattr(labels, "shape")
         named = {f"labels[{i}]": rows for i, rows in enumerate([labels] if is_one else labels)}
-        clip = T.ClipBoxToImaged("boxes", list(named), "image", self.remove_empty)
+        clip = _step_for(self, T.ClipBoxToImaged, "boxes", list(named), "image", self.remove_empty)
         result = clip({"boxes": boxes, "image": _image_of(spatial_size, boxes), **named})
         kept = tuple(result[key] for key in named)
         return result["boxes"], kept[0] if is_one else kept
@@ -137,7 +152,14 @@ class BoxToMask(_monai.Transform):
     def __call__(self, boxes: Any, labels: Any, spatial_size: Sequence[int] | int) -> Any:
         sample = {"boxes": boxes, "labels": labels, "image": _image_of(spatial_size, boxes)}
         keys = "boxes", "masks", "labels", "image"
-        paint = T.BoxToMaskd(*keys, self.bg_label + 1, self.ellipse_mask, background=self.bg_label)
+        paint = _step_for(
+            self,
+            T.BoxToMaskd,
+            *keys,
+            self.bg_label + 1,
+            self.ellipse_mask,
+            background=self.bg_label,
+        )
         return paint(sample)["masks"]
 
 
@@ -157,7 +179,9 @@ class MaskToBox(_monai.Transform):
 
     def __call__(self, boxes_mask: Any) -> tuple[Any, Any]:
         keys, dtypes = ("boxes", "masks", "labels"), (self.box_dtype, self.label_dtype)
-        find = T.MaskToBoxd(*keys, self.bg_label + 1, *dtypes, background=self.bg_label)
+        find = _step_for(
+            self, T.MaskToBoxd, *keys, self.bg_label + 1, *dtypes, background=self.bg_label
+        )
         result = find({"masks": boxes_mask})
         return result["boxes"], result["labels"]
 

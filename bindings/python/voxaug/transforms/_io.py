@@ -31,10 +31,12 @@ class _LoadImage(Native):
         return image if self.image_only else (image, meta)
 
     def _load(self, filename: Any, key: Any) -> tuple[Any, dict[str, Any]]:
-        image = source = self._run({key: filename}, allow_missing_keys=True)[0][key]
+        # An override builds the step anew, and the array form has no other key to miss.
+        alone = isinstance(self, Dictionary) or None
+        image = source = self._run({key: filename}, allow_missing_keys=alone)[0][key]
         if not self.image_only and not hasattr(image, "meta"):
             # With tracking off, the image is a bare tensor and only an Image has the metadata.
-            source = self._run({key: filename}, allow_missing_keys=True, as_image=True)[0][key]
+            source = self._run({key: filename}, allow_missing_keys=alone, as_image=True)[0][key]
             del source.meta["applied_operations"]
         meta = getattr(source, "meta", {})
         for name in list(filter(self._prunes, meta)):

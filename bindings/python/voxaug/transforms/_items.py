@@ -56,8 +56,8 @@ class _CopyItemsd(Dictionary):
 class _SelectItemsd(Dictionary):
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        super().__call__(dict.fromkeys(sample))
-        return {key: sample[key] for key in (*self.keys, DRAWS_KEY) if key in sample}
+        kept = {key: sample[key] for _, key in self._present(sample)}
+        return kept | {DRAWS_KEY: sample[DRAWS_KEY]} if DRAWS_KEY in sample else kept
 
     def _drops(self, key: Any) -> bool:
         return key not in self.keys
@@ -76,9 +76,13 @@ class _DeleteItemsd(Dictionary):
 
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        for path, is_pattern in self._paths():
+        for path, is_pattern in self._known_paths:
             sample = self._without(sample, path, is_pattern)
         return sample
+
+    def _build(self) -> None:
+        super()._build()
+        self._known_paths = self._paths()
 
     def _paths(self) -> list[tuple[list[Any], bool]]:
         paths = [
@@ -88,6 +92,8 @@ class _DeleteItemsd(Dictionary):
 
     def _without(self, data: Any, path: list[Any], is_pattern: bool) -> dict[Any, Any]:
         name, *rest = path
+        if not rest and not is_pattern:
+            return {key: data[key] for key in data if key != name}
         if not rest:
             return {key: data[key] for key in data if not _matches(name, key, is_pattern)}
         if name not in data:

@@ -57,7 +57,9 @@ class _Converter(Native):
             value = self._to_array(value)
         elif isinstance(value, int | float | np.generic) and not isinstance(value, str):
             value = self._to_array(value)
-        return self._run({key: value}, allow_missing_keys=True, **overrides)[0][key]
+        if isinstance(self, Dictionary):  # An override builds the step anew.
+            overrides["allow_missing_keys"] = True
+        return self._run({key: value}, **overrides)[0][key]
 
     def _to_array(self, numbers: Any) -> Any:
         array = np.asarray(_on_host(numbers))
