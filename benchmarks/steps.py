@@ -82,7 +82,7 @@ def main() -> None:
         sys.exit(f"No row has any of {settings.only} in its name")
     print(f"\n{len(ratios)} rows, with a median ratio of {statistics.median(ratios.values()):.1f}x")
     for row in sorted(ratios, key=ratios.__getitem__):
-        if ratios[row] < 1:
+        if round(ratios[row], 2) < 1:
             print(f"Slower than MONAI: {row}, {ratios[row]:.2f}x")
 
 

@@ -66,6 +66,13 @@ def test_a_cast_is_torchs_in_any_layout(given, wanted, shape, device):
         assert torch.equal(T.CastToType(wanted)(array), array.to(wanted)), array.stride()
 
 
+@pytest.mark.parametrize("shape", [(1, 37, 130), (2, 6, 5), (1, 3, 64)], ids=str)
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_turn_is_torchs(k, shape, device):
+    array = noise(shape).to(device)
+    assert torch.equal(T.Rotate90(k)(array), array.rot90(k, (1, 2)))
+
+
 def test_halves_round_alike_in_whole_vectors_and_singly(device):
     # Steps of a quarter of a half's last place: ties, subnormals, overflow and NaNs with payloads.
     floats = torch.arange(-(2**31), 2**31, 2**11).int().view(torch.float32).to(device)[None]

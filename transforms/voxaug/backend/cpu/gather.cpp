@@ -5,6 +5,10 @@
 #include <bit>
 #include <vector>
 
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
 #include "voxaug/backend/cpu/cpu_backend.h"
 #include "voxaug/backend/cpu/row_writer.h"
 #include "voxaug/backend/cpu/streaming_writer.h"
@@ -134,18 +138,51 @@ void gather_rows(const GatherJob& job, std::int64_t first, std::int64_t end, boo
   }
 }
 
+/// The spare cache line keeps the rows of a tile out of each other's cache sets.
+template <class Bits>
+using Tile = std::array<std::array<Bits, kTileColumns + (kCacheLine / sizeof(Bits))>, kBandRows>;
+
+#ifdef __SSE2__
+/// Fills the leading columns of `tile` four by four, if vectors can, and returns their count.
+int fill_by_squares(Tile<std::uint32_t>& tile, const std::uint32_t* corner, const GatherJob& job,
+                    int rows, int columns) {
+  const std::int64_t down = job.strides[2];
+  const std::int64_t across = job.strides[3];
+  if (std::abs(down) != 1 || rows < 4) return 0;
+  int column = 0;
+  for (; column + 4 <= columns; column += 4) {
+    for (int top = 0; top < rows; top += 4) {
+      // The row that comes first in memory. The last square may overlap the one before.
+      const int row = std::min(top, rows - 4) + (down < 0 ? 3 : 0);
+      const auto load = [&](int k) {
+        return _mm_loadu_ps(
+            reinterpret_cast<const float*>(corner + ((column + k) * across) + (row * down)));
+      };
+      __m128 square[] = {load(0), load(1), load(2), load(3)};  // NOLINT(*-c-arrays)
+      _MM_TRANSPOSE4_PS(square[0], square[1], square[2], square[3]);
+      for (int k = 0; k < 4; ++k)
+        _mm_storeu_ps(reinterpret_cast<float*>(&tile[row + (k * down)][column]), square[k]);
+    }
+  }
+  return column;
+}
+#endif
+
 /// Turns tiles over in a small buffer, so that each line of the source is fetched once.
 template <class Bits>
 void gather_transposed(const GatherJob& job, const Band& band) {
-  // The spare cache line keeps the rows of the tile out of each other's cache sets.
-  std::array<std::array<Bits, kTileColumns + (kCacheLine / sizeof(Bits))>, kBandRows>
-      tile;  // NOLINT(*-member-init)
+  Tile<Bits> tile;  // NOLINT(*-member-init): written before it is read.
   const auto* corner = reinterpret_cast<const Bits*>(corner_of(job, band));
   const std::int64_t row_stride = job.strides[2];
   const int rows = band.rows;
   for (int first = 0; first < job.output.axes[3].size; first += kTileColumns) {
     const int columns = std::min(kTileColumns, job.output.axes[3].size - first);
-    for (int column = 0; column < columns; ++column) {
+    int column = 0;
+#ifdef __SSE2__
+    if constexpr (sizeof(Bits) == sizeof(float))
+      column = fill_by_squares(tile, corner + (first * job.strides[3]), job, rows, columns);
+#endif
+    for (; column < columns; ++column) {
       const Bits* from = corner + ((first + column) * job.strides[3]);
       for (int row = 0; row < rows; ++row) tile[row][column] = from[row * row_stride];
     }

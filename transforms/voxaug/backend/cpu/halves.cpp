@@ -11,14 +11,16 @@ namespace voxaug::detail {
 namespace {
 
 [[gnu::target("avx2,f16c")]] int to_halves_by_f16c(const float* from, int count, Float16* to) {
-  constexpr int kWidth = 8;
+  constexpr int kWidth = 16;
   int i = 0;
   for (; i + kWidth <= count; i += kWidth) {
-    const __m256 values = _mm256_loadu_ps(from + i);
+    const __m256 low = _mm256_loadu_ps(from + i);
+    const __m256 high = _mm256_loadu_ps(from + i + (kWidth / 2));
     // The instruction would keep a part of a NaN's payload, which `Float16::from` drops.
-    if (_mm256_movemask_ps(_mm256_cmp_ps(values, values, _CMP_UNORD_Q)) != 0) break;
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i),
-                     _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+    if (_mm256_movemask_ps(_mm256_cmp_ps(low, high, _CMP_UNORD_Q)) != 0) break;
+    auto* halves = reinterpret_cast<__m128i*>(to + i);
+    _mm_storeu_si128(halves, _mm256_cvtps_ph(low, _MM_FROUND_TO_NEAREST_INT));
+    _mm_storeu_si128(halves + 1, _mm256_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT));
   }
   return i;
 }
