@@ -168,6 +168,15 @@ int fill_by_squares(Tile<std::uint32_t>& tile, const std::uint32_t* corner, cons
 }
 #endif
 
+/// Asks for the source of a band's first tile.
+VOXAUG_HD void prefetch_columns(const GatherJob& job, const Band& band) {
+  if (std::abs(job.strides[2]) != 1) return;
+  const std::byte* corner = corner_of(job, band);
+  const int size = size_of(job.dtype);
+  for (int column = 0; column < std::min(kTileColumns, job.output.axes[3].size); ++column)
+    prefetch(corner + (column * job.strides[3] * size), (band.rows - 1) * job.strides[2] * size);
+}
+
 /// Turns tiles over in a small buffer, so that each line of the source is fetched once.
 template <class Bits>
 void gather_transposed(const GatherJob& job, const Band& band) {
@@ -222,8 +231,10 @@ void gather(const GatherJob& job, std::int64_t first, std::int64_t end, bool str
   } else if (is_short || needs_tiles) {
     visit_bits(job.dtype, [&]<class Bits>(Bits) {
       const auto gather_band = is_short ? gather_short_rows<Bits> : gather_transposed<Bits>;
-      for (std::int64_t unit = first; unit < end; ++unit)
+      for (std::int64_t unit = first; unit < end; ++unit) {
+        if (!is_short && unit + 1 < end) prefetch_columns(job, band_at(job.output, unit + 1));
         gather_band(job, band_at(job.output, unit));
+      }
     });
   } else {
     gather_rows(job, first, end, streams);
