@@ -193,6 +193,7 @@ void gather_transposed(const GatherJob& job, const Band& band) {
 #endif
     for (; column < columns; ++column) {
       const Bits* from = corner + ((first + column) * job.strides[3]);
+#pragma GCC unroll 8
       for (int row = 0; row < rows; ++row) tile[row][column] = from[row * row_stride];
     }
     for (int row = 0; row < rows; ++row) {
