@@ -189,6 +189,11 @@ Tensor ArrayBridge::safe_for(Framework framework, const Tensor& tensor) const {
   return own;
 }
 
+bool ArrayBridge::is_input(const Tensor& tensor, py::handle object) {
+  const auto* owner = std::get_deleter<PythonOwner>(tensor.owner());
+  return owner != nullptr && object_of(tensor).is(object) && is_same_view(owner->whole, tensor);
+}
+
 py::object ArrayBridge::to_python(const Tensor& result, Framework wanted) const {
   const bool on_host = result.device().is_host();
   const Framework on_host_as = wanted == Framework::kCupy ? Framework::kNumpy : wanted;

@@ -55,6 +55,9 @@ class ArrayBridge {
   /// CuPy's or a `DeviceArray`.
   py::object to_python(const Tensor& result, Framework wanted) const;
 
+  /// Whether `tensor` is all of the input `object`.
+  static bool is_input(const Tensor& tensor, py::handle object);
+
   /// Lets the owners of the inputs change or free them once the work queued so far is done. Unless
   /// the call `keeps_reading` them, it forgets them.
   void give_back_inputs(bool keeps_reading = false);

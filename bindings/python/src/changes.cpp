@@ -30,6 +30,10 @@ bool are_same(const Value& a, const Value& b) {
   return std::visit(is_same_as_b, a.variant());
 }
 
+bool have_one_axis(const std::optional<ChannelDim>& a, const std::optional<ChannelDim>& b) {
+  return a && b ? a->axis == b->axis : !a && !b;
+}
+
 py::object filled(py::handle blank, py::handle details) {
   py::object dict = steal(PyDict_Copy(blank.ptr()));
   if (!details.is_none()) dict["extra_info"_name] = details;
@@ -92,11 +96,8 @@ bool fits_columns(const Metadata& meta, const Metadata& first) {
 
 /// Whether they differ in nothing but those columns and their records.
 bool share_changes(const Metadata& a, const Metadata& b) {
-  const auto channels = [](const Metadata& meta) {
-    return std::pair(meta.channel_dim.has_value(), meta.channel_dim.value_or(ChannelDim()).axis);
-  };
   return a.origin == b.origin && a.header == b.header && a.filename == b.filename &&
-         a.continues_history == b.continues_history && channels(a) == channels(b);
+         a.continues_history == b.continues_history && have_one_axis(a.channel_dim, b.channel_dim);
 }
 
 }  // namespace
@@ -145,6 +146,12 @@ RecordWriter::Template& RecordWriter::template_for(const Record& record) {
 
 py::handle origin_of(const Metadata& meta) {
   return meta.origin != nullptr ? origin_in(meta)->object.get() : Py_None;
+}
+
+bool is_unchanged(const Metadata& meta) {
+  return !has_new_affine(meta) && meta.history.empty() && meta.continues_history &&
+         meta.notes.empty() && meta.header == nullptr &&
+         have_one_axis(meta.channel_dim, origin_in(meta)->channel_dim);
 }
 
 py::list records_of(const Metadata& meta) { return RecordWriter()(meta, 0); }

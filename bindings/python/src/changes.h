@@ -16,6 +16,7 @@ inline constexpr std::uint64_t kUntraced = 0;
 struct Origin {
   std::shared_ptr<PyObject> object;
   Affine affine;
+  std::optional<ChannelDim> channel_dim;
   bool has_4x4_affine = false;
   int rank = 0;
 };
@@ -49,6 +50,9 @@ class RecordWriter {
 
 /// None if there is no such object.
 py::handle origin_of(const Metadata& meta);
+
+/// Whether it is still the metadata of that object.
+bool is_unchanged(const Metadata& meta);
 
 /// The history, as MONAI's dictionaries.
 py::list records_of(const Metadata& meta);

@@ -45,6 +45,7 @@ void read_metadata(py::handle object, py::handle meta, py::handle affine, Image&
   }
   image.meta.origin = std::make_shared<Origin>(Origin{.object = share_object(object),
                                                       .affine = image.meta.affine,
+                                                      .channel_dim = image.meta.channel_dim,
                                                       .has_4x4_affine = has_4x4_affine,
                                                       .rank = image.plan.rank()});
 }
@@ -149,6 +150,9 @@ py::object export_item(const Item& item, const ArrayBridge& bridge) {
   if (const auto* image = std::get_if<Image>(&item)) {
     if (image->plan.is_unread()) return py::cast(Volume{*image});
     const Carrier& carrier = image->meta.carrier;
+    if (carrier.wrapper == Wrapper::kMetaTensor && image->anchor == nullptr &&
+        is_unchanged(image->meta) && ArrayBridge::is_input(image->tensor(), origin_of(image->meta)))
+      return py::reinterpret_borrow<py::object>(origin_of(image->meta));
     py::object array = bridge.to_python(image->tensor(), carrier.framework);
     if (carrier.wrapper != Wrapper::kNone) {
       array = (carrier.wrapper == Wrapper::kImage

@@ -24,6 +24,19 @@ struct FloatLayout {
   VOXAUG_HD static Real power_of_two(Whole exponent) {
     return std::bit_cast<Real>(static_cast<Bits>(exponent + kBias) << kMantissa);
   }
+
+  struct Split {
+    Whole whole;
+    Real rest;
+  };
+  /// Into the nearest whole number, and the rest.
+  VOXAUG_HD static Split split(Real x) {
+    // Adding this rounds to a whole number, and leaves that in the low bits.
+    constexpr Real kRounder = Real{1.5} * static_cast<Real>(std::uint64_t{1} << kMantissa);
+    const Real rounded = x + kRounder;
+    return {static_cast<Whole>(std::bit_cast<Bits>(rounded) - std::bit_cast<Bits>(kRounder)),
+            x - (rounded - kRounder)};
+  }
 };
 
 /// `condition ? a : b` by masks. GCC turns a row of conditionals into branches that it cannot
@@ -84,18 +97,41 @@ template <class Real>
 VOXAUG_HD Real exponential(Real x) {
   using Layout = FloatLayout<Real>;
   constexpr Real kLimit = (2 * Layout::kBias) - 4;
-  // Adding this rounds to a whole number, and leaves that in the low bits.
-  constexpr Real kRounder = Real{1.5} * static_cast<Real>(std::uint64_t{1} << Layout::kMantissa);
   Real twos = x * std::numbers::log2e_v<Real>;
   twos = select(twos < -kLimit, -kLimit, twos);
   twos = select(twos > kLimit, kLimit, twos);
-  const Real rounded = twos + kRounder;
-  const Real rest = (twos - (rounded - kRounder)) * std::numbers::ln2_v<Real>;
-  const auto whole = static_cast<Layout::Whole>(std::bit_cast<typename Layout::Bits>(rounded) -
-                                                std::bit_cast<typename Layout::Bits>(kRounder));
+  const auto [whole, fraction] = Layout::split(twos);
+  const Real rest = fraction * std::numbers::ln2_v<Real>;
   // In two factors, so that overflow and underflow come about as they should.
   return exponential_series<1, sizeof(Real) == 4 ? 7 : 13>(rest) * Layout::power_of_two(whole / 2) *
          Layout::power_of_two(whole - (whole / 2));
+}
+
+/// The sum of (x ln 2)^k / k! from `kFirst` up to `kLast`, over x^`kFirst`.
+template <int kFirst, int kLast, class Real>
+VOXAUG_HD Real power_of_two_series(Real x) {
+  constexpr auto kTerm = [] {
+    double term = 1;
+    for (int k = 1; k <= kFirst; ++k) term *= std::numbers::ln2 / k;
+    return static_cast<Real>(term);
+  }();
+  if constexpr (kFirst == kLast) {
+    return kTerm;
+  } else {
+    return kTerm + (x * power_of_two_series<kFirst + 1, kLast>(x));
+  }
+}
+
+/// 1 / (1 + exp(-x)), in half the operations of `exponential`, whose smallest results it loses.
+template <class Real>
+VOXAUG_HD Real logistic(Real x) {
+  using Layout = FloatLayout<Real>;
+  Real twos = x * -std::numbers::log2e_v<Real>;
+  twos = select<Real>(twos < 2 - Layout::kBias, 2 - Layout::kBias, twos);
+  twos = select<Real>(twos > Layout::kBias + 1, Layout::kBias + 1, twos);  // That gives infinity.
+  const auto [whole, rest] = Layout::split(twos);
+  return 1 / (1 + (power_of_two_series<0, sizeof(Real) == 4 ? 6 : 13>(rest) *
+                   Layout::power_of_two(whole)));
 }
 
 /// As in C, a negative base needs a whole exponent, and gives NaN with any other.

@@ -111,7 +111,7 @@ VOXAUG_HD bool run_deciding_step(const Instruction& step, Lane* values, int coun
   const double number = step.operand.offset;
   const auto map = [&](auto function) { map_in_precision(step.type, values, count, function); };
   switch (step.op) {
-    case Op::kSigmoid: map([](auto v, int) { return 1 / (1 + exponential(-v)); }); break;
+    case Op::kSigmoid: map([](auto v, int) { return logistic(v); }); break;
     case Op::kRound: map([](auto v, int) { return std::rint(v); }); break;
     case Op::kIsClass:
       map([number, classes = step.operand.second]<class Real>(Real v, int) {

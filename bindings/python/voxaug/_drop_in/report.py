@@ -30,22 +30,22 @@ def _print(folder: str, owner: int, began: float) -> None:
         print(*_lines(totals, perf_counter() - began), sep="\n", file=sys.stderr)
 
 
-def _lines(totals: _usage.Totals, seconds: float) -> Iterator[str]:
-    def section(wanted: str) -> list[tuple[str, str, list[float]]]:
-        return [(name, why, total) for (kind, name, why), total in totals.items() if kind == wanted]
+def _lines(entries: list[_usage.Entry], seconds: float) -> Iterator[str]:
+    def section(wanted: str) -> list[_usage.Entry]:
+        return [entry for entry in entries if entry.section == wanted]
 
     yield "\nvoxaug run:"
-    foreign = sorted(section("foreign"), key=lambda entry: -entry[2][1])
-    native = sorted({name for name, *_ in section("native")} - {name for name, *_ in foreign})
+    foreign = sorted(section("foreign"), key=lambda entry: -entry.seconds)
+    native = sorted({one.name for one in section("native")} - {one.name for one in foreign})
     yield _line("Native", ", ".join(native) or "no step")
-    for name, why, (calls, spent) in foreign:
-        yield _line("Foreign", f"{name}, {spent:.2f} s in {calls:.0f} call(s): {why}")
-    for what, why, _ in section("loader"):
-        yield _line("Loader", f"{what}: {why}")
-    spent_on = {name: total[1] for name, _, total in section("time")}
+    for _, name, reason, spent, calls in foreign:
+        yield _line("Foreign", f"{name}, {spent:.2f} s in {calls} call(s): {reason}")
+    for entry in section("loader"):
+        yield _line("Loader", entry.name)
+    spent_on = {entry.name: entry.seconds for entry in section("time")}
     parts = [f"{name} {spent_on[name]:.2f} s" for name in _TIMES if name in spent_on]
     yield _line("Time", ", ".join([*parts, f"the whole program {seconds:.1f} s"]))
 
 
 def _line(title: str, text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent=f"  {title:<9}", subsequent_indent=" " * 11)
+    return textwrap.fill(text, 100, initial_indent=f"  {title:<9}", subsequent_indent=" " * 11, break_on_hyphens=False, break_long_words=False)

@@ -53,7 +53,7 @@ class DataLoader(monai.data.DataLoader, metaclass=StandingIn):
         if _wants_gpu():
             reason = self._why_processes() if self.num_workers else foreign_code_in(self)
             if reason:
-                _usage.note("loader", "stayed on the CPU", reason)
+                _usage.note("loader", f"stayed on the CPU: {reason}")
             device = "cpu" if reason else _gpu()
         reader = Reader(self.dataset, device)
         with _usage.timing("time", "filling caches"):
@@ -62,7 +62,7 @@ class DataLoader(monai.data.DataLoader, metaclass=StandingIn):
 
     def _in_torch(self, reason: str) -> Any:
         kept = "kept its worker processes" if self.num_workers else "took its items one by one"
-        _usage.note("loader", kept, reason)
+        _usage.note("loader", f"{kept}: {reason}")
         loader = copy.copy(self)
         loader.worker_init_fn = partial(_begin_worker, self.worker_init_fn)
         return InProcesses(loader) if self.num_workers else ItemByItem(loader)

@@ -70,7 +70,7 @@ def native_class(form: str) -> type[Native]:
     kind: Any = type(form, bases, members)
     if namesake:
         kind.backend = namesake.backend
-        kind.__call__ = falling_back(unwrap(kind.__call__))
+        kind.__call__ = falling_back(unwrap(kind.__call__), namesake)
         for name in {"randomize", "compute_bounding_box"}.intersection(dir(kind)):
             setattr(kind, name, deferring(name, unwrap(getattr(kind, name))))
     return cast(type[Native], kind)

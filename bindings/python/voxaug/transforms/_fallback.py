@@ -9,7 +9,7 @@ from functools import wraps
 from inspect import Signature, signature
 from typing import Any, ClassVar
 
-from voxaug import _errors, _usage
+from voxaug import _errors, _settings, _usage
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
@@ -182,11 +182,13 @@ class FallsBack(StandIn):
         return None
 
 
-def falling_back(call: Callable[..., Any]) -> Callable[..., Any]:
+def falling_back(call: Callable[..., Any], namesake: Any) -> Callable[..., Any]:
     """Wraps the `__call__` of a native class."""
 
     @wraps(call)
     def __call__(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
+        if namesake in type(self).__mro__:  # As in `serve_subclasses`, without a second wrapper.
+            return namesake.__call__(self, *args, **kwargs)
         if twin := self._twin:
             # Only the one that made the last draws can repeat them.
             repeats = kwargs.get("randomize") is False
@@ -211,7 +213,8 @@ def falling_back(call: Callable[..., Any]) -> Callable[..., Any]:
                 result = self._call_twin(twin, self._reason_in(error), self._spared(args), kwargs)
             self._warn_of(error)
         else:
-            _usage.note("native", type(self).__name__)
+            if _settings.drop_in_device:
+                _usage.note("native", type(self).__name__)
         return result
 
     return __call__
@@ -243,10 +246,7 @@ def _is_absurd(value: Any) -> bool:
 
 def _wants_pending_operations() -> bool:
     """Only MONAI's steps leave those. Its chains expect them, and so does a program written for it."""
-    frame = sys._getframe(2)
-    while frame.f_globals.get("__name__") == StandIn.__module__ and frame.f_back:
-        frame = frame.f_back
-    caller = frame.f_globals.get("__name__", "")
+    caller = sys._getframe(2).f_globals.get("__name__", "")
     return caller == "monai.transforms.transform" or (is_installed() and "voxaug." not in caller)
 
 

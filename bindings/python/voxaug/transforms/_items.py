@@ -56,7 +56,10 @@ class _CopyItemsd(Dictionary):
 class _SelectItemsd(Dictionary):
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
-        kept = {key: sample[key] for _, key in self._present(sample)}
+        try:
+            kept = {key: sample[key] for key in self.keys}
+        except KeyError:
+            kept = {key: sample[key] for _, key in self._present(sample)}
         return kept | {DRAWS_KEY: sample[DRAWS_KEY]} if DRAWS_KEY in sample else kept
 
     def _drops(self, key: Any) -> bool:
@@ -77,7 +80,10 @@ class _DeleteItemsd(Dictionary):
     def __call__(self, data: Any) -> Any:
         sample = self._as_dict(data)
         for path, is_pattern in self._known_paths:
-            sample = self._without(sample, path, is_pattern)
+            if is_pattern or len(path) > 1:
+                sample = self._without(sample, path, is_pattern)
+            else:
+                sample.pop(path[0], None)
         return sample
 
     def _build(self) -> None:
@@ -92,8 +98,6 @@ class _DeleteItemsd(Dictionary):
 
     def _without(self, data: Any, path: list[Any], is_pattern: bool) -> dict[Any, Any]:
         name, *rest = path
-        if not rest and not is_pattern:
-            return {key: data[key] for key in data if key != name}
         if not rest:
             return {key: data[key] for key in data if not _matches(name, key, is_pattern)}
         if name not in data:

@@ -146,7 +146,8 @@ def serve_subclasses(kind: type) -> None:
         return method
 
     for name in ("__init__", "__call__", "randomize", "compute_bounding_box", *_HONOURED):
-        if isfunction(ours := getattr(kind, name, None)) and is_ours(ours):
+        is_served = name == "__call__" and hasattr(kind.__call__, "__wrapped__")
+        if isfunction(ours := getattr(kind, name, None)) and is_ours(ours) and not is_served:
             setattr(kind, name, either(name, ours))
 
 

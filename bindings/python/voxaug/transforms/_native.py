@@ -215,7 +215,7 @@ class Keyed(StandIn, _monai.MapTransform):
         return values
 
     def _as_dict(self, data: Any) -> dict[Any, Any]:
-        if not isinstance(data, Mapping):
+        if type(data) is not dict and not isinstance(data, Mapping):
             raise WrongTypeError(
                 f"{type(self).__name__}: expected a dictionary, got {type(data).__name__}"
             )
