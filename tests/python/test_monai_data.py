@@ -24,6 +24,7 @@ from voxaug import _settings
 from voxaug.data import _cases, _epochs
 
 KEYS = ["image", "label"]
+WITHOUT_PROCESSES = [_epochs.OnThreads, _epochs.InTurn]
 SIDES = [(T, D), (M, monai.data)]
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 each_count = pytest.mark.parametrize("workers", [0, 2])
@@ -114,7 +115,7 @@ def test_each_dataset_gives_monais_batches(kind, workers, cases, tmp_path, on):
         return data.DataLoader(dataset, workers, batch_size=2, shuffle=True, pin_memory=on != "cpu")
 
     loader, batch = same_batches(build)
-    assert kind_of_epoch(loader) is (_epochs.OnThreads if workers else _epochs.OnCallersThread)
+    assert kind_of_epoch(loader) in (WITHOUT_PROCESSES if workers else [_epochs.OnCallersThread])
     assert {batch[key].device.type for key in KEYS} == {on}
 
 
@@ -240,7 +241,7 @@ def test_cached_and_trivial_foreign_steps_need_no_processes(cases, on):
         ]
         return data.DataLoader(data.CacheDataset(cases, steps, progress=False), 2, batch_size=2)
 
-    assert kind_of_epoch(same_batches(build)[0]) is _epochs.OnThreads
+    assert kind_of_epoch(same_batches(build)[0]) in WITHOUT_PROCESSES
 
 
 @pytest.mark.parametrize("foreign", [False, True])
@@ -394,7 +395,10 @@ def test_what_does_not_fit_the_gpu_stays_on_the_host(cases, monkeypatch):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("kind", "workers"), [("DataLoader", 2), ("ThreadDataLoader", 0)])
-def test_a_consumer_on_a_busy_stream_gets_whole_batches(kind, workers, cases, monkeypatch):
+@pytest.mark.parametrize("share", [0, 0.25])
+def test_a_consumer_on_a_busy_stream_gets_whole_batches(kind, workers, share, cases, monkeypatch):
+    monkeypatch.setattr(_cases, "_GPU_SHARE", share)
+
     def epoch():
         monai.utils.set_determinism(1)
         copies = []

@@ -50,7 +50,7 @@ def compare(phantom_files, tmp_path, device):
             (is_close, kind, value), (_, their_kind, expected) = one, other
             assert (kind, value.dtype) == (their_kind, expected.dtype)
             assert_values(value, expected, ARITHMETIC * is_close, f"entry {number}")
-        assert "voxaug" not in silence
+        assert "voxaug run" not in silence
         [report] = said.split("voxaug run:\n")[1:]
         return re.sub(r"\n {11}", " ", report)
 

@@ -55,6 +55,9 @@ void bind_chain(py::module_& module) {
     py::object result = run.batch(data, std::move(listed), seeds);
     return explain ? py::cast(run.explanation) : result;
   });
+  py::class_<LaterChanges>(module, "LaterChanges").def("__call__", [](const LaterChanges& self) {
+    return changes_of(self.all, self.rank);
+  });
   module.def("collate", collate);
   module.def("stack", stack);
 }

@@ -20,7 +20,34 @@ Random& generator(Draws& draws, std::size_t number) {
   return draws.generators()[number];
 }
 
+/// The states of some generators at one time.
+class SavedDraws {
+ public:
+  explicit SavedDraws(std::vector<std::shared_ptr<Draws>> all) : all_(std::move(all)) { save(); }
+
+  void save() {
+    states_.clear();
+    for (const auto& draws : all_) {
+      for (const Random& random : draws->generators()) states_.push_back(random.state());
+    }
+  }
+
+  void restore() const {
+    for (auto state = states_.begin(); const auto& draws : all_) {
+      for (Random& random : draws->generators()) random.set_state(*state++);
+    }
+  }
+
+ private:
+  std::vector<std::shared_ptr<Draws>> all_;
+  std::vector<Random::State> states_;
+};
+
 void bind_draws(py::module_& module) {
+  py::class_<SavedDraws>(module, "SavedDraws")
+      .def(py::init<std::vector<std::shared_ptr<Draws>>>())
+      .def("save", &SavedDraws::save)
+      .def("restore", &SavedDraws::restore);
   py::class_<Draws, std::shared_ptr<Draws>>(module, "Draws")
       .def(py::init<bool, int>(), "dictionary_form"_a, "helpers"_a = 0)
       .def_property_readonly("dictionary_form", &Draws::is_dictionary_form)

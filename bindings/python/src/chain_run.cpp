@@ -101,7 +101,7 @@ py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::
     return steps_.attr("collate"_name)(all, *listed);
   }
   release_gil();
-  const Batch batch = collate(detail::join(samples), *std::move(listed));
+  Batch batch = collate(detail::join(samples), *std::move(listed));
   acquire_gil();
   report();
   std::vector<py::handle> sources;
@@ -111,7 +111,7 @@ py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::
     for (std::size_t k = 0; k < count; ++k)
       sources.emplace_back(PyList_GET_ITEM(given, k * PyList_GET_SIZE(given) / count));
   }
-  return last_stage_->export_batch(batch, sources, options().tensor_wrapper.has_value(), *bridge_);
+  return last_stage_->export_batch(std::move(batch), sources, options().tensor_wrapper.has_value(), *bridge_);
 }
 
 std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {

@@ -61,8 +61,7 @@ bool has_new_affine(const Metadata& meta) {
          origin_in(meta)->affine != meta.affine || meta.squeezed_axes > 0;
 }
 
-py::tuple changes_with(const Image& image, const py::list& records) {
-  const Metadata& meta = image.meta;
+py::tuple changes_with(const Metadata& meta, int rank, const py::list& records) {
   const Origin* origin = origin_in(meta);
   const Metadata& described = meta.described_as != nullptr ? *meta.described_as : meta;
   py::dict entries = described.header != nullptr ? to_python(*described.header) : py::dict();
@@ -77,11 +76,11 @@ py::tuple changes_with(const Image& image, const py::list& records) {
   }
   if (origin == nullptr && meta.traced && meta.carrier.wrapper == Carrier::Wrapper::kImage)
     entries["applied_operations"_name] = py::list();
-  const bool reshaped = origin == nullptr || origin->rank != image.plan.rank();
+  const bool reshaped = origin == nullptr || origin->rank != rank;
   return py::make_tuple(
       origin_of(meta), has_new_affine(meta) ? to_ndarray(meta.affine) : py::none(), entries,
       records, meta.continues_history,
-      reshaped ? py::object(py::int_(image.plan.rank())) : py::none(),
+      reshaped ? py::object(py::int_(rank)) : py::none(),
       meta.described_as != nullptr ? py::object(py::make_tuple(origin_of(described))) : py::none());
 }
 
@@ -100,7 +99,32 @@ bool share_changes(const Metadata& a, const Metadata& b) {
          a.continues_history == b.continues_history && have_one_axis(a.channel_dim, b.channel_dim);
 }
 
-}  // namespace
+/// Turns records into dictionaries. Those of a batch are nearly the same, and copying a dictionary
+/// takes a tenth of the time of building it. Equal records share one, as MONAI's do after a copy.
+class RecordWriter {
+ public:
+  /// `row` is the image's place in its batch. `meta` must outlive the writer.
+  py::list operator()(const Metadata& meta, std::size_t row);
+
+ private:
+  struct Written {
+    const Value* details = nullptr;
+    py::object dict;
+  };
+  /// For the records that differ only in their details.
+  struct Template {
+    const Record* record;
+    py::object own;
+    py::object applied;
+    std::vector<Written> rows;
+    std::size_t last_row = 0;
+  };
+
+  py::handle written(const Record& record, std::size_t row);
+  Template& template_for(const Record& record);
+
+  std::vector<Template> templates_;
+};
 
 py::list RecordWriter::operator()(const Metadata& meta, std::size_t row) {
   py::list records;
@@ -144,6 +168,8 @@ RecordWriter::Template& RecordWriter::template_for(const Record& record) {
       &record, own, wraps ? blank_record(record, record.applied, has_details) : py::object()});
 }
 
+}  // namespace
+
 py::handle origin_of(const Metadata& meta) {
   return meta.origin != nullptr ? origin_in(meta)->object.get() : Py_None;
 }
@@ -156,35 +182,59 @@ bool is_unchanged(const Metadata& meta) {
 
 py::list records_of(const Metadata& meta) { return RecordWriter()(meta, 0); }
 
-py::tuple changes_of(const Image& image) { return changes_with(image, records_of(image.meta)); }
+py::tuple changes_of(const Image& image) {
+  return changes_with(image.meta, image.plan.rank(), records_of(image.meta));
+}
 
-py::tuple changes_of(std::span<const Image* const> images, RecordWriter& write) {
-  const Metadata& first = images.front()->meta;
-  const bool has_columns = std::ranges::all_of(
-      images, [&](const Image* image) { return fits_columns(image->meta, first); });
+py::tuple changes_of(std::span<const Metadata> all, int rank) {
+  const Metadata& first = all.front();
+  const bool has_columns =
+      std::ranges::all_of(all, [&](const Metadata& meta) { return fits_columns(meta, first); });
+  RecordWriter write;
   py::list groups;
   py::list records;
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    if (i == 0 || !has_columns || !share_changes(images[i - 1]->meta, images[i]->meta)) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (i == 0 || !has_columns || !share_changes(all[i - 1], all[i])) {
       records = py::list();
-      groups.append(py::make_tuple(changes_with(*images[i], py::list()), records));
+      groups.append(py::make_tuple(changes_with(all[i], rank, py::list()), records));
     }
-    records.append(write(images[i]->meta, i));
+    records.append(write(all[i], i));
   }
   const py::dict columns;
-  if (has_columns) columns["affine"_name] = to_ndarray(affines_of(images));
+  if (has_columns) columns["affine"_name] = to_ndarray(affines_of(all));
   for (std::size_t k = 0; has_columns && k < first.notes.size(); ++k) {
-    std::vector<const Value*> values(images.size());
-    for (std::size_t i = 0; i < images.size(); ++i) values[i] = &images[i]->meta.notes[k].second;
+    std::vector<const Value*> values(all.size());
+    for (std::size_t i = 0; i < all.size(); ++i) values[i] = &all[i].notes[k].second;
     columns[to_str(first.notes[k].first)] = collate_values(values);
   }
   return py::make_tuple(groups, columns);
 }
 
-Tensor affines_of(std::span<const Image* const> images) {
-  Tensor affines = Tensor::empty({std::ssize(images), 4, 4}, DType::kFloat64);
+py::object later_changes_of(std::vector<Metadata>& all, int rank) {
+  const auto can_wait = [&](const Metadata& meta) {
+    const Origin* origin = origin_in(meta);
+    return origin != nullptr && origin->is_meta_tensor && origin->has_4x4_affine &&
+           origin->rank == rank && meta.described_as == nullptr && meta.squeezed_axes == 0;
+  };
+  if (!std::ranges::all_of(all, can_wait)) return {};
+  // The inputs may change or end before then, so their metadata is copied now.
+  std::shared_ptr<void> input;
+  std::shared_ptr<Origin> copy;
+  for (Metadata& meta : all) {
+    if (meta.origin != input) {
+      input = meta.origin;
+      copy = std::make_shared<Origin>(*origin_in(meta));
+      copy->object = share_object(from_package<"voxaug._wrappers", "Kept">()(origin_of(meta)));
+    }
+    meta.origin = copy;
+  }
+  return py::cast(LaterChanges{std::move(all), rank});
+}
+
+Tensor affines_of(std::span<const Metadata> all) {
+  Tensor affines = Tensor::empty({std::ssize(all), 4, 4}, DType::kFloat64);
   auto* next = affines.data<double>();
-  for (const Image* image : images) next = std::ranges::copy(image->meta.affine.values, next).out;
+  for (const Metadata& meta : all) next = std::ranges::copy(meta.affine.values, next).out;
   return affines;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "objects.h"
 #include "voxaug/sample/image.h"
@@ -17,35 +18,9 @@ struct Origin {
   std::shared_ptr<PyObject> object;
   Affine affine;
   std::optional<ChannelDim> channel_dim;
+  bool is_meta_tensor = false;
   bool has_4x4_affine = false;
   int rank = 0;
-};
-
-/// Turns records into dictionaries. Those of a batch are nearly the same, and copying a dictionary
-/// takes a tenth of the time of building it. Equal records share one, as MONAI's do after a copy.
-class RecordWriter {
- public:
-  /// `row` is the image's place in its batch. `meta` must outlive the writer.
-  py::list operator()(const Metadata& meta, std::size_t row);
-
- private:
-  struct Written {
-    const Value* details = nullptr;
-    py::object dict;
-  };
-  /// For the records that differ only in their details.
-  struct Template {
-    const Record* record;
-    py::object own;
-    py::object applied;
-    std::vector<Written> rows;
-    std::size_t last_row = 0;
-  };
-
-  py::handle written(const Record& record, std::size_t row);
-  Template& template_for(const Record& record);
-
-  std::vector<Template> templates_;
 };
 
 /// None if there is no such object.
@@ -60,10 +35,19 @@ py::list records_of(const Metadata& meta);
 /// The fields of `voxaug._wrappers.Changes`.
 py::tuple changes_of(const Image& image);
 
-/// The `groups` and `columns` of `voxaug._wrappers.meta_tensor_batch`.
-py::tuple changes_of(std::span<const Image* const> images, RecordWriter& write);
+/// The `groups` and `columns` of `voxaug._wrappers.meta_tensor_batch`, for images of `rank` axes.
+py::tuple changes_of(std::span<const Metadata> all, int rank);
+
+/// Gives those when Python calls it.
+struct LaterChanges {
+  std::vector<Metadata> all;
+  int rank = 0;
+};
+
+/// Takes `all` into a `LaterChanges`. Null if the batch cannot be wrapped without reading them.
+py::object later_changes_of(std::vector<Metadata>& all, int rank);
 
 /// (N, 4, 4).
-Tensor affines_of(std::span<const Image* const> images);
+Tensor affines_of(std::span<const Metadata> all);
 
 }  // namespace voxaug::python

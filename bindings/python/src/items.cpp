@@ -46,7 +46,8 @@ void read_metadata(py::handle object, py::handle meta, py::handle affine, Image&
   image.meta.origin = std::make_shared<Origin>(Origin{.object = share_object(object),
                                                       .affine = image.meta.affine,
                                                       .channel_dim = image.meta.channel_dim,
-                                                      .has_4x4_affine = has_4x4_affine,
+                                                      .is_meta_tensor = image.meta.carrier.is_always_traced(),
+ .has_4x4_affine = has_4x4_affine,
                                                       .rank = image.plan.rank()});
 }
 
@@ -181,16 +182,18 @@ py::object history_beside(const Item& item, py::handle key, py::handle source) {
   return (earlier ? py::list(py::reinterpret_borrow<py::object>(earlier)) : py::list()) + records;
 }
 
-py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
-                        Framework framework, const ArrayBridge& bridge, RecordWriter& writer) {
-  const Wrapper wrapper = images.front()->meta.carrier.wrapper;
+py::object export_stack(const Tensor& stacked, std::vector<Metadata> all, Framework framework,
+                        const ArrayBridge& bridge) {
+  const Wrapper wrapper = all.front().carrier.wrapper;
   py::object array = bridge.to_python(stacked, framework);
   if (wrapper == Wrapper::kNone) return array;
-  if (wrapper == Wrapper::kImage) {
-    return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines_of(images)));
-  }
-  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array,
-                                                                 *changes_of(images, writer));
+  if (wrapper == Wrapper::kImage)
+    return from_package<"voxaug._wrappers", "Image">()(array, to_ndarray(affines_of(all)));
+  const int rank = stacked.rank() - 1;
+  const auto first = py::reinterpret_borrow<py::object>(origin_of(all.front()));
+  if (const py::object later = later_changes_of(all, rank))
+    return from_package<"voxaug._wrappers", "unread_batch">()(array, first, later);
+  return from_package<"voxaug._wrappers", "meta_tensor_batch">()(array, *changes_of(all, rank));
 }
 
 }  // namespace voxaug::python

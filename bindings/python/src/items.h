@@ -23,8 +23,8 @@ inline py::object history_key(py::handle key) { return py::str(key) + "_transfor
 py::object history_beside(const Item& item, py::handle key, py::handle source);
 
 /// The Python object for `stacked`, with the metadata of each image in it.
-py::object export_stack(const Tensor& stacked, std::span<const Image* const> images,
-                        Framework framework, const ArrayBridge& bridge, RecordWriter& writer);
+py::object export_stack(const Tensor& stacked, std::vector<Metadata> all, Framework framework,
+ const ArrayBridge& bridge);
 
 bool is_attached(py::handle object);
 

@@ -39,15 +39,16 @@ void import_attached(py::handle source, Sample& sample, ArrayBridge& bridge) {
   }
 }
 
-py::object export_stacked(const Batch& batch, const std::string& name, bool as_tensor,
-                          const ArrayBridge& bridge, RecordWriter& writer) {
-  std::vector<const Image*> images;
-  images.reserve(batch.samples.size());
-  for (const Sample& sample : batch.samples) images.push_back(&sample.image(name));
-  const Carrier& carrier = images.front()->meta.carrier;
+/// Takes the metadata out of the samples.
+py::object export_stacked(Batch& batch, const std::string& name, bool as_tensor,
+                          const ArrayBridge& bridge) {
+  std::vector<Metadata> all;
+  all.reserve(batch.samples.size());
+  for (Sample& sample : batch.samples) all.push_back(std::move(sample.image(name).meta));
+  const Carrier carrier = all.front().carrier;
   const bool converts = as_tensor && carrier.wrapper == Carrier::Wrapper::kNone;
-  return export_stack(batch[name], images, converts ? Framework::kTorch : carrier.framework, bridge,
-                      writer);
+  return export_stack(batch[name], std::move(all), converts ? Framework::kTorch : carrier.framework,
+                      bridge);
 }
 
 }  // namespace
@@ -65,10 +66,9 @@ py::object stack(const py::list& arrays, bool as_tensor) {
   Samples samples;
   for (const py::handle array : arrays)
     samples.emplace_back().set(kArrayKey, import_item(array, bridge));
-  const Batch batch = without_gil([&] { return run.collate(std::move(samples)); });
+  Batch batch = without_gil([&] { return run.collate(std::move(samples)); });
   warn_all(run.warnings);
-  RecordWriter writer;
-  return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge, writer);
+  return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
 }
 
 Stage::Stage(Compose::Steps steps, const py::dict& keys) : steps_(std::move(steps)) {
@@ -192,12 +192,11 @@ void Stage::export_listed(const Batch& batch, const std::vector<py::handle>& sou
   }
 }
 
-py::object Stage::export_batch(const Batch& batch, const std::vector<py::handle>& sources,
+py::object Stage::export_batch(Batch batch, const std::vector<py::handle>& sources,
                                bool as_tensor, const ArrayBridge& bridge) const {
   const Sample& first = batch.samples.front();
-  RecordWriter writer;
   if (!is_dictionary(sources.front()))
-    return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge, writer);
+    return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);
 
   const py::dict carried = remaining(first, sources.front());
   py::dict result = steal(PyDict_Copy(carried.ptr()));
@@ -207,7 +206,7 @@ py::object Stage::export_batch(const Batch& batch, const std::vector<py::handle>
     const py::object key = key_of(name);
     if (carried.contains(key)) PyDict_DelItem(carried.ptr(), key.ptr());
     if (std::holds_alternative<Image>(item)) {
-      result[key] = export_stacked(batch, name, as_tensor, bridge, writer);
+      result[key] = export_stacked(batch, name, as_tensor, bridge);
       continue;
     }
     py::list values;

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -105,12 +106,21 @@ class Points(Attached):
     _kind = _Kind.POINTS
 
 
+def has_attached(sample: Mapping[Any, Any]) -> bool:
+    return any(map(_is_attached, map(type, sample.values())))
+
+
+@lru_cache(maxsize=256)
+def _is_attached(kind: type) -> bool:
+    return issubclass(kind, Attached)
+
+
 def require_images_unmoved(data: Any, step: str) -> None:
     """Raise if a foreign step moved an image with attachments. Native steps check their own."""
     if isinstance(data, list):
         for sample in data:
             require_images_unmoved(sample, step)
-    elif isinstance(data, Mapping):
+    elif isinstance(data, Mapping) and has_attached(data):
         for key, value in data.items():
             if isinstance(value, Attached) and (
                 change := value._foreign_change(data.get(value.image_key))

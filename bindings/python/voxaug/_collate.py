@@ -1,5 +1,7 @@
 """Stacks the values of a batch, by the rules of torch's default collation."""
 
+import operator
+import sys
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
@@ -39,6 +41,8 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, Mapping):
         return {key: _core.collate(_column(values, key), as_tensor) for key in first}
     if hasattr(first, "__dlpack__"):
+        if _are_alike_on_a_gpu(values):
+            return sys.modules["torch"].stack(values)
         return _core.stack(values, as_tensor)
     if isinstance(first, Sequence):
         if len(lengths := {len(value) for value in values}) > 1:
@@ -51,6 +55,15 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
         ]
         return type(first)(*columns) if hasattr(first, "_fields") else columns
     return values
+
+
+def _are_alike_on_a_gpu(values: list[Any]) -> bool:
+    """Plain tensors, which torch stacks in less time than C++ takes to read them."""
+    first, torch = values[0], sys.modules.get("torch")
+    if not (torch and set(map(type, values)) == {torch.Tensor} and first.is_cuda):
+        return False
+    facts = operator.attrgetter("shape", "dtype", "device", "requires_grad")
+    return set(map(facts, values)) == {(first.shape, first.dtype, first.device, False)}
 
 
 def collate_under(key: Any, values: list[Any], as_tensor: bool) -> Any:

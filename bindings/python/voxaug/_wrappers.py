@@ -1,6 +1,7 @@
 """Puts the arrays that the native module returns into an Image or a MetaTensor."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 from voxaug import _core
 from voxaug._errors import Error
 from voxaug._image import Image, as_4x4
+from voxaug._unread import UnreadDict, UnreadList
 
-__all__ = ["Image", "image", "meta_tensor", "meta_tensor_batch"]
+__all__ = ["Image", "Kept", "image", "meta_tensor", "meta_tensor_batch", "unread_batch"]
+
+_Groups = list[tuple[tuple[Any, ...], list[list[Any]]]]
 
 
 class Changes(NamedTuple):
@@ -53,11 +57,7 @@ def meta_tensor(tensor: Any, fields: tuple[Any, ...]) -> Any:
     return _wrap(tensor, changes, meta, _history(changes))
 
 
-def meta_tensor_batch(
-    tensor: Any,
-    groups: list[tuple[tuple[Any, ...], list[list[Any]]]],
-    columns: dict[str, Any],
-) -> Any:
+def meta_tensor_batch(tensor: Any, groups: _Groups, columns: dict[str, Any]) -> Any:
     """Collates by column, so that the patches of one image cost little more than one.
 
     Args:
@@ -65,26 +65,60 @@ def meta_tensor_batch(
         columns: the entries in which those differ, collated. Either it has "affine", or each group
             is one image.
     """
+    meta, histories = _collated(groups, columns)
+    if not isinstance(tensor, _framework()[0].Tensor):  # It is on a GPU, and torch has no CUDA.
+        return Image(tensor, [as_4x4(affine) for affine in meta["affine"].numpy()])
+    batch = _wrap(tensor, Changes(*groups[0][0]), meta, histories)
+    batch._is_batch = True
+    return batch
+
+
+def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]]) -> Any:
+    """The same, with `read` for its arguments once they are needed. `first` is a MetaTensor."""
+    torch, _, meta_tensor_type = _framework()
+    if not isinstance(tensor, torch.Tensor):
+        return meta_tensor_batch(tensor, *read())
+    both: list[Any] = []
+
+    def part(number: int) -> Any:
+        if not both:
+            both.extend(_collated(*read()))
+        return both[number]
+
+    batch = tensor.as_subclass(meta_tensor_type)
+    batch.__dict__.update(
+        first.__dict__,
+        _meta=UnreadDict(partial(part, 0)),
+        _applied_operations=UnreadList(partial(part, 1)),
+        _pending_operations=[],
+        _is_batch=True,
+    )
+    return batch
+
+
+class Kept:
+    """What `_collated` needs of a MetaTensor, as it is now."""
+
+    __slots__ = ("applied_operations", "meta")
+
+    def __init__(self, tensor: Any) -> None:
+        self.meta, self.applied_operations = {**tensor.meta}, [*tensor.applied_operations]
+
+
+def _collated(groups: _Groups, columns: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
     changes = [Changes(*fields) for fields, _ in groups]
     rows = [number for number, (_, records) in enumerate(groups) for _ in records]
     metas = [_updated_meta(member) for member in changes]
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
-    affines = columns.get("affine")
-    torch = _framework()[0]
-    if not isinstance(tensor, torch.Tensor):
-        return Image(
-            tensor, [as_4x4(meta["affine"]) for meta in metas] if affines is None else affines
-        )
-
     common = set(metas[0]).intersection(*metas)
     collated = {
         key: columns[key] if key in columns else _repeated([meta[key] for meta in metas], rows)
         for key in metas[0]
         if key in common
     }
-    if affines is not None:
-        collated["affine"] = torch.from_numpy(affines)
+    if (affines := columns.get("affine")) is not None:
+        collated["affine"] = _framework()[0].from_numpy(affines)
         if "pixdim" in common and isinstance(metas[0]["pixdim"], np.ndarray):
             collated["pixdim"].numpy()[:, 1:4] = np.hypot.reduce(affines[:, :3, :3], axis=1)
     histories = [
@@ -92,9 +126,7 @@ def meta_tensor_batch(
         for earlier, (_, records) in zip(map(_history, changes), groups, strict=True)
         for own in records
     ]
-    batch = _wrap(tensor, changes[0], collated, histories)
-    batch._is_batch = True
-    return batch
+    return collated, histories
 
 
 def _repeated(values: list[Any], rows: list[int]) -> Any:

@@ -48,4 +48,11 @@ def _lines(entries: list[_usage.Entry], seconds: float) -> Iterator[str]:
 
 
 def _line(title: str, text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent=f"  {title:<9}", subsequent_indent=" " * 11, break_on_hyphens=False, break_long_words=False)
+    return textwrap.fill(
+        text,
+        100,
+        initial_indent=f"  {title:<9}",
+        subsequent_indent=" " * 11,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )

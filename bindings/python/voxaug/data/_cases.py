@@ -100,6 +100,10 @@ class Cases:
         self._edition = ""
         self._forget()
 
+    @property
+    def are_uploaded(self) -> bool:
+        return bool(self._entries) and all(entry.gpu_bytes for entry in self._entries.values())
+
     def prepare_all(self, dataset: Any) -> None:
         """Also forgets the cases that have left the dataset's cache."""
         items = [item for item in getattr(dataset, "_cache", ()) if item is not None]

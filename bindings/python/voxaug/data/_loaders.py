@@ -12,8 +12,8 @@ import torch
 
 from voxaug import _ranks, _settings, _usage
 from voxaug.data._datasets import StandingIn
-from voxaug.data._eligibility import foreign_code_in, why_not_engine
-from voxaug.data._epochs import InProcesses, ItemByItem, OnCallersThread, OnThreads, waiting
+from voxaug.data._eligibility import foreign_code_in, is_all_cached, why_not_engine
+from voxaug.data._epochs import InProcesses, InTurn, ItemByItem, OnCallersThread, OnThreads, waiting
 from voxaug.data._reader import Reader
 from voxaug.transforms._random import Seeded
 
@@ -40,7 +40,8 @@ class DataLoader(monai.data.DataLoader, metaclass=StandingIn):
             return OnCallersThread(self, reader)
         if reason := self._why_processes():
             return self._in_torch(reason)
-        return OnThreads(self, reader)
+        is_quick = reader.is_on_gpu and is_all_cached(self.dataset)
+        return (InTurn if is_quick else OnThreads)(self, reader)
 
     def _why_processes(self) -> str | None:
         if self.worker_init_fn not in (None, monai.data.utils.worker_init_fn):

@@ -11,7 +11,7 @@ from torch.utils.data import ConcatDataset, Subset
 
 import voxaug.transforms as T
 from voxaug import _core
-from voxaug._attached import Attached
+from voxaug._attached import has_attached
 from voxaug._loader.arrival import Arrival
 from voxaug.data._cases import Cases, Rest, cases_of, volume_keys
 from voxaug.transforms import _monai
@@ -62,6 +62,11 @@ class Reader:
     def prepare(self) -> None:
         for leaf in leaves_of(self.dataset):
             self._cases[id(leaf)].prepare_all(leaf)
+
+    @property
+    def is_on_gpu(self) -> bool:
+        """Whether all of the cache is."""
+        return self.device != "cpu" and all(cases.are_uploaded for cases in self._cases.values())
 
     def for_worker(self) -> "Reader":
         """A copy with generators of its own, such as a forked process has."""
@@ -134,18 +139,19 @@ class Reader:
 
 def _is_stackable(case: Any) -> bool:
     """A batch lists attached boxes as they are."""
-    return type(case) is dict and not any(isinstance(one, Attached) for one in case.values())
+    return type(case) is dict and not has_attached(case)
 
 
 def _own_copy(case: Any, keys: tuple[Any, ...]) -> Any:
-    """A volume on the host is copied only when its voxels are written out, as after a crop."""
     if not keys:
         return copy.deepcopy(case)
-    on_host = {key for key in keys if not getattr(case[key], "is_cuda", False)}
-    own = {
-        key: copy.deepcopy(_core.Volume(one, False) if key in on_host else one)
-        for key, one in case.items()
-    }
-    for key in on_host:
-        own[key]._detach()
-    return own
+    return {key: (_own_volume if key in keys else copy.deepcopy)(one) for key, one in case.items()}
+
+
+def _own_volume(array: Any) -> Any:
+    """On the host it is copied only when its voxels are written out, as after a crop."""
+    if getattr(array, "is_cuda", False):
+        return array.clone()
+    volume = copy.deepcopy(_core.Volume(array, False))
+    volume._detach()
+    return volume

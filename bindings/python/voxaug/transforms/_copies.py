@@ -5,7 +5,7 @@ from typing import Any
 
 from voxaug.transforms._compose import Compose
 from voxaug.transforms._marker import give_marker, marker
-from voxaug.transforms._random import Random
+from voxaug.transforms._random import Generators, Random
 
 
 def alias(step: Any, **changes: Any) -> Any:
@@ -23,10 +23,17 @@ def for_worker(value: Any, memo: dict[int, Any]) -> Any:
     if id(value) in memo or not hasattr(value, "set_random_state"):
         return memo.get(id(value), value)
     if isinstance(value, Random) and not value._in_monai:
-        twin = alias(value, _generators=copy.deepcopy(value._generators, memo))
+        twin = alias(value, _generators=_own(value._generators))
     elif Compose in type(value).__mro__:
         steps = tuple(for_worker(step, memo) for step in value.transforms)
-        twin = alias(value, _generators=copy.deepcopy(value._generators, memo), transforms=steps)
+        twin = alias(value, _generators=_own(value._generators), transforms=steps)
     else:
         twin = copy.deepcopy(value, memo)
     return memo.setdefault(id(value), twin)
+
+
+def _own(generators: Generators) -> Generators:
+    twin = copy.deepcopy(generators)
+    for number in [*twin.borrowed]:
+        twin.take_back(number)
+    return twin

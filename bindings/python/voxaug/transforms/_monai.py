@@ -29,9 +29,14 @@ if INSTALLED and not TYPE_CHECKING:
         SomeOf,
         ThreadUnsafe,
         Transform,
+        traits,
     )
     from monai.utils import get_seed
+
+    CALLED_OTHERWISE = (Compose, traits.LazyTrait, getattr(traits, "ReduceTrait", Compose))
+    """A chain gives these steps more than one sample, or more than a sample."""
 else:
+    CALLED_OTHERWISE = ()
 
     class ImageReader: ...
 

@@ -68,9 +68,11 @@ class Steps:
                 return self._mapped(step, data, self._levels)
         if not _monai.INSTALLED:
             return self._mapped(step, data, self._levels)
-        from monai.transforms import apply_transform
-
         with _timed(step):
+            if self._is_direct(number, data):
+                return _applied_to_each(step, data)
+            from monai.transforms import apply_transform
+
             return apply_transform(
                 step,
                 data,
@@ -80,6 +82,13 @@ class Steps:
                 self._lazy,
                 self._overrides,
             )
+
+    def _is_direct(self, number: int, data: Any) -> bool:
+        """Whether `apply_transform` would only call it, for patches that come from a native step."""
+        is_after_native = number > 0 and self.stages[number - 1] is not None
+        is_plain = self._levels == 1 and self._lazy is False and not self._is_monais
+        has_traits = isinstance(self._steps[number], _monai.CALLED_OTHERWISE)
+        return is_after_native and is_plain and not has_traits and _are_patches(data)
 
     def may_fall_back(self, error: type[Exception]) -> bool:
         return may_fall_back(error)
@@ -164,6 +173,19 @@ class Branches(Steps):
         if not isinstance(result, Mapping):
             return recorded(ARRAY_KEY, result)
         return {key: recorded(key, value) for key, value in result.items()}
+
+
+def _are_patches(data: Any) -> bool:
+    return type(data) is list and set(map(type, data)) == {dict}
+
+
+def _applied_to_each(step: Any, patches: list[Any]) -> list[Any]:
+    try:
+        return [step(patch) for patch in patches]
+    except Exception as error:
+        # MONAI wraps an error once for the patch, and once for the list.
+        (for_patch := RuntimeError(f"applying transform {step}")).__cause__ = error
+        raise RuntimeError(*for_patch.args) from for_patch
 
 
 def _timed(step: Any) -> AbstractContextManager[None]:
