@@ -65,6 +65,15 @@ def btcv_with_formula(T: Any) -> list[Any]:
     return [*btcv(T), own_step("image", scale_and_clamp)]
 
 
+class ScaleAndClamp(MONAI.RandomizableTransform):
+    def __call__(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data | {"image": (data["image"] * self.R.uniform(0.9, 1.1)).clamp(0, 1)}
+
+
+def btcv_with_python(T: Any) -> list[Any]:
+    return [*btcv(T), ScaleAndClamp()]
+
+
 def affine(T: Any, size: Shape = CUBE, count: int = 4, device: str | None = None) -> list[Any]:
     """Without `device`, MONAI makes its grids on the host, wherever the patches are."""
     angles = 3 if len(size) == 3 else 1

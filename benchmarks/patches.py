@@ -30,6 +30,7 @@ from patch_chains import (
     affine,
     btcv,
     btcv_with_formula,
+    btcv_with_python,
     crop,
     crop_without_indices,
     elastic,
@@ -157,6 +158,7 @@ def benchmark(files: dict[str, Path], settings: harness.Settings) -> None:
     time_patches("crop", crop, cases, settings)
     time_patches("btcv", btcv, cases, settings)
     time_patches("btcv with a formula", btcv_with_formula, cases, settings)
+    time_patches("btcv with a Python step", btcv_with_python, cases, settings)
     time_patches("crop, indices built on each call", crop_without_indices, cases, settings)
     time_patches("btcv, only the import changed", btcv, cases, settings, call="collate")
     time_patches("btcv with metadata", btcv, cases, settings, tracked=True)

@@ -12,6 +12,7 @@ import monai.transforms
 from monai.apps.detection.transforms import array, dictionary
 
 import voxaug
+import voxaug.data
 import voxaug.formula
 import voxaug.recipes
 import voxaug.transforms as T
@@ -100,18 +101,23 @@ def joint_docstring(array_form: type, dictionary_form: type) -> str:
 def has_own_call(kind: type) -> bool:
     """A class that is made from a schema may get it from its behaviour, which is its first base."""
     behaviours = [base for base in kind.__bases__[:1] if base.__name__.startswith("_")]
-    return any("__call__" in vars(owner) for owner in (kind, *behaviours))
+    inherited = [
+        inspect.unwrap(base.__call__) for base in kind.__mro__[1:] if base not in behaviours
+    ]
+    return any("__call__" in vars(base) for base in behaviours) or (
+        "__call__" in vars(kind) and inspect.unwrap(kind.__call__) not in inherited
+    )
 
 
 def has_own_init(kind: type) -> bool:
     return inspect.isfunction(kind.__init__) or inspect.isfunction(kind.__new__)
 
 
-def entries_of(module: ModuleType, names: list[str]) -> Iterator[str]:
+def entries_of(module: ModuleType, names: list[str], *, with_members: bool = True) -> Iterator[str]:
     yield f"## {module.__name__}"
     for name in sorted(names, key=str.lower):
         if callable(value := getattr(module, name)):
-            yield entry({name: value}, with_members=True)
+            yield entry({name: value}, with_members=with_members)
 
 
 def transforms() -> Iterator[str]:
@@ -129,6 +135,7 @@ def page() -> str:
         *entries_of(voxaug.ops, [*voxaug.ops.__all__, "RoIAlign", "RoIPool"]),
         *entries_of(voxaug.formula, voxaug.formula.__all__),
         *entries_of(voxaug.recipes, voxaug.recipes.__all__),
+        *entries_of(voxaug.data, [*voxaug.data.NATIVE], with_members=False),
         *transforms(),
     ]
     return "\n\n".join(parts) + "\n"

@@ -102,7 +102,7 @@ def stub_of(kind: type[Native]) -> Iterator[str]:
         if name not in inherited:
             yield f"    {name}: {ATTRIBUTE_TYPES.get(types[name], 'Any')}"
     yield from method("__init__", kind.__init__, types, "None")
-    if "__call__" in vars(kind):
+    if SCHEMAS[kind._kind].call and kind.__name__ == kind._kind:
         array, *options = SCHEMAS[kind._kind].call.split()
         optional = {name: type_of(kind, name).removesuffix(" | None") for name in options}
         types = {name: f"{written} | None" for name, written in optional.items()}

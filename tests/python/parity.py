@@ -10,12 +10,15 @@ from monai.data import MetaTensor
 
 import voxaug
 import voxaug.transforms as T
+from voxaug.transforms._monai import is_older_than
 
 ARITHMETIC = 1e-4
 """The share of the value range by which arithmetic may differ."""
 
 SINGLE = 1e-5
 """How far affines may differ where MONAI builds a map in float32."""
+
+_NEWER_ENTRIES = {"original_pixdim"} if is_older_than("1.6") else set()
 
 OBLIQUE = np.array(
     [[0.0, -1.2, 0.1, 30.0], [1.5, 0.0, 0.0, -8.0], [0.0, 0.06, 2.0, 5.5], [0, 0, 0, 1]]
@@ -111,13 +114,11 @@ def assert_same(ours, theirs, inexact=(), where="", *, dtypes=True, affines=1e-9
             if affines is not None:
                 np.testing.assert_allclose(ours.affine, theirs.affine, rtol=affines, atol=affines)
             assert _steps(ours.applied_operations) == _steps(theirs.applied_operations)
-            assert set(ours.meta) == set(theirs.meta)
+            assert set(ours.meta) - _NEWER_ENTRIES == set(theirs.meta) - _NEWER_ENTRIES
             assert ours.is_batch == theirs.is_batch
             # After a squeeze, MONAI may still count an axis that is gone.
-            assert ours.spatial_ndim in (
-                theirs.spatial_ndim,
-                min(theirs.spatial_ndim, theirs.ndim - 1),
-            )
+            if rank := getattr(theirs, "spatial_ndim", None):  # From MONAI 1.6 on.
+                assert ours.spatial_ndim in (rank, min(rank, theirs.ndim - 1))
             for name in {"patch_index", "crop_center"} & set(theirs.meta):
                 assert_values(ours.meta[name], theirs.meta[name])
     else:

@@ -42,6 +42,7 @@ def assert_same_images(ours, theirs):
         (lambda L: L.CastToType(torch.complex64), (1, 6, 7), "complex64"),
     ],
 )
+@pytest.mark.any_monai
 def test_an_argument_that_is_not_native_makes_the_step_monais(make, shape, reason, device):
     image = volume(shape)
     check(
@@ -96,6 +97,7 @@ def test_labels_may_be_text():
         lambda L, x: L.Flip(0)(M.SpatialPad(9, lazy=True)(x)),
     ],
 )
+@pytest.mark.any_monai
 def test_a_call_that_is_not_native_is_monais(call):
     image = volume((1, 6, 7, 5))
     assert_same(call(T, image.clone()), call(M, image.clone()))
@@ -180,6 +182,7 @@ def folder(tmp_path_factory):
         ("complex.nii", {"dtype": None}),
     ],
 )
+@pytest.mark.any_monai
 def test_a_file_or_a_reader_that_is_not_native_is_monais(name, options, folder):
     def chain(L):
         load = L.LoadImaged("image", ensure_channel_first=True, **options)
@@ -208,6 +211,7 @@ def test_a_reader_can_be_registered(form, folder):
 
 
 @pytest.mark.parametrize("late", [False, True])
+@pytest.mark.any_monai
 def test_monai_saves_what_we_cannot(late, tmp_path):
     image = MetaTensor(torch.rand(1, 6, 5), meta={"filename_or_obj": "scan.png"})
     for name, L in (("ours", T), ("theirs", M)):
@@ -253,6 +257,7 @@ def test_without_monai_the_cause_is_named(folder):
 
 
 @pytest.mark.parametrize("name", LAZY)
+@pytest.mark.any_monai
 def test_monais_chain_passes_lazy_to_every_step_that_has_it(name, exact_fields):
     for lazy in (False, True):
         ours, theirs = (M.Compose([step], lazy=lazy).set_random_state(0) for step in both(name))

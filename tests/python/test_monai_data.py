@@ -22,6 +22,7 @@ import voxaug.transforms as T
 from parity import assert_same, assert_values, pair, to_numpy
 from voxaug import _settings
 from voxaug.data import _cases, _epochs
+from voxaug.transforms._monai import is_older_than
 
 KEYS = ["image", "label"]
 WITHOUT_PROCESSES = [_epochs.OnThreads, _epochs.InTurn]
@@ -33,7 +34,7 @@ each_count = pytest.mark.parametrize("workers", [0, 2])
 @pytest.fixture
 def on(device, monkeypatch):
     """As under `voxaug run --device`."""
-    if device != "cpu":
+    if device != "cpu" or is_older_than("1.6"):
         monkeypatch.setattr(_settings, "drop_in_device", device)
     return device
 
@@ -109,6 +110,7 @@ DATASETS = {
 
 @each_count
 @pytest.mark.parametrize("kind", DATASETS)
+@pytest.mark.any_monai
 def test_each_dataset_gives_monais_batches(kind, workers, cases, tmp_path, on):
     def build(L, data):
         dataset = DATASETS[kind](data, cases, chain(L), tmp_path)
@@ -120,6 +122,7 @@ def test_each_dataset_gives_monais_batches(kind, workers, cases, tmp_path, on):
 
 
 @each_count
+@pytest.mark.any_monai
 def test_a_persistent_dataset_gives_monais_batches_from_either_ones_files(
     workers, cases, tmp_path, on
 ):
@@ -138,6 +141,7 @@ def test_a_persistent_dataset_gives_monais_batches_from_either_ones_files(
 
 @each_count
 @pytest.mark.filterwarnings("ignore:.*repeats the same draws")
+@pytest.mark.any_monai
 def test_a_smart_cache_is_replaced_as_monais_is(workers, cases, on):
     def build(L, data):
         dataset = data.SmartCacheDataset(cases, chain(L), 0.5, 4, progress=False)
@@ -341,7 +345,7 @@ def test_an_error_comes_with_its_batch_and_the_others_follow(workers, cases, on)
     cases[1] = cases[1] | {"image": "absent.nii"}
     batches = iter(D.DataLoader(D.Dataset(cases, chain(T)), workers))
     assert next(batches)["number"].tolist() == [0, 0]
-    with pytest.raises(FileNotFoundError, match="absent.nii"):
+    with pytest.raises(FileNotFoundError, match=r"absent\.nii"):
         next(batches)
     assert [int(batch["number"][0]) for batch in batches] == [2, 3, 4, 5, 6]
 
@@ -444,6 +448,7 @@ def types_in(value):
 
 
 @pytest.mark.parametrize("form", ["samples", "patches", "tuples", "no complex"])
+@pytest.mark.any_monai
 def test_collation_is_monais(form, tracking):
     samples = odd_samples()
     if form != "samples":
@@ -470,6 +475,7 @@ def test_collation_keeps_a_gradient():
         ({"scores": MetaTensor(torch.ones(3)), "single": np.int8(1)}, {}),
     ],
 )
+@pytest.mark.any_monai
 def test_decollation_is_monais(more, options, detach, tracking):
     batch = monai.data.list_data_collate([T.Flipd("image", 0)(one) for one in odd_samples()]) | more
     ours, theirs = (data.decollate_batch(batch, detach, **options) for _, data in SIDES)
@@ -488,5 +494,5 @@ def test_other_names_are_monais():
     assert (Found, ZipDataset) == (MetaTensor, monai.data.ZipDataset)
     assert (CacheDataset, decollate_batch) == (D.CacheDataset, D.decollate_batch)
     assert issubclass(D.SmartCacheDataset, monai.data.SmartCacheDataset)
-    with pytest.raises(AttributeError, match="neither has monai.data"):
+    with pytest.raises(AttributeError, match=r"neither has monai\.data"):
         _ = D.Absent

@@ -90,6 +90,7 @@ def edited_helper(L):
     "make",
     [always_flips, own_box, own_slices, own_width, own_call, called_twice, edited_helper],
 )
+@pytest.mark.any_monai
 def test_what_a_program_overrides_takes_effect(make, device):
     chain = lambda L: L.Compose([make(L), L.RandFlipd(KEYS, 0.5, 1)])
     check(chain, pair((7, 6, 5)), device, seeds=(0, 1), calls=4, inexact=["image"])
@@ -213,6 +214,7 @@ def test_helpers_and_methods_of_monais_are_there():
         ("transforms", "FlipBoxD", detection.FlipBoxd),
     ],
 )
+@pytest.mark.any_monai
 def test_submodules_have_our_classes_and_monais_others(module, name, expected):
     assert getattr(importlib.import_module(f"voxaug.{module}"), name) is expected
     names = {}

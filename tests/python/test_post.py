@@ -243,3 +243,13 @@ def test_bad_arguments_are_named(call, message):
 )
 def test_the_plain_numbers_of_a_decollated_batch(make):
     check(make, {"a": 2, "b": 0.3}, "cpu", inexact=ARRAY)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_sigmoid_is_exact_to_rounding_over_all_numbers(dtype, device):
+    ends = [0, 1e30, -1e30, 200, -800, torch.inf, -torch.inf, torch.nan]
+    scores = torch.cat([torch.linspace(-30, 30, 10_001), torch.tensor(ends)]).to(dtype)[None]
+    result = T.Activations(sigmoid=True)(scores.to(device)).as_tensor().cpu()
+    expected = torch.sigmoid(scores.double()).to(dtype)
+    torch.testing.assert_close(result, expected, rtol=3e-6, atol=0, equal_nan=True)
+    assert result[0, -8:-5].tolist() == [0.5, 1, 0]

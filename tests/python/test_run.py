@@ -12,6 +12,7 @@ import pytest
 
 import processes
 from parity import ARITHMETIC, assert_values
+from voxaug.transforms._monai import is_older_than
 
 PROGRAMS = Path(__file__).with_name("programs")
 RUN = ["-m", "voxaug", "run"]
@@ -61,6 +62,7 @@ def natives_in(report):
     return set(re.search(r"Native +(.*)", report)[1].split(", "))
 
 
+@pytest.mark.any_monai
 def test_segmentation_with_validation_and_inversion(compare):
     report = compare(PROGRAMS / "segmentation.py", "OUTPUT")
     assert natives_in(report) >= {"LoadImaged", "Spacingd", "RandAffined", "Invertd", "SaveImaged"}
@@ -79,10 +81,12 @@ def test_classification_from_jpeg(compare):
     assert "kept its worker processes: a Pictures makes its items in a way of its own" in report
 
 
+@pytest.mark.any_monai
 def test_detection(compare):
     report = compare(PROGRAMS / "detection.py", "OUTPUT")
-    assert natives_in(report) >= {"LoadImaged", "RandCropBoxByPosNegLabeld", "RandFlipBoxd"}
-    assert "Foreign" not in report
+    assert natives_in(report) >= {"LoadImaged", "ClipBoxToImaged", "RandFlipBoxd"}
+    older = ["RandCropBoxByPosNegLabeld"] * is_older_than("1.6")
+    assert re.findall(r"Foreign +(\w+),", report) == older
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -151,11 +155,11 @@ def test_install_swaps_the_programs_names_and_leaves_monai_its_own():
         assert CacheDataset is monai.data.CacheDataset is D.CacheDataset
         assert monai.transforms.GridSplit.__module__.startswith("monai.")
 
-        for step, dataset in (pickle.loads(stored), pickle.loads(pickle.dumps(pickle.loads(stored)))):
+        for step, dataset in map(pickle.loads, [stored, pickle.dumps(pickle.loads(stored))]):
             assert type(step) is type(theirs) and isinstance(step, deep.RandAxisFlipd)
             assert type(dataset) is not D.Dataset and isinstance(dataset, monai.data.Dataset)
         assert issubclass(monai.apps.DecathlonDataset, CacheDataset)
-        assert type(monai.transforms.RandScaleCropd("a", 0.5).cropper).__module__.startswith("monai.")
+        assert "voxaug" not in repr(monai.transforms.RandScaleCropd("a", 0.5).cropper)
 
         @torch.compile(backend="eager", fullgraph=True)
         def is_tracked(x):

@@ -35,15 +35,18 @@ def _unread(kind: Any) -> Any:
         plain.__init__(self, {_UNREAD: None})
         self._make = make
 
+    def read(one: Any) -> None:
+        if make := one._make:
+            contents = make()
+            if one._make:  # Or another thread has been quicker.
+                plain.clear(one)
+                plain.__init__(one, contents)
+                one.__class__, one._make = kind, None
+
     def after_reading(name: str) -> Callable[..., Any]:
         def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            for one in (self, *args):
-                if type(one) is unread and (make := one._make):
-                    contents = make()
-                    if type(one) is unread:  # Or another thread has been quicker.
-                        plain.clear(one)
-                        plain.__init__(one, contents)
-                        one.__class__, one._make = kind, None
+            for one in (self, *(one for one in args if type(one) is unread)):
+                read(one)
             return getattr(self, name)(*args, **kwargs) if name in vars(plain) else NotImplemented
 
         return method

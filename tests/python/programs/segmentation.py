@@ -28,7 +28,7 @@ def preparation(keys):
         Orientationd(keys, "RAS"),
         SpacingD(keys, (11.0, 11.0, 13.0), mode=("bilinear", "nearest")[: len(keys)]),
         monai.transforms.ScaleIntensityRanged("image", -175, 250, 0.0, 1.0, clip=True),
-        CropForegroundd(keys, "image"),
+        CropForegroundd(keys, "image", margin=3),
         DivisiblePadd(keys, 16),
     ]
 

@@ -1,4 +1,4 @@
-"""The cases in one of MONAI's datasets, ready for its random steps: indexed, and on their device."""
+"""The cases of one of MONAI's datasets, ready for its random steps: indexed, and on a device."""
 
 import weakref
 from contextlib import suppress

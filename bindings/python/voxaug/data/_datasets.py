@@ -38,7 +38,7 @@ class Dataset(monai.data.Dataset, metaclass=StandingIn):
 class CacheDataset(monai.data.CacheDataset, Dataset):
     """Keeps in memory what the steps before the first random one give, as MONAI's does.
 
-    The indices for a crop around a label are cached too, and a volume is copied only after the crop.
+    The indices for a crop around a label are cached too, and only the patches are copied.
     """
 
     def set_data(self, data: Sequence[Any]) -> None:

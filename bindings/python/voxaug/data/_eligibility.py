@@ -67,7 +67,7 @@ def _uncached_steps(leaf: Any) -> Iterator[Any]:
 def _is_foreign(step: Any) -> bool:
     kind = type(step)
     if isinstance(step, _monai.Compose):
-        return not is_ours(kind.__call__) or step._needs_monai()
+        return not (is_ours(kind.__call__) and isinstance(step, T.Compose)) or step._needs_monai()
     if is_monais(kind):
         return kind.__name__.removesuffix("d") not in _TRIVIAL
     return why_foreign(step) is not None or isinstance(step, T.SaveImage | T.Invert | T.Invertd)

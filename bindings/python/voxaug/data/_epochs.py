@@ -86,7 +86,7 @@ class _WithWorkers(_Epoch):
         self._ask(self._lookahead)
 
     def _ask(self, count: int) -> None:
-        """The sampler is as far ahead as torch has it, since it may draw from a global generator."""
+        """The sampler stays as far ahead as in torch, since it may use a global generator."""
         with suppress(StopIteration):
             for _ in range(count):
                 indices = self._next_index()

@@ -122,7 +122,7 @@ class AdjustContrastd(_native.Dictionary, AdjustContrast):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Affine(_spatial._Affine, _invertible.Invertible):
+class Affine(_spatial._Affine, _invertible.Invertible, _native.Lazy):
     """Resample by an affine map from the result to the source, about the centres of both. The
     map is rotation times shear times translation times scale, so a positive translation
     moves the content towards the start of an axis, and a scale above one shrinks it.
@@ -168,7 +168,6 @@ class Affine(_spatial._Affine, _invertible.Invertible):
     device: Any
     dtype: Any
     align_corners: bool
-    lazy: Any
     rotate_order: str
     millimetres: bool
     surroundings: bool
@@ -552,7 +551,7 @@ class BitmasksToTensord(_detection._BitmasksToTensord):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class BorderPad(_crop._Pad, _invertible.Invertible):
+class BorderPad(_crop._Pad, _invertible.Invertible, _native.Lazy):
     """Pad both ends of each spatial axis.
 
     Args:
@@ -570,7 +569,6 @@ class BorderPad(_crop._Pad, _invertible.Invertible):
 
     spatial_border: Any
     mode: Any
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -693,7 +691,7 @@ class CastToTyped(_native.Dictionary, CastToType):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class CenterSpatialCrop(_invertible.Invertible):
+class CenterSpatialCrop(_invertible.Invertible, _native.Lazy):
     """Crop to the middle. A shorter axis stays whole.
 
     Args:
@@ -703,7 +701,6 @@ class CenterSpatialCrop(_invertible.Invertible):
     """
 
     roi_size: Any
-    lazy: Any
     def __init__(
         self,
         roi_size: Each[Int | None],
@@ -969,7 +966,7 @@ class CopyItemsd(_items._CopyItemsd):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class CropForeground(_crop._CropForeground, _invertible.Invertible):
+class CropForeground(_crop._CropForeground, _invertible.Invertible, _native.Lazy):
     """Crop to the box around the voxels that are foreground in any channel.
 
     Args:
@@ -993,7 +990,6 @@ class CropForeground(_crop._CropForeground, _invertible.Invertible):
     allow_smaller: bool
     k_divisible: Any
     mode: Any
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -1095,7 +1091,7 @@ class DetachCoordinatesd(_boxes._DetachCoordinatesd, _invertible.Invertible):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class DivisiblePad(_crop._Pad, _invertible.Invertible):
+class DivisiblePad(_crop._Pad, _invertible.Invertible, _native.Lazy):
     """Pad each spatial axis up to a multiple of `k`.
 
     Args:
@@ -1114,7 +1110,6 @@ class DivisiblePad(_crop._Pad, _invertible.Invertible):
     k: Any
     mode: Any
     method: Any
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -1307,7 +1302,7 @@ class FgBgToIndicesd(_native.Dictionary, FgBgToIndices):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Flip(_invertible.Invertible):
+class Flip(_invertible.Invertible, _native.Lazy):
     """Reverse spatial axes.
 
     Args:
@@ -1317,7 +1312,6 @@ class Flip(_invertible.Invertible):
     """
 
     spatial_axis: Any
-    lazy: Any
     def __init__(
         self,
         spatial_axis: Each[Int] | None = None,
@@ -1815,7 +1809,7 @@ class NormalizeIntensityd(_native.Dictionary, NormalizeIntensity):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Orientation(_spatial._Orientation, _invertible.Invertible):
+class Orientation(_spatial._Orientation, _invertible.Invertible, _native.Lazy):
     """Flip and permute the axes, without resampling, until they run as `axcodes` says.
 
     Args:
@@ -1830,7 +1824,6 @@ class Orientation(_spatial._Orientation, _invertible.Invertible):
     axcodes: Any
     as_closest_canonical: bool
     labels: Any
-    lazy: Any
     def __init__(
         self,
         axcodes: Each[str] | None = None,
@@ -2163,7 +2156,7 @@ class RandAdjustContrastd(_native.Dictionary, RandAdjustContrast):
         balanced: Bool = False,
     ) -> None: ...
 
-class RandAffine(_random.Gated, _invertible.Invertible):
+class RandAffine(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, apply `Affine` with parameters drawn from ranges.
 
     Args:
@@ -2205,7 +2198,6 @@ class RandAffine(_random.Gated, _invertible.Invertible):
     padding_mode: Any
     cache_grid: bool
     device: Any
-    lazy: Any
     rotate_order: str
     isotropic_scale: bool
     millimetres: bool
@@ -2297,7 +2289,7 @@ class RandAffined(_native.Dictionary, RandAffine):
         surroundings: Bool = False,
     ) -> None: ...
 
-class RandAxisFlip(_random.Gated, _invertible.Invertible):
+class RandAxisFlip(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, reverse one spatial axis, each with the same chance.
 
     Args:
@@ -2307,7 +2299,6 @@ class RandAxisFlip(_random.Gated, _invertible.Invertible):
     """
 
     prob: float
-    lazy: Any
     def __init__(
         self,
         prob: Float = 0.1,
@@ -2516,7 +2507,7 @@ class RandCropBoxByPosNegLabeld(_boxes._RandCropBoxByPosNegLabeld, _random.Rando
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class RandCropByLabelClasses(_label_crop._RandCropByLabelClasses):
+class RandCropByLabelClasses(_label_crop._RandCropByLabelClasses, _native.Lazy):
     """Cut patches centred on the classes of a label, in the proportions `ratios`.
 
     Args:
@@ -2552,7 +2543,6 @@ class RandCropByLabelClasses(_label_crop._RandCropByLabelClasses):
     allow_smaller: bool
     warn: bool
     max_samples_per_class: Any
-    lazy: Any
     def __init__(
         self,
         spatial_size: Each[Int | None],
@@ -2629,7 +2619,7 @@ class RandCropByLabelClassesd(_native.Dictionary, RandCropByLabelClasses):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandCropByPosNegLabel(_label_crop._RandCropByPosNegLabel):
+class RandCropByPosNegLabel(_label_crop._RandCropByPosNegLabel, _native.Lazy):
     """Cut patches that are centred on foreground or background, in the ratio `pos : neg`. A
     patch near the edge is moved inside. Any label value but zero is foreground; a label of
     several channels is one-hot, with the background first.
@@ -2666,7 +2656,6 @@ class RandCropByPosNegLabel(_label_crop._RandCropByPosNegLabel):
     fg_indices: Any
     bg_indices: Any
     allow_smaller: bool
-    lazy: Any
     pad_value: Any
     center_offset: Any
     pure_negatives: bool
@@ -2831,7 +2820,7 @@ class RandCropOversampledd(_native.Dictionary, RandCropOversampled):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandFlip(_random.Gated, _invertible.Invertible):
+class RandFlip(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, reverse all the given spatial axes.
 
     Args:
@@ -2843,7 +2832,6 @@ class RandFlip(_random.Gated, _invertible.Invertible):
 
     prob: float
     spatial_axis: Any
-    lazy: Any
     def __init__(
         self,
         prob: Float = 0.1,
@@ -3217,7 +3205,7 @@ class RandRicianNoised(_native.Dictionary, RandRicianNoise):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class RandRotate(_random.Gated, _invertible.Invertible):
+class RandRotate(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, `Rotate` by drawn angles. 2D uses `range_x` alone.
 
     Args:
@@ -3252,7 +3240,6 @@ class RandRotate(_random.Gated, _invertible.Invertible):
     padding_mode: Any
     align_corners: Any
     dtype: Any
-    lazy: Any
     millimetres: bool
     surroundings: bool
     def __init__(
@@ -3281,7 +3268,7 @@ class RandRotate(_random.Gated, _invertible.Invertible):
         lazy: Bool | None = None,
     ) -> Any: ...
 
-class RandRotate90(_random.Gated, _invertible.Invertible):
+class RandRotate90(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, rotate by a drawn multiple of 90 degrees.
 
     Args:
@@ -3295,7 +3282,6 @@ class RandRotate90(_random.Gated, _invertible.Invertible):
     prob: float
     max_k: int
     spatial_axes: Any
-    lazy: Any
     def __init__(
         self,
         prob: Float = 0.1,
@@ -3634,7 +3620,7 @@ class RandSimulateLowResolutiond(_native.Dictionary, RandSimulateLowResolution):
         spatial_axes: Each[Int] | None = None,
     ) -> None: ...
 
-class RandSpatialCrop(_random.Random, _invertible.Invertible):
+class RandSpatialCrop(_random.Random, _invertible.Invertible, _native.Lazy):
     """Crop to a region at a random place.
 
     Args:
@@ -3651,7 +3637,6 @@ class RandSpatialCrop(_random.Random, _invertible.Invertible):
     max_roi_size: Any
     random_center: bool
     random_size: bool
-    lazy: Any
     def __init__(
         self,
         roi_size: Each[Int | None],
@@ -3661,7 +3646,7 @@ class RandSpatialCrop(_random.Random, _invertible.Invertible):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandSpatialCropSamples(_random.Random, _monai.MultiSampleTrait):
+class RandSpatialCropSamples(_random.Random, _monai.MultiSampleTrait, _native.Lazy):
     """Cut several patches, each as `RandSpatialCrop` does.
 
     Args:
@@ -3680,7 +3665,6 @@ class RandSpatialCropSamples(_random.Random, _monai.MultiSampleTrait):
     max_roi_size: Any
     random_center: bool
     random_size: bool
-    lazy: Any
     def __init__(
         self,
         roi_size: Each[Int | None],
@@ -3756,7 +3740,7 @@ class RandSpatialCropd(_native.Dictionary, RandSpatialCrop):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandWeightedCrop(_label_crop._RandWeightedCrop):
+class RandWeightedCrop(_label_crop._RandWeightedCrop, _native.Lazy):
     """Cut patches whose centres are drawn in proportion to the first channel of a weight map.
     If any weight is negative, the lowest is subtracted from all. Without a finite,
     positive sum all centres are equally likely, with a warning unless the map is zero. A
@@ -3774,7 +3758,6 @@ class RandWeightedCrop(_label_crop._RandWeightedCrop):
     spatial_size: Any
     num_samples: int
     weight_map: Any
-    lazy: Any
     def __init__(
         self,
         spatial_size: Each[Int | None],
@@ -3821,7 +3804,7 @@ class RandWeightedCropd(_native.Dictionary, RandWeightedCrop):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandZoom(_random.Gated, _invertible.Invertible):
+class RandZoom(_random.Gated, _invertible.Invertible, _native.Lazy):
     """With probability `prob`, apply `Zoom` with drawn factors.
 
     Args:
@@ -3857,7 +3840,6 @@ class RandZoom(_random.Gated, _invertible.Invertible):
     align_corners: Any
     dtype: Any
     keep_size: bool
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -4006,7 +3988,7 @@ class RandZoomd(_native.Dictionary, RandZoom):
         stat_length: Int | None = None,
     ) -> None: ...
 
-class ResampleToMatch(_spatial._ResampleToMatch, _invertible.Invertible):
+class ResampleToMatch(_spatial._ResampleToMatch, _invertible.Invertible, _native.Lazy):
     """Resample on the grid of another image, and take its metadata but for the file's name.
 
     Args:
@@ -4027,7 +4009,6 @@ class ResampleToMatch(_spatial._ResampleToMatch, _invertible.Invertible):
     padding_mode: Any
     align_corners: Any
     dtype: Any
-    lazy: Any
     def __init__(
         self,
         mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
@@ -4073,7 +4054,7 @@ class ResampleToMatchd(_native.Dictionary, ResampleToMatch):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class Resize(_invertible.Invertible):
+class Resize(_invertible.Invertible, _native.Lazy):
     """Resample to `spatial_size` over the same field of view.
 
     Args:
@@ -4100,7 +4081,6 @@ class Resize(_invertible.Invertible):
     anti_aliasing: Any
     anti_aliasing_sigma: Any
     dtype: Any
-    lazy: Any
     def __init__(
         self,
         spatial_size: Each[Int | None],
@@ -4123,7 +4103,7 @@ class Resize(_invertible.Invertible):
         lazy: Bool | None = None,
     ) -> Any: ...
 
-class ResizeWithPadOrCrop(_invertible.Invertible):
+class ResizeWithPadOrCrop(_invertible.Invertible, _native.Lazy):
     """Crop the middle of the axes that exceed `spatial_size`, and pad the others.
 
     Args:
@@ -4142,7 +4122,6 @@ class ResizeWithPadOrCrop(_invertible.Invertible):
     spatial_size: Any
     method: Any
     mode: Any
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -4319,7 +4298,7 @@ class RoIPoold(_native.Dictionary):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Rotate(_invertible.Invertible):
+class Rotate(_invertible.Invertible, _native.Lazy):
     """Rotate about the centre of the image.
 
     Args:
@@ -4350,7 +4329,6 @@ class Rotate(_invertible.Invertible):
     padding_mode: Any
     align_corners: Any
     dtype: Any
-    lazy: Any
     rotate_order: str
     millimetres: bool
     surroundings: bool
@@ -4377,7 +4355,7 @@ class Rotate(_invertible.Invertible):
         lazy: Bool | None = None,
     ) -> Any: ...
 
-class Rotate90(_invertible.Invertible):
+class Rotate90(_invertible.Invertible, _native.Lazy):
     """Rotate by a multiple of 90 degrees. No voxel is resampled.
 
     Args:
@@ -4389,7 +4367,6 @@ class Rotate90(_invertible.Invertible):
 
     k: int
     spatial_axes: Any
-    lazy: Any
     def __init__(
         self,
         k: Int = 1,
@@ -4872,7 +4849,7 @@ class SoftNMSd(_detection._Suppression):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Spacing(_invertible.Invertible):
+class Spacing(_invertible.Invertible, _native.Lazy):
     """Resample to the voxel size `pixdim`, keeping the first voxel's centre. An axis of n
     voxels gets round((n - 1) * old spacing / new spacing + 1).
 
@@ -4909,7 +4886,6 @@ class Spacing(_invertible.Invertible):
     recompute_affine: bool
     min_pixdim: Any
     max_pixdim: Any
-    lazy: Any
     def __init__(
         self,
         pixdim: Each[Float],
@@ -4988,7 +4964,7 @@ class Spacingd(_spatial._Spacingd, Spacing):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class SpatialCrop(_crop._SpatialCrop, _invertible.Invertible):
+class SpatialCrop(_crop._SpatialCrop, _invertible.Invertible, _native.Lazy):
     """Crop to a fixed region, cut off at the image's edge. Give its centre and size, or its
     start and end, or slices. Axes that it does not cover stay whole. In Python's
     dictionary form, a string names a key that holds the coordinates.
@@ -5008,7 +4984,6 @@ class SpatialCrop(_crop._SpatialCrop, _invertible.Invertible):
     roi_start: Any
     roi_end: Any
     roi_slices: Any
-    lazy: Any
     def __init__(
         self,
         roi_center: Each[Float] | None = None,
@@ -5051,7 +5026,7 @@ class SpatialCropd(_crop._SpatialCropd, SpatialCrop):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class SpatialPad(_crop._Pad, _invertible.Invertible):
+class SpatialPad(_crop._Pad, _invertible.Invertible, _native.Lazy):
     """Pad each spatial axis up to `spatial_size`.
 
     Args:
@@ -5070,7 +5045,6 @@ class SpatialPad(_crop._Pad, _invertible.Invertible):
     spatial_size: Any
     method: Any
     mode: Any
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any
@@ -5444,7 +5418,7 @@ class Transposed(_native.Dictionary, _invertible.Invertible, Transpose):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class Zoom(_invertible.Invertible):
+class Zoom(_invertible.Invertible, _native.Lazy):
     """Resize an axis of n voxels to floor(n * zoom).
 
     Args:
@@ -5472,7 +5446,6 @@ class Zoom(_invertible.Invertible):
     align_corners: Any
     dtype: Any
     keep_size: bool
-    lazy: Any
     value: Any
     constant_values: Any
     end_values: Any

@@ -10,6 +10,8 @@ import voxaug.transforms as T
 from voxaug import _core
 from voxaug._attached import require_images_unmoved
 from voxaug._errors import Error, UnsupportedError
+from voxaug._settings import is_installed
+from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, converted
 from voxaug.transforms._classes import behaviour_of, native_class
 from voxaug.transforms._invertible import Inversion, Undoable, in_order
@@ -136,6 +138,11 @@ class _OnImagesAndBoxes(_OnBoxes):
 class _RandCropBoxByPosNegLabeld(_WithLabels):
     _main_keys = "image_keys"
     _shows_multi_sample = False
+
+    def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if arguments["whole_box"] and is_installed() and _monai.is_older_than("1.6"):
+            raise UnsupportedError("MONAI before 1.6 draws other centres for whole_box")
+        return super()._to_native(arguments)
 
 
 class BoxToMask(StandIn):

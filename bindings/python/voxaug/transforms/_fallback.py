@@ -225,7 +225,7 @@ def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(method)
     def either(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
-        # MONAI's dictionary forms draw little more than the gate there, and a subclass counts on it.
+        # There MONAI's dictionary forms draw little more than the gate, as a subclass expects.
         is_in_a_call = isinstance(self, _monai.MapTransform) and not is_ours(type(self).__call__)
         if name == "randomize" and is_in_a_call and (twin := self._own_twin()):
             self._hand_over(twin, "its __call__ uses randomize")
@@ -245,7 +245,7 @@ def _is_absurd(value: Any) -> bool:
 
 
 def _wants_pending_operations() -> bool:
-    """Only MONAI's steps leave those. Its chains expect them, and so does a program written for it."""
+    """Only MONAI's steps leave those. Its chains expect them, as do programs written for it."""
     caller = sys._getframe(2).f_globals.get("__name__", "")
     return caller == "monai.transforms.transform" or (is_installed() and "voxaug." not in caller)
 

@@ -6,6 +6,7 @@ Its datasets and loaders go by `isinstance`, so looking like its transforms woul
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +81,13 @@ else:
     def get_seed() -> int | None:
         """The seed of MONAI's `set_determinism`."""
         return None
+
+
+@cache
+def is_older_than(version: str) -> bool:
+    import monai
+
+    return not monai.utils.version_geq(monai.__version__, version)
 
 
 own_tracking: ContextVar[bool | None] = ContextVar("own_tracking", default=None)

@@ -37,7 +37,7 @@ def from_monai(name: str) -> Any:
 
 
 def namesake_of(kind: type) -> Any:
-    """That of the first public class of ours that `kind` is or derives from. None if it has none."""
+    """That of the first public class of ours that `kind` is or derives from. It may be None."""
     public = (base for base in kind.__mro__ if base.__module__ == "voxaug.transforms")
     return next((from_monai(base.__name__) for base in public), None)
 
@@ -118,9 +118,9 @@ def _warn_of_unused_overrides(kind: type) -> None:
         )
 
 
-def _accept_lazy(kind: type) -> None:
+def _accept_lazy(kind: Any) -> None:
     """MONAI's chains pass `lazy` to every step that can be lazy."""
-    call = vars(kind).get("__call__")
+    call: Any = vars(kind).get("__call__")
     parameters = signature(call).parameters.values() if isfunction(call) else None
     if parameters and not any(p.name == "lazy" or p.kind is p.VAR_KEYWORD for p in parameters):
 
@@ -164,7 +164,7 @@ def mirror_submodules(package: str) -> None:
             return vars(ours).get(attribute, vars(module)[attribute])
 
         twin = type(sys)(name, module.__doc__)
-        twin.__getattr__ = look_up
+        vars(twin)["__getattr__"] = look_up
         return twin
 
     for name in sorted(name for name in [*sys.modules] if name.startswith(prefix)):

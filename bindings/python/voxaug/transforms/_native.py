@@ -1,10 +1,12 @@
 """The Python side of a transform that is implemented in C++."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from inspect import signature
 from typing import Any, ClassVar
 
 from voxaug import _core
 from voxaug._errors import Error, MissingKeyError, WrongTypeError
+from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
 from voxaug.transforms._fallback import Edits, FallsBack
@@ -18,6 +20,9 @@ ARRAY_KEY = ""
 
 DRAWS_KEY = "_draws"
 """If a sample has it, each native random step that fires lists what it drew there."""
+
+_CHANGED_DEFAULTS = {"allow_smaller", "labels"}
+"""MONAI 1.5 changed these. A program that was written for MONAI gets those of its own version."""
 
 
 class Native(FallsBack):
@@ -62,6 +67,11 @@ class Native(FallsBack):
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise WrongTypeError(f"{type(self).__name__}: {error}") from None
+        for name in (
+            _CHANGED_DEFAULTS.intersection(bound.signature.parameters) if is_installed() else ()
+        ):
+            if namesake := namesake_of(type(self)):
+                bound.arguments.setdefault(name, signature(namesake).parameters[name].default)
         bound.apply_defaults()
         for name, value in bound.arguments.items():
             self.__dict__[name] = self._kept(name, self._accept(name, value))
@@ -182,7 +192,7 @@ class Native(FallsBack):
 class Lazy(_monai.LazyTransform):
     """A step that MONAI's chains can merge with its neighbours."""
 
-    lazy = False  # Hides MONAI's property, since an argument is a plain attribute.
+    lazy: Any = False  # Hides MONAI's property, since an argument is a plain attribute.
 
     @property
     def requires_current_data(self) -> bool:

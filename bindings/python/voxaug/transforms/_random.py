@@ -61,7 +61,8 @@ class Generators:
         return self.borrowed[number]
 
     def take_back(self, number: int) -> None:
-        _, key, position, has_spare, spare = self.borrowed.pop(number).get_state()
+        state: Any = self.borrowed.pop(number).get_state()
+        _, key, position, has_spare, spare = state
         self.draws.set_state(number, (key.tolist(), position, spare if has_spare else None))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Generators":

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from voxaug import _core
+from voxaug._settings import is_installed
+from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_clash
 from voxaug.transforms._namesakes import is_monais, is_ours
 from voxaug.transforms._native import Dictionary, Native
@@ -42,6 +44,9 @@ def as_part(step: Any) -> Part | None:
     if isinstance(step, Native):
         unchanged = is_ours(kind.__call__) and is_ours(getattr(kind, "randomize", Native))
         return Part(step._native, [step]) if unchanged and _is_whole(step) else None
+    is_choice = isinstance(step, _monai.OneOf | _monai.SomeOf | _monai.RandomOrder)
+    if is_choice and is_installed() and _monai.is_older_than("1.6"):
+        return None  # That MONAI calls it for each patch, and so draws for each.
     return step._as_part() if hasattr(kind, "_as_part") and is_ours(kind.__call__) else None
 
 

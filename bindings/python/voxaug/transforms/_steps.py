@@ -84,7 +84,7 @@ class Steps:
             )
 
     def _is_direct(self, number: int, data: Any) -> bool:
-        """Whether `apply_transform` would only call it, for patches that come from a native step."""
+        """Whether `apply_transform` would do no more than call it for each patch."""
         is_after_native = number > 0 and self.stages[number - 1] is not None
         is_plain = self._levels == 1 and self._lazy is False and not self._is_monais
         has_traits = isinstance(self._steps[number], _monai.CALLED_OTHERWISE)

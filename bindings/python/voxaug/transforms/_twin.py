@@ -55,7 +55,7 @@ class Twin:
         """Gives each attribute to the first random part that has one of its name."""
         for name, value in drawn.items():
             if owners := [
-                part for part in self._random_parts() if name in attributes_of(type(part))
+                part for part in self._random_parts() if name in attributes_of(part.__class__)
             ]:
                 setattr(owners[0], name, value)
 
@@ -102,7 +102,7 @@ def keep_nearest(result: Any, step: Any) -> None:
 
 
 @cache
-def attributes_of(kind: type) -> frozenset[str]:
+def attributes_of(kind: Any) -> frozenset[str]:
     """Those of the class, and those that its methods set."""
     methods = [one for base in kind.__mro__ for one in vars(base).values() if isfunction(one)]
     inner = [getattr(method, "__wrapped__", method) for method in methods]
@@ -118,7 +118,7 @@ def works(step: Any, keys: list[Any]) -> bool:
 
     for part in _parts_of(step):
         if isinstance(part, _monai.Randomizable):
-            part.R, part.prob = np.random.RandomState(0), 1.0
+            vars(part).update(R=np.random.RandomState(0), prob=1.0)
     spacing = torch.tensor([-0.7, 0.7, 0.7, 1])
     for shape in ((1, 8, 8, 8), (1, 8, 8)):
         image = MetaTensor(torch.arange(np.prod(shape)).reshape(shape) % 2.0, torch.diag(spacing))
