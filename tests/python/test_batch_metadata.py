@@ -2,9 +2,9 @@
 
 import copy
 import io
-import json
 import pickle
 import weakref
+from multiprocessing.reduction import ForkingPickler
 
 import monai
 import pytest
@@ -13,26 +13,17 @@ import torch
 import voxaug.transforms as T
 from parity import assert_same, moved, pair
 
-USES_OF_META = [
-    *(dict, len, list, bool, repr, copy.copy, copy.deepcopy, sorted),
-    lambda meta: {**meta},
-    lambda meta: {"first": 1} | meta,
-    lambda meta: (lambda **entries: entries)(**meta),
-    lambda meta: [*reversed(meta)],
-    lambda meta: ["affine" in meta, meta.get("space"), meta.pop("patch_index")],
-    lambda meta: pickle.loads(pickle.dumps(meta)),
-    lambda meta: json.dumps(meta, default=str),
-    lambda meta: meta.update(more=1) or meta,
-]
-USES_OF_HISTORY = [
-    *(list, tuple, len, copy.copy, copy.deepcopy),
-    lambda history: [[]] + history,  # noqa: RUF005
-    lambda history: history + history,
-    lambda history: history[1:],
-    lambda history: [*history] == history,
-    lambda history: pickle.loads(pickle.dumps(history)),
-    lambda history: history.append([]) or history,
-]
+USES = {
+    "as it is": lambda batch: batch,
+    "a view": lambda batch: batch.to(torch.float64),
+    "a clone": lambda batch: batch.clone(),
+    "a copy": copy.copy,
+    "a deep copy": copy.deepcopy,
+    "a pickle": lambda batch: pickle.loads(pickle.dumps(batch)),
+    "a queue's pickle": lambda batch: pickle.loads(ForkingPickler.dumps(batch.cpu())),
+    "a row": lambda batch: batch[1],
+    "another tensor": lambda batch: monai.data.MetaTensor(batch.as_tensor()).copy_meta_from(batch),
+}
 CHAIN = T.Compose([T.RandSpatialCropSamplesd("image", 3, 2), T.Flipd("image", 0)])
 
 
@@ -40,15 +31,24 @@ def batch_of(samples):
     return CHAIN.set_random_state(0).batch(samples)["image"]
 
 
-@pytest.mark.parametrize(
-    ("name", "use"),
-    [("meta", use) for use in USES_OF_META] + [("applied_operations", u) for u in USES_OF_HISTORY],
-)
-def test_any_first_use_finds_it_whole(name, use, device):
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_any_first_use_finds_it_whole(use, device):
     samples = [moved(pair((5, 6)), device)] * 2
-    read = getattr(batch_of(samples), name)
-    plain = dict(read.items()) if name == "meta" else [one for one in read]  # noqa: C416
-    assert_same(use(getattr(batch_of(samples), name)), use(plain))
+    read = batch_of(samples)
+    assert (len(read.meta["affine"]), len(read.applied_operations)) == (4, 4)
+    result = use(batch_of(samples))
+    assert (type(result.meta), type(result.applied_operations)) == (dict, list)
+    assert_same(result, use(read))
+
+
+def test_each_image_has_records_of_its_own(device):
+    sample = T.Flipd("image", 1)(moved(pair((5, 6)), device))
+    first, second = batch_of([sample]).applied_operations
+    for record in first:
+        record["extra_info"]["edited"] = True
+    assert not any(
+        "edited" in one["extra_info"] for one in second + sample["image"].applied_operations
+    )
 
 
 def test_it_is_that_of_the_inputs_at_the_call_and_does_not_keep_them(device):

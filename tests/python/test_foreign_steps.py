@@ -52,7 +52,7 @@ MIDDLES = {
 
 
 def launches(chain, cases, seeds):
-    lines = _core.batch_chain(chain._steps(0, None, False), cases, True, True, [], seeds, [], False)
+    lines = _core.batch_chain(chain._steps(0, None, False), cases, True, [], seeds, explain=True)
     return [int(count) for count in re.findall(r"launches: (\d+)", "\n".join(lines))]
 
 

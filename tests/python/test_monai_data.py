@@ -4,8 +4,8 @@ import gc
 import pickle
 import threading
 import time
-from collections import namedtuple
 from contextlib import nullcontext
+from dataclasses import dataclass
 
 import monai
 import monai.transforms as M
@@ -282,6 +282,75 @@ def test_the_metadata_of_a_batch_is_monais_and_it_can_be_inverted(workers, cases
     assert_same(*results, inexact=("image", "affine", "pixdim"), dtypes=False)
 
 
+def test_a_foreign_step_sees_the_draws_of_its_own_sample(cases, on):
+    def build(L, data):
+        turn = L.RandRotate90d("image", 0.5, 3, (0, 2))
+        note = lambda sample: sample | {"turns": turn._rand_k * turn._do_transform}
+        steps = [*prefix(L), L.CenterSpatialCropd(KEYS, 8), turn, note]
+        return data.DataLoader(data.CacheDataset(cases, steps, progress=False), batch_size=4)
+
+    same_batches(build)
+
+
+@each_count
+def test_a_helper_that_is_changed_between_epochs_takes_effect(workers, cases, on):
+    def change(loader, epoch):
+        if epoch == 0:
+            loader.cropper = loader.dataset.transform.transforms[5].cropper
+        else:
+            loader.cropper.spatial_size = 6
+
+    build = lambda L, data: data.DataLoader(cached(L, data, cases), workers, batch_size=2)
+    assert same_batches(build, between=change)[1]["image"].shape[2:] == (6, 6, 6)
+
+
+@each_count
+@pytest.mark.parametrize("way", ["no __init__", "__getitems__", "dataclass"])
+def test_a_subclass_with_ways_of_its_own_keeps_them(way, workers, cases):
+    def build(L, data):
+        class WithoutInit(data.Dataset):
+            def __init__(self): ...
+            def __len__(self):
+                return 3
+
+            def __getitem__(self, index):
+                return index
+
+        class Backwards(data.Dataset):
+            def __getitems__(self, indices):
+                return [self[-1 - index] for index in indices]
+
+        @dataclass
+        class Unhashable(data.Dataset):
+            data: list
+            transform: object
+
+        kind = {"__getitems__": Backwards, "dataclass": Unhashable}.get(way)
+        return data.DataLoader(kind(cases, chain(L)) if kind else WithoutInit(), workers)
+
+    same_batches(build, epochs=1)
+
+
+def test_values_that_only_torch_can_stack_are_carried(on):
+    weight = torch.ones(1, 2, 2, requires_grad=True)
+    case = pair((4, 5)) | {"k-space": torch.ones(1, 4, 5).cfloat(), "weight": weight}
+    [batch] = D.DataLoader(D.Dataset([case] * 2, T.RandFlipd("image")), batch_size=2)
+    assert batch["k-space"].dtype == torch.complex64
+    batch["weight"].sum().backward()
+    assert weight.grad.unique().tolist() == [2]
+
+
+def test_a_numpy_label_that_the_program_rewrites_is_searched_anew(on):
+    label = np.zeros((1, 9, 9), np.uint8)
+    case = {"image": np.arange(81.0).reshape(1, 9, 9), "label": label}
+    label[0, 1, 1] = 1
+    steps = [T.ToTensord(KEYS), T.RandCropByPosNegLabeld(KEYS, "label", 1, neg=0)]
+    loader = D.DataLoader(D.CacheDataset([case], steps, progress=False))
+    assert next(iter(loader))["image"].item() == 10
+    label[0, 1, 1], label[0, 8, 8] = 0, 1
+    assert next(iter(loader))["image"].item() == 80
+
+
 def scribble(sample):
     for key in KEYS:
         sample[key] += 1
@@ -336,7 +405,7 @@ def test_a_crop_does_not_search_its_label_again(cases, on, monkeypatch):
     next(iter(loader))
     table = _cases.cases_of(dataset, "cpu" if on == "cpu" else "cuda:0")
     for entry in table._entries.values():
-        entry.case["label_cached_fg"] = entry.case["label_cached_bg"] = np.array([0])
+        entry.case.sample["label_cached_fg"] = entry.case.sample["label_cached_bg"] = np.array([0])
     assert next(iter(loader))["image"].meta["crop_center"][0].tolist() == [4] * 14
 
 
@@ -393,7 +462,7 @@ def test_what_does_not_fit_the_gpu_stays_on_the_host(cases, monkeypatch):
         lambda L, data: data.DataLoader(cached(L, data, cases), 2, batch_size=3)
     )
     entries = _cases.cases_of(loader.dataset, "cuda:0")._entries.values()
-    assert [entry.case["image"].is_cuda for entry in entries] == [True] * 2 + [False] * 5
+    assert [entry.case.sample["image"].is_cuda for entry in entries] == [True] * 2 + [False] * 5
     assert batch["image"].is_cuda
 
 
@@ -415,74 +484,6 @@ def test_a_consumer_on_a_busy_stream_gets_whole_batches(kind, workers, share, ca
     monkeypatch.setattr(_settings, "drop_in_device", "cuda")
     with torch.cuda.stream(torch.cuda.Stream()):
         assert_values(epoch(), expected)
-
-
-Place = namedtuple("Place", "x name")
-
-
-def odd_samples():
-    return [
-        pair((3, 4))
-        | {
-            "number": k,
-            "real": k / 2,
-            "flag": k > 0,
-            "scalar": np.float32(k),
-            "text": f"case {k}",
-            "texts": ["a", f"{k}"],
-            "mixed": (k, "a", [1.5, 2]),
-            "place": Place(k, "b"),
-            "nested": {"array": np.arange(3) + k, "tensor": torch.tensor(k)},
-            "complex": torch.ones(2).cfloat(),
-        }
-        for k in range(3)
-    ]
-
-
-def types_in(value):
-    inner = value.values() if isinstance(value, dict) else value
-    return (
-        type(value),
-        [*map(types_in, inner)] if isinstance(value, dict | list | tuple) else None,
-    )
-
-
-@pytest.mark.parametrize("form", ["samples", "patches", "tuples", "no complex"])
-@pytest.mark.any_monai
-def test_collation_is_monais(form, tracking):
-    samples = odd_samples()
-    if form != "samples":
-        samples = [{key: one[key] for key in one if key != "complex"} for one in samples]
-    batch = {"patches": [samples, samples], "tuples": [(s["image"], 1) for s in samples]}
-    ours, theirs = (data.list_data_collate(batch.get(form, samples)) for _, data in SIDES)
-    assert_same(ours, theirs)
-    assert types_in(ours) == types_in(theirs)
-
-
-def test_collation_keeps_a_gradient():
-    weight = torch.ones(1, 2, requires_grad=True)
-    D.list_data_collate([{"pred": weight * 2}, {"pred": weight * 3}])["pred"].sum().backward()
-    assert weight.grad.tolist() == [[5, 5]]
-
-
-@pytest.mark.parametrize("detach", [True, False])
-@pytest.mark.parametrize(
-    ("more", "options"),
-    [
-        ({}, {}),
-        ({"epoch": 3, "loss": torch.tensor(0.5), "none": None, "empty": []}, {"fill_value": 0}),
-        ({"short": [1], "array": np.ones((3, 2))}, {"pad": False}),
-        ({"scores": MetaTensor(torch.ones(3)), "single": np.int8(1)}, {}),
-    ],
-)
-@pytest.mark.any_monai
-def test_decollation_is_monais(more, options, detach, tracking):
-    batch = monai.data.list_data_collate([T.Flipd("image", 0)(one) for one in odd_samples()]) | more
-    ours, theirs = (data.decollate_batch(batch, detach, **options) for _, data in SIDES)
-    assert_same(ours, theirs)
-    assert types_in(ours) == types_in(theirs)
-    for value in (None, 3, "a", [], {}, {"a": 1}, [torch.ones(2, 1), 1]):
-        assert_same(*(data.decollate_batch(value, detach) for _, data in SIDES))
 
 
 def test_other_names_are_monais():

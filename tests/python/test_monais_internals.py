@@ -86,9 +86,50 @@ def edited_helper(L):
     return step
 
 
+def replaced_method(L):
+    step = L.CropForeground()
+    step.compute_bounding_box = lambda img: (np.array([1, 1, 1]), np.array([4, 3, 5]))
+    return L.Lambdad(KEYS, step)
+
+
+def made_before_a_subclass(L):
+    class Preset(L.RandFlipd):
+        def __init__(self):
+            super().__init__(KEYS, 0.5, 0)
+
+    step = Preset()
+
+    class Always(Preset):
+        def randomize(self, data):
+            self._do_transform = True
+
+    return L.Compose([step, Always()])
+
+
+def edited_within_a_call(L):
+    shift = L.ShiftIntensity(0)
+
+    def choose(image):
+        shift.offset = float(image[0, 0, 0, 0])
+        return image
+
+    return L.Lambdad("image", L.Compose([choose, shift]))
+
+
 @pytest.mark.parametrize(
     "make",
-    [always_flips, own_box, own_slices, own_width, own_call, called_twice, edited_helper],
+    [
+        always_flips,
+        own_box,
+        own_slices,
+        own_width,
+        own_call,
+        called_twice,
+        edited_helper,
+        replaced_method,
+        made_before_a_subclass,
+        edited_within_a_call,
+    ],
 )
 @pytest.mark.any_monai
 def test_what_a_program_overrides_takes_effect(make, device):
@@ -198,6 +239,7 @@ def test_helpers_and_methods_of_monais_are_there():
     assert_same(*boxes)
     assert T.SpatialPad(9).compute_pad_width((7, 6)) == M.SpatialPad(9).compute_pad_width((7, 6))
     assert T.SpatialCrop.compute_slices((3, 3), (2, 2)) == M.Crop.compute_slices((3, 3), (2, 2))
+    assert isinstance(T.SpatialPadd(KEYS, 9), M.Padd)
     assert T.Flip.backend == M.Flip.backend
     with pytest.raises(AttributeError, match="'Flip' object has no attribute 'cropper'"):
         _ = T.Flip().cropper

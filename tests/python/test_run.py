@@ -177,3 +177,33 @@ def test_install_swaps_the_programs_names_and_leaves_monai_its_own():
     assert re.search(
         r"RandSpatialCropd: .*MONAI's own RandSpatialCropd takes over", processes.run(code)
     )
+
+
+def test_a_program_can_reach_into_monai_as_before():
+    code = """
+        if {installs}:
+            import voxaug; voxaug.install()
+        import pickle, torch, monai.transforms as mt
+        image = {{"a": torch.arange(64.0).reshape(1, 8, 8)}}
+
+        class Half(mt.Resized):
+            def __init__(self, size):
+                super().__init__("a", (size, size // 2))
+                self.spatial_size = size
+        print(Half(6)(image)["a"].shape)
+
+        chain = mt.Compose([mt.CropForegroundd("a", "a")])
+        print(chain(image)["a"].shape)
+        usual = mt.CropForeground.compute_bounding_box
+        halved = lambda self, img: [end // 2 for end in usual(self, img)]
+        mt.CropForeground.compute_bounding_box = halved
+        print(chain(image)["a"].shape)
+        chain.transforms = list(chain.transforms)
+        chain(image)
+        chain.transforms.append(mt.SpatialPadd("a", 5))
+        print(chain(image)["a"].shape)
+        kinds = mt.Padd, mt.SpatialPad, mt.SpatialPadd
+        print([isinstance(chain.transforms[1], kind) for kind in kinds])
+        print(not {installs} or pickle.loads(pickle.dumps(mt)) is mt)
+    """
+    assert processes.run(code.format(installs=True)) == processes.run(code.format(installs=False))

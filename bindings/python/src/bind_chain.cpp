@@ -10,6 +10,21 @@
 #include "voxaug/pipeline/files/document.h"
 
 namespace voxaug::python {
+namespace {
+
+py::object batch_chain(py::handle steps, const py::list& data, Tracking tracking,
+                       std::optional<std::vector<std::string>> listed,
+                       const std::vector<std::uint32_t>& seeds,
+                       const std::vector<std::pair<int, int>>& seats, bool pins, bool explain) {
+  ArrayBridge bridge(tracking.has_value());
+  ChainRun run(steps, bridge, options_for(tracking, explain));
+  run.pins = pins;
+  for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
+  py::object result = run.batch(data, std::move(listed), seeds);
+  return explain ? py::cast(run.explanation) : result;
+}
+
+}  // namespace
 
 void bind_chain(py::module_& module) {
   py::class_<Compose, Transform, std::shared_ptr<Compose>>(module, "Compose")
@@ -44,17 +59,10 @@ void bind_chain(py::module_& module) {
                options.leaves_unread = true;
                return ChainRun(steps, bridge, options).call(std::move(data));
              });
-  module.def("batch_chain", [](py::handle steps, const py::list& data, Tracking tracking,
-                               bool explain, std::optional<std::vector<std::string>> listed,
-                               const std::vector<std::uint32_t>& seeds,
-                               const std::vector<std::pair<int, int>>& seats, bool pins) {
-    ArrayBridge bridge(tracking.has_value());
-    ChainRun run(steps, bridge, options_for(tracking, explain));
-    run.pins = pins;
-    for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
-    py::object result = run.batch(data, std::move(listed), seeds);
-    return explain ? py::cast(run.explanation) : result;
-  });
+  using py::literals::operator""_a;
+  module.def("batch_chain", batch_chain, "steps"_a, "data"_a, "tracking"_a, "listed"_a,
+             "seeds"_a = py::tuple(), "seats"_a = py::tuple(), "pins"_a = false,
+             "explain"_a = false);
   py::class_<LaterChanges>(module, "LaterChanges").def("__call__", [](const LaterChanges& self) {
     return changes_of(self.all, self.rank);
   });

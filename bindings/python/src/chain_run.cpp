@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "bindings.h"
@@ -111,7 +112,8 @@ py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::
     for (std::size_t k = 0; k < count; ++k)
       sources.emplace_back(PyList_GET_ITEM(given, k * PyList_GET_SIZE(given) / count));
   }
-  return last_stage_->export_batch(std::move(batch), sources, options().tensor_wrapper.has_value(), *bridge_);
+  return last_stage_->export_batch(std::move(batch), sources, options().tensor_wrapper.has_value(),
+                                   *bridge_);
 }
 
 std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
@@ -207,7 +209,34 @@ void ChainRun::call_back(const PythonStep& step, Samples& samples) {
     explanation.push_back(to_string(steps_.attr("describe"_name)(step.number())));
 }
 
-void ChainRun::write_out(std::span<Samples> inputs) { leave(inputs, 0); }
+void ChainRun::write_out(std::span<Samples> inputs) {
+  // With MONAI, torch serves the GPU. Its allocations take longer than planning the patches.
+  if (collates_ && options().tensor_wrapper && !inputs.front().empty()) {
+    for (const auto& [key, item] : inputs.front().front()) allocate_together(inputs, key);
+  }
+  leave(inputs, 0);
+}
+
+void ChainRun::allocate_together(std::span<Samples> inputs, const std::string& key) {
+  std::vector<Plan*> plans;
+  for (Sample& sample : inputs | std::views::join) {
+    auto* image = std::get_if<Image>(sample.find(key));
+    if (image == nullptr || !image->plan.is_pending() || image->plan.is_unread()) return;
+    plans.push_back(&image->plan);
+  }
+  const auto kind = [](const Plan* plan) {
+    return std::tuple(plan->shape(), plan->dtype(), plan->device());
+  };
+  const auto [shape, dtype, device] = kind(plans.front());
+  const auto is_alike = [&](const Plan* plan) { return kind(plan) == kind(plans.front()); };
+  if (device.is_host() || shape.size() == kMaxRank || !std::ranges::all_of(plans, is_alike)) return;
+  acquire_gil();
+  if (!Torch::has_gpu()) return;
+  const int wave = last_wave();
+  for (auto plan = plans.begin();
+       const Tensor& target : allocate_alike(std::ssize(plans), shape, dtype, device))
+    (*plan++)->flush_into(*this, target, wave);
+}
 
 void ChainRun::leave(std::span<Samples> samples, std::size_t first) {
   const std::span inputs = std::span(inputs_).subspan(first, samples.size());

@@ -95,6 +95,8 @@ class ChainRun final : public Run {
 
   Tensor allocate_batch(const Dims& shape, DType dtype, Device device) override;
 
+  /// Gives the patches under `key` their memory in one piece, if they are alike and on a GPU.
+  void allocate_together(std::span<Samples> inputs, const std::string& key);
   /// Whether MONAI might succeed where a native step has raised `error`.
   bool may_fall_back(const Error& error);
   std::vector<Samples> plan(std::span<const std::uint32_t> seeds);

@@ -79,8 +79,7 @@ py::tuple changes_with(const Metadata& meta, int rank, const py::list& records) 
   const bool reshaped = origin == nullptr || origin->rank != rank;
   return py::make_tuple(
       origin_of(meta), has_new_affine(meta) ? to_ndarray(meta.affine) : py::none(), entries,
-      records, meta.continues_history,
-      reshaped ? py::object(py::int_(rank)) : py::none(),
+      records, meta.continues_history, reshaped ? py::object(py::int_(rank)) : py::none(),
       meta.described_as != nullptr ? py::object(py::make_tuple(origin_of(described))) : py::none());
 }
 

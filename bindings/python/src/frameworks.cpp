@@ -11,6 +11,15 @@ namespace {
 
 py::object cupy_helper(const char* name) { return from_package("voxaug._cupy", name); }
 
+Tensor fresh_tensor(py::handle tensor, const Dims& shape, DType dtype, Device device) {
+  dl::View view{};
+  if (!Torch::get().borrow(tensor, view))
+    view.data = PyLong_AsVoidPtr(tensor.attr("data_ptr")().ptr());
+  return kept_by(tensor, Framework::kTorch,
+                 {static_cast<std::byte*>(view.data) + view.byte_offset, dtype, shape,
+                  Tensor::contiguous_strides(shape), device});
+}
+
 Tensor allocate_with(Framework framework, const Dims& shape, DType dtype, Device device) {
   const py::gil_scoped_acquire gil;
   if (framework == Framework::kCupy) {
@@ -20,16 +29,19 @@ Tensor allocate_with(Framework framework, const Dims& shape, DType dtype, Device
     return kept_by(array, framework,
                    {data, dtype, shape, Tensor::contiguous_strides(shape), device});
   }
-  const Torch& torch = Torch::get();
-  const py::object tensor = torch.empty(shape, dtype, device);
-  dl::View view{};
-  if (!torch.borrow(tensor, view)) view.data = PyLong_AsVoidPtr(tensor.attr("data_ptr")().ptr());
-  return kept_by(tensor, framework,
-                 {static_cast<std::byte*>(view.data) + view.byte_offset, dtype, shape,
-                  Tensor::contiguous_strides(shape), device});
+  return fresh_tensor(Torch::get().empty(shape, dtype, device), shape, dtype, device);
 }
 
 }  // namespace
+
+std::vector<Tensor> allocate_alike(std::int64_t count, const Dims& shape, DType dtype,
+                                   Device device) {
+  std::vector<Tensor> all;
+  for (const py::handle row :
+       Torch::get().empty(shape.with(0, count), dtype, device).attr("unbind"_name)())
+    all.push_back(fresh_tensor(row, shape, dtype, device));
+  return all;
+}
 
 Tensor kept_by(py::handle object, std::optional<Framework> framework, const Tensor& whole) {
   std::shared_ptr<PyObject> owner(object.inc_ref().ptr(),

@@ -43,12 +43,13 @@ void read_metadata(py::handle object, py::handle meta, py::handle affine, Image&
     if (!value.is_null() && value.get_if<Value::List>() == nullptr)
       image.meta.channel_dim = detail::decoded<ChannelDim>(value);
   }
-  image.meta.origin = std::make_shared<Origin>(Origin{.object = share_object(object),
-                                                      .affine = image.meta.affine,
-                                                      .channel_dim = image.meta.channel_dim,
-                                                      .is_meta_tensor = image.meta.carrier.is_always_traced(),
- .has_4x4_affine = has_4x4_affine,
-                                                      .rank = image.plan.rank()});
+  image.meta.origin =
+      std::make_shared<Origin>(Origin{.object = share_object(object),
+                                      .affine = image.meta.affine,
+                                      .channel_dim = image.meta.channel_dim,
+                                      .is_meta_tensor = image.meta.carrier.is_always_traced(),
+                                      .has_4x4_affine = has_4x4_affine,
+                                      .rank = image.plan.rank()});
 }
 
 Image to_image(const Array& array) {
@@ -67,13 +68,13 @@ Image import_array(py::handle object, const Array& array, ArrayBridge& bridge) {
   if (array.framework != Framework::kTorch) return image;
   const Torch& torch = Torch::get();
   if (is_floating(array.tensor.dtype()) && torch.tracks_gradient(object)) {
-    constexpr std::string_view kMessage =
-        "an input requires a gradient, but none flows through voxaug's transforms; detach it to "
-        "say that you mean this";
     // A program that was written for MONAI expects one, so MONAI's step has to take over.
     if (from_package("voxaug._settings", "is_installed")().cast<bool>())
-      detail::fail(ErrorKind::kUnsupported, kMessage);
-    warn(kMessage);
+      detail::fail(ErrorKind::kUnsupported,
+                   "an input requires a gradient, which voxaug does not carry");
+    warn(
+        "an input requires a gradient, but none flows through voxaug's transforms; detach it to "
+        "say that you mean this");
   }
   if (torch.is_plain_tensor(object)) return image;
   const py::object state = py::getattr(object, "__dict__"_name, py::none());

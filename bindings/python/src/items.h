@@ -24,7 +24,7 @@ py::object history_beside(const Item& item, py::handle key, py::handle source);
 
 /// The Python object for `stacked`, with the metadata of each image in it.
 py::object export_stack(const Tensor& stacked, std::vector<Metadata> all, Framework framework,
- const ArrayBridge& bridge);
+                        const ArrayBridge& bridge);
 
 bool is_attached(py::handle object);
 

@@ -192,8 +192,8 @@ void Stage::export_listed(const Batch& batch, const std::vector<py::handle>& sou
   }
 }
 
-py::object Stage::export_batch(Batch batch, const std::vector<py::handle>& sources,
-                               bool as_tensor, const ArrayBridge& bridge) const {
+py::object Stage::export_batch(Batch batch, const std::vector<py::handle>& sources, bool as_tensor,
+                               const ArrayBridge& bridge) const {
   const Sample& first = batch.samples.front();
   if (!is_dictionary(sources.front()))
     return export_stacked(batch, std::string(kArrayKey), as_tensor, bridge);

@@ -31,8 +31,8 @@ class Stage {
   py::list export_samples(const Samples& samples, const py::list& sources,
                           const ArrayBridge& bridge) const;
   /// `sources` has the source of each sample of the batch.
-  py::object export_batch(Batch batch, const std::vector<py::handle>& sources,
-                          bool as_tensor, const ArrayBridge& bridge) const;
+  py::object export_batch(Batch batch, const std::vector<py::handle>& sources, bool as_tensor,
+                          const ArrayBridge& bridge) const;
 
  private:
   struct Input {

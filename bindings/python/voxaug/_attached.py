@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import IntEnum
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -106,21 +105,18 @@ class Points(Attached):
     _kind = _Kind.POINTS
 
 
-def has_attached(sample: Mapping[Any, Any]) -> bool:
-    return any(map(_is_attached, map(type, sample.values())))
-
-
-@lru_cache(maxsize=256)
-def _is_attached(kind: type) -> bool:
-    return issubclass(kind, Attached)
+def has_attached(*samples: dict[Any, Any]) -> bool:
+    kinds = {type(value) for sample in samples for value in sample.values()}
+    return any(issubclass(kind, Attached) for kind in kinds)
 
 
 def require_images_unmoved(data: Any, step: str) -> None:
     """Raise if a foreign step moved an image with attachments. Native steps check their own."""
     if isinstance(data, list):
-        for sample in data:
+        is_plain = set(map(type, data)) == {dict} and not has_attached(*data)
+        for sample in () if is_plain else data:
             require_images_unmoved(sample, step)
-    elif isinstance(data, Mapping) and has_attached(data):
+    elif isinstance(data, Mapping):
         for key, value in data.items():
             if isinstance(value, Attached) and (
                 change := value._foreign_change(data.get(value.image_key))

@@ -1,8 +1,8 @@
 """Stacks the values of a batch, by the rules of torch's default collation."""
 
-import operator
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from numbers import Number
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from voxaug import _core
 from voxaug._attached import Attached
-from voxaug._errors import Error, MissingKeyError
+from voxaug._errors import Error, MissingKeyError, UnsupportedError, WrongTypeError
 
 
 class PerSample(list[Any]):
@@ -35,15 +35,15 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, str | bytes):
         return values
     if isinstance(first, Number | np.generic | _core.VoxelIndex):
+        if as_tensor and type(first) is int and float in map(type, values):
+            values = list(map(np.float32, values))  # As torch has it.
         arrays = list(map(np.asarray, values))
         is_numeric = arrays[0].dtype.kind in "biuf"
         return (_core.collate if is_numeric else _core.stack)(arrays, as_tensor)
     if isinstance(first, Mapping):
         return {key: _core.collate(_column(values, key), as_tensor) for key in first}
     if hasattr(first, "__dlpack__"):
-        if _are_alike_on_a_gpu(values):
-            return sys.modules["torch"].stack(values)
-        return _core.stack(values, as_tensor)
+        return _stack(values, as_tensor)
     if isinstance(first, Sequence):
         if len(lengths := {len(value) for value in values}) > 1:
             raise Error(f"a batch cannot hold sequences of the lengths {sorted(lengths)}")
@@ -57,20 +57,31 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     return values
 
 
-def _are_alike_on_a_gpu(values: list[Any]) -> bool:
-    """Plain tensors, which torch stacks in less time than C++ takes to read them."""
-    first, torch = values[0], sys.modules.get("torch")
-    if not (torch and set(map(type, values)) == {torch.Tensor} and first.is_cuda):
-        return False
-    facts = operator.attrgetter("shape", "dtype", "device", "requires_grad")
-    return set(map(facts, values)) == {(first.shape, first.dtype, first.device, False)}
-
-
 def collate_under(key: Any, values: list[Any], as_tensor: bool) -> Any:
     try:
         return _core.collate(values, as_tensor)
     except Error as error:
         raise type(error)(f"key {key!r}: {error}") from None
+
+
+def _stack(arrays: list[Any], as_tensor: bool) -> Any:
+    torch, monai = sys.modules.get("torch"), sys.modules.get("monai.data")
+    if not (as_tensor and torch and monai):
+        return _core.stack(arrays, as_tensor)
+    kinds = set(map(type, arrays))
+    if kinds == {torch.Tensor} and arrays[0].is_cuda:
+        with suppress(RuntimeError):  # C++ then says what is wrong.
+            return torch.stack(arrays)  # That takes less time than C++ needs to read them.
+    # A gradient, a subclass and the rarer element types are beyond C++.
+    usual = {torch.Tensor, monai.MetaTensor} if monai.get_track_meta() else {torch.Tensor}
+    if not (torch.is_tensor(arrays[0]) and (kinds - usual or arrays[0].requires_grad)):
+        try:
+            return _core.stack(arrays, as_tensor)
+        except (WrongTypeError, UnsupportedError) as error:
+            with suppress(Exception):
+                return monai.list_data_collate(arrays)
+            raise error
+    return monai.list_data_collate(arrays)
 
 
 def collate_samples(samples: list[Any], listed: list[str], as_tensor: bool) -> Any:

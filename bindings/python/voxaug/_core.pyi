@@ -118,11 +118,11 @@ def batch_chain(
     steps: Any,
     data: list[Any],
     tracking: bool | None,
-    explain: bool,
     listed: list[str] | None,
-    seeds: Sequence[int],
-    seats: Sequence[tuple[int, int]],
-    pins: bool,
+    seeds: Sequence[int] = (),
+    seats: Sequence[tuple[int, int]] = (),
+    pins: bool = False,
+    explain: bool = False,
 ) -> Any: ...
 def stack(arrays: list[Any], as_tensor: bool) -> Any: ...
 

@@ -24,7 +24,7 @@ def register_with_torch() -> None:
         return list(batch)
 
     if hasattr(torch.serialization, "add_safe_globals"):  # From torch 2.4 on.
-        torch.serialization.add_safe_globals([_core.VoxelIndex, Boxes, Points, list])
+        torch.serialization.add_safe_globals([_core.VoxelIndex, Boxes, Points])
     default_collate_fn_map[_core.VoxelIndex] = collate
     default_collate_fn_map[Boxes] = default_collate_fn_map[Points] = keep_apart
 

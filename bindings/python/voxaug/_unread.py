@@ -1,62 +1,60 @@
-"""A dictionary and a list whose contents are made when they are first used.
+"""Lets a MetaTensor make its metadata and its history when they are first used.
 
-Most training loops never read the metadata of a batch, which takes longer than its voxels.
+Most training loops never read those of a batch, which take longer to make than its voxels.
 """
 
-from collections import OrderedDict
+import copy
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-_UNREAD = "voxaug: not read yet"
-"""What code in C would find, if it went past the methods."""
-_NEEDS_NO_CONTENTS = {"__class_getitem__", "__getattribute__", "__init__", "__new__", "fromkeys"}
+_ATTRIBUTES = ("_meta", "_applied_operations")
 
 
-class _Dict(dict[Any, Any]):
-    __slots__ = ("_make",)
+class Unread:
+    """Stands in a tensor's `__dict__` for a dictionary or a list. Views of the tensor share it."""
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        """As a type that needs no voxaug, and that `torch.load` takes for weights."""
-        return OrderedDict, (), None, None, iter(self.items())
+    __slots__ = ("_made", "_make")
 
-
-class _List(list[Any]):
-    __slots__ = ("_make",)
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return list, ([*self],)
-
-
-def _unread(kind: Any) -> Any:
-    """A subclass of `kind`, whose every method first turns the object into a full `kind`."""
-    plain = kind.__base__
-
-    def __init__(self: Any, make: Callable[[], Any]) -> None:
-        plain.__init__(self, {_UNREAD: None})
+    def __init__(self, make: Callable[[], Any]) -> None:
         self._make = make
+        self._made: list[Any] = []
 
-    def read(one: Any) -> None:
-        if make := one._make:
-            contents = make()
-            if one._make:  # Or another thread has been quicker.
-                plain.clear(one)
-                plain.__init__(one, contents)
-                one.__class__, one._make = kind, None
+    def read(self) -> Any:
+        if not self._made:
+            self._made.append(self._make())
+        return self._made[0]
 
-    def after_reading(name: str) -> Callable[..., Any]:
-        def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            for one in (self, *(one for one in args if type(one) is unread)):
-                read(one)
-            return getattr(self, name)(*args, **kwargs) if name in vars(plain) else NotImplemented
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return copy.deepcopy(self.read(), memo)
 
-        return method
-
-    names = {name for name, value in vars(plain).items() if callable(value)} - _NEEDS_NO_CONTENTS
-    methods = {name: after_reading(name) for name in (*names, "__radd__")}
-    unread = type(
-        f"Unread{kind.__name__}", (kind,), {"__slots__": (), "__init__": __init__, **methods}
-    )
-    return unread
+    def __reduce__(self) -> Any:
+        return type(self.read()), (self.read(),)
 
 
-UnreadDict, UnreadList = _unread(_Dict), _unread(_List)
+@cache
+def allow_unread(meta_tensor: Any) -> None:
+    """Gives MONAI's class properties for the two attributes. Other tensors behave as before."""
+
+    def attribute(name: str) -> property:
+        def get(tensor: Any) -> Any:
+            if name not in (state := tensor.__dict__):
+                raise AttributeError(name)
+            if type(value := state[name]) is Unread:
+                value = state[name] = value.read()
+            return value
+
+        def set(tensor: Any, value: Any) -> None:
+            tensor.__dict__[name] = value
+
+        return property(get, set)
+
+    def __getstate__(tensor: Any) -> dict[str, Any]:
+        """So that a saved batch holds only what `torch.load` takes for weights."""
+        return {
+            key: one.read() if type(one) is Unread else one for key, one in vars(tensor).items()
+        }
+
+    for name in _ATTRIBUTES:
+        setattr(meta_tensor, name, attribute(name))
+    meta_tensor.__getstate__ = __getstate__

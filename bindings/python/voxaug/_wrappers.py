@@ -1,7 +1,7 @@
 """Puts the arrays that the native module returns into an Image or a MetaTensor."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from voxaug import _core
 from voxaug._errors import Error
 from voxaug._image import Image, as_4x4
-from voxaug._unread import UnreadDict, UnreadList
+from voxaug._unread import Unread, allow_unread
 
 __all__ = ["Image", "Kept", "image", "meta_tensor", "meta_tensor_batch", "unread_batch"]
 
@@ -65,10 +65,10 @@ def meta_tensor_batch(tensor: Any, groups: _Groups, columns: dict[str, Any]) -> 
         columns: the entries in which those differ, collated. Either it has "affine", or each group
             is one image.
     """
-    meta, histories = _collated(groups, columns)
+    meta = _collated_meta(groups, columns)
     if not isinstance(tensor, _framework()[0].Tensor):  # It is on a GPU, and torch has no CUDA.
         return Image(tensor, [as_4x4(affine) for affine in meta["affine"].numpy()])
-    batch = _wrap(tensor, Changes(*groups[0][0]), meta, histories)
+    batch = _wrap(tensor, Changes(*groups[0][0]), meta, _histories(groups))
     batch._is_batch = True
     return batch
 
@@ -78,18 +78,13 @@ def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]
     torch, _, meta_tensor_type = _framework()
     if not isinstance(tensor, torch.Tensor):
         return meta_tensor_batch(tensor, *read())
-    both: list[Any] = []
-
-    def part(number: int) -> Any:
-        if not both:
-            both.extend(_collated(*read()))
-        return both[number]
-
+    allow_unread(meta_tensor_type)
+    parts = Unread(read)
     batch = tensor.as_subclass(meta_tensor_type)
     batch.__dict__.update(
         first.__dict__,
-        _meta=UnreadDict(partial(part, 0)),
-        _applied_operations=UnreadList(partial(part, 1)),
+        _meta=Unread(lambda: _collated_meta(*parts.read())),
+        _applied_operations=Unread(lambda: _histories(parts.read()[0])),
         _pending_operations=[],
         _is_batch=True,
     )
@@ -97,7 +92,7 @@ def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]
 
 
 class Kept:
-    """What `_collated` needs of a MetaTensor, as it is now."""
+    """What a batch needs of a MetaTensor, as it is now."""
 
     __slots__ = ("applied_operations", "meta")
 
@@ -105,10 +100,9 @@ class Kept:
         self.meta, self.applied_operations = {**tensor.meta}, [*tensor.applied_operations]
 
 
-def _collated(groups: _Groups, columns: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-    changes = [Changes(*fields) for fields, _ in groups]
+def _collated_meta(groups: _Groups, columns: dict[str, Any]) -> dict[str, Any]:
     rows = [number for number, (_, records) in enumerate(groups) for _ in records]
-    metas = [_updated_meta(member) for member in changes]
+    metas = [_updated_meta(Changes(*fields)) for fields, _ in groups]
     for meta in metas:
         meta["affine"] = np.asarray(meta["affine"])
     common = set(metas[0]).intersection(*metas)
@@ -121,12 +115,25 @@ def _collated(groups: _Groups, columns: dict[str, Any]) -> tuple[dict[str, Any],
         collated["affine"] = _framework()[0].from_numpy(affines)
         if "pixdim" in common and isinstance(metas[0]["pixdim"], np.ndarray):
             collated["pixdim"].numpy()[:, 1:4] = np.hypot.reduce(affines[:, :3, :3], axis=1)
-    histories = [
-        (earlier + own if earlier else own) or "none"
-        for earlier, (_, records) in zip(map(_history, changes), groups, strict=True)
+    return collated
+
+
+def _histories(groups: _Groups) -> list[Any]:
+    """Each image has records of its own, so that an edit of one reaches no other, nor a cache."""
+    return [
+        copied(_history(Changes(*fields)) + own) or "none"
+        for fields, records in groups
         for own in records
     ]
-    return collated, histories
+
+
+def copied(records: Any) -> Any:
+    """With dictionaries and lists of its own."""
+    if type(records) is dict:
+        return {
+            key: copied(one) if type(one) in (dict, list) else one for key, one in records.items()
+        }
+    return list(map(copied, records)) if type(records) is list else records
 
 
 def _repeated(values: list[Any], rows: list[int]) -> Any:

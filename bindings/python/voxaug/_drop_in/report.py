@@ -36,7 +36,9 @@ def _lines(entries: list[_usage.Entry], seconds: float) -> Iterator[str]:
 
     yield "\nvoxaug run:"
     foreign = sorted(section("foreign"), key=lambda entry: -entry.seconds)
-    native = sorted({one.name for one in section("native")} - {one.name for one in foreign})
+    # A step of a stage counts unless it has fallen back, as it may have for every input.
+    planned = {one.name for one in section("native")} - {one.name for one in foreign}
+    native = sorted(planned | {one.name for one in section("called")})
     yield _line("Native", ", ".join(native) or "no step")
     for _, name, reason, spent, calls in foreign:
         yield _line("Foreign", f"{name}, {spent:.2f} s in {calls} call(s): {reason}")
@@ -44,7 +46,7 @@ def _lines(entries: list[_usage.Entry], seconds: float) -> Iterator[str]:
         yield _line("Loader", entry.name)
     spent_on = {entry.name: entry.seconds for entry in section("time")}
     parts = [f"{name} {spent_on[name]:.2f} s" for name in _TIMES if name in spent_on]
-    yield _line("Time", ", ".join([*parts, f"the whole program {seconds:.1f} s"]))
+    yield _line("Time", ", ".join([*parts, f"in {seconds:.1f} s since MONAI was imported"]))
 
 
 def _line(title: str, text: str) -> str:

@@ -5,6 +5,7 @@ Their contents stay as they are, so MONAI's own code goes on with its own classe
 
 import dis
 import sys
+from functools import cache
 from importlib import import_module
 from types import FrameType, ModuleType
 from typing import Any
@@ -28,33 +29,39 @@ def swap_names() -> None:
 
 
 class _Swapped(ModuleType):
+    def __reduce__(self) -> Any:
+        """cloudpickle takes along the modules that a function uses."""
+        return import_module, (self.__name__,)
+
     def __getattribute__(self, name: str) -> Any:
         value = super().__getattribute__(name)
-        home = getattr(value, "__module__", None) if callable(value) else None
-        if not (package := _stand_in_package(home or "")):
+        if not callable(value) or (frame := sys._getframe().f_back) is None:
             return value
-        if not _means_ours(sys._getframe(1), is_home=home == self.__name__):
+        if _keeps_monais(caller := str(frame.f_globals.get("__name__"))):
+            return value
+        home = str(getattr(value, "__module__", None))
+        # pickle looks a class up in the module that defines it, and has to find that very class.
+        is_named = home != self.__name__ or _is_within(caller, *_LOOKING_UP_TARGETS)
+        if not (package := _stand_in_package(home)) or not (
+            is_named or _instruction_of(frame) in _NAMING
+        ):
             return value
         ours = import_module(package)
         return getattr(ours, value.__name__) if value.__name__ in ours.NATIVE else value
 
 
-def _is_within(module: str, package: str) -> bool:
-    return f"{module}.".startswith(f"{package}.")
+def _is_within(module: str, *packages: str) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
+@cache
+def _keeps_monais(caller: str) -> bool:
+    return _is_within(caller, "monai", "voxaug") and not _is_within(caller, *_LOOKING_UP_TARGETS)
+
+
+@cache
 def _stand_in_package(module: str) -> str | None:
     return next((ours for own, ours in _PACKAGES.items() if _is_within(module, own)), None)
-
-
-def _means_ours(frame: FrameType, *, is_home: bool) -> bool:
-    """pickle looks a class up in the module that defines it, and has to find that very class."""
-    caller = str(frame.f_globals.get("__name__"))
-    if any(_is_within(caller, package) for package in _LOOKING_UP_TARGETS):
-        return True
-    if _is_within(caller, "monai") or _is_within(caller, "voxaug"):
-        return False
-    return not is_home or _instruction_of(frame) in _NAMING
 
 
 def _instruction_of(frame: FrameType) -> str:

@@ -147,8 +147,10 @@ def take_indexing(rest: list[Any]) -> list[Any]:
 
     The crop in `rest` is then replaced by one that takes those indices.
     """
-    crop = rest[0] if rest else None
+    crop: Any = rest[0] if rest else None
     if type(crop) not in (T.RandCropByPosNegLabeld, T.RandCropByLabelClassesd) or not as_part(crop):
+        return []
+    if crop._twin and crop._twin.is_watched:  # The program may change it through a helper.
         return []
     given: dict[str, Any] = vars(crop)
     label = given["label_key"]

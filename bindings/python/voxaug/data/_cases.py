@@ -4,12 +4,14 @@ import weakref
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import monai.data
 import numpy as np
 import torch
+from monai.data import CacheDataset, Dataset, MetaTensor, PersistentDataset
 
 import voxaug.transforms as T
+from voxaug._attached import has_attached
 from voxaug._errors import Error
+from voxaug._loader.arrays import memory_of
 from voxaug._loader.memory import bytes_in
 from voxaug._loader.split import take_indexing
 from voxaug.transforms import _monai
@@ -21,26 +23,35 @@ _INDEX_BYTES = 1 << 30
 """For the indices of the cases in one `PersistentDataset`."""
 _METHODS = (
     "__getitem__",
+    "__getitems__",
     "_transform",
     "_cachecheck",
     "_pre_transform",
     "_post_transform",
     "_load_cache_item",
 )
-_KINDS = (monai.data.CacheDataset, monai.data.PersistentDataset, monai.data.Dataset)
+_KINDS = (CacheDataset, PersistentDataset, Dataset)
+
+
+def gets_items_as(kind: type, dataset: Any) -> bool:
+    """Whether it is a `kind`, and none of the methods that make an item is the program's own."""
+    pairs = ((getattr(type(dataset), name, None), getattr(kind, name, None)) for name in _METHODS)
+    return (
+        isinstance(dataset, kind)
+        and all(own is theirs or is_ours(own) for own, theirs in pairs)
+        and vars(dataset).keys().isdisjoint(_METHODS)
+    )
 
 
 def is_plain(dataset: Any) -> bool:
     """Whether its items are those of a list after a chain of ours, cached or not."""
     kind = next((kind for kind in _KINDS if isinstance(dataset, kind)), None)
-    if kind is None or not isinstance(dataset.data, list | tuple | np.ndarray):
-        return False
-    own = [getattr(type(dataset), name, None) for name in _METHODS]
-    theirs = [getattr(kind, name, None) for name in _METHODS]
     return (
-        all(a is b or (b and is_ours(a)) for a, b in zip(own, theirs, strict=True))
+        kind is not None
+        and gets_items_as(kind, dataset)
+        and isinstance(vars(dataset).get("data"), list | tuple | np.ndarray)
         and type(getattr(dataset, "_cache", [])) is list
-        and T.Compose in type(dataset.transform).__mro__
+        and T.Compose in type(getattr(dataset, "transform", None)).__mro__
         and is_ours(type(dataset.transform).__call__)
     )
 
@@ -72,23 +83,37 @@ def _is_drawn_anew(step: Any) -> bool:
     return isinstance(step, _monai.RandomizableTrait) or not isinstance(step, _monai.Transform)
 
 
-def volume_keys(case: Any) -> tuple[Any, ...]:
+class Case(NamedTuple):
+    sample: Any
+    volume_keys: tuple[Any, ...]
     """Those of the arrays that have channels and two or more axes."""
-    with torch._C.DisableTorchFunctionSubclass():
-        return tuple(key for key, value in case.items() if _is_volume(value))
+    is_stackable: bool
+    """Whether a batch holds no part of it as it is, as it does attached boxes."""
+
+    @classmethod
+    def of(cls, sample: Any) -> "Case":
+        if type(sample) is not dict:
+            return cls(sample, (), False)
+        with torch._C.DisableTorchFunctionSubclass():
+            keys = tuple(key for key, value in sample.items() if _is_volume(value))
+        return cls(sample, keys, not has_attached(sample))
 
 
 def _is_volume(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim > 2 and value.dtype.kind in "biuf"
-    return isinstance(value, torch.Tensor) and value.ndim > 2 and not value.is_complex()
+    """Of a kind that C++ gives back as it is."""
+    if type(value) is np.ndarray:
+        is_usual = value.dtype.isnative and value.dtype.kind in "biuf" and value.itemsize <= 8
+    else:
+        is_usual = type(value) in (torch.Tensor, MetaTensor) and value.layout is torch.strided
+        is_usual = is_usual and not (value.is_complex() or value.requires_grad)
+    return is_usual and 2 < value.ndim < 8
 
 
 class _Entry(NamedTuple):
     sources: list[Any]
     """The dataset's item and its values, so that no other object gets their ids."""
     edition: list[Any]
-    case: Any
+    case: Case
     gpu_bytes: int
 
 
@@ -98,6 +123,8 @@ class Cases:
     def __init__(self, device: str) -> None:
         self._device = device
         self._edition = ""
+        self._given: set[int] = set()
+        """Where the NumPy arrays in the dataset's own list lie. A change of those leaves no trace."""
         self._forget()
 
     @property
@@ -109,6 +136,13 @@ class Cases:
         items = [item for item in getattr(dataset, "_cache", ()) if item is not None]
         for gone in self._entries.keys() - set(map(id, items)):
             self.gpu_bytes -= self._entries.pop(gone).gpu_bytes
+        given = (
+            one
+            for item in (dataset.data if hasattr(dataset, "_cache") else ())
+            if type(item) is dict
+            for one in item.values()
+        )
+        self._given = {one.ctypes.data for one in given if isinstance(one, np.ndarray)}
         rest = self.rest_of(dataset)
         for item in items:
             self._prepared(item, rest)
@@ -125,11 +159,11 @@ class Cases:
         self._indices: dict[Any, dict[Any, Any]] = {}
         self._index_bytes = self.gpu_bytes = 0
 
-    def get(self, dataset: Any, index: int, rest: Rest) -> Any:
+    def get(self, dataset: Any, index: int, rest: Rest) -> Case | None:
         """The case after the cached steps. None if the dataset does not cache it."""
-        if isinstance(dataset, monai.data.PersistentDataset):
-            return self._stored(dataset, dataset.data[index], rest)
-        if not isinstance(dataset, monai.data.CacheDataset):
+        if isinstance(dataset, PersistentDataset):
+            return Case.of(self._stored(dataset, dataset.data[index], rest))
+        if not isinstance(dataset, CacheDataset):
             return None
         if dataset.hash_as_key:
             key = dataset.hash_func(dataset.data[index])
@@ -142,23 +176,25 @@ class Cases:
             dataset._cache[index] = dataset._load_cache_item(index)
         return self._prepared(dataset._cache[index], rest)
 
-    def _prepared(self, item: Any, rest: Rest) -> Any:
+    def _prepared(self, item: Any, rest: Rest) -> Case:
         if type(item) is not dict or not rest.steps:
-            return item
+            return Case.of(item)
         entry, edition = self._entries.get(id(item)), _edition_of(item)
         if entry is None or entry.edition != edition:
+            if self._given and any(address in self._given for address, _ in memory_of(item)):
+                return Case.of(item)
             self.gpu_bytes -= entry.gpu_bytes if entry else 0
             case, gpu_bytes = self._uploaded(item)
             case |= _indices_of(case, rest.indexing)
             _wait_for(case)
             entry = self._entries[id(item)] = _Entry(
-                [item, *item.values()], edition, case, gpu_bytes
+                [item, *item.values()], edition, Case.of(case), gpu_bytes
             )
             self.gpu_bytes += gpu_bytes
         return entry.case
 
     def _uploaded(self, item: dict[Any, Any]) -> tuple[dict[Any, Any], int]:
-        keys = volume_keys(item) if self._device != "cpu" else ()
+        keys = Case.of(item).volume_keys if self._device != "cpu" else ()
         size = sum(item[key].nbytes for key in keys if not getattr(item[key], "is_cuda", False))
         if size:
             taken = sum(
@@ -189,15 +225,18 @@ class Cases:
         return case | indices
 
 
-_tables: "weakref.WeakKeyDictionary[Any, dict[str, Cases]]" = weakref.WeakKeyDictionary()
+_tables: dict[int, dict[str, Cases]] = {}
+"""By the id of their dataset, which may have no hash."""
 
 
 def cases_of(dataset: Any, device: str = "cpu") -> Cases:
     """A dataset has them for the host, and for one GPU."""
-    tables = _tables.setdefault(dataset, {})
+    if id(dataset) not in _tables:
+        weakref.finalize(dataset, _tables.pop, id(dataset), None)
+    tables = _tables.get(id(dataset), {})
     if device not in tables:
         kept = {name: table for name, table in tables.items() if "cpu" in (name, device)}
-        tables = _tables[dataset] = kept | {device: Cases(device)}
+        tables = _tables[id(dataset)] = kept | {device: Cases(device)}
     return tables[device]
 
 

@@ -10,27 +10,14 @@ import torch
 from monai.data import MetaTensor
 
 from voxaug._collate import collate_samples
-from voxaug._errors import Error
 from voxaug._torch import worker_info
 
 
 def list_data_collate(batch: Sequence[Any]) -> Any:
     """Stack samples, or lists of patches, into one batch. Metadata is collated by column."""
-    # torch stacks in a worker straight into shared memory, and carries gradients.
-    if worker_info() is None and not _needs_torch(batch):
-        try:
-            return collate_samples(list(batch), [], True)
-        except Error:
-            pass
-    return monai.data.list_data_collate(batch)
-
-
-def _needs_torch(value: Any) -> bool:
-    if isinstance(value, torch.Tensor):
-        kinds = (torch.Tensor, MetaTensor) if monai.data.get_track_meta() else (torch.Tensor,)
-        return type(value) not in kinds or bool(value.requires_grad)
-    inner = value.values() if isinstance(value, Mapping) else value
-    return isinstance(value, Mapping | list | tuple) and any(map(_needs_torch, inner))
+    if worker_info() is not None:  # There torch stacks straight into shared memory.
+        return monai.data.list_data_collate(batch)
+    return collate_samples(list(batch), [], True)
 
 
 def decollate_batch(
@@ -59,14 +46,15 @@ def decollate_batch(
         count = max((len(one) for one in columns if _has_rows(one)), default=0)
         if count == 0:
             return dict(zip(value, columns, strict=True)) if is_mapping else columns
-        if pad:
-            full = (
-                c if _has_rows(c) else [copy.deepcopy(c) for _ in range(count)] for c in columns
-            )
-        rows = zip_longest(*full, fillvalue=fill_value) if pad else zip(*columns, strict=False)
+        rows = _filled_rows(columns, count, fill_value) if pad else zip(*columns, strict=False)
         return [dict(zip(value, row, strict=True)) if is_mapping else list(row) for row in rows]
 
     return split(batch)
+
+
+def _filled_rows(columns: list[Any], count: int, fill_value: Any) -> Iterable[tuple[Any, ...]]:
+    full = (one if _has_rows(one) else map(copy.deepcopy, [one] * count) for one in columns)
+    return zip_longest(*full, fillvalue=fill_value)
 
 
 def _is_numpy_number(value: Any) -> bool:

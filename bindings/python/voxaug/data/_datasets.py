@@ -9,12 +9,12 @@ import monai.data
 import voxaug.transforms as T
 from voxaug import _usage
 from voxaug._settings import is_installed
-from voxaug.data._cases import cases_of, is_plain
+from voxaug.data._cases import Rest, cases_of, is_plain
 from voxaug.data._reader import Reader
 from voxaug.transforms import _monai
 
 
-class StandingIn(ABCMeta):
+class MeansMonais(ABCMeta):
     """To a program written for MONAI, its own `DecathlonDataset` is a `CacheDataset` too."""
 
     def __subclasscheck__(cls, other: type) -> bool:
@@ -27,7 +27,7 @@ class StandingIn(ABCMeta):
         return cls.__subclasscheck__(type(value))
 
 
-class Dataset(monai.data.Dataset, metaclass=StandingIn):
+class Dataset(monai.data.Dataset, metaclass=MeansMonais):
     """Gives `transform(data[index])`. A single step, or a list of them, becomes a `Compose`."""
 
     def __init__(self, data: Sequence[Any], transform: Any = None) -> None:
@@ -48,7 +48,8 @@ class CacheDataset(monai.data.CacheDataset, Dataset):
                 cases_of(self).prepare_all(self)
 
     def _transform(self, index: int) -> Any:
-        return Reader(self).item(index) if is_plain(self) else super()._transform(index)
+        has_work = is_plain(self) and Rest.of(self.transform).steps
+        return Reader(self).item(index) if has_work else super()._transform(index)
 
 
 class SmartCacheDataset(monai.data.SmartCacheDataset, CacheDataset):

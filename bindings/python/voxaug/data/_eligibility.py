@@ -70,11 +70,13 @@ def _is_foreign(step: Any) -> bool:
         return not (is_ours(kind.__call__) and isinstance(step, T.Compose)) or step._needs_monai()
     if is_monais(kind):
         return kind.__name__.removesuffix("d") not in _TRIVIAL
-    return why_foreign(step) is not None or isinstance(step, T.SaveImage | T.Invert | T.Invertd)
+    return why_foreign(step) is not None or isinstance(
+        step, T.SaveImage | T.SaveImaged | T.Invert | T.Invertd
+    )
 
 
 def _is_loader(step: Any) -> bool:
-    return isinstance(step, T.LoadImage)
+    return isinstance(step, T.LoadImage | T.LoadImaged)
 
 
 def _reads_natively(step: Any, leaf: Any) -> bool:

@@ -11,14 +11,14 @@ import monai.data
 import torch
 
 from voxaug import _ranks, _settings, _usage
-from voxaug.data._datasets import StandingIn
+from voxaug.data._datasets import MeansMonais
 from voxaug.data._eligibility import foreign_code_in, is_all_cached, why_not_engine
 from voxaug.data._epochs import InProcesses, InTurn, ItemByItem, OnCallersThread, OnThreads, waiting
 from voxaug.data._reader import Reader
 from voxaug.transforms._random import Seeded
 
 
-class DataLoader(monai.data.DataLoader, metaclass=StandingIn):
+class DataLoader(monai.data.DataLoader, metaclass=MeansMonais):
     """Gives the batches that MONAI's gives for the same seed and the same `num_workers`.
 
     Each batch is planned whole, and written straight into its tensors. The workers are threads,

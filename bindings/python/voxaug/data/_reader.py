@@ -5,33 +5,24 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import monai.data
 import torch
 from torch.utils.data import ConcatDataset, Subset
 
 import voxaug.transforms as T
 from voxaug import _core
-from voxaug._attached import has_attached
 from voxaug._loader.arrival import Arrival
-from voxaug.data._cases import Cases, Rest, cases_of, volume_keys
+from voxaug.data._cases import Case, Cases, Rest, cases_of, gets_items_as
 from voxaug.transforms import _monai
 from voxaug.transforms._choice import Choice
 from voxaug.transforms._copies import for_worker
 from voxaug.transforms._steps import Steps
 
 
-def _is_a(kind: type, dataset: Any) -> bool:
-    methods = ("__getitem__", "__getitems__")
-    return isinstance(dataset, kind) and all(
-        getattr(type(dataset), name, None) is getattr(kind, name, None) for name in methods
-    )
-
-
 def leaves_of(dataset: Any) -> Iterator[Any]:
     """The datasets within torch's subsets and concatenations."""
-    if _is_a(Subset, dataset):
+    if gets_items_as(Subset, dataset):
         yield from leaves_of(dataset.dataset)
-    elif _is_a(ConcatDataset, dataset):
+    elif gets_items_as(ConcatDataset, dataset):
         for inner in dataset.datasets:
             yield from leaves_of(inner)
     else:
@@ -73,13 +64,15 @@ class Reader:
         memo: dict[int, Any] = {}
 
         def copied(value: Any) -> Any:
+            if type(value) in (list, tuple):
+                return type(value)(map(copied, value))
             if isinstance(value, torch.utils.data.Dataset) and id(value) not in memo:
                 memo[id(value)] = twin = copy.copy(value)
-                vars(twin).update({name: copied(one) for name, one in vars(value).items()})
-                if isinstance(value, ConcatDataset):
-                    twin.datasets = [*map(copied, value.datasets)]
-                if isinstance(value, monai.data.SmartCacheDataset):
-                    twin._cache = [*value._cache]
+                # What a worker adds to a runtime cache is of use to the others.
+                shared = ["_cache"] if getattr(value, "runtime_cache", False) else []
+                vars(twin).update(
+                    {k: copied(one) for k, one in vars(value).items() if k not in shared}
+                )
             return for_worker(value, memo)
 
         twin = copy.copy(self)
@@ -97,9 +90,10 @@ class Reader:
         """Without `collate`, the chain writes what `list_data_collate` would give."""
         cases, chains = zip(*(self._fetch(i, is_stacked=not collate) for i in indices), strict=True)
         steps, tracking = chains[0], _monai.tracking()
-        if all(chain is steps for chain in chains):
+        # A foreign step may look at the last draws of another, or seed it, so samples go singly.
+        if all(steps.stages) and all(chain is steps for chain in chains):
             listed: list[str] | None = None if collate else []
-            made = _core.batch_chain(steps, [*cases], tracking, False, listed, (), (), pins)
+            made = _core.batch_chain(steps, [*cases], tracking, listed, pins=pins)
             return collate(made) if collate else made
         made = [
             _core.call_chain(*pair, tracking, False) for pair in zip(chains, cases, strict=True)
@@ -112,16 +106,15 @@ class Reader:
         chain, cases = leaf.transform, self._cases[id(leaf)]
         chain._reseed_in_new_worker()
         rest = cases.rest_of(leaf)
-        case = cases.get(leaf, index, rest)
-        if not (is_cached := case is not None):
-            case = leaf.data[index]
-        keys = volume_keys(case) if type(case) is dict else ()
+        cached = cases.get(leaf, index, rest)
+        is_cached = cached is not None
+        case, keys, is_stackable = cached or Case.of(leaf.data[index])
         steps = chain._cached(
             (is_cached, keys, self.device),
             lambda: self._steps(chain, rest.steps if is_cached else None, keys),
         )
         # A native step changes no input, and a batch has memory of its own.
-        is_safe = is_stacked and all(steps.stages) and _is_stackable(case)
+        is_safe = is_stacked and all(steps.stages) and is_stackable
         if not is_safe and (self._is_worker or (is_cached and getattr(leaf, "copy_cache", True))):
             case = _own_copy(case, keys)
         return case, steps
@@ -135,11 +128,6 @@ class Reader:
             if isinstance(step, T.LoadImaged) and self.device != "cpu":
                 steps.append(Arrival(step.keys, self.device))
         return Steps(chain, steps, chain.lazy)
-
-
-def _is_stackable(case: Any) -> bool:
-    """A batch lists attached boxes as they are."""
-    return type(case) is dict and not has_attached(case)
 
 
 def _own_copy(case: Any, keys: tuple[Any, ...]) -> Any:

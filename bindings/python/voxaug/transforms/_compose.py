@@ -10,9 +10,10 @@ import numpy as np
 
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
+from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
-from voxaug.transforms._fallback import Edits
+from voxaug.transforms._edits import Edits, StepList
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._invertible import Inversion, Undoable
 from voxaug.transforms._marker import marker
@@ -104,9 +105,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
         listed = self._row_keys()
-        return _core.batch_chain(
-            self._whole(), samples, _monai.tracking(), False, listed, (), (), False
-        )
+        return _core.batch_chain(self._whole(), samples, _monai.tracking(), listed)
 
     def _seeded_batch(
         self,
@@ -125,9 +124,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         steps = self._cached(
             "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
-        return _core.batch_chain(
-            steps, samples, _monai.tracking(), False, listed, seeds, seats, False
-        )
+        return _core.batch_chain(steps, samples, _monai.tracking(), listed, seeds, seats)
 
     def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """A call for any thread, which leaves unread the volumes that are read by region."""
@@ -203,12 +200,14 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "transforms":
+            stays_a_list = isinstance(value, list) and name in self.__dict__ and is_installed()
             value = (
                 () if value is None else tuple(value) if isinstance(value, Iterable) else (value,)
             )
             for step in value:
                 if not callable(step):
                     raise WrongTypeError(f"Compose: a step must be callable, got {step!r}")
+            value = StepList(value) if stays_a_list else value
         if name in _FROZEN:
             value = frozen(value)
         if name in self.__dict__ and (name == "_lazy" or not name.startswith("_")):

@@ -13,6 +13,7 @@ from voxaug import _errors, _settings, _usage
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
+from voxaug.transforms._edits import Edits
 from voxaug.transforms._frozen import thawed
 from voxaug.transforms._namesakes import StandIn, is_ours, namesake_of
 from voxaug.transforms._twin import Twin, attributes_of, keep_nearest, with_own_arrays, works
@@ -22,12 +23,6 @@ _BOOKKEEPING = ("_tracing", "_lazy")
 
 is_strict: ContextVar[bool] = ContextVar("is_strict", default=False)
 """Whether an argument of the wrong type is an error, even if MONAI makes something of it."""
-
-
-class Edits:
-    """Counts changes to the arguments of any transform, so that a Compose knows when to rebuild."""
-
-    count = 0
 
 
 def may_fall_back(error: type[Exception]) -> bool:
@@ -49,6 +44,8 @@ class FallsBack(StandIn):
     @property
     def _in_monai(self) -> str | None:
         """Why MONAI's class does all its work. None if it does not."""
+        if self._patched and (twin := self._own_twin()) and twin.reason is None:
+            self._hand_over(twin, f"the program has replaced {self._patched}")
         return self._twin.reason if self._twin and self._twin.has_taken_over() else None
 
     def __getattr__(self, name: str) -> Any:
@@ -64,12 +61,26 @@ class FallsBack(StandIn):
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_monais = self._is_monais_attribute(name)
-        if is_monais and not self._is_own_attribute(name) and (twin := self._own_twin()):
+        if (
+            is_monais
+            and (callable(value) or not self._is_own_attribute(name))
+            and self._set_in_twin(name, value)
+        ):
+            return
+        super().__setattr__(name, value)
+
+    def _set_in_twin(self, name: str, value: Any) -> bool:
+        if twin := self._own_twin():
             self._hand_out(twin, self._native_last_draws())
             self._hand_over(twin, f"the program has set its {name}")
             setattr(twin.step, name, value)
-        else:
-            super().__setattr__(name, value)
+        return twin is not None
+
+    def _become_monais(self) -> None:
+        """Just before its class gets MONAI's as its base."""
+        if twin := self._own_twin():
+            self._share_generators(twin)
+            self.__dict__.update(vars(twin.step))
 
     def _is_own_attribute(self, name: str) -> bool:
         return any(name in vars(owner) for owner in (self, *type(self).__mro__))
@@ -184,12 +195,13 @@ class FallsBack(StandIn):
 
 def falling_back(call: Callable[..., Any], namesake: Any) -> Callable[..., Any]:
     """Wraps the `__call__` of a native class."""
+    monais = namesake.__call__
 
     @wraps(call)
     def __call__(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
         if namesake in type(self).__mro__:  # As in `serve_subclasses`, without a second wrapper.
-            return namesake.__call__(self, *args, **kwargs)
-        if twin := self._twin:
+            return monais(self, *args, **kwargs)
+        if twin := self._twin or (self._patched and self._own_twin()):
             # Only the one that made the last draws can repeat them.
             repeats = kwargs.get("randomize") is False
             if reason := self._in_monai or (repeats and twin.last_reason):
@@ -214,7 +226,7 @@ def falling_back(call: Callable[..., Any], namesake: Any) -> Callable[..., Any]:
             self._warn_of(error)
         else:
             if _settings.drop_in_device:
-                _usage.note("native", type(self).__name__)
+                _usage.note("called", type(self).__name__)
         return result
 
     return __call__

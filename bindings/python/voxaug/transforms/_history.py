@@ -41,13 +41,6 @@ def with_record(array: Any, record: Record) -> Any:
     return with_history(array, [*history, record])
 
 
-def copied(records: Any) -> Any:
-    """With dictionaries and lists of its own, which MONAI's inverses take apart."""
-    if type(records) is dict:
-        return {key: copied(value) for key, value in records.items()}
-    return list(map(copied, records)) if type(records) is list else records
-
-
 def keeps_history(array: Any) -> bool:
     return _HISTORY in array.meta if isinstance(array, Image) else hasattr(array, _HISTORY)
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from voxaug import _core
 from voxaug._errors import Error
+from voxaug._wrappers import copied
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_by_name
-from voxaug.transforms._fallback import Edits
-from voxaug.transforms._history import Histories, copied, history_of, with_history
+from voxaug.transforms._edits import Edits
+from voxaug.transforms._history import Histories, history_of, with_history
 from voxaug.transforms._marker import marker
 from voxaug.transforms._namesakes import StandIn, is_ours
 from voxaug.transforms._native import ARRAY_KEY, Native

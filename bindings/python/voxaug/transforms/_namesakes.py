@@ -1,5 +1,6 @@
 """MONAI's classes of the same names as ours, and the subclasses that need them."""
 
+import gc
 import sys
 import warnings
 from abc import ABC, ABCMeta
@@ -11,6 +12,7 @@ from typing import Any
 
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
+from voxaug.transforms._edits import Edits
 
 _HOMES = (
     "monai.transforms",
@@ -19,6 +21,8 @@ _HOMES = (
 )
 _HONOURED = {"inverse", "set_random_state"}
 """Overrides that our classes call, as they do `__init__` and `__call__`."""
+_FAMILIES = ("Pad", "Padd", "Crop", "Cropd", "RandCropd", "SpatialResample")
+"""Bases of MONAI's by which a program may tell the steps of a chain apart."""
 
 
 def is_ours(definition: Any) -> bool:
@@ -42,7 +46,7 @@ def namesake_of(kind: type) -> Any:
     return next((from_monai(base.__name__) for base in public), None)
 
 
-class _StandingIn(ABCMeta):
+class _StandInType(ABCMeta):
     def __init__(cls, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if is_ours(cls):
@@ -54,18 +58,29 @@ class _StandingIn(ABCMeta):
             # Only MONAI's code calls such a method, and has the attributes that it works with.
             for user in reversed(users):
                 if any(map(is_ours, user.__bases__)):
+                    for step in gc.get_objects() if user is not cls else ():
+                        if user in type(step).__mro__:
+                            step._become_monais()
                     user.__bases__ = (_laid_out_as(user), *map(_in_place_of, user.__bases__))
             cls._in_monai = f"it overrides {method}"
         elif issubclass(cls, _monai.LazyTransform) and not issubclass(cls, _monai.Compose):
             _accept_lazy(cls)
 
     def __subclasscheck__(cls, other: type) -> bool:
-        if type.__subclasscheck__(cls, other):
-            return True
-        if cls.__module__ != "voxaug.transforms":
-            return False
-        means_monais = is_installed() or (isinstance(other, _StandingIn) and not is_ours(other))
-        return means_monais and from_monai(cls.__name__) in other.__mro__
+        namesake = from_monai(cls.__name__) if cls.__module__ == "voxaug.transforms" else None
+        if namesake and is_installed():
+            return namesake in (namesake_of(other) or other).__mro__
+        is_rebased = isinstance(other, _StandInType) and namesake in other.__mro__
+        return is_rebased or type.__subclasscheck__(cls, other)
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        """A method that a program replaces is MONAI's, and so has to be called by MONAI."""
+        is_method = name != "__init__" and isfunction(getattr(from_monai(cls.__name__), name, None))
+        if is_method and is_installed() and "_is_public" in vars(cls):
+            setattr(from_monai(cls.__name__), name, value)
+            name, value = "_patched", f"{cls.__name__}.{name}"
+            Edits.count += 1
+        super().__setattr__(name, value)
 
     def __instancecheck__(cls, step: Any) -> bool:
         return cls.__subclasscheck__(type(step))
@@ -77,8 +92,13 @@ class _StandingIn(ABCMeta):
         raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
 
 
-class StandIn(_monai.Transform, metaclass=_StandingIn):
+class StandIn(_monai.Transform, metaclass=_StandInType):
     """A subclass that overrides the inner workings of the namesake derives from that instead."""
+
+    _patched: str | None = None
+    """A method of the class that the program has replaced."""
+
+    def _become_monais(self) -> None: ...
 
     def _calls_back(self) -> bool:
         """Whether it was given a function, which it calls on each input."""
@@ -131,24 +151,29 @@ def _accept_lazy(kind: Any) -> None:
         kind.__call__ = eagerly
 
 
-def serve_subclasses(kind: type) -> None:
+def serve_subclasses(kind: Any) -> None:
     """A subclass that now derives from the namesake may still call `kind.__init__(self)`."""
     namesake = namesake_of(kind)
     if namesake is None or namesake in kind.__mro__:
         return
 
-    def either(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+    def either(ours: Callable[..., Any], theirs: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(ours)
         def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            own = getattr(namesake, name) if namesake in type(self).__mro__ else ours
-            return own(self, *args, **kwargs)
+            return (theirs if namesake in type(self).__mro__ else ours)(self, *args, **kwargs)
 
         return method
 
     for name in ("__init__", "__call__", "randomize", "compute_bounding_box", *_HONOURED):
         is_served = name == "__call__" and hasattr(kind.__call__, "__wrapped__")
-        if isfunction(ours := getattr(kind, name, None)) and is_ours(ours) and not is_served:
-            setattr(kind, name, either(name, ours))
+        ours, theirs = getattr(kind, name, None), getattr(namesake, name, None)
+        if isfunction(ours) and is_ours(ours) and theirs and not is_served:
+            setattr(kind, name, either(ours, theirs))
+    for base in namesake.__mro__:
+        if base.__name__ in _FAMILIES:
+            base.register(kind)
+    if hasattr(kind, "_signature"):
+        kind._is_public = True
 
 
 def mirror_submodules(package: str) -> None:

@@ -9,7 +9,8 @@ from voxaug._errors import Error, MissingKeyError, WrongTypeError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
-from voxaug.transforms._fallback import Edits, FallsBack
+from voxaug.transforms._edits import Edits
+from voxaug.transforms._fallback import FallsBack
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._marker import marker
 from voxaug.transforms._namesakes import StandIn, namesake_of
@@ -90,6 +91,8 @@ class Native(FallsBack):
         if name in self._signature.parameters and self._twin and self._in_monai:
             self.__dict__[name] = value
             setattr(self._twin.step, name, value)
+        elif self._is_no_argument_to_monai(name) and self._set_in_twin(name, value):
+            self.__dict__[name] = value
         elif name in self._signature.parameters and "_native" in self.__dict__:
             previous = self.__dict__[name]
             self.__dict__[name] = self._kept(name, self._accept(name, value))
@@ -102,6 +105,11 @@ class Native(FallsBack):
             Edits.count += 1
         else:
             super().__setattr__(name, value)
+
+    def _is_no_argument_to_monai(self, name: str) -> bool:
+        """Its dictionary forms pass most arguments to a helper, and ignore such an attribute."""
+        is_argument = name in self._signature.parameters and "_native" in self.__dict__
+        return is_argument and is_installed() and not self._is_monais_attribute(name)
 
     def __getstate__(self) -> dict[str, Any]:
         rebuilt = ("_native", "_chain", "_tracing", *([] if self._in_monai else ["_twin"]))

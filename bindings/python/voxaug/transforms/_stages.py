@@ -8,6 +8,7 @@ from voxaug import _core
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_clash
+from voxaug.transforms._edits import Edits
 from voxaug.transforms._namesakes import is_monais, is_ours
 from voxaug.transforms._native import Dictionary, Native
 
@@ -97,10 +98,13 @@ class Stage:
         self._takes_any_dict = self._with_keys and not (
             self._watchers or self._watched or self._droppers
         )
+        self._edits, self._natives = Edits.count, [(leaf, leaf._native) for leaf in leaves]
         self._seen = frozenset(self.native.keys)
 
     def take(self, data: Any) -> tuple[list[Any], bool] | None:
         """The samples in `data`, and whether the result is a list. None if it needs Python."""
+        if Edits.count != self._edits and self._is_outdated():
+            return None
         if self._takes_any_dict and type(data) is dict:
             return [data], self._multiplies
         if any(leaf._in_monai for leaf in self._watched):
@@ -110,6 +114,10 @@ class Stage:
         if (is_list and self._multiplies) or not all(map(self._takes_sample, samples)):
             return None
         return [*map(self._thinned, samples)], is_list or self._multiplies
+
+    def _is_outdated(self) -> bool:
+        """An earlier step of the same call may have set an argument of one of these."""
+        return any(leaf._native is not native or leaf._in_monai for leaf, native in self._natives)
 
     def _takes_sample(self, sample: Any) -> bool:
         fits = (

@@ -8,7 +8,6 @@ from typing import Any
 from voxaug import _core, _usage
 from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
-from voxaug._errors import WrongTypeError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._fallback import may_fall_back
@@ -114,14 +113,7 @@ class Steps:
         self._steps[number].set_random_state(seed=seed)
 
     def collate(self, results: list[Any], listed: list[str]) -> Any:
-        try:
-            return collate_samples(results, listed, _monai.INSTALLED)
-        except WrongTypeError:
-            if listed or not _monai.INSTALLED:
-                raise
-        from monai.data import list_data_collate
-
-        return list_data_collate(results)  # It has more element types.
+        return collate_samples(results, listed, _monai.INSTALLED)
 
     def describe(self, number: int) -> str:
         step = self._steps[number]
