@@ -103,7 +103,7 @@ def made_before_a_subclass(L):
         def randomize(self, data):
             self._do_transform = True
 
-    return L.Compose([step, Always()])
+    return L.Compose([Always(), step])
 
 
 def edited_within_a_call(L):

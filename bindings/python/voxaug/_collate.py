@@ -35,7 +35,7 @@ def collate(values: list[Any], as_tensor: bool) -> Any:
     if isinstance(first, str | bytes):
         return values
     if isinstance(first, Number | np.generic | _core.VoxelIndex):
-        if as_tensor and type(first) is int and float in map(type, values):
+        if as_tensor and set(map(type, values)) == {int, float} and isinstance(values[0], int):
             values = list(map(np.float32, values))  # As torch has it.
         arrays = list(map(np.asarray, values))
         is_numeric = arrays[0].dtype.kind in "biuf"

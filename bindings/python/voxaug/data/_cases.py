@@ -124,7 +124,7 @@ class Cases:
         self._device = device
         self._edition = ""
         self._given: set[int] = set()
-        """Where the NumPy arrays in the dataset's own list lie. A change of those leaves no trace."""
+        """Where the NumPy arrays in the dataset's list lie. A change of those leaves no trace."""
         self._forget()
 
     @property
