@@ -9,7 +9,8 @@ import monai.data
 import voxaug.transforms as T
 from voxaug import _usage
 from voxaug._settings import is_installed
-from voxaug.data._cases import Rest, cases_of, is_plain
+from voxaug.data._cases import cases_of
+from voxaug.data._plain import Rest, is_plain
 from voxaug.data._reader import Reader
 from voxaug.transforms import _monai
 

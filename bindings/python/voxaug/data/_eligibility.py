@@ -7,8 +7,8 @@ import monai.data
 import torch
 
 import voxaug.transforms as T
-from voxaug.data._cases import Rest, is_plain
 from voxaug.data._collation import list_data_collate
+from voxaug.data._plain import Rest, is_plain
 from voxaug.data._reader import leaves_of
 from voxaug.transforms import _monai
 from voxaug.transforms._namesakes import is_monais, is_ours

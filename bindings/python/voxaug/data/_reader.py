@@ -11,7 +11,8 @@ from torch.utils.data import ConcatDataset, Subset
 import voxaug.transforms as T
 from voxaug import _core
 from voxaug._loader.arrival import Arrival
-from voxaug.data._cases import Case, Cases, Rest, cases_of, gets_items_as
+from voxaug.data._cases import Case, Cases, cases_of
+from voxaug.data._plain import Rest, gets_items_as
 from voxaug.transforms import _monai
 from voxaug.transforms._choice import Choice
 from voxaug.transforms._copies import for_worker

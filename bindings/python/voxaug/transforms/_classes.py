@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from voxaug.transforms import _monai
+from voxaug.transforms._calls import deferring, falling_back
 from voxaug.transforms._docstrings import from_schema
-from voxaug.transforms._fallback import deferring, falling_back
 from voxaug.transforms._invertible import Invertible
 from voxaug.transforms._namesakes import from_monai
 from voxaug.transforms._native import Dictionary, Lazy, Native

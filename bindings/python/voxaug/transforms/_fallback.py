@@ -2,21 +2,20 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from functools import wraps
 from inspect import Signature, signature
 from typing import Any, ClassVar
 
-from voxaug import _errors, _settings, _usage
+from voxaug import _errors, _usage
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._edits import Edits
 from voxaug.transforms._frozen import thawed
-from voxaug.transforms._namesakes import StandIn, is_ours, namesake_of
-from voxaug.transforms._twin import Twin, attributes_of, keep_nearest, with_own_arrays, works
+from voxaug.transforms._namesakes import StandIn, namesake_of
+from voxaug.transforms._twin import Twin, attributes_of, with_own_arrays, works
 
 _NO_FAULT_OF_THE_STEP = (MemoryError, _errors.DeviceError, KeyError, FileNotFoundError)
 _BOOKKEEPING = ("_tracing", "_lazy")
@@ -193,79 +192,8 @@ class FallsBack(StandIn):
         return None
 
 
-def falling_back(call: Callable[..., Any], namesake: Any) -> Callable[..., Any]:
-    """Wraps the `__call__` of a native class."""
-    monais = namesake.__call__
-
-    @wraps(call)
-    def __call__(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
-        if namesake in type(self).__mro__:  # As in `serve_subclasses`, without a second wrapper.
-            return monais(self, *args, **kwargs)
-        if twin := self._twin or (self._patched and self._own_twin()):
-            # Only the one that made the last draws can repeat them.
-            repeats = kwargs.get("randomize") is False
-            if reason := self._in_monai or (repeats and twin.last_reason):
-                return self._call_twin(twin, reason, args, kwargs)
-            twin.last_reason = None
-        is_lazy = self.__dict__.get("lazy") if (lazy := kwargs.get("lazy")) is None else lazy
-        if is_lazy and _wants_pending_operations() and (twin := self._own_twin()):
-            result = self._call_twin(twin, "MONAI's lazy mode", args, kwargs)
-            keep_nearest(result, self)
-            return result
-        if draws := self._native_draws():
-            draws.mark()
-        try:
-            result = call(self, *args, **kwargs)
-        except (Error, TypeError) as error:
-            if not (may_fall_back(type(error)) and (twin := self._own_twin())):
-                raise
-            if draws:
-                draws.rewind()
-            with _or_else(error):
-                result = self._call_twin(twin, self._reason_in(error), self._spared(args), kwargs)
-            self._warn_of(error)
-        else:
-            if _settings.drop_in_device:
-                _usage.note("called", type(self).__name__)
-        return result
-
-    return __call__
-
-
-def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps another method, which is the twin's once that does all the work."""
-
-    @wraps(method)
-    def either(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
-        # There MONAI's dictionary forms draw little more than the gate, as a subclass expects.
-        is_in_a_call = isinstance(self, _monai.MapTransform) and not is_ours(type(self).__call__)
-        if name == "randomize" and is_in_a_call and (twin := self._own_twin()):
-            self._hand_over(twin, "its __call__ uses randomize")
-        if not (self._twin and self._in_monai):
-            return method(self, *args, **kwargs)
-        self._share_generators(self._twin)
-        return getattr(self._twin.step, name)(*args, **kwargs)
-
-    return either
-
-
 def _is_absurd(value: Any) -> bool:
     """MONAI would try to count or allocate that far."""
     if isinstance(value, list | tuple):
         return any(map(_is_absurd, value))
     return isinstance(value, int | float) and value != 0 and not 1e-12 < abs(value) < 2**31
-
-
-def _wants_pending_operations() -> bool:
-    """Only MONAI's steps leave those. Its chains expect them, as do programs written for it."""
-    caller = sys._getframe(2).f_globals.get("__name__", "")
-    return caller == "monai.transforms.transform" or (is_installed() and "voxaug." not in caller)
-
-
-@contextmanager
-def _or_else(error: Exception) -> Iterator[None]:
-    """Where MONAI fails too, our message is the clearer one."""
-    try:
-        yield
-    except Exception:
-        raise error from None
