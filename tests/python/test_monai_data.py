@@ -124,8 +124,10 @@ def test_each_dataset_gives_monais_batches(kind, workers, cases, tmp_path, on):
 @each_count
 @pytest.mark.any_monai
 def test_a_persistent_dataset_gives_monais_batches_from_either_ones_files(
-    workers, cases, tmp_path, on
+    workers, cases, tmp_path, on, monkeypatch
 ):
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # MONAI 1.4 needs it.
+
     def build(L, data, folder=None):
         dataset = data.PersistentDataset(cases, chain(L), tmp_path / (folder or L.__name__))
         # MONAI cannot collate a case from its file with one that it has just made.
@@ -391,7 +393,7 @@ def test_cached_indices_follow_the_label_and_the_crop(change, on):
     loader = D.DataLoader(dataset)
     assert next(iter(loader))["image"].item() != 80
     if change == "threshold":
-        crop.image_threshold = 79
+        (crop if on == "cpu" else crop.cropper).image_threshold = 79  # There, as MONAI has it.
     else:
         cached = dataset._cache[0]
         cached["label"] = cached["label"] if change == "in place" else cached["label"].clone()

@@ -66,6 +66,7 @@ void bind_chain(py::module_& module) {
   py::class_<LaterChanges>(module, "LaterChanges").def("__call__", [](const LaterChanges& self) {
     return changes_of(self.all, self.rank);
   });
+  module.def("copy_records", [](py::handle records) { return copy_records(records); });
   module.def("collate", collate);
   module.def("stack", stack);
 }

@@ -181,6 +181,25 @@ bool is_unchanged(const Metadata& meta) {
 
 py::list records_of(const Metadata& meta) { return RecordWriter()(meta, 0); }
 
+py::object copy_records(py::handle records, int depth) {
+  constexpr int kDeepestRecord = 256;
+  const auto is_container = [](py::handle value) {
+    return PyDict_CheckExact(value.ptr()) || PyList_CheckExact(value.ptr());
+  };
+  if (!is_container(records)) return py::reinterpret_borrow<py::object>(records);
+  detail::require(depth < kDeepestRecord, "a record of a transform contains itself");
+  if (PyList_CheckExact(records.ptr())) {
+    py::list copy;
+    for (const py::handle one : records) copy.append(copy_records(one, depth + 1));
+    return copy;
+  }
+  py::object copy = steal(PyDict_Copy(records.ptr()));
+  for (const auto& [key, value] : py::reinterpret_borrow<py::dict>(records)) {
+    if (is_container(value)) copy[key] = copy_records(value, depth + 1);
+  }
+  return copy;
+}
+
 py::tuple changes_of(const Image& image) {
   return changes_with(image.meta, image.plan.rank(), records_of(image.meta));
 }

@@ -32,6 +32,9 @@ bool is_unchanged(const Metadata& meta);
 /// The history, as MONAI's dictionaries.
 py::list records_of(const Metadata& meta);
 
+/// With dictionaries and lists of its own, at any depth.
+py::object copy_records(py::handle records, int depth = 0);
+
 /// The fields of `voxaug._wrappers.Changes`.
 py::tuple changes_of(const Image& image);
 

@@ -121,19 +121,10 @@ def _collated_meta(groups: _Groups, columns: dict[str, Any]) -> dict[str, Any]:
 def _histories(groups: _Groups) -> list[Any]:
     """Each image has records of its own, so that an edit of one reaches no other, nor a cache."""
     return [
-        copied(_history(Changes(*fields)) + own) or "none"
+        _core.copy_records(_history(Changes(*fields)) + own) or "none"
         for fields, records in groups
         for own in records
     ]
-
-
-def copied(records: Any) -> Any:
-    """With dictionaries and lists of its own."""
-    if type(records) is dict:
-        return {
-            key: copied(one) if type(one) in (dict, list) else one for key, one in records.items()
-        }
-    return list(map(copied, records)) if type(records) is list else records
 
 
 def _repeated(values: list[Any], rows: list[int]) -> Any:

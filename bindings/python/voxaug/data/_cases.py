@@ -14,6 +14,7 @@ from voxaug._errors import Error
 from voxaug._loader.arrays import memory_of
 from voxaug._loader.memory import bytes_in
 from voxaug.data._plain import Rest
+from voxaug.transforms._monai import is_older_than
 
 _GPU_SHARE = 0.25
 """Of a GPU's memory, for the cases of all datasets. Of the others only the patches are uploaded."""
@@ -147,10 +148,11 @@ class Cases:
     def _stored(self, dataset: Any, item: Any, rest: Rest) -> Any:
         """Maps the entry's file into memory, so that a crop reads only its patches."""
         name = dataset.hash_func(item).decode() + dataset.transform_hash
+        usual = None if is_older_than("1.5") else True  # As that MONAI loads it.
         try:
             path = dataset.cache_dir / f"{name}.pt"
             facts = path.stat()
-            case = torch.load(path, mmap=True, weights_only=getattr(dataset, "weights_only", True))
+            case = torch.load(path, mmap=True, weights_only=getattr(dataset, "weights_only", usual))
         except Exception:  # The dataset knows how to make or mend it.
             return dataset._cachecheck(item)
         if type(case) is not dict or not rest.indexing:

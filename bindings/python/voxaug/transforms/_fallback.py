@@ -26,12 +26,19 @@ is_strict: ContextVar[bool] = ContextVar("is_strict", default=False)
 
 def may_fall_back(error: type[Exception]) -> bool:
     """A wrong value stays an error, except in a program that was written for MONAI."""
-    torch = sys.modules.get("torch")
-    if not (_monai.INSTALLED and torch) or issubclass(error, _NO_FAULT_OF_THE_STEP):
+    if not _monai.INSTALLED or issubclass(error, _NO_FAULT_OF_THE_STEP):
         return False
-    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-        return False
-    return issubclass(error, UnsupportedError | TypeError) or is_installed()
+    return (
+        issubclass(error, UnsupportedError | TypeError) or is_installed()
+    ) and not _is_capturing()
+
+
+def _is_capturing() -> bool:
+    """What we refuse to put into a CUDA graph, MONAI would put there wrongly."""
+    cuda, cupy = sys.modules["torch"].cuda, sys.modules.get("cupy")
+    if cuda.is_initialized() and cuda.is_current_stream_capturing():
+        return True
+    return bool(cupy and cuda.is_initialized() and cupy.cuda.get_current_stream().is_capturing())
 
 
 class FallsBack(StandIn):

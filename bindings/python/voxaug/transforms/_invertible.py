@@ -10,7 +10,6 @@ from typing import Any
 
 from voxaug import _core
 from voxaug._errors import Error
-from voxaug._wrappers import copied
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import keys_by_name
 from voxaug.transforms._edits import Edits
@@ -182,7 +181,7 @@ class Inversion:
                 from monai.transforms.utils import convert_applied_interp_mode
 
                 history = convert_applied_interp_mode(history)
-            values[key] = with_history(value, copied(history))
+            values[key] = with_history(value, _core.copy_records(history))
         with nullcontext() if self.by_key else _missing_keys_allowed(step):
             self.histories.data = step.inverse(self.histories.data)
 
