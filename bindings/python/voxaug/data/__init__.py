@@ -1,6 +1,7 @@
 """MONAI's datasets and loaders, with the same batches, made by voxaug's engine. It needs MONAI.
 
-`NATIVE` names what is implemented here. Any other name is MONAI's own.
+`NATIVE` names what is replaced here. The classes derive from MONAI's, whose code still keeps the
+caches and their files. Any other name is MONAI's own.
 """
 
 from typing import Any
