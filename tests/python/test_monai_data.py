@@ -383,6 +383,7 @@ def test_nothing_that_changes_a_batch_in_place_reaches_the_cache(where, workers,
 
 @pytest.mark.parametrize("change", ["in place", "replaced", "threshold"])
 def test_cached_indices_follow_the_label_and_the_crop(change, on):
+    monai.utils.set_determinism(1)  # With some seeds the first draw is the last voxel already.
     label = torch.zeros(1, 9, 9)
     label[0, 1, 1] = 1
     case = {"image": torch.arange(81.0).reshape(1, 9, 9), "label": label}

@@ -11,7 +11,7 @@ from voxaug._errors import Error
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._fallback import FallsBack, may_fall_back
-from voxaug.transforms._namesakes import is_ours
+from voxaug.transforms._namesakes import is_ours, needs_ours
 from voxaug.transforms._twin import keep_nearest
 
 
@@ -61,7 +61,8 @@ def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     def either(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
         # There MONAI's dictionary forms draw little more than the gate, as a subclass expects.
         is_in_a_call = isinstance(self, _monai.MapTransform) and not is_ours(type(self).__call__)
-        if name == "randomize" and is_in_a_call and (twin := self._own_twin()):
+        is_for_twin = name == "randomize" and is_in_a_call
+        if is_for_twin and (twin := self._own_twin()) and not needs_ours(self):
             self._hand_over(twin, "its __call__ uses randomize")
         if not (self._twin and self._in_monai):
             return method(self, *args, **kwargs)

@@ -87,6 +87,8 @@ class FallsBack(StandIn):
         if twin := self._own_twin():
             self._share_generators(twin)
             self.__dict__.update(vars(twin.step))
+            for name in ("_native", "_chain", "_twin"):  # MONAI's class would try to pickle them.
+                self.__dict__.pop(name, None)
 
     def _is_own_attribute(self, name: str) -> bool:
         return any(name in vars(owner) for owner in (self, *type(self).__mro__))
