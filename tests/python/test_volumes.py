@@ -1,6 +1,7 @@
 """Volumes that are read by region: files of `voxaug.open`, and other libraries' arrays."""
 
 import pickle
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -268,6 +269,35 @@ def test_a_map_that_a_step_makes_is_cached_like_any_array(tmp_path):
     data = [{"image": tmp_path / "a.npy"}]
     len(voxaug.Loader(data, [step, T.Flipd("image")], cache_dir=tmp_path, cache_key="a"))
     assert len(entries(tmp_path)) == 1
+
+
+def test_such_a_map_keeps_no_file_open(tmp_path):
+    np.save(tmp_path / "a.npy", RAMP)
+
+    class Mapping(T.Transform):
+        def __call__(self, case):
+            return {"image": np.load(case["image"], mmap_mode="r")}
+
+    loader = voxaug.Loader([{"image": tmp_path / "a.npy"}], [Mapping()])
+    assert_values(next(iter(loader))["image"][0], RAMP)
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.parametrize(("budget", "held"), [(0, 0), (1.5, 1), (9, 2)])
+def test_cache_volumes_takes_those_that_fit_into_memory(budget, held, device):
+    arrays = [Noting(RAMP), Noting(-RAMP)]
+    loader = voxaug.Loader(
+        [{"image": array} for array in arrays],
+        T.RandSpatialCropd("image", 8),
+        2,
+        device,
+        cache_volumes=True,
+        **{"gpu_budget": 0, "host_budget": 0}
+        | {"host_budget" if device == "cpu" else "gpu_budget": budget * RAMP.nbytes},
+    )
+    plain = voxaug.Loader([{"image": RAMP}, {"image": -RAMP}], T.RandSpatialCropd("image", 8), 2)
+    assert_values(next(iter(loader))["image"], next(iter(plain))["image"])
+    assert loader.cached_bytes["host" if device == "cpu" else "gpu"] // RAMP.nbytes == held
 
 
 def test_an_image_gives_a_sliced_volume_its_affine():

@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "python_cases.h"
 #include "values.h"
+#include "voxaug/loader/budget.h"
 #include "voxaug/loader/dataset.h"
 #include "voxaug/pipeline/transform.h"
 
@@ -47,6 +48,7 @@ LoaderOptions loader_options(const py::dict& given) {
   read("fixed_shards", options.fixed_shards);
   read("num_workers", options.num_workers);
   read("prefetch", options.prefetch);
+  read("cache_volumes", options.cache_volumes);
   options.device = Device::parse(to_string(given["device"]));
   options.cache_dir = to_string(given["cache_dir"]);
   options.data_root = to_string(given["data_root"]);
@@ -148,6 +150,7 @@ void bind_loader(py::module_& module) {
   module.def("check_loader_options", [](const py::dict& options, std::int64_t count) {
     detail::check_options(loader_options(options), count);
   });
+  module.def("memory_limit", [] { return detail::memory_limit(); });
   module.def("is_loader_thread", detail::Working::is_marked);
   module.def("read_dataset", read_cases);
   module.def("examine_cache_file", [](const py::str& file, const py::str& data_root, bool removes) {

@@ -12,6 +12,7 @@ Cache::Cache(Cases& cases, const LoaderOptions& options)
       folder_(options.cache_dir.empty() ? options.cache_dir : absolute(options.cache_dir)),
       listing_(list_entries(folder_)),
       tiers_(options),
+      caches_volumes_(options.cache_volumes),
       stamps_(options.data_root),
       scratch_(options.temporary_dir),
       by_index_(cases.size()) {
@@ -130,10 +131,26 @@ Cache::Lease Cache::make(Slot& slot, std::int64_t index, Draft* draft) {
       });
 }
 
+Tiers::Share Cache::take_room(Slot& slot, CacheEntry& entry) {
+  if (caches_volumes_ && !slot.external.empty()) {
+    CacheEntry whole = entry;
+    for (const auto& [number, array] : slot.external)
+      whole.arrays.at(number) = {array, array.dtype()};
+    const Tiers::Share share = tiers_.take(whole);
+    if (share.tier != Tiers::Tier::kDisk) {
+      entry = std::move(whole);
+      slot.external.clear();
+      return share;
+    }
+    tiers_.give_back(share);
+  }
+  return tiers_.take(entry);
+}
+
 std::shared_ptr<const Case> Cache::settle(
     Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
     const std::function<std::shared_ptr<const void>()>& restore) {
-  const Tiers::Share share = slot.is_settled ? Tiers::Share() : tiers_.take(entry);
+  const Tiers::Share share = slot.is_settled ? Tiers::Share() : take_room(slot, entry);
   const bool stays_in_memory = share.tier != Tiers::Tier::kDisk;
   auto result = std::make_shared<Case>();
   try {

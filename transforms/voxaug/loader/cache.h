@@ -62,6 +62,8 @@ class Cache {
   /// Empty unless the entry is there, whole and current.
   std::optional<Lease> read(Slot& slot);
   Lease make(Slot& slot, std::int64_t index, Draft* draft);
+  /// Moves external arrays into the entry, if they are wanted in memory and there is room.
+  Tiers::Share take_room(Slot& slot, CacheEntry& entry);
   /// Gives the case its tier, if it has none yet. `restore` gives its rest.
   std::shared_ptr<const Case> settle(Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
                                      const std::function<std::shared_ptr<const void>()>& restore);
@@ -71,6 +73,7 @@ class Cache {
   std::filesystem::path folder_;
   Listing listing_;
   Tiers tiers_;
+  bool caches_volumes_;
   Stamps stamps_;
   Scratch scratch_;
   Warned warned_;

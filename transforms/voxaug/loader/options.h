@@ -61,6 +61,8 @@ struct LoaderOptions {
   int prefetch = 2;
   /// Gives the stream and allocator of all the loader's work. Several threads call it.
   Context::Lender lender;
+  /// Whether volumes that are read by region are taken into memory, as far as the budgets allow.
+  bool cache_volumes = false;
 };
 
 /// How much of a cache lies where, before any compression. `disk` counts what is in no memory.

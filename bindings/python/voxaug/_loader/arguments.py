@@ -35,6 +35,7 @@ class Settings:
     fixed_shards: bool
     num_workers: int | None
     prefetch: int
+    cache_volumes: bool = False
 
     def for_rank(self, rank: int, world_size: int) -> dict[str, Any]:
         # A loader that is told it is alone, as for validation, still shares the machine.

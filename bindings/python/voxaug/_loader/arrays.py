@@ -44,8 +44,9 @@ def as_held(value: Any, *, slices_maps: bool) -> Any:
     if _monai.tracking() is False and hasattr(value, "as_tensor") and value.ndim > 2:
         value = value.as_tensor()
     volume = _core.Volume(value, slices_maps)
-    if not volume._is_external and _is_small_view(array_in(value)):
-        volume._detach()  # Or it would keep all that it was cut from.
+    array = array_in(value)
+    if not volume._is_external and (isinstance(array, np.memmap) or _is_small_view(array)):
+        volume._detach()  # Or it would keep its file open, or all that it was cut from.
     return volume
 
 

@@ -60,6 +60,7 @@ class Loader:
             budgets go to a temporary file.
         cache_key: stands for the code in cached steps. Change it whenever that changes.
         cache_dtype: "float16" rounds the cached volumes that are not whole numbers.
+        cache_volumes: take volumes that are read by region into memory, within the budgets.
         data_root: the folder of the data. The entries in `cache_dir` stay valid when it moves.
         fill: whether cases are prepared "before" the first batch, or "during" the first epoch.
         on_error: whether a case that cannot be prepared raises, or is skipped with a warning.
@@ -94,6 +95,7 @@ class Loader:
         cache_dir: str | os.PathLike[str] | None = None,
         cache_key: str | None = None,
         cache_dtype: Any = None,
+        cache_volumes: bool = False,
         data_root: str | os.PathLike[str] | None = None,
         fill: Literal["before", "during"] = "before",
         on_error: Literal["raise", "skip"] = "raise",
@@ -116,6 +118,7 @@ class Loader:
             cache_dir="" if cache_dir is None else str(Path(cache_dir).expanduser().absolute()),
             cache_key=cache_key,
             cache_dtype=arguments.type_name(cache_dtype),
+            cache_volumes=bool(cache_volumes),
             data_root=arguments.folder_name(data_root),
             fill=arguments.one_of("fill", fill, "before", "during"),
             on_error=arguments.one_of("on_error", on_error, "raise", "skip"),
