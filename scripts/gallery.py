@@ -24,6 +24,11 @@ MOVES: dict[str, dict[str, dict[str, Any]]] = {
         "RandAffine": {"rotate_range": (0, 0, 0.8), "scale_range": (0.4, 0.4)},
         "Rotate": {"angle": (0, 0, 0.5), "keep_size": False},
         "RandRotate": {"range_z": (0.4, 0.8), "padding_mode": "zeros"},
+        "RandRotateScale": {
+            "rotate_range": (0, 0, 0.8),
+            "rotate_prob": 1,
+            "spatial_size": (64, 64, 5),
+        },
         "Zoom": {"zoom": (1.6, 1.6, 1)},
         "RandZoom": {"min_zoom": 0.6, "max_zoom": 0.8},
         "Resize": {"spatial_size": (48, 80, 25)},
@@ -40,6 +45,7 @@ MOVES: dict[str, dict[str, dict[str, Any]]] = {
         "RandRotate90": {},
         "Orientation": {"axcodes": "LPS"},
         "Transpose": {"indices": (0, 2, 1, 3)},
+        "RandTranspose": {"spatial_axes": (0, 1)},
     },
     "Crops and pads": {
         "SpatialCrop": {"roi_start": (40, 10), "roi_end": (96, 70)},
@@ -72,6 +78,9 @@ VALUES: dict[str, dict[str, dict[str, Any]]] = {
         "RandAdjustContrast": {},
         "RandScaleContrast": {"factors": (0.5, 0.8)},
         "RandHistogramShift": {"num_control_points": 5},
+        "RandGaussianShift": {"std": 0.1, "mean": 0.2},
+        "RandBrightnessGradient": {"strength": (0.5, 0.6), "center": (0.2, 0.4), "max_sigma": 0.3},
+        "RandLocalGamma": {"center": (0.3, 0.5), "max_sigma": 0.3},
     },
     "A worse scan": {
         "RandGaussianNoise": {"std": 0.2},
@@ -82,6 +91,15 @@ VALUES: dict[str, dict[str, dict[str, Any]]] = {
         "RandBiasField": {"coeff_range": (-0.4, 0.4)},
         "RandCoarseDropout": {"holes": 6, "spatial_size": (14, 14, -1)},
         "RandSimulateLowResolution": {"zoom_range": (0.25, 0.3)},
+        "RandMedianSmooth": {"min_size": 7},
+        "RandLaplacianSharpen": {},
+        "RandBlankRectangles": {"min_size": (10, 10, -1), "max_size": (30, 30, -1), "min_count": 4},
+    },
+}
+LABELS: dict[str, dict[str, dict[str, Any]]] = {
+    "A worse label": {
+        "RandMorphology": {"labels": (1, 2), "radius": (3, 4), "operations": "dilate"},
+        "RandRemoveComponent": {"labels": (1, 2, 3, 4)},
     },
 }
 
@@ -101,7 +119,8 @@ def transformed(name: str, keys: list[str], options: dict[str, Any], sample: dic
         transform.mode = ("bilinear", "label")
     if "2D" in name:
         sample = {key: voxaug.Image(sample[key].array[..., SHAPE[2] // 2]) for key in keys}
-    result = T.Compose(transform).set_random_state(3)(sample)
+    # With the usual seed, the random order of the axes happens to be the present one.
+    result = T.Compose(transform).set_random_state(1 if name == "RandTranspose" else 3)(sample)
     return result[0] if isinstance(result, list) else result
 
 
@@ -123,10 +142,10 @@ def main(docs: Path) -> None:
         "",
         "![The phantom](gallery/phantom.png)",
     ]
-    for title, transforms in (MOVES | VALUES).items():
+    for title, transforms in (MOVES | VALUES | LABELS).items():
         cells = []
         for name, options in transforms.items():
-            keys = ["image", "label"] if title in MOVES else ["image"]
+            keys = ["image"] * (title not in LABELS) + ["label"] * (title not in VALUES)
             write_picture(
                 docs / "gallery" / f"{name}.png", transformed(name, keys, options, sample)
             )

@@ -14,6 +14,7 @@ from monai.apps.detection.transforms import array, dictionary
 import voxaug
 import voxaug.data
 import voxaug.formula
+import voxaug.nnunet
 import voxaug.recipes
 import voxaug.transforms as T
 from stubs import stubs
@@ -135,6 +136,7 @@ def page() -> str:
         *entries_of(voxaug.ops, [*voxaug.ops.__all__, "RoIAlign", "RoIPool"]),
         *entries_of(voxaug.formula, voxaug.formula.__all__),
         *entries_of(voxaug.recipes, voxaug.recipes.__all__),
+        *entries_of(voxaug.nnunet, voxaug.nnunet.__all__, with_members=False),
         *entries_of(voxaug.data, [*voxaug.data.NATIVE], with_members=False),
         *transforms(),
     ]

@@ -78,11 +78,12 @@ Generator::Step Generator::make(const std::string& name, Value::Dict arguments,
 
 Generator::Step Generator::step() {
   using Family = Step (Generator::*)();
-  constexpr std::array<Family, 12> kFamilies = {
+  constexpr std::array<Family, 13> kFamilies = {
       &Generator::crop_or_pad, &Generator::crop_or_pad, &Generator::patches,
       &Generator::move,        &Generator::move,        &Generator::resampling,
       &Generator::resampling,  &Generator::pointwise,   &Generator::pointwise,
-      &Generator::statistic,   &Generator::degradation, &Generator::choice};
+      &Generator::statistic,   &Generator::degradation, &Generator::by_channel,
+      &Generator::choice};
   return (this->*kFamilies.at(random_.below(kFamilies.size())))();
 }
 
@@ -128,7 +129,7 @@ Generator::Step Generator::patches() {
 
 Generator::Step Generator::move() {
   const int axis = pick(0, rank_ - 1);
-  switch (pick(0, 4)) {
+  switch (pick(0, 5)) {
     case 0: return make("RandFlip", {{"spatial_axis", axis}});
     case 1: return make("RandAxisFlip", {});
     case 2: return make("RandRotate90", {{"spatial_axes", Dims{axis, (axis + 1) % rank_}}});
@@ -136,6 +137,7 @@ Generator::Step Generator::move() {
       return make("Transpose", {{"indices", coin()       ? Value()
                                             : rank_ == 2 ? Dims{0, 2, 1}
                                                          : Dims{0, 3, 1, 2}}});
+    case 4: return make("RandTranspose", {});
     default: return make("Orientation", {{"as_closest_canonical", true}});
   }
 }
@@ -144,7 +146,7 @@ Generator::Step Generator::resampling() {
   const Value::Dict resizing{
       {"mode", one_of({"area", "nearest", "nearest-exact", "linear", "label"})}};
   const Value magnitudes = Value::List{1, 3};
-  switch (pick(0, 9)) {
+  switch (pick(0, 10)) {
     case 0:
       return make("Spacing", {{"pixdim", random_.uniform(0.7, 1.6)}, {"diagonal", coin()}},
                   sampling());
@@ -165,6 +167,12 @@ Generator::Step Generator::resampling() {
     case 8:
       return make("RandZoom", {{"min_zoom", 1}, {"max_zoom", 1.5}, {"keep_size", coin()}},
                   resizing);
+    case 9:
+      return make("RandRotateScale", {{"spatial_size", per_axis(2, 9)},
+                                      {"rotate_range", reals(3, 0, 1)},
+                                      {"scale_range", reals(rank_, 0, 0.4)},
+                                      {"mode", one_of({"bilinear", "label", "nearest", 3})},
+                                      {"pad_value", pick(0, 1)}});
     default:
       return rank_ == 2
                  ? make("Rand2DElastic", {{"spacing", 3}, {"magnitude_range", magnitudes}},
@@ -227,6 +235,7 @@ Generator::Step Generator::decision() {
 }
 
 Generator::Step Generator::detour() {
+  if (coin()) return relabelling();
   if (rank_ == 3 && coin()) {
     return std::make_shared<Compose>(
         Compose::Steps{make("AsDiscrete", {{"argmax", true}}),
@@ -271,6 +280,28 @@ Generator::Step Generator::degradation() {
                                         {"fill_value", coin() ? Value() : Value(1)}});
     default: return make("RandSimulateLowResolution", {{"channel_prob", channel_prob}});
   }
+}
+
+Generator::Step Generator::by_channel() {
+  const Value::Dict some{{"channel_prob", 0.7}};
+  switch (pick(0, 6)) {
+    case 0: return make("RandMedianSmooth", {{"max_size", 4}}, some);
+    case 1: return make("RandLaplacianSharpen", {}, some);
+    case 2: return make("RandBlankRectangles", {{"min_size", 1}, {"max_size", 4}}, some);
+    case 3: return make("RandBrightnessGradient", {}, some);
+    case 4: return make("RandLocalGamma", {}, some);
+    case 5: return make("RandGaussianShift", {}, some);
+    default: return make("RandScaleContrast", {{"factors", 0.4}, {"balanced", true}}, some);
+  }
+}
+
+Generator::Step Generator::relabelling() {
+  const Value::Dict labels{{"labels", Dims{1, 2}}};
+  return std::make_shared<Compose>(
+      Compose::Steps{make("AsDiscrete", {{"argmax", true}}),
+                     coin() ? make("RandMorphology", {{"radius", Value::List{1, 3}}}, labels)
+                            : make("RandRemoveComponent", {{"max_share", 0.5}}, labels),
+                     make("LabelToRegions", {{"regions", Value::List{Dims{1, 2}, 2}}})});
 }
 
 Generator::Step Generator::choice() {

@@ -41,6 +41,8 @@ class Generator {
   Step detour();
   Step statistic();
   Step degradation();
+  Step by_channel();
+  Step relabelling();
   Step choice();
 
   Random random_;

@@ -37,7 +37,13 @@ class Interval {
   double first() const { return first_; }
   double last() const { return last_; }
   double lowest() const { return std::min(first_, last_); }
+  /// The first end at 0, and the last at 1.
+  double at(double place) const { return first_ + ((last_ - first_) * place); }
   double draw(Random& random) const { return random.uniform(first_, last_); }
+  /// Below `middle` half of the time, and above it the other half.
+  double draw_balanced(Random& random, double middle) const {
+    return random.uniform(middle, random.real() < 0.5 ? first_ : last_);
+  }
 
  private:
   double first_ = 0;

@@ -65,7 +65,7 @@ std::vector<Image> LabelCrop::operator()(Image image, Image label) const {
 
 std::vector<std::string> LabelCrop::inputs() const {
   std::vector<std::optional<std::string>> others = rules_.index_keys;
-  others.insert(others.end(), {label_key_, rules_.image_key});
+  others.insert(others.end(), {label_key_, rules_.image_key, rules_.locations_key});
   return keys_and(others);
 }
 
@@ -95,6 +95,12 @@ Dims LabelCrop::patch_size(const Dims& shape) const {
 
 std::vector<detail::Region> LabelCrop::draw_regions(Sample& sample, Run& run) const {
   std::vector<Item> indices = take_indices(sample);
+  const auto& locations_key = rules_.locations_key;
+  const bool has_locations = locations_key && sample.contains(*locations_key);
+  if (has_locations) {
+    indices.assign(1, sample.at(*locations_key));
+    sample.erase(*locations_key);
+  }
   // With indices, the label may be absent.
   const std::string* first = sample.contains(label_key_) ? nullptr : first_key(sample);
   const std::string_view reference = first != nullptr ? *first : label_key_;
@@ -104,7 +110,8 @@ std::vector<detail::Region> LabelCrop::draw_regions(Sample& sample, Run& run) co
               .label = sample.contains(label_key_) ? &sample.image(label_key_) : nullptr,
               .image = image_key && indices.empty() ? &sample.image(*image_key) : nullptr,
               .indices = std::move(indices),
-              .place = [&] { return place(sample, reference); }};
+              .place = [&] { return place(sample, reference); },
+              .has_locations = has_locations};
   return within_key(sample, reference, [&] {
     guide.size = patch_size(guide.grid.shape);
     return draw_patches(guide, run);

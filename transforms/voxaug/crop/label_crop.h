@@ -25,6 +25,8 @@ class LabelCrop : public PatchCrop {
     Misfit misfit = Misfit::kError;
     std::optional<std::string> image_key;
     std::vector<std::optional<std::string>> index_keys;
+    /// Takes the place of `index_keys` in a sample that has it.
+    std::optional<std::string> locations_key;
   };
 
   template <class Options>
@@ -48,6 +50,8 @@ class LabelCrop : public PatchCrop {
     std::vector<Item> indices;
     /// The label's key and file, for messages.
     std::function<std::string()> place;
+    /// Whether `indices` is what the sample held under `locations_key`.
+    bool has_locations = false;
 
     Image& required_label() const;
     /// The voxels of each class, from the first index key or else from the label.

@@ -15,6 +15,16 @@ class RandCropOversampled final : public LabelCrop {
           foreground. For a sample outside a batch it is a probability.
         indices_key (key): from `ClassesToIndicesd`, to spare reading the label. It is removed.
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
+        by_chance: whether `foreground_share` is a probability within a batch too.
+        ignore_label: a class that marks voxels without annotation. It is no foreground, and the
+          other patches are centred on any annotated voxel.
+        regions: groups of classes that take the place of the foreground classes.
+        locations_key (key): a list of arrays of flat positions, as nnU-Net's `class_locations`
+          has them: first annotated voxels, and then those of each class or region. If the sample
+          has it, it takes the place of the label and its indices, and is removed.
+        final_size: of the patch's middle, if a later step keeps only that. Then it is this middle
+          that lies within the image, by nnU-Net's rounding, and a patch around a voxel overhangs
+          only the image's far ends.
         label (python, array): the array with the classes.
         indices (python, array): from `ClassesToIndices`, to spare reading the label.)",
       .shares = {detail::kPatchArguments},
@@ -32,17 +42,29 @@ class RandCropOversampled final : public LabelCrop {
     Each<double> pad_value = 0.0;
     bool allow_missing_keys = false;
     std::optional<bool> lazy = false;
+    bool by_chance = false;
+    std::optional<int> ignore_label;
+    std::optional<std::vector<Each<int>>> regions;
+    std::optional<std::string> locations_key;
+    std::optional<Sizes> final_size;
     VOXAUG_ARGUMENTS(3, keys, label_key, spatial_size, foreground_share, indices_key, pad_value,
-                     allow_missing_keys, lazy)
+                     allow_missing_keys, lazy, by_chance, ignore_label, regions, locations_key,
+                     final_size)
   };
 
-  explicit RandCropOversampled(const Options& options);
+  explicit RandCropOversampled(Options options);
 
  private:
+  /// Voxels that have the same chance.
+  using Pool = std::vector<detail::Candidates>;
+
   std::vector<detail::Region> draw_patches(Guide& guide, Run& run) const override;
   bool wants_foreground(const Run::Place& place) const;
+  /// Where the centre may lie. Each pool has the same chance, and none means anywhere.
+  std::vector<Pool> find_pools(Guide& guide, bool in_foreground, Run& run) const;
+  Dims draw_start(const Guide& guide, const std::optional<Dims>& centre) const;
 
-  double foreground_share_;
+  Options options_;
 };
 
 }  // namespace voxaug

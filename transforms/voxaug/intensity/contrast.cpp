@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "voxaug/plan/parts.h"
 #include "voxaug/plan/statistics.h"
 #include "voxaug/sample/coordinates.h"
 
@@ -67,9 +68,7 @@ RandomIntensity::Change RandAdjustContrast::draw(Random& random, const Dims& sha
                                                  Run& run) const {
   std::vector<double> drawn(options_.channel_wise ? shape[0] : 1);
   for (double& gamma : drawn)
-    gamma = options_.balanced
-                ? random.uniform(1, random.real() < 0.5 ? gammas_.first() : gammas_.last())
-                : gammas_.draw(random);
+    gamma = options_.balanced ? gammas_.draw_balanced(random, 1) : gammas_.draw(random);
   run.note_draw("gamma", drawn);
   return [this, &run, gammas = std::vector<Term>(drawn.begin(), drawn.end())](Plan& plan) {
     if (options_.channel_wise) detail::require_channels(plan, gammas.size());
@@ -77,22 +76,41 @@ RandomIntensity::Change RandAdjustContrast::draw(Random& random, const Dims& sha
   };
 }
 
+RandScaleContrast::RandScaleContrast(const Options& options)
+    : RandomOperand(kName, options, "factors", options.factors),
+      preserves_range_(options.preserve_range),
+      channel_prob_(options.channel_prob) {
+  if (channel_prob_) make_channel_wise();
+  checked_probability(channel_prob_.value_or(0), "channel_prob");
+  if (options.balanced) balance_around_zero();
+}
+
+void RandScaleContrast::scale(Plan& plan, std::span<const Term> gains, Run& run) const {
+  const Statistics values = Statistics::of(plan, run, {.channel_wise = is_channel_wise()});
+  plan.apply(run, kSubtract, values(kMean));
+  plan.apply(run, kMultiply, gains);
+  plan.apply(run, kAdd, values(kMean));
+  if (!preserves_range_) return;
+  plan.apply(run, kAtLeast, values(kLowest));
+  plan.apply(run, kAtMost, values(kHighest));
+}
+
 void RandScaleContrast::apply(Sample& sample, Run& run) const {
-  const std::vector<double> factors = draw(sample);
+  std::vector<double> factors = draw(sample);
+  for (double& factor : factors) {
+    if (channel_prob_ && draws()->inner().real() >= channel_prob_) factor = 0;
+  }
   if (!factors.empty()) run.note_draw("factor", factors);
   for_each_image(sample, run, [&](Image& image, int) {
     if (factors.empty()) return;
-    Plan& plan = image.plan;
-    const DType dtype = detail::with_fractions(plan.dtype());
-    const Statistics values = Statistics::of(plan, run, {.channel_wise = is_channel_wise()});
-    plan.apply(run, kSubtract, values(kMean));
-    plan.apply(run, kMultiply, terms_for(image, factors, 1, 1));
-    plan.apply(run, kAdd, values(kMean));
-    if (preserves_range_) {
-      plan.apply(run, kAtLeast, values(kLowest));
-      plan.apply(run, kAtMost, values(kHighest));
-    }
-    plan.cast(run, dtype);
+    const DType dtype = detail::with_fractions(image.plan.dtype());
+    const std::vector<Term> gains = terms_for(image, factors, 1, 1);
+    const auto scale_channel = [&](Plan& channel, int c) {
+      if (factors[c] != 0) scale(channel, {&gains[c], 1}, run);
+    };
+    channel_prob_ ? for_each_channel(image.plan, run, scale_channel)
+                  : scale(image.plan, gains, run);
+    image.plan.cast(run, dtype);
   });
 }
 

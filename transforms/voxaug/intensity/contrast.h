@@ -75,7 +75,9 @@ class RandScaleContrast final : public RandomOperand {
       .arguments = R"(
         factors: the two ends between which f is drawn, or one number x for -x..x.
         channel_wise: whether each channel has its own f and its own statistics.
-        preserve_range: whether the result is clipped to the input's lowest and highest value.)",
+        preserve_range: whether the result is clipped to the input's lowest and highest value.
+        channel_prob: if given, each channel changes with this probability, as if `channel_wise`.
+        balanced: whether f is below 0 half of the time, and above it the other half.)",
       .traits = Schema::kGated,
       .example = R"({"factors": [0.5, 2]})"};
 
@@ -86,17 +88,20 @@ class RandScaleContrast final : public RandomOperand {
     bool channel_wise = false;
     bool preserve_range = true;
     bool allow_missing_keys = false;
-    VOXAUG_ARGUMENTS(2, keys, factors, prob, channel_wise, preserve_range, allow_missing_keys)
+    std::optional<double> channel_prob;
+    bool balanced = false;
+    VOXAUG_ARGUMENTS(2, keys, factors, prob, channel_wise, preserve_range, allow_missing_keys,
+                     channel_prob, balanced)
   };
 
-  explicit RandScaleContrast(const Options& options)
-      : RandomOperand(kName, options, "factors", options.factors),
-        preserves_range_(options.preserve_range) {}
+  explicit RandScaleContrast(const Options& options);
 
  private:
   void apply(Sample& sample, Run& run) const override;
+  void scale(Plan& plan, std::span<const Term> gains, Run& run) const;
 
   bool preserves_range_;
+  std::optional<double> channel_prob_;
 };
 
 }  // namespace voxaug

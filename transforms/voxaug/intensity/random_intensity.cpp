@@ -16,13 +16,21 @@ void RandomIntensity::apply(Sample& sample, Run& run) const {
   if (fired && !change && !draws_by_shape()) draw(draws()->parameters(), {1, 1}, run);
 }
 
+void RandomOperand::balance_around_zero() {
+  require_argument(interval_.first() <= 0 && interval_.last() >= 0,
+                   "balanced=True needs ends on both sides of 0, got ", interval_.first(), " and ",
+                   interval_.last());
+  is_balanced_ = true;
+}
+
 std::vector<double> RandomOperand::draw(Sample& sample) const {
   if (!fires()) return {};
   const std::string* key = first_key(sample);
   if (key == nullptr) return {};
   Random& random = draws()->parameters();
   std::vector<double> operands(channel_wise_ ? sample.image(*key).channels() : 1);
-  for (double& operand : operands) operand = interval_.draw(random);
+  for (double& operand : operands)
+    operand = is_balanced_ ? interval_.draw_balanced(random, 0) : interval_.draw(random);
   return operands;
 }
 

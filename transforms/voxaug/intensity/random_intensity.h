@@ -29,8 +29,7 @@ class RandomIntensity : public KeyedTransform {
 
   /// Throws unless a chance for each channel, if there is one, is a probability.
   void check_channel_prob(std::optional<double> prob) const {
-    require_argument(!prob || (*prob >= 0 && *prob <= 1), "channel_prob must be 0 to 1, got ",
-                     prob.value_or(0));
+    checked_probability(prob.value_or(0), "channel_prob");
   }
 };
 
@@ -57,6 +56,9 @@ class RandomOperand : public KeyedTransform {
   }
 
   bool is_channel_wise() const { return channel_wise_; }
+  void make_channel_wise() { channel_wise_ = true; }
+  /// Makes half of the draws negative, and the other half positive.
+  void balance_around_zero();
 
   /// Empty if the transform does not fire.
   std::vector<double> draw(Sample& sample) const;
@@ -68,6 +70,7 @@ class RandomOperand : public KeyedTransform {
  private:
   Interval interval_;
   bool channel_wise_;
+  bool is_balanced_ = false;
 };
 
 }  // namespace voxaug

@@ -17,8 +17,10 @@ void smooth(Plan& plan, const Sigmas& sigmas, Gaussian kind, Boundary boundary, 
   filter(plan, kernels, boundary, run);
 }
 
-Sigmas draw_sigmas(const std::array<Interval, 3>& ranges, Random& random) {
-  return {ranges[0].draw(random), ranges[1].draw(random), ranges[2].draw(random)};
+Sigmas draw_sigmas(const std::array<Interval, 3>& ranges, Random& random, bool together = false) {
+  if (!together) return {ranges[0].draw(random), ranges[1].draw(random), ranges[2].draw(random)};
+  const double place = random.real();
+  return {ranges[0].at(place), ranges[1].at(place), ranges[2].at(place)};
 }
 
 void check_sigma(const std::string& transform, double sigma) {
@@ -55,7 +57,7 @@ RandomIntensity::Change RandGaussianSmooth::draw(Random& random, const Dims& sha
   std::vector<Sigmas> drawn(options_.channel_prob ? shape[0] : 1);
   for (Sigmas& sigmas : drawn) {
     if (!options_.channel_prob || random.real() < *options_.channel_prob)
-      sigmas = draw_sigmas(sigmas_, random);
+      sigmas = draw_sigmas(sigmas_, random, options_.isotropic_sigma);
     run.note_draw("sigma", listed(sigmas));
   }
   return [this, &run, drawn](Plan& plan) {

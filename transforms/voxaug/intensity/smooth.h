@@ -58,7 +58,8 @@ class RandGaussianSmooth final : public RandomIntensity {
       .summary = "With probability `prob`, apply `GaussianSmooth` with drawn sigmas.",
       .arguments = R"(
         sigma_x, sigma_y, sigma_z: the two ends between which it is drawn for that axis, in voxels.
-        channel_prob: if given, each channel is smoothed with this probability, by its own draw.)",
+        channel_prob: if given, each channel is smoothed with this probability, by its own draw.
+        isotropic_sigma: whether one draw serves every axis, as the same place in each range.)",
       .shares = {GaussianSmooth::kSchema.arguments},
       .traits = Schema::kGated,
       .array_order = "sigma_x sigma_y sigma_z prob"};
@@ -73,8 +74,9 @@ class RandGaussianSmooth final : public RandomIntensity {
     bool allow_missing_keys = false;
     Boundary padding_mode = Boundary::kConstant;
     std::optional<double> channel_prob;
+    bool isotropic_sigma = false;
     VOXAUG_ARGUMENTS(1, keys, sigma_x, sigma_y, sigma_z, approx, prob, allow_missing_keys,
-                     padding_mode, channel_prob)
+                     padding_mode, channel_prob, isotropic_sigma)
   };
 
   explicit RandGaussianSmooth(Options options);

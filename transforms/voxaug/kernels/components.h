@@ -12,7 +12,7 @@
 
 namespace voxaug::detail {
 
-/// Zeroes all of each class but its largest components. Of equal ones, the later starter stays.
+/// Picks components of each class, and zeroes either those or all the others.
 struct ComponentsJob {
   VOXAUG_OPERATION(ComponentsJob);
   static constexpr int kScratchIntsPerVoxel = 3;
@@ -21,9 +21,17 @@ struct ComponentsJob {
   const void* classes = nullptr;
   DType class_dtype = DType::kFloat32;
   std::array<int, 3> shape{1, 1, 1};
-  /// On how many axes a neighbour may differ.
-  int connectivity = 3;
-  int kept = 1;
+
+  struct Rule {
+    /// On how many axes a neighbour may differ.
+    int connectivity = 3;
+    int picked = 1;
+    /// If 0, the largest are picked and stay; of equal ones, that which starts later. Otherwise
+    /// `seed` picks among those with fewer voxels than this, and they go.
+    int size_limit = 0;
+    std::uint32_t seed = 0;
+  };
+  Rule rule;
 
   /// Contiguous (channel, x, y, z), and the channels of it that lose voxels. It may be `classes`.
   void* target = nullptr;
@@ -92,7 +100,7 @@ class Components {
 
  private:
   static constexpr int kNobody = -1;
-  /// The size of a component that stays, which any other then beats.
+  /// The size of a component that has been picked, which takes it out of the contest.
   static constexpr int kCrowned = 0;
 
   VOXAUG_HD bool continues_run(int voxel, int z) const {
@@ -137,12 +145,12 @@ class Components {
     const int row = job_.shape[2];
     const int plane = job_.shape[1] * row;
     const int y = voxel / row % job_.shape[1];
-    const int face_reach = job_.connectivity > 1 ? 1 : 0;
-    const int edge_reach = job_.connectivity > 2 ? 1 : 0;
+    const int face_reach = job_.rule.connectivity > 1 ? 1 : 0;
+    const int edge_reach = job_.rule.connectivity > 2 ? 1 : 0;
     if (y > 0) link_row(voxel, z, voxel - row, face_reach);
     if (voxel < plane) return;
     link_row(voxel, z, voxel - plane, face_reach);
-    if (job_.connectivity == 1) return;
+    if (job_.rule.connectivity == 1) return;
     if (y > 0) link_row(voxel, z, voxel - plane - row, edge_reach);
     if (y + 1 < job_.shape[1]) link_row(voxel, z, voxel - plane + row, edge_reach);
   }
@@ -157,10 +165,22 @@ class Components {
     SharedInt{sizes_[root]}.add(length);
   }
 
-  /// `leaders_` is a hash table that holds a root for each class: that of its largest component.
+  VOXAUG_HD bool picks_at_random() const { return job_.rule.size_limit > 0; }
+
+  /// The highest wins, and no two roots have the same.
+  VOXAUG_HD std::uint64_t score_of(int root) const {
+    const std::uint64_t first = picks_at_random() ? job_.rule.seed : sizes_[root];
+    std::uint64_t score = (first << 32U) | static_cast<unsigned>(root);
+    if (!picks_at_random()) return score;
+    // SplitMix64's mixing, which is one to one.
+    score = (score ^ (score >> 30U)) * 0xBF58476D1CE4E5B9U;
+    score = (score ^ (score >> 27U)) * 0x94D049BB133111EBU;
+    return score ^ (score >> 31U);
+  }
+
+  /// `leaders_` is a hash table that holds a root for each class: that with the highest score.
   VOXAUG_HD void contest(int root) const {
-    const int size = sizes_[root];
-    if (size == 0) return;
+    if (sizes_[root] == 0 || (picks_at_random() && sizes_[root] >= job_.rule.size_limit)) return;
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(classes_[root]));
     const auto hash = static_cast<unsigned>(((bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U) >> 32U);
     for (auto slot = static_cast<int>(hash % job_.voxels());;) {
@@ -170,14 +190,13 @@ class Components {
         slot = slot + 1 < job_.voxels() ? slot + 1 : 0;
         continue;
       }
-      const bool wins =
-          leader == kNobody || size > sizes_[leader] || (size == sizes_[leader] && root > leader);
+      const bool wins = leader == kNobody || score_of(root) > score_of(leader);
       if (!wins || entry.replace(leader, root)) return;
     }
   }
 
   VOXAUG_HD void erase(int voxel) const {
-    if (sizes_[root_of(voxel)] == kCrowned) return;
+    if ((sizes_[root_of(voxel)] == kCrowned) != picks_at_random()) return;
     visit_bits(job_.dtype, [&]<class Bits>(Bits) {
       for (int k = 0; k < job_.channel_count; ++k)
         static_cast<Bits*>(job_.target)[(std::int64_t{job_.channels[k]} * job_.voxels()) + voxel] =
@@ -201,7 +220,8 @@ void run_passes(const ComponentsJob& job, int* scratch, const Run& run) {
       (run(components, std::integral_constant<ComponentsPass, kPasses>{}), ...);
     };
     passes.template operator()<kStart, kLink, kMeasure>();
-    for (int round = 0; round < job.kept; ++round) passes.template operator()<kContest, kCrown>();
+    for (int round = 0; round < job.rule.picked; ++round)
+      passes.template operator()<kContest, kCrown>();
     passes.template operator()<kErase>();
   };
   if (job.class_dtype == DType::kFloat64) return run_all(Components<double>(job, scratch));

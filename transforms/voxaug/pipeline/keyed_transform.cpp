@@ -114,6 +114,11 @@ double KeyedTransform::checked_probability(double prob) const {
   return prob;
 }
 
+double KeyedTransform::checked_probability(double prob, std::string_view argument) const {
+  require_argument(prob >= 0 && prob <= 1, argument, " must be 0 to 1, got ", prob);
+  return prob;
+}
+
 void KeyedTransform::pair_voxels(const std::vector<std::optional<std::string>>& others) {
   paired_keys_ = keys_;
   for (const auto& key : others) {

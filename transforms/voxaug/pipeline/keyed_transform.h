@@ -72,7 +72,9 @@ class KeyedTransform : public Transform {
   /// For a step that goes by each image's own affine.
   void take_any_grids() { paired_keys_.clear(); }
 
+  /// As in MONAI, `prob` may lie beyond 0 to 1. Any other `argument` may not.
   double checked_probability(double prob) const;
+  double checked_probability(double prob, std::string_view argument) const;
 
   template <class... Parts>
   void require_argument(bool condition, const Parts&... parts) const {

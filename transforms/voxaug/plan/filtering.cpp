@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "voxaug/kernels/filter.h"
+#include "voxaug/kernels/median.h"
 #include "voxaug/plan/queue.h"
 
 namespace voxaug {
@@ -67,6 +68,33 @@ void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Que
     job.kernels.at(absent + axis) = {.weights = queue.upload(source.device(), kernels[axis]),
                                      .radius = static_cast<int>(kernels[axis].size() / 2)};
   }
+  plan = Plan(target,
+              queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
+  ++queue.tally().flushes;
+}
+
+void median_filter(Plan& plan, const Dims& box, Boundary boundary, Queue& queue) {
+  const Dims shape = plan.shape();
+  detail::require(shape.size() <= detail::kJobRank && box.size() == shape.size() - 1, "the box ",
+                  box, " does not fit the shape ", shape);
+  Dims before;
+  Dims after;
+  for (const std::int64_t side : box) {
+    detail::require(side >= 1 && side <= kLargestMedian, "a median's box needs sides from 1 to ",
+                    kLargestMedian, ", got ", box);
+    before.push_back(side / 2);
+    after.push_back((side - 1) / 2);
+  }
+  plan.cast(queue, DType::kFloat32);
+  if (shape.product() == 0 || box.product() == 1) return;
+
+  plan.pad(queue, before, after, boundary, 0);
+  const auto [source, ready] = plan.make_contiguous(queue);
+  const Tensor target = queue.intermediate(source.device(), shape, DType::kFloat32);
+  detail::MedianJob job{
+      .source = source.data<float>(), .target = target.data<float>(), .channels = shape[0]};
+  std::copy_backward(shape.begin() + 1, shape.end(), job.shape.end());
+  std::ranges::copy_backward(box, job.box.end());
   plan = Plan(target,
               queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
   ++queue.tally().flushes;

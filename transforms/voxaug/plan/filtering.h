@@ -12,6 +12,12 @@ using Weights = std::vector<float>;
 /// Correlates each channel with one kernel along each spatial axis. The result is float32.
 void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Queue& queue);
 
+inline constexpr int kLargestMedian = 15;
+
+/// Gives each voxel the median of a `box` around it, in float32. Along an even side the box reaches
+/// further back, and of an even count it takes the upper median.
+void median_filter(Plan& plan, const Dims& box, Boundary boundary, Queue& queue);
+
 /// How a Gaussian becomes weights.
 enum class Gaussian : std::uint8_t {
   kIntegrated,  ///< Its integral over each voxel.

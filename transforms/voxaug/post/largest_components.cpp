@@ -1,19 +1,14 @@
 #include "voxaug/post/largest_components.h"
 
-#include <algorithm>
 #include <numeric>
 
-#include "voxaug/kernels/components.h"
+#include "voxaug/primitives/components.h"
 
 namespace voxaug {
 namespace {
 
+using detail::as_numbers;
 using detail::require;
-
-Plan as_numbers(Plan label, Run& run) {
-  label.cast(run, detail::fits_float(label.dtype()) ? DType::kFloat32 : DType::kFloat64);
-  return label;
-}
 
 /// 1 wherever a value is above zero, and else 0.
 void mark_positive(Plan& plan, Run& run) {
@@ -32,12 +27,7 @@ KeepLargestConnectedComponent::KeepLargestConnectedComponent(Options options)
 
 void KeepLargestConnectedComponent::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int) {
-    const Dims shape = image.spatial_shape();
-    const int connectivity = options_.connectivity.value_or(1);
-    require(connectivity >= 1 && connectivity <= shape.size(), "connectivity must be from 1 to ",
-            shape.size(), ", got ", connectivity);
-    require(shape.product() <= kMaxAxisLength, "a label can have at most ", kMaxAxisLength,
-            " voxels, got the shape ", shape);
+    detail::checked_connectivity(options_.connectivity, image.spatial_shape());
     const bool is_onehot = options_.is_onehot.value_or(image.channels() > 1);
     require(is_onehot || image.channels() == 1,
             "a label that is not one-hot needs one channel, got ", image.channels());
@@ -101,21 +91,9 @@ void KeepLargestConnectedComponent::clean_channels(Plan& label, Run& run) const 
 
 void KeepLargestConnectedComponent::clean(Plan classes, Plan& label,
                                           const std::vector<int>& channels, Run& run) const {
-  const auto [source, ready] = as_numbers(std::move(classes), run).make_contiguous(run);
-  const Tensor target = label.make_contiguous(run).tensor;
-  detail::ComponentsJob job{.classes = source.data(),
-                            .class_dtype = source.dtype(),
-                            .connectivity = options_.connectivity.value_or(3),
-                            .target = target.data(),
-                            .dtype = target.dtype(),
-                            .channels = run.upload(target.device(), channels),
-                            .channel_count = static_cast<int>(channels.size())};
-  const Dims shape = target.shape().without(0);
-  std::ranges::copy_backward(shape, job.shape.end());
-  job.kept = std::min(options_.num_components, job.voxels());
-  // The classes come from the label, so it is ready when they are.
-  label =
-      Plan(target, run.push(ready, target.device(), job, {.reads = {source}, .writes = {target}}));
+  detail::erase_components(
+      std::move(classes), label, channels,
+      {.connectivity = options_.connectivity.value_or(3), .picked = options_.num_components}, run);
 }
 
 }  // namespace voxaug

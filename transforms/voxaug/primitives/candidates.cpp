@@ -57,8 +57,8 @@ std::int64_t Candidates::checked(std::int64_t position) const {
   return position;
 }
 
-Dims Candidates::draw(Random& random, Queue& queue) const {
-  return unravel(checked(position(random.below(size_), queue)), shape_);
+Dims Candidates::at(std::int64_t k, Queue& queue) const {
+  return unravel(checked(position(k, queue)), shape_);
 }
 
 BitMask Candidates::mask(Queue& queue) const {

@@ -16,8 +16,9 @@ class Candidates {
 
   std::int64_t size() const { return size_; }
 
+  Dims at(std::int64_t k, Queue& queue) const;
   /// Draws one uniformly.
-  Dims draw(Random& random, Queue& queue) const;
+  Dims draw(Random& random, Queue& queue) const { return at(random.below(size_), queue); }
 
   BitMask mask(Queue& queue) const;
 

@@ -17,7 +17,7 @@ AffineParameters AffineRanges::draw(Random& random, bool one_scale) const {
     double place = 0;
     for (const Interval& range : ranges) {
       if (values.empty() || !together) place = random.real();
-      values.push_back(range.first() + ((range.last() - range.first()) * place) + base);
+      values.push_back(range.at(place) + base);
     }
     return values;
   };

@@ -27,9 +27,12 @@ class AffineRanges {
   template <class Options>
   AffineRanges(const std::string& transform, const Options& options)
       : rotate_(intervals(transform + ": rotate_range", options.rotate_range)),
-        shear_(intervals(transform + ": shear_range", options.shear_range)),
-        translate_(intervals(transform + ": translate_range", options.translate_range)),
-        scale_(intervals(transform + ": scale_range", options.scale_range)) {}
+        scale_(intervals(transform + ": scale_range", options.scale_range)) {
+    if constexpr (requires { options.shear_range; }) {
+      shear_ = intervals(transform + ": shear_range", options.shear_range);
+      translate_ = intervals(transform + ": translate_range", options.translate_range);
+    }
+  }
 
   /// A scale is one plus its draw. With `one_scale`, all axes take the same place in their ranges.
   AffineParameters draw(Random& random, bool one_scale = false) const;

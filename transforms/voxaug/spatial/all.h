@@ -9,6 +9,7 @@
 #include "voxaug/spatial/resize.h"
 #include "voxaug/spatial/rotate.h"
 #include "voxaug/spatial/rotate90.h"
+#include "voxaug/spatial/rotate_scale.h"
 #include "voxaug/spatial/spacing.h"
 #include "voxaug/spatial/transpose.h"
 #include "voxaug/spatial/zoom.h"
@@ -17,7 +18,8 @@ namespace voxaug::detail {
 
 using SpatialFamily =
     Family<AffineTransform, Flip, Orientation, Rand2DElastic, Rand3DElastic, RandAffine,
-           RandAxisFlip, RandFlip, RandFlipBox, RandRotate, RandRotate90, RandRotateBox90, RandZoom,
-           RandZoomBox, ResampleToMatch, Resize, Rotate, Rotate90, Spacing, Transpose, Zoom>;
+           RandAxisFlip, RandFlip, RandFlipBox, RandRotate, RandRotate90, RandRotateBox90,
+           RandRotateScale, RandTranspose, RandZoom, RandZoomBox, ResampleToMatch, Resize, Rotate,
+           Rotate90, Spacing, Transpose, Zoom>;
 
 }  // namespace voxaug::detail

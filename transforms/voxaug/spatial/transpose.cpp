@@ -17,6 +17,14 @@ void transpose(Image& image, const Dims& order, Run& run) {
   }
 }
 
+Dims opposite_order(const Record& record) {
+  const auto order = detail::decoded<Dims>(record.details.at("indices"));
+  Dims back;
+  for (int axis = 0; axis < order.size(); ++axis)
+    back.push_back(std::ranges::find(order, axis) - order.begin());
+  return back;
+}
+
 }  // namespace
 
 void Transpose::apply(Sample& sample, Run& run) const {
@@ -33,11 +41,38 @@ void Transpose::apply(Sample& sample, Run& run) const {
 }
 
 void Transpose::invert(Image& image, const Record& record, Run& run) const {
-  const auto order = detail::decoded<Dims>(record.details.at("indices"));
-  Dims back;
-  for (int axis = 0; axis < order.size(); ++axis)
-    back.push_back(std::ranges::find(order, axis) - order.begin());
-  transpose(image, back, run);
+  transpose(image, opposite_order(record), run);
+}
+
+Dims RandTranspose::draw_order(const Dims& shape) const {
+  Dims order = Dims::swapping(shape.size());
+  std::vector<int> places;
+  for (const std::int64_t given : axes_.value_or(order)) {
+    const int axis = spatial_axis_of(shape, given);
+    detail::require(std::ranges::count(places, axis) == 0, "spatial_axes has ", axis, " twice");
+    places.push_back(axis);
+    std::swap(order[axis], order[places[draws()->own().below(std::ssize(places))]]);
+  }
+  return order;
+}
+
+void RandTranspose::apply(Sample& sample, Run& run) const {
+  const bool fired = fires();
+  Dims order;
+  for_each_image(sample, run, [&](Image& image, int) {
+    if (fired) {
+      const Dims shape = image.spatial_shape();
+      if (order.empty()) run.note_draw("order", order = draw_order(shape));
+      image.permute(run, order);
+      record(image, name(), shape, [&] { return Value::Dict{{"indices", order}}; });
+    } else {
+      record_random(image, name(), false);
+    }
+  });
+}
+
+void RandTranspose::invert(Image& image, const Record& record, Run& run) const {
+  image.permute(run, opposite_order(record));
 }
 
 }  // namespace voxaug

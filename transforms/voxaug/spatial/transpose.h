@@ -35,4 +35,37 @@ class Transpose final : public KeyedTransform {
   Dims order_;
 };
 
+class RandTranspose final : public KeyedTransform {
+ public:
+  static constexpr std::string_view kName = "RandTranspose";
+  static constexpr Schema kSchema{
+      .summary = R"(With probability `prob`, put spatial axes into a random order, which may be the
+        present one. Unlike with `Transpose`, the affine moves with the voxels.)",
+      .arguments = R"(
+        spatial_axes: the axes that may change places. None means all.)",
+      .traits = Schema::kGated | Schema::kInvertible};
+
+  struct Options {
+    Keys keys;
+    double prob = 0.1;
+    std::optional<Dims> spatial_axes;
+    bool allow_missing_keys = false;
+    std::optional<bool> lazy = false;
+    VOXAUG_ARGUMENTS(1, keys, prob, spatial_axes, allow_missing_keys, lazy)
+  };
+
+  explicit RandTranspose(const Options& options)
+      : KeyedTransform(kName, options), axes_(options.spatial_axes) {
+    make_gated(options.prob);
+  }
+
+  void invert(Image& image, const Record& record, Run& run) const override;
+
+ private:
+  void apply(Sample& sample, Run& run) const override;
+  Dims draw_order(const Dims& shape) const;
+
+  std::optional<Dims> axes_;
+};
+
 }  // namespace voxaug

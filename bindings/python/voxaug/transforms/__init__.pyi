@@ -1532,6 +1532,40 @@ class LabelPyramidd(_native.Dictionary, LabelPyramid):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class LabelToRegions(_native.Native):
+    """Turn a label of one channel into a channel of bool for each region. Regions may
+    overlap, as nnU-Net's do.
+
+    Args:
+        regions: for each, a class or a list of classes.
+    """
+
+    regions: Any
+    def __init__(
+        self,
+        regions: Many[Each[Int]],
+    ) -> None: ...
+
+class LabelToRegionsd(_native.Dictionary, LabelToRegions):
+    """Turn a label of one channel into a channel of bool for each region. Regions may
+    overlap, as nnU-Net's do.
+
+    Args:
+        keys: the items of the sample to transform.
+        regions: for each, a class or a list of classes.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> LabelToRegionsd(keys='label', regions=[[1, 2], 2])
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        regions: Many[Each[Int]],
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class LoadImage(_io._LoadImage):
     """Read NIfTI, NRRD, MetaImage, DICOM (a file or a folder), PNG or TIFF. A list of files
     becomes one image, with a channel for each. Python gets a MetaTensor with MONAI
@@ -2376,6 +2410,136 @@ class RandBiasFieldd(_native.Dictionary, RandBiasField):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class RandBlankRectangles(_random.Gated):
+    """With probability `prob`, fill random boxes with their own mean, one after another, in
+    float32.
+
+    Args:
+        min_size: each side of a box is drawn from one up to the other, in voxels, for all axes
+            or for each. Zero or less means the whole axis.
+        max_size: each side of a box is drawn from one up to the other, in voxels, for all axes
+            or for each. Zero or less means the whole axis.
+        min_count: the number of boxes is drawn from one up to the other, up to 100.
+        max_count: the number of boxes is drawn from one up to the other, up to 100.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    min_size: Any
+    max_size: Any
+    min_count: int
+    max_count: int
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        min_size: Each[Int | None],
+        max_size: Each[Int | None],
+        min_count: Int = 1,
+        max_count: Int = 4,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandBlankRectanglesd(_native.Dictionary, RandBlankRectangles):
+    """With probability `prob`, fill random boxes with their own mean, one after another, in
+    float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        min_size: each side of a box is drawn from one up to the other, in voxels, for all axes
+            or for each. Zero or less means the whole axis.
+        max_size: each side of a box is drawn from one up to the other, in voxels, for all axes
+            or for each. Zero or less means the whole axis.
+        min_count: the number of boxes is drawn from one up to the other, up to 100.
+        max_count: the number of boxes is drawn from one up to the other, up to 100.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandBlankRectanglesd(keys='image', min_size=2, max_size=3, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        min_size: Each[Int | None],
+        max_size: Each[Int | None],
+        min_count: Int = 1,
+        max_count: Int = 4,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandBrightnessGradient(_random.Gated):
+    """With probability `prob`, add or subtract a wide Gaussian that is scaled to span 0 to a
+    drawn strength within the image, in float32.
+
+    Args:
+        strength: the two ends between which it is drawn, in intensity units. Its sign is
+            random.
+        center: the two ends between which the Gaussian's centre is drawn on each axis, where 0
+            is the first voxel and 1 lies just past the last.
+        min_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        max_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    strength: Any
+    center: Any
+    min_sigma: Any
+    max_sigma: Any
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        strength: Each[Float] = (1.0, 5.0),
+        center: Each[Float] = (-0.5, 1.5),
+        min_sigma: Each[Float] = 0.15,
+        max_sigma: Each[Float] = 1.0,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandBrightnessGradientd(_native.Dictionary, RandBrightnessGradient):
+    """With probability `prob`, add or subtract a wide Gaussian that is scaled to span 0 to a
+    drawn strength within the image, in float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        strength: the two ends between which it is drawn, in intensity units. Its sign is
+            random.
+        center: the two ends between which the Gaussian's centre is drawn on each axis, where 0
+            is the first voxel and 1 lies just past the last.
+        min_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        max_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandBrightnessGradientd(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        strength: Each[Float] = (1.0, 5.0),
+        center: Each[Float] = (-0.5, 1.5),
+        min_sigma: Each[Float] = 0.15,
+        max_sigma: Each[Float] = 1.0,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandCoarseDropout(_random.Gated):
     """With probability `prob`, fill random boxes with other values. The type is kept.
 
@@ -2759,6 +2923,13 @@ class RandCropOversampled(_label_crop._RandCropOversampled):
         pad_value: the intensity where a patch overhangs the image, for all keys or for each.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
+        by_chance: whether `foreground_share` is a probability within a batch too.
+        ignore_label: a class that marks voxels without annotation. It is no foreground, and
+            the other patches are centred on any annotated voxel.
+        regions: groups of classes that take the place of the foreground classes.
+        final_size: of the patch's middle, if a later step keeps only that. Then it is this
+            middle that lies within the image, by nnU-Net's rounding, and a patch around a voxel
+            overhangs only the image's far ends.
     """
 
     spatial_size: Any
@@ -2767,6 +2938,10 @@ class RandCropOversampled(_label_crop._RandCropOversampled):
     indices: Any
     pad_value: Any
     lazy: Any
+    by_chance: bool
+    ignore_label: Any
+    regions: Any
+    final_size: Any
     def __init__(
         self,
         spatial_size: Each[Int | None],
@@ -2775,6 +2950,10 @@ class RandCropOversampled(_label_crop._RandCropOversampled):
         indices: Any = None,
         pad_value: Each[Float] = 0.0,
         lazy: Bool | None = False,
+        by_chance: Bool = False,
+        ignore_label: Int | None = None,
+        regions: Many[Each[Int]] | None = None,
+        final_size: Each[Int | None] | None = None,
     ) -> None: ...
     def __call__(
         self,
@@ -2801,6 +2980,16 @@ class RandCropOversampledd(_native.Dictionary, RandCropOversampled):
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         lazy: whether it merges with the lazy steps next to it, so that the image is
             interpolated once. An enclosing Compose overrides this, unless its own is None.
+        by_chance: whether `foreground_share` is a probability within a batch too.
+        ignore_label: a class that marks voxels without annotation. It is no foreground, and
+            the other patches are centred on any annotated voxel.
+        regions: groups of classes that take the place of the foreground classes.
+        locations_key: a list of arrays of flat positions, as nnU-Net's `class_locations` has
+            them: first annotated voxels, and then those of each class or region. If the sample has
+            it, it takes the place of the label and its indices, and is removed.
+        final_size: of the patch's middle, if a later step keeps only that. Then it is this
+            middle that lies within the image, by nnU-Net's rounding, and a patch around a voxel
+            overhangs only the image's far ends.
 
     Example:
         >>> RandCropOversampledd(keys='image', label_key='label', spatial_size=3)
@@ -2808,6 +2997,7 @@ class RandCropOversampledd(_native.Dictionary, RandCropOversampled):
 
     label_key: Any
     indices_key: Any
+    locations_key: Any
     def __init__(
         self,
         keys: Keys,
@@ -2818,6 +3008,11 @@ class RandCropOversampledd(_native.Dictionary, RandCropOversampled):
         pad_value: Each[Float] = 0.0,
         allow_missing_keys: Bool = False,
         lazy: Bool | None = False,
+        by_chance: Bool = False,
+        ignore_label: Int | None = None,
+        regions: Many[Each[Int]] | None = None,
+        locations_key: Key = None,
+        final_size: Each[Int | None] | None = None,
     ) -> None: ...
 
 class RandFlip(_random.Gated, _invertible.Invertible, _native.Lazy):
@@ -3028,6 +3223,55 @@ class RandGaussianSharpend(_native.Dictionary, RandGaussianSharpen):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class RandGaussianShift(_random.Gated):
+    """With probability `prob`, add an offset from a normal distribution to a whole channel,
+    in float32.
+
+    Args:
+        mean: of that distribution, in intensity units.
+        std: of that distribution, in intensity units.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    mean: float
+    std: float
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        mean: Float = 0.0,
+        std: Float = 0.5,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandGaussianShiftd(_native.Dictionary, RandGaussianShift):
+    """With probability `prob`, add an offset from a normal distribution to a whole channel,
+    in float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        mean: of that distribution, in intensity units.
+        std: of that distribution, in intensity units.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandGaussianShiftd(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        mean: Float = 0.0,
+        std: Float = 0.5,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandGaussianSmooth(_random.Gated):
     """With probability `prob`, apply `GaussianSmooth` with drawn sigmas.
 
@@ -3043,6 +3287,7 @@ class RandGaussianSmooth(_random.Gated):
             "wrap".
         channel_prob: if given, each channel is smoothed with this probability, by its own
             draw.
+        isotropic_sigma: whether one draw serves every axis, as the same place in each range.
     """
 
     sigma_x: Any
@@ -3052,6 +3297,7 @@ class RandGaussianSmooth(_random.Gated):
     approx: Any
     padding_mode: Any
     channel_prob: Any
+    isotropic_sigma: bool
     def __init__(
         self,
         sigma_x: Each[Float] = (0.25, 1.5),
@@ -3061,6 +3307,7 @@ class RandGaussianSmooth(_random.Gated):
         approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
         padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
         channel_prob: Float | None = None,
+        isotropic_sigma: Bool = False,
     ) -> None: ...
 
 class RandGaussianSmoothd(_native.Dictionary, RandGaussianSmooth):
@@ -3080,6 +3327,7 @@ class RandGaussianSmoothd(_native.Dictionary, RandGaussianSmooth):
             "wrap".
         channel_prob: if given, each channel is smoothed with this probability, by its own
             draw.
+        isotropic_sigma: whether one draw serves every axis, as the same place in each range.
 
     Example:
         >>> RandGaussianSmoothd(keys='image', prob=1)
@@ -3096,6 +3344,7 @@ class RandGaussianSmoothd(_native.Dictionary, RandGaussianSmooth):
         allow_missing_keys: Bool = False,
         padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
         channel_prob: Float | None = None,
+        isotropic_sigma: Bool = False,
     ) -> None: ...
 
 class RandHistogramShift(_random.Gated):
@@ -3135,6 +3384,291 @@ class RandHistogramShiftd(_native.Dictionary, RandHistogramShift):
         self,
         keys: Keys,
         num_control_points: Each[Int] = 10,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandLaplacianSharpen(_random.Gated):
+    """With probability `prob`, subtract a multiple of the discrete Laplacian, in float32. The
+    edge is repeated.
+
+    Args:
+        strength: the two ends between which the multiple is drawn.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    strength: Any
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        strength: Each[Float] = (0.1, 1.0),
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandLaplacianSharpend(_native.Dictionary, RandLaplacianSharpen):
+    """With probability `prob`, subtract a multiple of the discrete Laplacian, in float32. The
+    edge is repeated.
+
+    Args:
+        keys: the items of the sample to transform.
+        strength: the two ends between which the multiple is drawn.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandLaplacianSharpend(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        strength: Each[Float] = (0.1, 1.0),
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandLocalGamma(_random.Gated):
+    """With probability `prob`, blend the image with its `AdjustContrast`, in float32. The
+    weight is a wide Gaussian that is scaled to span 0 to 1 within the image.
+
+    Args:
+        low_gamma: two ends each, above 0. The exponent is drawn from either range, half of the
+            time.
+        high_gamma: two ends each, above 0. The exponent is drawn from either range, half of
+            the time.
+        center: the two ends between which the Gaussian's centre is drawn on each axis, where 0
+            is the first voxel and 1 lies just past the last.
+        min_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        max_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    low_gamma: Any
+    high_gamma: Any
+    center: Any
+    min_sigma: Any
+    max_sigma: Any
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        low_gamma: Each[Float] = (0.01, 0.8),
+        high_gamma: Each[Float] = (1.5, 4.0),
+        center: Each[Float] = (-0.5, 1.5),
+        min_sigma: Each[Float] = 0.15,
+        max_sigma: Each[Float] = 1.0,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandLocalGammad(_native.Dictionary, RandLocalGamma):
+    """With probability `prob`, blend the image with its `AdjustContrast`, in float32. The
+    weight is a wide Gaussian that is scaled to span 0 to 1 within the image.
+
+    Args:
+        keys: the items of the sample to transform.
+        low_gamma: two ends each, above 0. The exponent is drawn from either range, half of the
+            time.
+        high_gamma: two ends each, above 0. The exponent is drawn from either range, half of
+            the time.
+        center: the two ends between which the Gaussian's centre is drawn on each axis, where 0
+            is the first voxel and 1 lies just past the last.
+        min_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        max_sigma: the ends between which each sigma is drawn, log-uniformly, as a share of the
+            axis's length, for all axes or for each.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandLocalGammad(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        low_gamma: Each[Float] = (0.01, 0.8),
+        high_gamma: Each[Float] = (1.5, 4.0),
+        center: Each[Float] = (-0.5, 1.5),
+        min_sigma: Each[Float] = 0.15,
+        max_sigma: Each[Float] = 1.0,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandMedianSmooth(_random.Gated):
+    """With probability `prob`, give each voxel the median of a cube around it, in float32. As
+    in SciPy, the edge is mirrored, and a cube of even size reaches further back and gives
+    the upper median. A NaN in the cube gives NaN.
+
+    Args:
+        min_size: the cube's side is drawn from one up to the other, in voxels, up to 15.
+        max_size: the cube's side is drawn from one up to the other, in voxels, up to 15.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    min_size: int
+    max_size: int
+    channel_prob: float
+    prob: float
+    def __init__(
+        self,
+        min_size: Int = 2,
+        max_size: Int = 7,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandMedianSmoothd(_native.Dictionary, RandMedianSmooth):
+    """With probability `prob`, give each voxel the median of a cube around it, in float32. As
+    in SciPy, the edge is mirrored, and a cube of even size reaches further back and gives
+    the upper median. A NaN in the cube gives NaN.
+
+    Args:
+        keys: the items of the sample to transform.
+        min_size: the cube's side is drawn from one up to the other, in voxels, up to 15.
+        max_size: the cube's side is drawn from one up to the other, in voxels, up to 15.
+        channel_prob: the probability with which each channel then changes, by its own draws.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandMedianSmoothd(keys='image', max_size=3, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        min_size: Int = 2,
+        max_size: Int = 7,
+        channel_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandMorphology(_random.Gated):
+    """With probability `prob`, dilate, erode, open or close classes of a label, one after
+    another, each by its own draws. A class overwrites others where it grows, and leaves 0
+    where it shrinks. The type is kept.
+
+    Args:
+        labels: the classes that may change. None of them is 0. A mask has the class 1.
+        radius: the two ends between which it is drawn, in voxels, from 1 to 31. The
+            structuring element is scikit-image's `ball` or `disk`, which is off centre for some
+            fractions.
+        operations: those from which one is drawn: "dilate", "erode", "open" or "close".
+        label_prob: the probability with which each of them does.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    labels: Any
+    radius: Any
+    operations: Any
+    label_prob: float
+    prob: float
+    def __init__(
+        self,
+        labels: Each[Int] = 1,
+        radius: Each[Float] = (1.0, 8.0),
+        operations: Each[Literal['dilate', 'erode', 'open', 'close'] | str] = ('dilate', 'erode', 'open', 'close'),
+        label_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandMorphologyd(_native.Dictionary, RandMorphology):
+    """With probability `prob`, dilate, erode, open or close classes of a label, one after
+    another, each by its own draws. A class overwrites others where it grows, and leaves 0
+    where it shrinks. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        labels: the classes that may change. None of them is 0. A mask has the class 1.
+        radius: the two ends between which it is drawn, in voxels, from 1 to 31. The
+            structuring element is scikit-image's `ball` or `disk`, which is off centre for some
+            fractions.
+        operations: those from which one is drawn: "dilate", "erode", "open" or "close".
+        label_prob: the probability with which each of them does.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandMorphologyd(keys='label', radius=[1, 2], operations='dilate', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        labels: Each[Int] = 1,
+        radius: Each[Float] = (1.0, 8.0),
+        operations: Each[Literal['dilate', 'erode', 'open', 'close'] | str] = ('dilate', 'erode', 'open', 'close'),
+        label_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandRemoveComponent(_random.Gated):
+    """With probability `prob`, set one connected component of each class of a label to 0. All
+    that are small enough have the same chance. The type is kept.
+
+    Args:
+        labels: the classes that may change. None of them is 0. A mask has the class 1.
+        max_share: only a component with less than this share of all voxels can be removed.
+        connectivity: 1 joins voxels by faces, 2 also by edges, 3 also by corners. None means
+            all.
+        label_prob: the probability with which each of them does.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    labels: Any
+    max_share: float
+    connectivity: Any
+    label_prob: float
+    prob: float
+    def __init__(
+        self,
+        labels: Each[Int] = 1,
+        max_share: Float = 0.15,
+        connectivity: Int | None = None,
+        label_prob: Float = 1.0,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandRemoveComponentd(_native.Dictionary, RandRemoveComponent):
+    """With probability `prob`, set one connected component of each class of a label to 0. All
+    that are small enough have the same chance. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        labels: the classes that may change. None of them is 0. A mask has the class 1.
+        max_share: only a component with less than this share of all voxels can be removed.
+        connectivity: 1 joins voxels by faces, 2 also by edges, 3 also by corners. None means
+            all.
+        label_prob: the probability with which each of them does.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandRemoveComponentd(keys='label', max_share=1, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        labels: Each[Int] = 1,
+        max_share: Float = 0.15,
+        connectivity: Int | None = None,
+        label_prob: Float = 1.0,
         prob: Float = 0.1,
         allow_missing_keys: Bool = False,
     ) -> None: ...
@@ -3346,6 +3880,99 @@ class RandRotateBox90d(_boxes._OnImagesAndBoxes, _random.Gated, _invertible.Inve
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class RandRotateScale(_random.Random, _invertible.Invertible):
+    """Cut out the middle of an image as nnU-Net does: rotated with one probability and scaled
+    with another, in one resampling. If neither happens, it is a plain crop. The angles
+    turn about the fixed axes x, y and z, in that order.
+
+    Args:
+        spatial_size: of the result, in voxels, whether or not the transform is applied. None,
+            zero or less keeps an axis.
+        rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
+            There is one angle in 2D, and up to three in 3D.
+        rotate_prob: the probability of the rotation, or of the scaling.
+        axis_prob: the probability with which each angle takes part in a rotation.
+        scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
+            draw, and above one it shrinks the image.
+        scale_prob: the probability of the rotation, or of the scaling.
+        isotropic_scale: whether one draw serves every axis of `scale_range`.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        pad_value: the intensity beyond the edge of the image, for all keys or for each.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    spatial_size: Any
+    rotate_range: Any
+    rotate_prob: float
+    axis_prob: float
+    scale_range: Any
+    scale_prob: float
+    isotropic_scale: bool
+    mode: Any
+    pad_value: Any
+    lazy: Any
+    def __init__(
+        self,
+        spatial_size: Each[Int | None] = None,
+        rotate_range: Each[Each[Float] | None] = None,
+        rotate_prob: Float = 0.2,
+        axis_prob: Float = 1.0,
+        scale_range: Each[Each[Float] | None] = None,
+        scale_prob: Float = 0.2,
+        isotropic_scale: Bool = False,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        pad_value: Each[Float] = 0.0,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class RandRotateScaled(_native.Dictionary, RandRotateScale):
+    """Cut out the middle of an image as nnU-Net does: rotated with one probability and scaled
+    with another, in one resampling. If neither happens, it is a plain crop. The angles
+    turn about the fixed axes x, y and z, in that order.
+
+    Args:
+        keys: the items of the sample to transform.
+        spatial_size: of the result, in voxels, whether or not the transform is applied. None,
+            zero or less keeps an axis.
+        rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
+            There is one angle in 2D, and up to three in 3D.
+        rotate_prob: the probability of the rotation, or of the scaling.
+        axis_prob: the probability with which each angle takes part in a rotation.
+        scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
+            draw, and above one it shrinks the image.
+        scale_prob: the probability of the rotation, or of the scaling.
+        isotropic_scale: whether one draw serves every axis of `scale_range`.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        pad_value: the intensity beyond the edge of the image, for all keys or for each.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+
+    Example:
+        >>> RandRotateScaled(keys='image', rotate_range=0.3, rotate_prob=1, spatial_size=4)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spatial_size: Each[Int | None] = None,
+        rotate_range: Each[Each[Float] | None] = None,
+        rotate_prob: Float = 0.2,
+        axis_prob: Float = 1.0,
+        scale_range: Each[Each[Float] | None] = None,
+        scale_prob: Float = 0.2,
+        isotropic_scale: Bool = False,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        pad_value: Each[Float] = 0.0,
+        allow_missing_keys: Bool = False,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
 class RandRotated(_native.Dictionary, RandRotate):
     """With probability `prob`, `Rotate` by drawn angles. 2D uses `range_x` alone.
 
@@ -3403,18 +4030,25 @@ class RandScaleContrast(_random.Gated):
         prob: the probability that the transform is applied, from 0 to 1.
         channel_wise: whether each channel has its own f and its own statistics.
         preserve_range: whether the result is clipped to the input's lowest and highest value.
+        channel_prob: if given, each channel changes with this probability, as if
+            `channel_wise`.
+        balanced: whether f is below 0 half of the time, and above it the other half.
     """
 
     factors: Any
     prob: float
     channel_wise: bool
     preserve_range: bool
+    channel_prob: Any
+    balanced: bool
     def __init__(
         self,
         factors: Each[Float],
         prob: Float = 0.1,
         channel_wise: Bool = False,
         preserve_range: Bool = True,
+        channel_prob: Float | None = None,
+        balanced: Bool = False,
     ) -> None: ...
 
 class RandScaleContrastd(_native.Dictionary, RandScaleContrast):
@@ -3427,6 +4061,9 @@ class RandScaleContrastd(_native.Dictionary, RandScaleContrast):
         channel_wise: whether each channel has its own f and its own statistics.
         preserve_range: whether the result is clipped to the input's lowest and highest value.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        channel_prob: if given, each channel changes with this probability, as if
+            `channel_wise`.
+        balanced: whether f is below 0 half of the time, and above it the other half.
 
     Example:
         >>> RandScaleContrastd(keys='image', factors=[0.5, 2], prob=1)
@@ -3440,6 +4077,8 @@ class RandScaleContrastd(_native.Dictionary, RandScaleContrast):
         channel_wise: Bool = False,
         preserve_range: Bool = True,
         allow_missing_keys: Bool = False,
+        channel_prob: Float | None = None,
+        balanced: Bool = False,
     ) -> None: ...
 
 class RandScaleIntensity(_random.Gated):
@@ -3736,6 +4375,52 @@ class RandSpatialCropd(_native.Dictionary, RandSpatialCrop):
         max_roi_size: Each[Int | None] = None,
         random_center: Bool = True,
         random_size: Bool = False,
+        allow_missing_keys: Bool = False,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class RandTranspose(_random.Gated, _invertible.Invertible):
+    """With probability `prob`, put spatial axes into a random order, which may be the present
+    one. Unlike with `Transpose`, the affine moves with the voxels.
+
+    Args:
+        prob: the probability that the transform is applied, from 0 to 1.
+        spatial_axes: the axes that may change places. None means all.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    prob: float
+    spatial_axes: Any
+    lazy: Any
+    def __init__(
+        self,
+        prob: Float = 0.1,
+        spatial_axes: Many[Int] | None = None,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class RandTransposed(_native.Dictionary, RandTranspose):
+    """With probability `prob`, put spatial axes into a random order, which may be the present
+    one. Unlike with `Transpose`, the affine moves with the voxels.
+
+    Args:
+        keys: the items of the sample to transform.
+        prob: the probability that the transform is applied, from 0 to 1.
+        spatial_axes: the axes that may change places. None means all.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+
+    Example:
+        >>> RandTransposed(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        prob: Float = 0.1,
+        spatial_axes: Many[Int] | None = None,
         allow_missing_keys: Bool = False,
         lazy: Bool | None = False,
     ) -> None: ...
@@ -5586,6 +6271,8 @@ KeepLargestConnectedComponentD = KeepLargestConnectedComponentd
 KeepLargestConnectedComponentDict = KeepLargestConnectedComponentd
 LabelPyramidD = LabelPyramidd
 LabelPyramidDict = LabelPyramidd
+LabelToRegionsD = LabelToRegionsd
+LabelToRegionsDict = LabelToRegionsd
 LambdaD = Lambdad
 LambdaDict = Lambdad
 LoadImageD = LoadImaged
@@ -5612,6 +6299,10 @@ RandAxisFlipD = RandAxisFlipd
 RandAxisFlipDict = RandAxisFlipd
 RandBiasFieldD = RandBiasFieldd
 RandBiasFieldDict = RandBiasFieldd
+RandBlankRectanglesD = RandBlankRectanglesd
+RandBlankRectanglesDict = RandBlankRectanglesd
+RandBrightnessGradientD = RandBrightnessGradientd
+RandBrightnessGradientDict = RandBrightnessGradientd
 RandCoarseDropoutD = RandCoarseDropoutd
 RandCoarseDropoutDict = RandCoarseDropoutd
 RandCropBoxByPosNegLabelD = RandCropBoxByPosNegLabeld
@@ -5630,12 +6321,24 @@ RandGaussianNoiseD = RandGaussianNoised
 RandGaussianNoiseDict = RandGaussianNoised
 RandGaussianSharpenD = RandGaussianSharpend
 RandGaussianSharpenDict = RandGaussianSharpend
+RandGaussianShiftD = RandGaussianShiftd
+RandGaussianShiftDict = RandGaussianShiftd
 RandGaussianSmoothD = RandGaussianSmoothd
 RandGaussianSmoothDict = RandGaussianSmoothd
 RandHistogramShiftD = RandHistogramShiftd
 RandHistogramShiftDict = RandHistogramShiftd
 RandLambdaD = RandLambdad
 RandLambdaDict = RandLambdad
+RandLaplacianSharpenD = RandLaplacianSharpend
+RandLaplacianSharpenDict = RandLaplacianSharpend
+RandLocalGammaD = RandLocalGammad
+RandLocalGammaDict = RandLocalGammad
+RandMedianSmoothD = RandMedianSmoothd
+RandMedianSmoothDict = RandMedianSmoothd
+RandMorphologyD = RandMorphologyd
+RandMorphologyDict = RandMorphologyd
+RandRemoveComponentD = RandRemoveComponentd
+RandRemoveComponentDict = RandRemoveComponentd
 RandRicianNoiseD = RandRicianNoised
 RandRicianNoiseDict = RandRicianNoised
 RandRotate90D = RandRotate90d
@@ -5644,6 +6347,8 @@ RandRotateBox90D = RandRotateBox90d
 RandRotateBox90Dict = RandRotateBox90d
 RandRotateD = RandRotated
 RandRotateDict = RandRotated
+RandRotateScaleD = RandRotateScaled
+RandRotateScaleDict = RandRotateScaled
 RandScaleContrastD = RandScaleContrastd
 RandScaleContrastDict = RandScaleContrastd
 RandScaleIntensityD = RandScaleIntensityd
@@ -5656,6 +6361,8 @@ RandSpatialCropD = RandSpatialCropd
 RandSpatialCropDict = RandSpatialCropd
 RandSpatialCropSamplesD = RandSpatialCropSamplesd
 RandSpatialCropSamplesDict = RandSpatialCropSamplesd
+RandTransposeD = RandTransposed
+RandTransposeDict = RandTransposed
 RandWeightedCropD = RandWeightedCropd
 RandWeightedCropDict = RandWeightedCropd
 RandZoomBoxD = RandZoomBoxd

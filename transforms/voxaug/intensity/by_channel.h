@@ -1,0 +1,31 @@
+#pragma once
+
+#include "voxaug/intensity/random_intensity.h"
+
+namespace voxaug {
+namespace detail {
+
+inline constexpr std::string_view kChannelArguments = R"(
+  channel_prob: the probability with which each channel then changes, by its own draws.)";
+
+}  // namespace detail
+
+/// With probability `prob`, gives float32 and changes each channel with probability `channel_prob`.
+class RandomByChannel : public RandomIntensity {
+ protected:
+  template <class Options>
+  RandomByChannel(std::string_view kind, const Options& options)
+      : RandomIntensity(kind, options),
+        channel_prob_(checked_probability(options.channel_prob, "channel_prob")) {}
+
+  /// The change gets a float32 plan of one channel, whose spatial shape is `shape`.
+  virtual Change draw_channel(Random& random, const Dims& shape, Run& run) const = 0;
+
+ private:
+  Change draw(Random& random, const Dims& shape, Run& run) const final;
+  bool draws_by_shape() const final { return true; }
+
+  double channel_prob_;
+};
+
+}  // namespace voxaug
