@@ -51,7 +51,7 @@ del register_with_torch
 
 def __getattr__(name: str) -> _Any:
     """Most of these import MONAI, which takes seconds, and so wait for their use."""
-    if name in ("data", "formula", "recipes", "transforms"):
+    if name in ("data", "formula", "nnunet", "recipes", "transforms"):
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader

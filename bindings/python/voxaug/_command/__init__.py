@@ -14,11 +14,12 @@ from functools import partial
 from typing import Any, NoReturn
 
 import voxaug
-from voxaug._command import cache, check, demo, info, prepare, preview, run
+from voxaug._command import cache, check, demo, info, nnunet, prepare, preview, run
 from voxaug._command._messages import one_line, say
 
 _SUBCOMMANDS = {
     "run": run,
+    "nnunet": nnunet,
     "demo": demo,
     "info": info,
     "preview": preview,
