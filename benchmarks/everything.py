@@ -7,7 +7,8 @@ from pathlib import Path
 import harness
 from patches import case_files
 
-ON_A_CASE = ("drop_in", "patches", "nnunet", "postprocessing", "loader", "training")
+WITH_A_NETWORK = ("training", "nnunet_training")
+ON_A_CASE = ("drop_in", "patches", "nnunet", "postprocessing", "loader", *WITH_A_NETWORK)
 OTHERS = ("luna16", "shapes", "threads", "steps", "nms", "roi", "masks")
 
 
@@ -20,7 +21,7 @@ def main() -> None:
         flags = [f"--{name}={value}" for name, value in given.items() if value is not None]
         for name in (*ON_A_CASE, *OTHERS):
             is_wanted = not options.only or name in options.only
-            if not is_wanted or (name == "training" and options.device == "cpu"):
+            if not is_wanted or (name in WITH_A_NETWORK and options.device == "cpu"):
                 continue
             print(f"\n## {name}", flush=True)
             script = Path(__file__).with_name(f"{name}.py")
