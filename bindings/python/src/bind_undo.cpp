@@ -11,12 +11,38 @@
 #include "values.h"
 #include "voxaug/pipeline/choice.h"
 #include "voxaug/pipeline/keyed_transform.h"
+#include "voxaug/pipeline/record_file.h"
 #include "voxaug/pipeline/undo.h"
 
 namespace voxaug::python {
 namespace {
 
 using py::literals::operator""_a;
+
+/// Without its details.
+Record to_record(py::handle dict) {
+  const py::object get = dict.attr("get"_name);
+  const py::object id = get("step"_name);
+  return {.name = to_string(py::str(get("class"_name))),
+          .id = py::isinstance<py::int_>(id) ? id.cast<std::uint64_t>() : Undoing::kUnknownStep,
+          .fired = get("do_transforms"_name, true).cast<bool>(),
+          .original_size = detail::decoded<Dims>(to_value(get("orig_size"_name, py::tuple()))),
+          .origin = share_object(dict)};
+}
+
+Value details_in(const Record& record) {
+  const auto inner = [](py::handle dict) { return dict.attr("get")("extra_info"_name, dict); };
+  // The record of a random step wraps that of the plain one.
+  return to_value(inner(inner(static_cast<PyObject*>(record.origin.get()))));
+}
+
+/// Steps before and after the inverse of one prediction, which they know by `key`. Either may be
+/// null. They are planned with it, so that they fuse.
+struct Around {
+  std::string key;
+  std::shared_ptr<Transform> before;
+  std::shared_ptr<Transform> after;
+};
 
 /// Keeps a C++ sample and a `voxaug.transforms._history.Histories` in step.
 class PythonUndoing final : public Undoing {
@@ -25,9 +51,11 @@ class PythonUndoing final : public Undoing {
                 const Options& options)
       : Undoing(run, options), chain_(&chain), histories_(std::move(histories)), bridge_(&bridge) {}
 
-  void undo_all() {
+  void undo_all(const Around& around) {
     Sample sample = read();
+    plan_beside(around.before.get(), around.key, sample);
     undo(*chain_, sample);
+    plan_beside(around.after.get(), around.key, sample);
     write(sample);
   }
 
@@ -59,6 +87,7 @@ class PythonUndoing final : public Undoing {
       if (history.is_none()) continue;
       Image& image = sample.image(key);
       for (const py::handle record : history) image.meta.history.push_back(read_record(record));
+      if (!options().by_key) image.plan.defer_flushes();
       // Boxes and points may move without giving up a record.
       as_read_[key] = {.records = image.anchor != nullptr ? -1 : std::ssize(image.meta.history),
                        .has_voxels = !array.is_none()};
@@ -67,21 +96,20 @@ class PythonUndoing final : public Undoing {
   }
 
   Record read_record(py::handle dict) const {
-    const py::object get = dict.attr("get"_name);
-    const py::object id = get("step"_name);
-    const bool is_known =
-        py::isinstance<py::int_>(id) && chain_->find_step(id.cast<std::uint64_t>()) != nullptr;
-    return {.name = to_string(py::str(get("class"_name))),
-            .id = is_known ? id.cast<std::uint64_t>() : kUnknownStep,
-            .fired = get("do_transforms"_name, true).cast<bool>(),
-            .original_size = detail::decoded<Dims>(to_value(get("orig_size"_name, py::tuple()))),
-            .origin = share_object(dict)};
+    Record record = to_record(dict);
+    if (chain_->find_step(record.id) == nullptr) record.id = kUnknownStep;
+    return record;
   }
 
-  Value read_details(const Record& record) const override {
-    const auto inner = [](py::handle dict) { return dict.attr("get")("extra_info"_name, dict); };
-    // The record of a random step wraps that of the plain one.
-    return to_value(inner(inner(static_cast<PyObject*>(record.origin.get()))));
+  Value read_details(const Record& record) const override { return details_in(record); }
+
+  void plan_beside(const Transform* step, const std::string& key, Sample& sample) {
+    if (step == nullptr) return;
+    auto& [name, prediction] = *sample.begin();
+    Samples alone{{{key, std::move(prediction)}}};
+    without_gil([&] { step->plan(alone, run()); });
+    prediction = std::move(alone.front().at(key));
+    as_read_.at(name).records = -1;
   }
 
   void write(Sample& sample) {
@@ -179,12 +207,22 @@ class RecordedChoice final : public Choice {
 };
 
 void undo_sample(const Transform& chain, const py::object& histories, bool by_key, bool nearest,
-                 bool restores_values) {
+                 bool restores_values, const Around& around) {
   ArrayBridge bridge(/*prefer_torch=*/true);
   Run run(bridge.context());
   const Undoing::Options options{
       .nearest = nearest, .restores_values = restores_values, .by_key = by_key, .as_monai = true};
-  PythonUndoing(chain, histories, bridge, run, options).undo_all();
+  PythonUndoing(chain, histories, bridge, run, options).undo_all(around);
+}
+
+void save_history(const py::str& path, py::handle array, const py::list& history) {
+  ArrayBridge bridge;
+  Image image = std::get<Image>(import_item(array, bridge));
+  for (const py::handle dict : history) {
+    Record& record = image.meta.history.emplace_back(to_record(dict));
+    record.details = details_in(record);
+  }
+  save_record(to_string(path), image);
 }
 
 }  // namespace
@@ -198,8 +236,14 @@ void bind_undo(py::module_& module) {
   py::class_<RecordedChoice, Transform, std::shared_ptr<RecordedChoice>>(module, "RecordedChoice")
       .def(py::init<std::string, std::uint64_t, Compose::Steps,
                     std::optional<std::vector<std::string>>>());
+  py::class_<Around>(module, "Around")
+      .def(py::init<std::string, std::shared_ptr<Transform>, std::shared_ptr<Transform>>());
   module.def("undo", undo_sample, "chain"_a, "histories"_a, "by_key"_a, "nearest"_a,
-             "restores_values"_a);
+             "restores_values"_a, "around"_a = Around{});
+  module.def("save_record", save_history);
+  module.def("load_record", [](const py::str& path) {
+    return export_item(load_record(to_string(path)), ArrayBridge());
+  });
 }
 
 }  // namespace voxaug::python

@@ -14,13 +14,16 @@ void bind_arrays(py::module_& module);
 void bind_chain(py::module_& module);
 void bind_files(py::module_& module);
 void bind_formula(py::module_& module);
+void bind_inference(py::module_& module);
 void bind_loader(py::module_& module);
 void bind_masks(py::module_& module);
 void bind_nms(py::module_& module);
+void bind_nnunet(py::module_& module);
 void bind_roi(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_transforms(py::module_& module);
 void bind_undo(py::module_& module);
 void bind_volume(py::module_& module);
+void bind_windows(py::module_& module);
 
 }  // namespace voxaug::python

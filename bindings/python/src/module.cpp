@@ -50,6 +50,9 @@ PYBIND11_MODULE(_core, module) {
   bind_undo(module);
   bind_volume(module);
   bind_loader(module);
+  bind_windows(module);
+  bind_inference(module);
+  bind_nnunet(module);
 }
 
 }  // namespace voxaug::python

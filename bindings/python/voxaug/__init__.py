@@ -16,6 +16,7 @@ from voxaug._errors import Error
 from voxaug._files import load, save
 from voxaug._image import Image
 from voxaug._itk import from_itk, to_itk, to_simpleitk
+from voxaug._records import load_record, save_record
 from voxaug._settings import set_exact_fields, set_num_threads
 from voxaug._torch import register_with_torch
 from voxaug._volume import Volume
@@ -23,6 +24,7 @@ from voxaug._volume import open as open  # Not in __all__, where it would hide P
 
 if _TYPE_CHECKING:
     from voxaug._loader import Loader
+    from voxaug._segment import segment
 
 __all__ = [
     "Boxes",
@@ -37,8 +39,11 @@ __all__ = [
     "from_itk",
     "install",
     "load",
+    "load_record",
     "ops",
     "save",
+    "save_record",
+    "segment",
     "set_exact_fields",
     "set_num_threads",
     "to_itk",
@@ -51,8 +56,10 @@ del register_with_torch
 
 def __getattr__(name: str) -> _Any:
     """Most of these import MONAI, which takes seconds, and so wait for their use."""
-    if name in ("data", "formula", "nnunet", "recipes", "transforms"):
+    if name in ("data", "formula", "inferers", "nnunet", "recipes", "transforms"):
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader
+    if name == "segment":
+        return _import_module("voxaug._segment").segment
     raise AttributeError(f"module 'voxaug' has no attribute {name!r}")

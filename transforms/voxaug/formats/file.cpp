@@ -40,7 +40,7 @@ class StagedFile {
     if (!temporary_.empty()) unlink(temporary_.c_str());
   }
 
-  void write(std::initializer_list<std::span<const std::byte>> parts) {
+  void write(const Parts& parts) {
     check_name(destination_);
     const File file(create_temporary());
     for (std::size_t offset = 0; const std::span<const std::byte> part : parts) {
@@ -143,19 +143,18 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-void write_file(const std::filesystem::path& path, std::span<const std::byte> contents,
-                std::span<const std::byte> more) {
+void write_file(const std::filesystem::path& path, const Parts& contents) {
   StagedFile file(path);
-  file.write({contents, more});
+  file.write(contents);
   file.commit();
 }
 
-void write_pair(const std::filesystem::path& header_path, std::span<const std::byte> header,
-                const std::filesystem::path& voxels_path, std::span<const std::byte> voxels) {
+void write_pair(const std::filesystem::path& header_path, const Parts& header,
+                const std::filesystem::path& voxels_path, const Parts& voxels) {
   StagedFile header_file(header_path);
   StagedFile voxels_file(voxels_path);
-  header_file.write({header});
-  voxels_file.write({voxels});
+  header_file.write(header);
+  voxels_file.write(voxels);
   // Two renames are not one step. With the old header gone first, an interruption leaves no image,
   // rather than new voxels under old geometry.
   if (unlink(header_path.c_str()) != 0 && !errno_means_missing()) fail_with_errno("remove");

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "voxaug/formats/bytes.h"
 
@@ -53,13 +54,14 @@ bool is_folder(const std::filesystem::path& path);
 /// Changes only the letters of ASCII, for comparing the endings of names.
 std::string lower_case(std::string text);
 
-/// Replaces the file in one step, so that nobody sees it half written. It holds `contents` and then
-/// `more`.
-void write_file(const std::filesystem::path& path, std::span<const std::byte> contents,
-                std::span<const std::byte> more = {});
+/// The contents of a file, one part after another.
+using Parts = std::vector<std::span<const std::byte>>;
+
+/// Replaces the file in one step, so that nobody sees it half written.
+void write_file(const std::filesystem::path& path, const Parts& contents);
 
 /// The same for a header and the file of its voxels.
-void write_pair(const std::filesystem::path& header_path, std::span<const std::byte> header,
-                const std::filesystem::path& voxels_path, std::span<const std::byte> voxels);
+void write_pair(const std::filesystem::path& header_path, const Parts& header,
+                const std::filesystem::path& voxels_path, const Parts& voxels);
 
 }  // namespace voxaug::detail

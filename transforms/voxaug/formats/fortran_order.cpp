@@ -4,6 +4,9 @@
 #include <array>
 #include <cstdlib>
 #include <type_traits>
+#include <utility>
+
+#include "voxaug/backend/threads.h"
 
 namespace voxaug::detail {
 namespace {
@@ -27,6 +30,19 @@ class Copier {
     }
   }
 
+  /// Threads share the longest axis that neither a row nor a tile runs along.
+  void copy_all(const From* from, To* to) {
+    int shared = 0;
+    for (int axis = 1; axis < shape_.size(); ++axis) {
+      if (axis != grain_ && (shared == 0 || shape_[axis] >= shape_[shared])) shared = axis;
+    }
+    if (shared == 0) return copy(from, to);
+    parallel_for(std::exchange(shape_[shared], 1), [&](std::int64_t k) {
+      copy(from + (k * from_strides_[shared]), to + (k * to_strides_[shared]));
+    });
+  }
+
+ private:
   /// Copies the axes from `axis` on, at one position of those before it.
   void copy(const From* from, To* to, int axis = 1) const {
     if (axis < shape_.size()) {
@@ -41,7 +57,6 @@ class Copier {
     }
   }
 
- private:
   void copy_row(const From* from, To* to) const {
     const std::int64_t length = shape_[0];
     const std::int64_t stride = from_strides_[0];
@@ -92,7 +107,7 @@ Bytes in_fortran_order(const Tensor& source, std::size_t offset) {
   std::ranges::fill(copy.view.first(offset), std::byte{0});
   visit_dtype(source.dtype(), [&]<class From>(From) {
     auto* to = reinterpret_cast<Copier<From>::To*>(copy.view.data() + offset);
-    Copier<From>(source).copy(source.data<From>(), to);
+    Copier<From>(source).copy_all(source.data<From>(), to);
   });
   return copy;
 }

@@ -10,6 +10,7 @@
 #include <limits>
 #include <optional>
 
+#include "voxaug/backend/threads.h"
 #include "voxaug/core/error.h"
 
 namespace voxaug::detail {
@@ -17,6 +18,7 @@ namespace {
 
 /// Noisy voxels hardly shrink further at higher levels, which take several times as long.
 constexpr int kLevel = 1;
+constexpr std::size_t kMemberBytes = 1 << 20;
 /// zlib counts in 32 bits, so it sees the buffers a piece at a time.
 constexpr std::size_t kLargestPiece = std::numeric_limits<uInt>::max();
 
@@ -111,7 +113,15 @@ bool is_plausible(std::span<const std::byte> compressed, Framing framing, std::s
   std::uint32_t size = 0;
   for (std::size_t back = 1; back <= std::min<std::size_t>(4, compressed.size()); ++back)
     size = (size << 8U) | std::to_integer<std::uint32_t>(compressed[compressed.size() - back]);
-  return size == static_cast<std::uint32_t>(claimed);
+  if (size == static_cast<std::uint32_t>(claimed)) return true;
+  // Those of `gzip_members` all begin alike.
+  constexpr std::size_t kHeaderBytes = 10;
+  const std::string_view text(reinterpret_cast<const char*>(compressed.data()), compressed.size());
+  const std::string_view header = text.substr(0, kHeaderBytes);
+  std::size_t before_last = 0;
+  for (auto at = text.find(header, 1); at != std::string_view::npos; at = text.find(header, at + 1))
+    before_last += kMemberBytes;
+  return before_last + size == claimed;
 }
 
 Bytes compress_as(Framing framing, std::span<const std::byte> plain) {
@@ -194,6 +204,16 @@ Inflated inflate_claimed(std::span<const std::byte> compressed, Framing framing,
 }
 
 Bytes gzip(std::span<const std::byte> plain) { return compress_as(Framing::kGzip, plain); }
+
+std::vector<Bytes> gzip_members(std::span<const std::byte> plain) {
+  std::vector<Bytes> members(
+      std::max<std::size_t>((plain.size() + kMemberBytes - 1) / kMemberBytes, 1));
+  parallel_for(std::ssize(members), [&](std::int64_t number) {
+    const auto rest = plain.subspan(number * kMemberBytes);
+    members[number] = gzip(rest.first(std::min(rest.size(), kMemberBytes)));
+  });
+  return members;
+}
 
 Bytes zlib_compress(std::span<const std::byte> plain) { return compress_as(Framing::kZlib, plain); }
 

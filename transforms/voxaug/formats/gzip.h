@@ -5,6 +5,8 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
+
 #include "voxaug/formats/bytes.h"
 
 namespace voxaug::detail {
@@ -63,7 +65,10 @@ inline constexpr std::string_view kUnverified =
 /// bytes.
 Bytes gzip(std::span<const std::byte> plain);
 
-/// The same in zlib's framing.
+/// A member for each MiB, compressed on all threads. One after another they are a gzip file.
+std::vector<Bytes> gzip_members(std::span<const std::byte> plain);
+
+/// One stream in zlib's framing.
 Bytes zlib_compress(std::span<const std::byte> plain);
 
 /// gzip's CRC-32 of `bytes`, going on from that of the bytes before them.

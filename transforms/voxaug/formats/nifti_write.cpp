@@ -57,12 +57,19 @@ void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const 
   const std::size_t offset = header.first_voxel_offset();
   const Bytes contents = in_fortran_order(voxels, offset);
   std::ranges::copy(header.bytes(), contents.view.begin());
-  const auto packed = [&](const Bytes& part) { return files.gzipped ? gzip(part.view) : part; };
+  std::vector<Bytes> members;
+  const auto packed = [&](const Bytes& part) {
+    if (!files.gzipped) return Parts{part.view};
+    Parts parts;
+    for (Bytes& member : gzip_members(part.view))
+      parts.push_back(members.emplace_back(std::move(member)).view);
+    return parts;
+  };
   if (files.is_pair()) {
-    write_pair(files.header, packed(contents.first(offset)).view, files.voxels,
-               packed(contents.from(offset)).view);
+    write_pair(files.header, packed(contents.first(offset)), files.voxels,
+               packed(contents.from(offset)));
   } else {
-    write_file(files.header, packed(contents).view);
+    write_file(files.header, packed(contents));
   }
 }
 

@@ -12,11 +12,16 @@ namespace voxaug::detail {
 /// Works along the middle axis of a contiguous (outer, channels, inner) array.
 struct ChannelJob {
   VOXAUG_OPERATION(ChannelJob);
+  /// Beyond this, a float32 would not tell their numbers apart.
+  static constexpr int kMostChannels = 1 << 24;
+
   enum class Kind : std::uint8_t {
     /// Writes (outer, inner): the number of the first highest channel. NaN is above all.
     kArgMax,
     /// Of float32.
     kSoftmax,
+    /// Of float32. Writes (outer, inner): one more than the last channel above `threshold`, or 0.
+    kLastAbove,
   };
 
   Kind kind = Kind::kArgMax;
@@ -26,6 +31,7 @@ struct ChannelJob {
   std::int64_t inner = 1;
   const void* source = nullptr;
   float* target = nullptr;
+  float threshold = 0;
 };
 
 // These take up to `kMost` neighbouring voxels: a piece of a row on the CPU, and one on the GPU.
@@ -76,6 +82,15 @@ VOXAUG_HD void softmax(const ChannelJob& job, const float* __restrict source,
 
 // NOLINTEND(*-member-init)
 
+VOXAUG_HD void last_above(const ChannelJob& job, const float* __restrict source,
+                          float* __restrict target, int count) {
+  for (int i = 0; i < count; ++i) target[i] = 0;
+  for (int channel = 1; channel <= job.channels; ++channel, source += job.inner) {
+    for (int i = 0; i < count; ++i)
+      target[i] = source[i] > job.threshold ? static_cast<float>(channel) : target[i];
+  }
+}
+
 /// Does `count` voxels from (outer, inner) on.
 template <int kMost>
 VOXAUG_HD void work_across_channels(const ChannelJob& job, std::int64_t outer, std::int64_t inner,
@@ -85,9 +100,13 @@ VOXAUG_HD void work_across_channels(const ChannelJob& job, std::int64_t outer, s
     softmax<kMost>(job, static_cast<const float*>(job.source) + first, job.target + first, count);
     return;
   }
+  float* classes = job.target + (outer * job.inner) + inner;
+  if (job.kind == ChannelJob::Kind::kLastAbove) {
+    last_above(job, static_cast<const float*>(job.source) + first, classes, count);
+    return;
+  }
   visit_dtype(job.dtype, [&]<class T>(T) {
-    arg_max<kMost>(job, static_cast<const T*>(job.source) + first,
-                   job.target + (outer * job.inner) + inner, count);
+    arg_max<kMost>(job, static_cast<const T*>(job.source) + first, classes, count);
   });
 }
 

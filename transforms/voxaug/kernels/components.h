@@ -4,11 +4,11 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <bit>
 
 #include "voxaug/kernels/convert.h"
 #include "voxaug/kernels/operation.h"
+#include "voxaug/kernels/shared_int.h"
 
 namespace voxaug::detail {
 
@@ -30,6 +30,11 @@ struct ComponentsJob {
     /// `seed` picks among those with fewer voxels than this, and they go.
     int size_limit = 0;
     std::uint32_t seed = 0;
+
+    /// Other ways to pick those that stay: the component of the first voxel, or all that are as
+    /// large as the largest of their class.
+    enum class Instead : std::uint8_t { kNo, kFirst, kAllLargest };
+    Instead instead = Instead::kNo;
   };
   Rule rule;
 
@@ -44,28 +49,6 @@ struct ComponentsJob {
 
 /// A pass over all voxels. Each ends before the next begins.
 enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kContest, kCrown, kErase };
-
-/// An int that other threads use too.
-struct SharedInt {
-  int& value;
-
-#ifdef __CUDA_ARCH__
-  VOXAUG_HD int load() const { return static_cast<volatile int&>(value); }
-  VOXAUG_HD void store(int next) const { static_cast<volatile int&>(value) = next; }
-  VOXAUG_HD void add(int more) const { atomicAdd(&value, more); }
-  VOXAUG_HD bool replace(int expected, int next) const {
-    return atomicCAS(&value, expected, next) == expected;
-  }
-#else
-  static constexpr auto kRelaxed = std::memory_order_relaxed;
-  VOXAUG_HD int load() const { return std::atomic_ref(value).load(kRelaxed); }
-  VOXAUG_HD void store(int next) const { std::atomic_ref(value).store(next, kRelaxed); }
-  VOXAUG_HD void add(int more) const { std::atomic_ref(value).fetch_add(more, kRelaxed); }
-  VOXAUG_HD bool replace(int expected, int next) const {
-    return std::atomic_ref(value).compare_exchange_strong(expected, next, kRelaxed);
-  }
-#endif
-};
 
 template <class Real>
 class Components {
@@ -179,24 +162,38 @@ class Components {
   }
 
   /// `leaders_` is a hash table that holds a root for each class: that with the highest score.
-  VOXAUG_HD void contest(int root) const {
-    if (sizes_[root] == 0 || (picks_at_random() && sizes_[root] >= job_.rule.size_limit)) return;
+  struct Leader {
+    int slot;
+    int root;
+  };
+  VOXAUG_HD Leader leader_for(int root) const {
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(classes_[root]));
     const auto hash = static_cast<unsigned>(((bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U) >> 32U);
     for (auto slot = static_cast<int>(hash % job_.voxels());;) {
-      const SharedInt entry{leaders_[slot]};
-      const int leader = entry.load();
-      if (leader != kNobody && classes_[leader] != classes_[root]) {
-        slot = slot + 1 < job_.voxels() ? slot + 1 : 0;
-        continue;
-      }
-      const bool wins = leader == kNobody || score_of(root) > score_of(leader);
-      if (!wins || entry.replace(leader, root)) return;
+      const int leader = SharedInt{leaders_[slot]}.load();
+      if (leader == kNobody || classes_[leader] == classes_[root]) return {slot, leader};
+      slot = slot + 1 < job_.voxels() ? slot + 1 : 0;
     }
   }
 
+  VOXAUG_HD void contest(int root) const {
+    if (sizes_[root] == 0 || (picks_at_random() && sizes_[root] >= job_.rule.size_limit)) return;
+    for (;;) {
+      const auto [slot, leader] = leader_for(root);
+      const bool wins = leader == kNobody || score_of(root) > score_of(leader);
+      if (!wins || SharedInt{leaders_[slot]}.replace(leader, root)) return;
+    }
+  }
+
+  VOXAUG_HD bool stays(int root) const {
+    using enum ComponentsJob::Rule::Instead;
+    if (job_.rule.instead == kFirst) return root == 0;
+    if (job_.rule.instead == kAllLargest) return sizes_[root] == sizes_[leader_for(root).root];
+    return (sizes_[root] == kCrowned) != picks_at_random();
+  }
+
   VOXAUG_HD void erase(int voxel) const {
-    if ((sizes_[root_of(voxel)] == kCrowned) != picks_at_random()) return;
+    if (stays(root_of(voxel))) return;
     visit_bits(job_.dtype, [&]<class Bits>(Bits) {
       for (int k = 0; k < job_.channel_count; ++k)
         static_cast<Bits*>(job_.target)[(std::int64_t{job_.channels[k]} * job_.voxels()) + voxel] =
@@ -220,7 +217,9 @@ void run_passes(const ComponentsJob& job, int* scratch, const Run& run) {
       (run(components, std::integral_constant<ComponentsPass, kPasses>{}), ...);
     };
     passes.template operator()<kStart, kLink, kMeasure>();
-    for (int round = 0; round < job.rule.picked; ++round)
+    using Instead = ComponentsJob::Rule::Instead;
+    if (job.rule.instead == Instead::kAllLargest) passes.template operator()<kContest>();
+    for (int round = 0; job.rule.instead == Instead::kNo && round < job.rule.picked; ++round)
       passes.template operator()<kContest, kCrown>();
     passes.template operator()<kErase>();
   };

@@ -101,6 +101,8 @@ void Run::write_out(std::span<Samples> inputs) {
             plan.outlive(*this);
             return;
           }
+          // What a deferred step gives is new memory, and needs no copy.
+          if (plan.is_deferred()) plan.flush(*this);
           if (!plan.is_pending()) return;
           const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());
           write_result(plan, entry.first, *this, result, wave);

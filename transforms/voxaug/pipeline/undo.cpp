@@ -11,6 +11,14 @@ void Undoing::undo(const Transform& chain, Sample& sample) {
   watch_attached(sample);
   chain.undo(sample, *this);
   move_attached(sample);
+  if (options_.as_monai) return;
+  for (const auto& [key, item] : sample) {
+    const auto* image = std::get_if<Image>(&item);
+    if (image == nullptr || image->meta.history.empty()) continue;
+    const Record& left = image->meta.history.back();
+    detail::require(left.id != kUnknownStep, "the saved record names a ", left.name, " that this ",
+                    chain.name(), " does not apply to the key '", key, "'");
+  }
 }
 
 void Undoing::watch_attached(Sample& sample) {
@@ -92,7 +100,8 @@ void detail::require_history_of(const Transform& chain, const Image& image) {
           "an inverse needs the image's history; load the image, or set its meta.traced");
   const std::vector<Record>& history = image.meta.history;
   const auto is_own = [&](const Record& record) { return chain.find_step(record.id) != nullptr; };
-  if (history.empty() || is_own(history.back())) return;
+  if (history.empty() || is_own(history.back()) || history.back().id == Undoing::kUnknownStep)
+    return;
   require(std::ranges::any_of(history, is_own), "the image has not been through this ",
           chain.name(), "; an inverse needs the very transform that ran, or a copy of it");
   fail(ErrorKind::kValue, history.back().name, " came after the steps of this ", chain.name(),

@@ -11,8 +11,8 @@ namespace voxaug {
 /// The inversion of one sample, in progress.
 class Undoing {
  public:
-  /// For a binding's record that a copy of the chain left, as in another process. It belongs to the
-  /// step that leaves records of that name on that key.
+  /// For a record that a copy of the chain left in another process. It belongs to the step that
+  /// leaves records of that name on that key.
   static constexpr std::uint64_t kUnknownStep = std::numeric_limits<std::uint64_t>::max();
 
   struct Options {

@@ -40,6 +40,12 @@ Footprint SeparableMap::trim_source(int axis, std::int64_t /*size*/) {
   return {.first = first, .end = last + 1};
 }
 
+Heading SeparableMap::follow(Heading on_source) const {
+  const AxisTaps& taps = axes[on_source.axis];
+  auto read = taps.index | std::views::filter([](int index) { return index != kOutside; });
+  return {on_source.axis, on_source.descends != (!read.empty() && read.front() > read.back())};
+}
+
 void WarpMap::require_within_reach(const Dims& shape, const Affine& to_source) {
   // With a displacement on top, a voxel's number still fits an int.
   constexpr double kFarthest = 0x1p30;
@@ -97,6 +103,17 @@ Footprint WarpMap::trim_source(int axis, std::int64_t size) {
   read.first -= read.first % 2;  // Ties round to the even voxel, which must stay even.
   origin_.at(axis + absent()) -= read.first * kVoxel;
   return read;
+}
+
+Heading WarpMap::follow(Heading on_source) const {
+  const auto step = [&](int axis) {
+    return steps_.at(axis + absent()).at(on_source.axis + absent());
+  };
+  int closest = 0;
+  for (int axis = 1; axis < shape_.size(); ++axis) {
+    if (std::abs(step(axis)) > std::abs(step(closest))) closest = axis;
+  }
+  return {closest, on_source.descends != (step(closest) < 0)};
 }
 
 void WarpMap::describe(WarpJob& job, const std::array<Walk, 3>& walks) const {

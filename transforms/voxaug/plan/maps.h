@@ -21,6 +21,12 @@ struct Footprint {
 /// What it takes to show the `wanted` positions, which may lie beyond an axis of `size` voxels.
 Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary);
 
+/// An axis, and whether it is walked from its end.
+struct Heading {
+  int axis = 0;
+  bool descends = false;
+};
+
 /// For each sample along one axis, `width` voxels of the source and their weights.
 struct AxisTaps {
   int width = 1;
@@ -41,6 +47,8 @@ struct SeparableMap {
   void crop(int axis, std::int64_t start, std::int64_t length);
   /// The footprint on an axis of `size` voxels. From now on the map expects a source cropped to it.
   Footprint trim_source(int axis, std::int64_t size);
+  /// The way over the grid that follows `on_source` most closely.
+  Heading follow(Heading on_source) const;
 };
 
 /// An affine map from a grid to the source, after a displacement if there is one.
@@ -62,6 +70,7 @@ class WarpMap {
   /// As in `SeparableMap`. A displaced map cannot be cropped.
   void crop(int axis, std::int64_t start, std::int64_t length);
   Footprint trim_source(int axis, std::int64_t size);
+  Heading follow(Heading on_source) const;
 
   /// Fills in the geometry of a job whose output walks the grid as `walks` say.
   void describe(WarpJob& job, const std::array<Walk, 3>& walks) const;

@@ -23,6 +23,7 @@ void Plan::restart(Tensor source, int ready) {
   rank_ = source_.rank();
   dtype_ = source_.dtype();
   pending_ = false;
+  defers_ = false;
   boundary_ = Boundary::kConstant;
   map_ = nullptr;
   first_number_ = 0;
@@ -172,8 +173,10 @@ void Plan::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bou
 }
 
 void Plan::become_source(Queue& queue) {
+  const bool defers = defers_;
   if (!is_view()) flush(queue);
   restart(view(), ready_);
+  defers_ = defers;
   pending_ = true;
 }
 
@@ -215,7 +218,10 @@ void Plan::resample(Queue& queue, detail::SeparableMap map) {
   check_resampling(grid);
   // Rows are blended whole, which is slow unless they lie together.
   const bool scattered = map.blends && std::abs(source_.strides()[axes_[rank_ - 1].walk.axis]) > 1;
-  if (!is_unread() && (!is_view() || scattered)) {
+  const bool must_flush = !is_unread() && (!is_view() || scattered);
+  if (must_flush && defers_) {
+    defer(nullptr);
+  } else if (must_flush) {
     for (int axis = 0; axis < grid.size(); ++axis) {
       const auto [first, end] = map.trim_source(axis, length(axis + 1));
       crop(axis + 1, first, end - first);
@@ -231,6 +237,7 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
   if (map.reader().blend > detail::Blend::kLinear) cast(queue, DType::kFloat32);
+  if (defers_ && !is_unread() && !is_view()) defer(nullptr);
   // A displacement may reach anywhere. All patches then share one read of the whole.
   if (is_unread() && map.is_displaced()) flush(queue);
   for (int axis = 0; axis < grid.size() && !is_unread() && !is_view(); ++axis) {

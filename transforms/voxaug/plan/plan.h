@@ -1,21 +1,38 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "voxaug/core/tensor.h"
+#include "voxaug/kernels/decision.h"
 #include "voxaug/plan/maps.h"
+#include "voxaug/plan/source.h"
 #include "voxaug/plan/term.h"
 
 namespace voxaug {
 
 class Formula;
 class Queue;
-class Source;
 struct Binding;
+
+namespace detail {
+
+struct ScoreGrid;
+
+/// How to go through a large array in slabs, so that each needs little memory.
+struct Sweep {
+  /// About as many scores make a slab.
+  static constexpr std::int64_t kValuesInSlab = 1 << 25;
+
+  Heading heading{.axis = 1};
+  std::int64_t slabs = 1;
+};
+
+}  // namespace detail
 
 /// A tensor that jobs can read from wave `ready` of the queue on.
 struct Promised {
@@ -38,6 +55,12 @@ class Plan {
   explicit Plan(Tensor source = {}, int ready = 0) { restart(std::move(source), ready); }
   /// An unread plan on the host. `move_to` changes its device without reading it.
   static Plan from_source(std::shared_ptr<const Source> source);
+
+  /// Gives a region of an array, in new C-ordered memory on a device.
+  using Fetch = std::function<Promised(const Source::Region&, Device, Queue&)>;
+  /// An unread plan on values that `fetch` works out, and best in the order of `sweep`.
+  static Plan on_demand(Fetch fetch, const Dims& shape, DType dtype, Device device,
+                        const detail::Sweep& sweep);
 
   /// One value everywhere, which takes no memory until it is flushed.
   static Plan filled(Queue& queue, Device device, const Dims& shape, DType dtype, double value = 0);
@@ -98,6 +121,20 @@ class Plan {
   /// Adds one of the steps that check values. `ValueChecks` makes them.
   void check(Queue& queue, Op op, const Term& term);
 
+  /// Until the next flush, a step that cannot join makes the plan the unread source of a new one.
+  /// So a slab of the result can be made without the whole of any array on the way.
+  void defer_flushes() { defers_ = true; }
+  bool is_deferred() const { return defers_ && is_unread(); }
+  /// Defers `step`, which gets all channels of the region in use, and keeps their shape and type.
+  void defer(std::function<void(Plan&, Queue&)> step);
+  /// The slabs that read the source in its best order, and little of it at a time.
+  detail::Sweep sweep() const;
+
+  /// Whether the plan ends in a resampling that `decide` can do.
+  bool can_decide() const;
+  /// Replaces the channels by one of float32 classes, without writing the resampled scores.
+  void decide(Queue& queue, const detail::Decision& decision);
+
   /// Makes the result a contiguous copy even if nothing else changes.
   void detach() { pending_ = true; }
 
@@ -156,6 +193,8 @@ class Plan {
   /// These keep `unread_` in step with `source_`.
   void insert_unread_axis();
   void remove_unread_axis(int axis, int index);
+  /// The region of the source that is still in use. The plan then expects that as its source.
+  Source::Region trim_source();
   /// Reads the region of an unread source that is still in use, into memory on the plan's device.
   void fetch(Queue& queue);
   /// Launches the jobs that the source depends on. The steps must need nothing else.
@@ -168,7 +207,9 @@ class Plan {
   void require_fit(Op op, const Term& term) const;
   void append(Queue& queue, Op op, DType type, const Term& term);
   /// Queues the job for one position on the leading axes, and returns when its output is ready.
-  int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const;
+  /// With `scores`, the job decides between the channels.
+  int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave,
+               const detail::ScoreGrid* scores = nullptr) const;
 
   Tensor source_;
   /// While this is set, `source_` has a shape, a type and a device, but no memory.
@@ -178,6 +219,7 @@ class Plan {
   int rank_ = 0;
   DType dtype_ = DType::kFloat32;
   bool pending_ = false;
+  bool defers_ = false;
   Boundary boundary_ = Boundary::kConstant;
   std::shared_ptr<const detail::Map> map_;
   std::array<Axis, kMaxRank> axes_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "voxaug/kernels/decide.h"
 #include "voxaug/kernels/gather.h"
-#include "voxaug/kernels/resample.h"
 #include "voxaug/plan/plan.h"
 #include "voxaug/plan/queue.h"
 
@@ -40,7 +40,8 @@ Memory memory_of(const detail::Instruction& step, const detail::Output& output) 
 
 }  // namespace
 
-int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int wave) const {
+int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int wave,
+                   const detail::ScoreGrid* scores) const {
   const bool resamples = map_ != nullptr;
   detail::Output output{.dtype = dtype_,
                         .boundary = boundary_,
@@ -89,13 +90,14 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
   };
 
   if (const auto* map = std::get_if<detail::SeparableMap>(map_.get())) {
-    return push(detail::ResampleJob{.source = source,
-                                    .dtype = source_.dtype(),
-                                    .blends = map->blends,
-                                    .strides = strides,
-                                    .tables = upload_tables(*map, device(), queue),
-                                    .walks = walks,
-                                    .output = output});
+    const detail::ResampleJob job{.source = source,
+                                  .dtype = source_.dtype(),
+                                  .blends = map->blends,
+                                  .strides = strides,
+                                  .tables = upload_tables(*map, device(), queue),
+                                  .walks = walks,
+                                  .output = output};
+    return scores != nullptr ? push(detail::DecideResampledJob{{job, *scores}}) : push(job);
   }
   if (const auto* map = std::get_if<detail::WarpMap>(map_.get())) {
     detail::WarpJob job{
@@ -105,7 +107,7 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
     std::copy(source_.shape().begin() + 1, source_.shape().end(),
               job.sizes.begin() + job.absent_axes);
     if (map->is_displaced()) reads[read_count++] = {map->field().data(), map->field().size()};
-    return push(job);
+    return scores != nullptr ? push(detail::DecideWarpedJob{{job, *scores}}) : push(job);
   }
   detail::GatherJob job{
       .source = source, .dtype = source_.dtype(), .strides = strides, .output = output};
@@ -175,6 +177,7 @@ void Plan::move_to(Queue& queue, Device device) {
   if (this->device() == detail::kShapesOnly) return;
   device = queue.context().backend(device).device();
   if (device == this->device()) return;
+  if (is_deferred()) fetch(queue);
   if (is_unread()) {
     if (is_tied_to_device()) flush_or_defer(queue);
     source_ = {nullptr, source_.dtype(), source_.shape(), source_.strides(), device};

@@ -42,9 +42,9 @@ int trim_axis(detail::Walk& walk, detail::OutputAxis& window, Boundary boundary)
 }  // namespace
 
 struct Plan::Unread {
-  /// Gives new C-ordered memory on the device.
-  std::function<Promised(const Source::Region&, Device, Queue&)> fetch;
+  Fetch fetch;
   bool is_external = false;
+  detail::Sweep sweep;
 };
 
 void Plan::restart(Unread unread, const Dims& shape, DType dtype, Device device) {
@@ -67,6 +67,31 @@ Plan Plan::from_source(std::shared_ptr<const Source> source) {
   plan.restart({read, dynamic_cast<const detail::MemorySource*>(&array) == nullptr}, array.shape(),
                array.dtype(), Device::cpu());
   return plan;
+}
+
+Plan Plan::on_demand(Fetch fetch, const Dims& shape, DType dtype, Device device,
+                     const detail::Sweep& sweep) {
+  Plan plan;
+  plan.restart({.fetch = std::move(fetch), .sweep = sweep}, shape, dtype, device);
+  plan.defer_flushes();
+  return plan;
+}
+
+detail::Sweep Plan::sweep() const {
+  auto [heading, slabs] = is_unread() ? unread_->sweep : detail::Sweep{};
+  if (map_ != nullptr && heading.axis > 0) {
+    --heading.axis;
+    heading =
+        std::visit([on_source = heading](const auto& map) { return map.follow(on_source); }, *map_);
+    ++heading.axis;
+  }
+  detail::Sweep sweep{.slabs =
+                          std::max(slabs, 1 + (source_.size() / detail::Sweep::kValuesInSlab))};
+  for (int axis = 1; axis < rank_; ++axis) {
+    const detail::Walk& walk = axes_[axis].walk;
+    if (walk.axis == heading.axis) sweep.heading = {axis, heading.descends != (walk.step < 0)};
+  }
+  return sweep;
 }
 
 bool Plan::is_external() const { return is_unread() && unread_->is_external; }
@@ -94,19 +119,25 @@ void Plan::move_on_demand(Queue& queue, Device device) {
 }
 
 void Plan::flush_or_defer(Queue& queue) {
-  if (!is_unread()) {
-    flush(queue);
-    return;
-  }
-  auto flush_region = [whole = *this](const Source::Region& region, Device target, Queue& later) {
+  is_unread() || (defers_ && pending_) ? defer(nullptr) : flush(queue);
+}
+
+void Plan::defer(std::function<void(Plan&, Queue&)> step) {
+  const bool defers = std::exchange(defers_, false) || step != nullptr;
+  auto make_region = [whole = *this, step = std::move(step)](const Source::Region& region,
+                                                             Device target, Queue& later) {
     Plan part = whole;
-    for (int axis = 0; axis < part.rank(); ++axis)
-      part.crop(axis, region.start[axis], region.shape[axis]);
+    for (int axis = part.rank() - 1; axis >= 0; --axis) {
+      if (axis == 0 && step) step(part, later);
+      if (!step || region.shape[axis] < part.length(axis))
+        part.crop(axis, region.start[axis], region.shape[axis]);
+    }
     if (part.is_tied_to_device()) part.flush(later);
     part.move_to(later, target);
     return part.make_contiguous(later);
   };
-  restart({std::move(flush_region), is_external()}, shape(), dtype_, device());
+  restart({std::move(make_region), is_external(), sweep()}, shape(), dtype_, device());
+  defers_ = defers;
 }
 
 void Plan::insert_unread_axis() {
@@ -132,10 +163,9 @@ void Plan::remove_unread_axis(int axis, int index) {
              is_external()});
 }
 
-void Plan::fetch(Queue& queue) {
-  Plan read = *this;  // If the source fails, this plan stays as it is.
+Source::Region Plan::trim_source() {
   Source::Region region{.start = Dims::filled(rank_, 0), .shape = source_.shape()};
-  for (auto& [walk, window, number_stride] : std::span(read.axes_).first(rank_)) {
+  for (auto& [walk, window, number_stride] : std::span(axes_).first(rank_)) {
     region.start[walk.axis] = trim_axis(walk, window, boundary_);
     region.shape[walk.axis] = window.extent;
   }
@@ -150,8 +180,13 @@ void Plan::fetch(Queue& queue) {
     }
     return std::make_shared<detail::Map>(std::move(map));
   };
-  if (map_ != nullptr) read.map_ = std::visit(find_footprint, *map_);
-  const Promised voxels = unread_->fetch(region, device(), queue);
+  if (map_ != nullptr) map_ = std::visit(find_footprint, *map_);
+  return region;
+}
+
+void Plan::fetch(Queue& queue) {
+  Plan read = *this;  // If the source fails, this plan stays as it is.
+  const Promised voxels = unread_->fetch(read.trim_source(), device(), queue);
   read.source_ = voxels.tensor;
   read.ready_ = std::max(ready_, voxels.ready);
   read.unread_ = nullptr;

@@ -1,6 +1,6 @@
 #include "voxaug/post/activations.h"
 
-#include "voxaug/post/across_channels.h"
+#include "voxaug/primitives/scores.h"
 
 namespace voxaug {
 
@@ -16,14 +16,8 @@ Activations::Activations(Options options)
 
 void Activations::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int k) {
-    if (!options_.sigmoid[k] && !options_.softmax[k]) return;
-    Plan& plan = image.plan;
-    const DType given = plan.dtype();
-    plan.cast(run, DType::kFloat32);
-    if (options_.sigmoid[k]) plan.apply(run, Plan::Op::kSigmoid);
-    if (options_.softmax[k])
-      detail::across_channels(detail::ChannelJob::Kind::kSoftmax, plan, options_.dim, run);
-    if (is_floating(given)) plan.cast(run, given);
+    if (options_.sigmoid[k]) detail::sigmoid(image.plan, run);
+    if (options_.softmax[k]) detail::softmax(image.plan, options_.dim, run);
   });
 }
 

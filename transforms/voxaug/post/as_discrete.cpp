@@ -5,7 +5,7 @@
 
 #include "voxaug/pipeline/value_checks.h"
 #include "voxaug/plan/statistics.h"
-#include "voxaug/post/across_channels.h"
+#include "voxaug/primitives/scores.h"
 
 namespace voxaug {
 namespace {
@@ -36,7 +36,13 @@ AsDiscrete::AsDiscrete(Options options)
 }
 
 void AsDiscrete::apply(Sample& sample, Run& run) const {
-  for_each_image(sample, run, [&](Image& image, int k) { discretise(image.plan, k, run); });
+  for_each_image(sample, run, [&](Image& image, int k) {
+    const auto step = [&](Plan& plan) { discretise(plan, k, run); };
+    const bool has_channels_first = options_.dim == 0 && options_.keepdim;
+    if (!has_channels_first || !(options_.argmax[k] || image.plan.is_deferred()))
+      return step(image.plan);
+    detail::by_slabs(image.plan, options_.argmax[k], run, step);
+  });
 }
 
 void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
@@ -46,7 +52,7 @@ void AsDiscrete::discretise(Plan& plan, int k, Run& run) const {
   if (options_.argmax[k]) {
     const int axis = detail::axis_of(plan.shape(), options_.dim);
     channels = plan.shape()[axis];
-    detail::across_channels(detail::ChannelJob::Kind::kArgMax, plan, axis, run);
+    detail::decide(plan, axis, {}, run);
     if (!options_.keepdim) plan.remove_axis(run, axis);
   }
   if (const std::optional<int> classes = options_.to_onehot[k]) {

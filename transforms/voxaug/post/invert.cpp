@@ -31,6 +31,7 @@ void Invert::apply(Sample& sample, Run& run) const {
       image.meta = original.meta;
     }
     detail::require_history_of(*options_.transform, image);
+    image.plan.defer_flushes();
     Sample alone;
     alone.set(key, std::move(image));
     Undoing(run,

@@ -1,4 +1,4 @@
-"""Train with nnU-Net, on batches that voxaug makes."""
+"""Train and predict with nnU-Net, on voxaug's engine."""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 import voxaug
+from voxaug._command import _nnunet_predict
 from voxaug._errors import Error
 from voxaug._nnunet_settings import SETTINGS
 
@@ -17,16 +18,21 @@ _TRAINERS = Path(voxaug.__file__).parent / "nnunet" / "external"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "action",
-        choices=("train", "trainers"),
-        help="`train` takes nnUNetv2_train's arguments; `trainers` prints the folder to list in "
-        "nnUNet_extTrainer",
+        choices=("train", "predict", "trainers"),
+        help="`train` takes nnUNetv2_train's arguments, and `predict` nnUNetv2_predict's; "
+        "`trainers` prints the folder to list in nnUNet_extTrainer",
     )
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="see `train --help`")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="see `ACTION --help`")
+    parser.set_defaults(parser_type=type(parser))
 
 
 def run(options: argparse.Namespace) -> int:
     if options.action == "train":
         return _train(options.arguments)
+    if options.action == "predict":
+        parser = options.parser_type(prog="voxaug nnunet predict")
+        _nnunet_predict.add_arguments(parser)
+        return _nnunet_predict.run(parser.parse_args(options.arguments))
     if options.arguments:
         raise Error(f"nnunet trainers takes no arguments, got {' '.join(options.arguments)}")
     print(_TRAINERS)

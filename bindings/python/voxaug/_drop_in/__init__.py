@@ -15,7 +15,7 @@ DEVICE = "VOXAUG_RUN"
 
 
 def install(device: object = None) -> None:
-    """Make MONAI's transforms, datasets and loaders mean voxaug's, as `voxaug run` does.
+    """Make MONAI's transforms, datasets, loaders and inferers mean voxaug's, as `voxaug run` does.
 
     Call it before any name is imported from MONAI. It holds for the processes that this one starts
     too, and a report is printed at exit.

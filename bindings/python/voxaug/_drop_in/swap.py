@@ -14,6 +14,7 @@ _PACKAGES = {
     "monai.transforms": "voxaug.transforms",
     "monai.apps.detection.transforms": "voxaug.transforms",
     "monai.data": "voxaug.data",
+    "monai.inferers": "voxaug.inferers",
 }
 _NAMING = {"IMPORT_FROM", "IMPORT_STAR", "CALL_INTRINSIC_1", "LOAD_ATTR", "LOAD_METHOD"}
 """The instructions of `from module import name` and of `module.name`."""

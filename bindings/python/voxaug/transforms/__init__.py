@@ -6,6 +6,7 @@ MONAI's own, and works in the same chains.
 
 from typing import Any
 
+from voxaug._mirror import mirror_submodules as _mirror_submodules
 from voxaug.transforms import (
     _crop,
     _detection,
@@ -30,7 +31,6 @@ from voxaug.transforms._invert import Invert, Invertd
 from voxaug.transforms._lambda import Lambda, Lambdad, RandLambda, RandLambdad
 from voxaug.transforms._namesakes import from_monai as _monais
 from voxaug.transforms._namesakes import is_ours as _is_ours
-from voxaug.transforms._namesakes import mirror_submodules as _mirror_submodules
 from voxaug.transforms._namesakes import serve_subclasses as _serve_subclasses
 from voxaug.transforms._schemas import SCHEMAS as _SCHEMAS
 

@@ -13,6 +13,7 @@ from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import to_plain
+from voxaug.transforms._deciding import with_decisions
 from voxaug.transforms._edits import Edits, StepList
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._invertible import Inversion, Undoable
@@ -268,7 +269,13 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return self._steps(0, None, self._lazy)
 
     def _steps_of(self, steps: Iterable[Any], lazy: bool | None, *, opens: bool = True) -> Steps:
-        return Steps(self, self._opened(steps, lazy) if opens else steps, lazy)
+        def chain_of(run: list[Any]) -> Callable[[Any], Any]:
+            apart = Steps(self, run, lazy)
+            return lambda data: _core.call_chain(apart, data, _monai.tracking(), False)
+
+        steps = self._opened(steps, lazy) if opens else steps
+        fuses = self.map_items and not self._needs_monai()
+        return Steps(self, with_decisions(steps, chain_of) if fuses else steps, lazy)
 
     def _row_keys(self) -> list[str]:
         """The keys that have a row for each box or point, by their names in C++."""

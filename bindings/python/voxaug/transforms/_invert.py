@@ -2,16 +2,18 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import voxaug.transforms as T
+from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image
+from voxaug._records import require_used_up
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import require_callable
 from voxaug.transforms._history import Histories, beside, keeps_history
-from voxaug.transforms._invertible import Inversion
+from voxaug.transforms._invertible import ALONE, Inversion
 from voxaug.transforms._namesakes import StandIn
 from voxaug.transforms._native import Keyed
 from voxaug.transforms._types import Device, Each, Keys
@@ -23,8 +25,13 @@ def _checked(step: Any, transform: Any) -> Any:
     return transform
 
 
-def _inverted(
-    transform: Any, data: Any, nearest: bool, restore_values: bool, to_tensor: bool
+def inverted(
+    transform: Any,
+    data: Any,
+    nearest: bool,
+    restore_values: bool,
+    to_tensor: bool,
+    around: _core.Around = ALONE,
 ) -> Any:
     inversion = Inversion(
         Histories(data),
@@ -33,7 +40,7 @@ def _inverted(
         restores_values=restore_values,
         keeps_tensors=to_tensor,
     )
-    return inversion.run(lambda inversion: inversion.step(transform))
+    return inversion.run(lambda inversion: inversion.step(transform), around)
 
 
 def _detached(array: Any) -> Any:
@@ -86,8 +93,8 @@ class Invert(StandIn):
             warnings.warn("Invert: the array has no history, and stays as it is", stacklevel=2)
             return data
         settings = self.nearest_interp, self.restore_values, self.to_tensor
-        inverted = _inverted(self.transform, _detached(data), *settings)
-        return _delivered(inverted, self.to_tensor, self.device, self.post_func)
+        result = inverted(self.transform, _detached(data), *settings)
+        return _delivered(result, self.to_tensor, self.device, self.post_func)
 
 
 class Invertd(Keyed):
@@ -125,6 +132,10 @@ class Invertd(Keyed):
         self.__dict__.update({"restore_values": (False,) * len(state["keys"])} | state)
 
     def __call__(self, data: Any) -> Any:
+        return self._call(data, {})
+
+    def _call(self, data: Any, around: Mapping[Any, _core.Around]) -> Any:
+        """`around` has the steps that are planned along with the inverse of each key."""
         result = self._as_dict(data)
         for k, key in list(self._present(data)):
             source = self.orig_keys[k]
@@ -133,17 +144,18 @@ class Invertd(Keyed):
                 message = f"{source!r} is no array with a history, so {key!r} stays as it is"
                 warnings.warn(f"Invertd: {message}", stacklevel=2)
                 continue
-            sample = self._invert(data, k)
-            inverted = sample[source]
+            sample = self._invert(data, k, around.get(key, ALONE))
+            array = sample[source]
+            require_used_up(array, source)
             if key == source and beside(key) in sample:
                 result[beside(key)] = sample[beside(key)]
             postfix = self.meta_key_postfix[k]
             if (self.orig_meta_keys[k] or f"{source}_{postfix}") in data:
-                result[self.meta_keys[k] or f"{key}_{postfix}"] = getattr(inverted, "meta", {})
-            result[key] = _delivered(inverted, self.to_tensor[k], self.device[k], self.post_func[k])
+                result[self.meta_keys[k] or f"{key}_{postfix}"] = getattr(array, "meta", {})
+            result[key] = _delivered(array, self.to_tensor[k], self.device[k], self.post_func[k])
         return result
 
-    def _invert(self, data: Any, k: int) -> Any:
+    def _invert(self, data: Any, k: int, around: _core.Around) -> Any:
         """A sample with the k-th prediction, inverted, in the place of its image."""
         key, source = self.keys[k], self.orig_keys[k]
         if keeps_history(data[source]):
@@ -159,4 +171,4 @@ class Invertd(Keyed):
                 f"{expected}"
             )
         settings = self.nearest_interp[k], self.restore_values[k], self.to_tensor[k]
-        return _inverted(self.transform, sample, *settings)
+        return inverted(self.transform, sample, *settings, around)

@@ -21,6 +21,9 @@ from voxaug.transforms._twin import is_disowned
 
 Inverse = Callable[[Any], Any] | None
 
+ALONE = _core.Around("", None, None)
+"""No step is planned along with the inverse."""
+
 _running: ContextVar["Inversion | None"] = ContextVar("inversion", default=None)
 """A foreign inverse may call one of ours, which must then treat a prediction as one too."""
 
@@ -71,12 +74,15 @@ class Inversion:
     keeps_tensors: bool = False
     """Whether to pass over `ToTensord`, whose inverse gives a NumPy array without an affine."""
 
-    def run(self, build: Callable[["Inversion"], _core.Transform]) -> Any:
+    def run(
+        self, build: Callable[["Inversion"], _core.Transform], around: _core.Around = ALONE
+    ) -> Any:
         if not self.by_key:  # Any step may have a record in a prediction.
             self.histories.add_keys(keys_by_name(self.histories.values))
         token = _running.set(self)
         try:
-            _core.undo(build(self), self.histories, self.by_key, self.nearest, self.restores_values)
+            options = self.by_key, self.nearest, self.restores_values
+            _core.undo(build(self), self.histories, *options, around)
         finally:
             _running.reset(token)
         return self.histories.result()

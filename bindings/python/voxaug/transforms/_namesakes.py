@@ -1,7 +1,6 @@
 """MONAI's classes of the same names as ours, and the subclasses that need them."""
 
 import gc
-import sys
 import warnings
 from abc import ABC, ABCMeta
 from collections.abc import Callable
@@ -302,26 +301,3 @@ def serve_subclasses(kind: Any) -> None:
             base.register(kind)
     if hasattr(kind, "_signature"):
         kind._is_public = True
-
-
-def mirror_submodules(package: str) -> None:
-    """Gives `package` the submodules of MONAI's namesake, with our classes in them."""
-    ours, prefix = sys.modules[package], package.replace("voxaug", "monai", 1) + "."
-
-    def mirror(name: str, module: Any) -> Any:
-        def look_up(attribute: str) -> Any:
-            if attribute == "__all__":
-                return vars(module).get("__all__") or [n for n in vars(module) if n[0] != "_"]
-            if attribute.startswith("__") or attribute not in vars(module):
-                raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
-            return vars(ours).get(attribute, vars(module)[attribute])
-
-        twin = type(sys)(name, module.__doc__)
-        vars(twin)["__getattr__"] = look_up
-        return twin
-
-    for name in sorted(name for name in [*sys.modules] if name.startswith(prefix)):
-        own = name.replace("monai", "voxaug", 1)
-        parent, _, last = own.rpartition(".")
-        sys.modules[own] = mirror(own, sys.modules[name])
-        setattr(sys.modules[parent], last, sys.modules[own])

@@ -10,6 +10,7 @@ from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
+from voxaug.transforms._deciding import Deciding
 from voxaug.transforms._fallback import may_fall_back
 from voxaug.transforms._history import Record, keeps_history, with_record
 from voxaug.transforms._namesakes import is_ours
@@ -61,6 +62,8 @@ class Steps:
 
     def call(self, number: int, data: Any) -> Any:
         step = self._steps[number]
+        if isinstance(step, Deciding):
+            return self._mapped(step, self.settle(data, is_last=False), self._levels)
         if isinstance(step, Native) and not (self._is_monais or step._in_monai):
             data = self.settle(data, is_last=False)
             with _timed(step):
@@ -117,6 +120,8 @@ class Steps:
 
     def describe(self, number: int) -> str:
         step = self._steps[number]
+        if isinstance(step, Deciding):
+            return f"{', '.join(map(name_of, step.steps))}: native, planned as one"
         if not isinstance(step, Native):
             has_reason = hasattr(step, "_in_monai") or has_native_namesake(step)
             return f"{name_of(step)}: foreign" + (f" ({why_foreign(step)})" if has_reason else "")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -58,6 +59,15 @@ class CpuBackend final : public Backend {
     count_launch();
     parallel_for(std::ssize(tasks),
                  [&](std::int64_t i) { work(*tasks[i].job, tasks[i].first, tasks[i].end); });
+  }
+  /// One parallel loop that calls `work(x, y)` for each row of a volume of this `shape`.
+  template <class Work>
+  void launch_rows(const std::array<std::int64_t, 3>& shape, Work work) {
+    launch(std::array{Units{.count = shape[0] * shape[1], .voxels = shape[2]}}, std::identity{},
+           [&](const Units& /*rows*/, std::int64_t first, std::int64_t end) {
+             for (std::int64_t row = first; row < end; ++row)
+               work(static_cast<int>(row / shape[1]), static_cast<int>(row % shape[1]));
+           });
   }
   /// For an operation that runs its own loops.
   using Backend::count_launch;

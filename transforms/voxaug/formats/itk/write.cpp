@@ -137,12 +137,12 @@ void write_nrrd(const fs::path& path, const Tensor& voxels, const Affine& affine
   const Volume volume = place(voxels, affine);
   const Bytes payload = gzip(in_fortran_order(volume.voxels).view);
   if (lower_case(path.string()).ends_with(".nrrd")) {
-    write_file(path, bytes_of(nrrd_header(volume) + '\n'), payload.view);
+    write_file(path, {bytes_of(nrrd_header(volume) + '\n'), payload.view});
     return;
   }
   const fs::path data = fs::path(path).replace_extension(".raw.gz");
-  write_pair(path, bytes_of(concat(nrrd_header(volume), "data file: ", data_field(data), '\n')),
-             data, payload.view);
+  write_pair(path, {bytes_of(concat(nrrd_header(volume), "data file: ", data_field(data), '\n'))},
+             data, {payload.view});
 }
 
 void write_metaimage(const fs::path& path, const Tensor& voxels, const Affine& affine) {
@@ -154,12 +154,12 @@ void write_metaimage(const fs::path& path, const Tensor& voxels, const Affine& a
   const std::string header =
       metaimage_header(volume, has_channels ? 3 : volume.voxels.rank(), payload.view.size());
   if (lower_case(path.string()).ends_with(".mha")) {
-    write_file(path, bytes_of(header + "ElementDataFile = LOCAL\n"), payload.view);
+    write_file(path, {bytes_of(header + "ElementDataFile = LOCAL\n"), payload.view});
     return;
   }
   const fs::path data = fs::path(path).replace_extension(".zraw");
-  write_pair(path, bytes_of(concat(header, "ElementDataFile = ", data_field(data), '\n')), data,
-             payload.view);
+  write_pair(path, {bytes_of(concat(header, "ElementDataFile = ", data_field(data), '\n'))}, data,
+             {payload.view});
 }
 
 }  // namespace voxaug::detail::itk_io

@@ -1,0 +1,46 @@
+"""What an inverse needs of an image, as a file that another process can use."""
+
+import os
+from typing import Any
+
+from voxaug import _core
+from voxaug._errors import Error, UnsupportedError
+from voxaug._image import Image
+
+_SOURCE = "inversion_record"
+"""The entry of the metadata that names the file of a loaded record."""
+
+
+def save_record(path: str | os.PathLike[str], image: Any) -> None:
+    """Write the grid and the history of a MetaTensor or an Image as JSON, without its voxels."""
+    from voxaug.transforms._history import history_of
+
+    if (history := history_of(image)) is None:
+        raise Error(f"save_record: a {type(image).__name__} without a history has nothing to save")
+    for record in history:
+        if "step" not in record:
+            raise UnsupportedError(
+                f"save_record: {record.get('class')} ran outside voxaug, and only its own code can "
+                "read its record; pickle the image's applied_operations"
+            )
+    _core.save_record(os.fsdecode(path), image, history)
+
+
+def load_record(path: str | os.PathLike[str]) -> Image:
+    """An image of zeros that takes no memory, and stands in for the saved one in `Invertd`.
+
+    That needs a chain with the same steps, such as one from the same pipeline file.
+    """
+    image: Image = _core.load_record(os.fsdecode(path))
+    image.meta[_SOURCE] = os.fsdecode(path)
+    return image
+
+
+def require_used_up(inverted: Any, key: Any) -> None:
+    """A loaded record is matched to a chain by names alone, so a wrong chain shows only now."""
+    if isinstance(inverted, Image) and _SOURCE in inverted.meta:
+        for left in inverted.meta["applied_operations"][-1:]:
+            raise Error(
+                f"{inverted.meta[_SOURCE]}: the saved record names a {left['class']} that this "
+                f"chain does not apply to the key {key!r}"
+            )

@@ -1,0 +1,243 @@
+// Decides the class of each voxel of a resampling, without writing the resampled scores.
+//
+// The result is that of resampling every channel and then deciding, bit for bit. It takes the first
+// of three ways that can promise so:
+//   1. One class leads at all eight corners of the voxel's cell, and so it leads between them.
+//   2. It leads in a quick float32 blend.
+//   3. The resampling's own arithmetic settles the near tie.
+// To lead is to be ahead by more than rounding could change.
+
+#pragma once
+
+#include <algorithm>
+
+#include "voxaug/kernels/decision.h"
+#include "voxaug/kernels/resample.h"
+#include "voxaug/kernels/warp.h"
+
+namespace voxaug::detail {
+
+/// The scores that are resampled, and what two passes over them have found out.
+struct ScoreGrid {
+  struct Voxel {
+    int winner;
+    float lead;
+    /// Of the score farthest from zero. Infinite if any score is not finite.
+    float magnitude;
+  };
+
+  /// A voxel and its next neighbours.
+  struct alignas(8) Cell {
+    static constexpr int kContested = -1;
+    int winner;
+    /// The least lead that counts within it.
+    float margin;
+  };
+
+  /// Contiguous (class, x, y, z).
+  const float* scores = nullptr;
+  int classes = 1;
+  Position shape{1, 1, 1};
+  /// 1 on the axes along which a sample reads two voxels, and else 0.
+  Position reach{};
+  Decision decision;
+  /// The type that resampled scores are rounded to.
+  DType rounding = DType::kFloat32;
+  /// Scratch, with an entry for each voxel.
+  Voxel* voxels = nullptr;
+  Cell* cells = nullptr;
+
+  VOXAUG_HD int size() const { return shape[0] * shape[1] * shape[2]; }
+  VOXAUG_HD const float* channel(int number) const {
+    return scores + (std::int64_t{number} * size());
+  }
+
+  /// The first pass, for up to `kMost` neighbouring voxels.
+  template <int kMost>
+  VOXAUG_HD void judge_voxels(int first, int count) const {
+    std::array<Contest, kMost> contests;
+    std::array<float, kMost> magnitudes{};
+    for (int i = 0; i < count; ++i) contests[i] = Contest(decision);
+    for (int number = 0; number < classes; ++number) {
+      for (int i = 0; i < count; ++i) {
+        const float score = channel(number)[first + i];
+        contests[i].offer(number, score);
+        magnitudes[i] = std::max(magnitudes[i], std::isnan(score) ? INFINITY : std::fabs(score));
+      }
+    }
+    for (int i = 0; i < count; ++i)
+      voxels[first + i] = {contests[i].winner(), contests[i].lead(), magnitudes[i]};
+  }
+
+  /// The second pass.
+  VOXAUG_HD void judge_cell(const Position& low) const {
+    const std::array<int, 8> offsets = corners(low);
+    Voxel all = voxels[offsets[0]];
+    VOXAUG_UNROLL
+    for (int n = 1; n < 8; ++n) {
+      const Voxel corner = voxels[offsets[n]];
+      all.lead = corner.winner == all.winner ? std::min(all.lead, corner.lead) : 0;
+      all.magnitude = std::max(all.magnitude, corner.magnitude);
+    }
+    const float margin = margin_at(all.magnitude);
+    const bool is_settled = all.lead > margin || all.magnitude == 0;
+    cells[offsets[0]] = {is_settled ? all.winner : Cell::kContested, margin};
+  }
+
+  VOXAUG_HD int offset_of(const Position& voxel) const {
+    return (((voxel[0] * shape[1]) + voxel[1]) * shape[2]) + voxel[2];
+  }
+
+  /// The offsets of a cell's voxels, in C order.
+  VOXAUG_HD std::array<int, 8> corners(const Position& low) const {
+    const auto step = [&](int axis) { return low[axis] + 1 < shape[axis] ? reach[axis] : 0; };
+    std::array<int, 8> offsets{};
+    VOXAUG_UNROLL
+    for (int n = 0; n < 8; ++n) {
+      offsets[n] = offset_of(
+          {low[0] + (n / 4 * step(0)), low[1] + (n / 2 % 2 * step(1)), low[2] + (n % 2 * step(2))});
+    }
+    return offsets;
+  }
+
+  VOXAUG_HD float rounded(float score) const {
+    if (rounding == DType::kFloat16) return static_cast<float>(Float16::from(score));
+    return rounding == DType::kBFloat16 ? static_cast<float>(BFloat16::from(score)) : score;
+  }
+
+ private:
+  /// Twice the most that the rounding of blends can move two scores against each other.
+  VOXAUG_HD float margin_at(float magnitude) const {
+    if (rounding == DType::kFloat16)
+      return magnitude < 0x1p15F ? (magnitude * 0x1p-9F) + 0x1p-23F : INFINITY;
+    const float share = rounding == DType::kBFloat16 ? 0x1p-6F : 0x1p-17F;
+    return magnitude < 0x1p126F ? (magnitude * share) + 0x1p-120F : INFINITY;
+  }
+};
+
+/// Where a sample lies on a `ScoreGrid`.
+struct Place {
+  Position low{};
+  std::array<float, 3> fraction{};
+  /// Whether it reads nothing but the cell at `low`.
+  bool is_in_cell = true;
+};
+
+VOXAUG_HD Place place_of(const ResampleJob& job, const Position& position) {
+  Place place;
+  VOXAUG_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const Taps taps = job.taps(axis, position);
+    place.low[axis] = taps.index[0];
+    place.is_in_cell &= taps.index[0] != kOutside;
+    if (taps.count == 1) continue;
+    place.fraction[axis] = static_cast<float>(taps.weight[1]);
+    place.is_in_cell &= taps.index[1] == taps.index[0] + 1 || place.fraction[axis] == 0;
+  }
+  return place;
+}
+
+VOXAUG_HD Place place_of(const WarpJob& job, const Position& position) {
+  const Point point = job.straight_point(position);
+  Place place;
+  VOXAUG_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t last = (job.sizes[axis] - 1) * kVoxel;
+    const std::int64_t inside = std::clamp<std::int64_t>(point[axis], 0, last);
+    place.low[axis] = voxel_below(inside);
+    place.fraction[axis] = fraction_of(inside);
+    place.is_in_cell &=
+        job.reader.boundary == Boundary::kEdge || (point[axis] >= 0 && point[axis] < last);
+  }
+  return place;
+}
+
+VOXAUG_HD bool blends(const ResampleJob& job) { return job.blends; }
+VOXAUG_HD bool blends(const WarpJob& job) { return job.reader.blend == Blend::kLinear; }
+
+VOXAUG_HD float resampled(const ResampleJob& job, int channel, const Position& p) {
+  const std::array taps{job.taps(0, p), job.taps(1, p), job.taps(2, p)};
+  return job.blends ? job.blend<float>(channel, taps[0], taps[1], taps[2])
+                    : job.pick<float>(channel, taps[0], taps[1], taps[2]);
+}
+
+VOXAUG_HD float resampled(const WarpJob& job, int channel, const Position& p) {
+  const auto scores = job.lattice<float>(channel);
+  return blends(job) ? scores.linear(job.straight_point(p), 0)
+                     : scores.nearest(job.straight_point(p), 0, job.reader.ties_to_even);
+}
+
+/// `resampling` is nearest or linear, and gives zeros beyond its source and in its pad. Its output
+/// gets one float32 channel of classes, and its program is not run.
+template <class Resampling>
+struct Deciding {
+  Resampling resampling;
+  ScoreGrid grid;
+
+  /// Writes one voxel of the output.
+  VOXAUG_HD void decide(int x, int y, int z) const {
+    const Output& output = resampling.output;
+    const Position position{output.behind(1, x), output.behind(2, y), output.behind(3, z)};
+    const bool is_pad =
+        position[0] == kOutside || position[1] == kOutside || position[2] == kOutside;
+    static_cast<float*>(output.data)[output.offset_of({0, x, y, z})] =
+        static_cast<float>(is_pad ? 0 : class_at(position));
+  }
+
+ private:
+  VOXAUG_HD int class_at(const Position& position) const {
+    if (const Place place = place_of(resampling, position); place.is_in_cell) {
+      const ScoreGrid::Cell cell = grid.cells[grid.offset_of(place.low)];
+      if (cell.winner != ScoreGrid::Cell::kContested) return cell.winner;
+      if (blends(resampling)) {
+        const Contest quick = blend_quickly(place);
+        if (quick.lead() > cell.margin) return quick.winner();
+      }
+    }
+    Contest exact(grid.decision);
+    for (int channel = 0; channel < grid.classes; ++channel)
+      exact.offer(channel, grid.rounded(resampled(resampling, channel, position)));
+    return exact.winner();
+  }
+
+  VOXAUG_HD Contest blend_quickly(const Place& place) const {
+    const std::array<int, 8> offsets = grid.corners(place.low);
+    const auto side = [&](int axis, int far) {
+      return far != 0 ? place.fraction[axis] : 1 - place.fraction[axis];
+    };
+    std::array<float, 8> weights{};
+    VOXAUG_UNROLL
+    for (int n = 0; n < 8; ++n) weights[n] = side(0, n / 4) * side(1, n / 2 % 2) * side(2, n % 2);
+    Contest contest(grid.decision);
+    for (int channel = 0; channel < grid.classes; ++channel) {
+      const float* scores = grid.channel(channel);
+      float sum = 0;
+      VOXAUG_UNROLL
+      for (int n = 0; n < 8; ++n) sum += weights[n] * scores[offsets[n]];
+      contest.offer(channel, sum);
+    }
+    return contest;
+  }
+};
+
+struct DecideResampledJob : Deciding<ResampleJob> {
+  VOXAUG_OPERATION(DecideResampledJob);
+};
+
+struct DecideWarpedJob : Deciding<WarpJob> {
+  VOXAUG_OPERATION(DecideWarpedJob);
+};
+
+/// Gives `grid` its scratch, which lasts as long as the result.
+template <class Backend>
+auto add_scratch(ScoreGrid& grid, Backend& backend) {
+  const auto bytes = [&](std::int64_t size) {
+    return backend.empty({grid.size(), size}, DType::kUInt8);
+  };
+  const std::array scratch{bytes(sizeof(ScoreGrid::Voxel)), bytes(sizeof(ScoreGrid::Cell))};
+  grid.voxels = static_cast<ScoreGrid::Voxel*>(scratch[0].data());
+  grid.cells = static_cast<ScoreGrid::Cell*>(scratch[1].data());
+  return scratch;
+}
+
+}  // namespace voxaug::detail
