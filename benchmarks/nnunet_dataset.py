@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from nnunetv2.experiment_planning import plan_and_preprocess_api as api
 
 NAME = "Dataset001_Benchmark"
 
 
-def prepare(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
+def plan(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
     """`cases` are pairs of an image and a label, as .nii.gz. `classes` counts the background."""
     os.environ.update(
         {f"nnUNet_{kind}": str(root / kind) for kind in ("raw", "preprocessed", "results")}
@@ -32,12 +33,14 @@ def prepare(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classe
     }
     (raw / "dataset.json").write_text(json.dumps(description))
 
-    from nnunetv2.experiment_planning import plan_and_preprocess_api as api
-
-    processes = min(len(cases), max(len(os.sched_getaffinity(0)) // 2, 1))
-    api.extract_fingerprints([1], num_processes=processes)
+    api.extract_fingerprints([1], num_processes=_processes_for(cases))
     api.plan_experiments([1])
-    api.preprocess([1], configurations=("3d_fullres",), num_processes=(processes,))
+
+
+def prepare(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
+    """Plans, and preprocesses the cases."""
+    plan(root, cases, channel, classes)
+    api.preprocess([1], configurations=("3d_fullres",), num_processes=(_processes_for(cases),))
 
 
 def make_trainer(kind: type, device: str) -> Any:
@@ -54,3 +57,7 @@ def pairs_in(folder: Path) -> list[tuple[Path, Path]]:
     """Those of a Decathlon task."""
     images = sorted(folder.glob("imagesTr/[!.]*.nii.gz"))
     return [(image, folder / "labelsTr" / image.name) for image in images]
+
+
+def _processes_for(cases: Sequence[Any]) -> int:
+    return min(len(cases), max(len(os.sched_getaffinity(0)) // 2, 1))

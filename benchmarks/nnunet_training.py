@@ -14,14 +14,13 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from nnunetv2.utilities.find_objects import recursive_find_trainer_class_by_name as find_trainer
 
 import harness
 import nnunet_dataset
 import voxaug
-import voxaug.transforms as T
+from noisy_scans import write_ct, write_label
 from patches import case_files
 from voxaug.nnunet import with_voxaug
 
@@ -30,15 +29,8 @@ TIERS = {"on the GPU": (8, 8), "on the host": (0, 8), "read from .b2nd": (0, 0)}
 
 
 def write_cases(files: dict[str, Path], shape: list[int], root: Path) -> list[tuple[Path, Path]]:
-    keys = ["image", "label"]
-    load = T.LoadImaged(keys, ensure_channel_first=True)
-    case = T.Compose([load, T.Resized(keys, shape, mode=("trilinear", "nearest"))])(files)
-    image, label = (case[key].numpy()[0] for key in keys)
-    affine, rng = case["image"].affine.numpy(), np.random.default_rng(0)
-    voxaug.save(root / "label.nii.gz", np.uint8(label * (label < CLASSES)), affine)
-    for n in range(6):
-        voxaug.save(root / f"{n}.nii.gz", np.int16(rng.normal(image, 15)), affine)
-    return [(root / f"{n}.nii.gz", root / "label.nii.gz") for n in range(6)]
+    label = write_label(files["label"], shape, root / "label.nii.gz", CLASSES)
+    return [(write_ct(files["image"], shape, root / f"{n}.nii.gz", n), label) for n in range(6)]
 
 
 def hold_to(cores: list[int]) -> None:

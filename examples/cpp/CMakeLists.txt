@@ -22,6 +22,18 @@ target_link_libraries(own_transform PRIVATE voxaug::voxaug)
 add_executable(registered_transform registered_transform.cpp)
 target_link_libraries(registered_transform PRIVATE voxaug::voxaug)
 
+# find_package(Torch) would ask for the CUDA toolkit that LibTorch was built with.
+set(LIBTORCH "" CACHE PATH "LibTorch, or the folder of Python's torch package")
+if(LIBTORCH)
+  add_executable(segment_scan segment_scan.cpp)
+  target_include_directories(segment_scan SYSTEM PRIVATE ${LIBTORCH}/include
+                                                         ${LIBTORCH}/include/torch/csrc/api/include)
+  target_link_directories(segment_scan PRIVATE ${LIBTORCH}/lib)
+  # No symbol of libtorch is named, but loading it gives LibTorch its CUDA backend.
+  target_link_libraries(segment_scan PRIVATE voxaug::voxaug $<TARGET_NAME_IF_EXISTS:voxaug::itk>
+                                             -Wl,--no-as-needed torch torch_cpu c10)
+endif()
+
 # This one calls the CUDA runtime itself, and so needs its headers. It too compiles without nvcc.
 find_package(CUDAToolkit QUIET)
 if(voxaug_HAS_CUDA AND CUDAToolkit_FOUND)

@@ -13,6 +13,7 @@ from pathlib import Path
 import monai
 import numpy as np
 import pytest
+import torch
 from scipy.ndimage import median_filter
 
 import chains
@@ -144,6 +145,30 @@ def test_a_mask_is_restored_as_monai_restores_it(source, request, tmp_path, devi
     mask, affine = voxaug.load(tmp_path / "mask.nii")
     np.testing.assert_array_equal(mask, expected[0])
     np.testing.assert_allclose(affine, voxaug.load(case["label"])[1], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit")
+@pytest.mark.parametrize("source", ["phantom", "dicom"])
+def test_libtorch_segments_a_scan_as_python_does(source, request, tmp_path, device):
+    if source == "dicom":
+        request.getfixturevalue("itk_formats")
+        scan = request.getfixturevalue("data_dir") / "ct" / "dicom_series"
+    else:
+        scan = request.getfixturevalue("phantom_files")[0]["image"]
+    torch.manual_seed(0)
+    network = monai.networks.nets.UNet(3, 1, 5, (4, 8), (2,)).eval()
+    torch.jit.script(network).save(tmp_path / "model.pt")
+    pipeline = Path(__file__).resolve().parents[2] / "data" / "btcv_inference.json"
+    files = scan, tmp_path / "mask.nii.gz"
+    succeed("cpp/segment_scan", pipeline, tmp_path / "model.pt", 32, *files, device)
+
+    options = {"sw_batch_size": 4, "activation": "softmax"}
+    expected = voxaug.segment(scan, network.to(device), 32, voxaug.from_config(pipeline), **options)
+    (mask, affine), (voxels, scans_affine) = voxaug.load(files[1]), voxaug.load(scan)
+    assert (mask.shape, mask.dtype, len(np.unique(mask)) > 2) == (voxels.shape, np.uint8, True)
+    # TorchScript may fuse what Python runs step by step, which moves a near tie.
+    assert np.mean(mask != np.asarray(expected)[0]) <= 1e-5
+    np.testing.assert_allclose(affine, scans_affine, atol=1e-4)
 
 
 def test_the_itk_example_denoises_first(tmp_path, phantom_files):

@@ -170,7 +170,7 @@ def test_what_cannot_fuse_runs_apart_and_errors_name_their_step():
     )
 
     chain = T.Compose([T.Invertd("pred", pre, KEY), T.AsDiscreted("pred", to_onehot=3)])
-    with pytest.raises(voxaug.Error, match=r"AsDiscreted.*to_onehot needs one channel"):
+    with pytest.raises(voxaug.Error, match=r"AsDiscreted.*to_onehot=3 takes classes from 0 to 2"):
         chain(sample)
     with pytest.raises(KeyError, match="label"):
         T.Compose([T.Invertd("pred", pre, KEY), T.AsDiscreted(["pred", "label"])])(sample)

@@ -58,6 +58,7 @@ def names_for(page):
             "predicted": boxes,
             "cases": [{"image": "lung.nii", "box": [[-50, -50, 40, 9, 9, 9]], "label": [0]}],
         },
+        "inference": {"case": files, "network": lambda x: torch.cat([1 - x, x], 1)},
         "masks": {"stack": stack, "stacks": [stack]},
         "nms": {"boxes": boxes, "scores": torch.tensor([0.5, 0.9]), "classes": torch.arange(2)},
         "postprocessing": {"case": files, "network": lambda x: torch.cat([1 - x, x], 1)},

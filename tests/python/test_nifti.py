@@ -2,12 +2,14 @@
 
 import gzip
 import json
+from functools import partial
 
 import nibabel as nib
 import numpy as np
 import pytest
 
 import voxaug
+from file_checks import read_with_itk
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -250,6 +252,20 @@ def test_saves_any_strides(tmp_path, view):
     array = view(noise((70, 9, 131, 3)))
     voxaug.save(tmp_path / "a.nii", array, np.eye(4))
     np.testing.assert_array_equal(nib.load(tmp_path / "a.nii").dataobj, array)
+
+
+@pytest.mark.parametrize("is_noise", [True, False])
+def test_a_large_file_is_compressed_in_parts_that_all_read(is_noise, tmp_path, request):
+    array = noise((150, 131, 97)) * (is_noise or np.arange(97) == 50)
+    request.addfinalizer(partial(voxaug.set_num_threads, voxaug._core.num_threads()))
+    for threads in (1, 5):
+        voxaug.set_num_threads(threads)
+        voxaug.save(path := tmp_path / f"{threads}.nii.gz", array, OBLIQUE)
+    content = path.read_bytes()
+    assert content == (tmp_path / "1.nii.gz").read_bytes()
+    assert content.count(content[:10]) > array.nbytes >> 20
+    for voxels in (nib.load(path).dataobj, read_with_itk(path)[0], voxaug.load(path)[0]):
+        np.testing.assert_array_equal(voxels, array)
 
 
 def test_a_long_axis_is_saved_as_nifti2(tmp_path):

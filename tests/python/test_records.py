@@ -85,7 +85,7 @@ def test_draws_choices_and_statistics_are_kept(phantom_files, tmp_path, device):
 @pytest.mark.filterwarnings("ignore:.*has not been undone")
 def test_a_chain_that_lacks_a_step_is_an_error(record):
     image, chain = voxaug.load_record(record), T.Compose([T.Spacingd("image", 2.0)])
-    with pytest.raises(voxaug.Error, match="record.json: the saved record names a Orientation"):
+    with pytest.raises(voxaug.Error, match=r"record\.json: the saved record names a Orientation"):
         T.Invertd("pred", chain, "image")({"image": image, "pred": np.zeros(image.shape)})
 
 

@@ -66,6 +66,7 @@ def natives_in(report):
 def test_segmentation_with_validation_and_inversion(compare):
     report = compare(PROGRAMS / "segmentation.py", "OUTPUT")
     assert natives_in(report) >= {"LoadImaged", "Spacingd", "RandAffined", "Invertd", "SaveImaged"}
+    assert "sliding_window_inference" in natives_in(report)
     assert re.findall(r"Foreign +(\w+),", report) == ["Activations"]
     assert "an input requires a gradient" in report
     assert "Loader" not in report

@@ -46,14 +46,13 @@ def preprocessing(T, spacing, keys="image"):
 def briefly_trained(case, device):
     torch.manual_seed(0)
     net = monai.networks.nets.UNet(3, 1, 4, (6, 12), (2,), num_res_units=1).to(device)
-    image, label = (case[key].as_tensor()[None].to(device) for key in ("image", "label"))
+    patch = T.ResizeWithPadOrCrop((16, 32, 32))
+    image, label = (patch(case[key]).as_tensor()[None].to(device) for key in ("image", "label"))
     label = torch.where(label > 0, label.long() % 3 + 1, (image > 1).long())[:, 0]
     optimiser = torch.optim.Adam(net.parameters(), 0.03)
     for _ in range(25):
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(
-            net(image[..., :16, :32, :32]), label[..., :16, :32, :32]
-        ).backward()
+        torch.nn.functional.cross_entropy(net(image), label).backward()
         optimiser.step()
     return net.eval()
 
@@ -171,7 +170,7 @@ INVERTIBLE = {
 def test_the_way_back_is_that_of_invert(name, regions, device):
     scan, chain = MetaTensor(volume(device, 24, 60, 12)), T.Compose(INVERTIBLE[name]())
     seen, rounding = [], lambda x: seen.append(0) or placed(x.round())
-    image = chain(scan)
+    image = chain(scan.clone())
     image.set_array(by_monai(image.as_tensor(), rounding, 8))
     scores, windows = T.Invert(chain, nearest_interp=False)(image).as_tensor(), len(seen)
     expected = scores.argmax(0) if regions is None else torch.zeros_like(scores[0]).long()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "voxaug/kernels/resize_label.h"
 #include "voxaug/plan/filtering.h"
 #include "voxaug/plan/statistics.h"
 #include "voxaug/primitives/sampling.h"
@@ -119,8 +120,16 @@ void resize_label(Plan& label, const Resizing& resizing, Queue& queue) {
   const Dims shape = label.shape().without(0);
   if (resizing.order == 0 || shape == resizing.shape)
     return resize(label, resizing.shape, Dims::filled(shape.size(), 0), queue);
-  const Sampler voting{.interpolation = Interpolation::kLabel};
-  resample(label, detail::resizing(shape, resizing.shape, voting, DType::kFloat64, queue), queue);
+  const auto [source, ready] = label.make_contiguous(queue);
+  const Tensor target =
+      queue.intermediate(label.device(), resizing.shape.with(0, 1), label.dtype());
+  ResizeLabelJob job{.source = source.data<float>(),
+                     .target = target.data<float>(),
+                     .as_torch = resizing.as_torch};
+  std::ranges::copy(shape, job.source_shape.begin());
+  std::ranges::copy(resizing.shape, job.shape.begin());
+  label =
+      Plan(target, queue.push(ready, label.device(), job, {.reads = {source}, .writes = {target}}));
 }
 
 }  // namespace voxaug::detail::nnunet

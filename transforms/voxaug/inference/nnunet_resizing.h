@@ -15,7 +15,7 @@ struct Resizing {
   int order = 1;
   std::optional<int> thick_axis;
   int thick_order = 0;
-  /// Whether ties between two slices fall as in torch, and not as in SciPy.
+  /// Whether ties between slices or classes fall as in torch, and not as in SciPy.
   bool as_torch = false;
 };
 
@@ -26,7 +26,7 @@ void resize_image(Plan& channel, const Resizing& resizing, Queue& queue);
 /// The order is 0 or 1. SciPy's result keeps the type of the scores.
 void resize_scores(Plan& scores, const Resizing& resizing, Queue& queue);
 
-/// The order is 0, or 1 for the class with the most weight. That of a thick axis is 0.
+/// In float32. The order is 0, or 1 for the class with the most weight. That of a thick axis is 0.
 void resize_label(Plan& label, const Resizing& resizing, Queue& queue);
 
 }  // namespace voxaug::detail::nnunet
