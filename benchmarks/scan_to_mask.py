@@ -105,7 +105,9 @@ def way_back(scan: Path, spacing: float, classes: int, settings: harness.Setting
         if scores is None:
             scores = scores_of(voxaug, case["image"].as_tensor(), unet(classes, device))
         chain = postprocessing(library.transforms, forward, device)
-        jobs[name] = partial(lambda chain, case: chain(case)["pred"], chain, case | {"pred": scores})
+        jobs[name] = partial(
+            lambda chain, case: chain(case)["pred"], chain, case | {"pred": scores}
+        )
     if device == "cpu" and classes > 14:
         del jobs["MONAI"]  # It would take over 100 GiB.
     title = f"Softmax, invert and arg-max of {tuple(scores.shape)}, {scores.nbytes / 2**30:.2f} GiB"

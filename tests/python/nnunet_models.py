@@ -122,8 +122,8 @@ class Model:
         )
         if self.is_cascade:
             data = np.vstack([data, convert_labelmap_to_one_hot(label[0], [1, 2, 3], data.dtype)])
-        coarse = [np.linspace(0, n - 1, 20).astype(int) for n in label.shape[1:]]
-        data, label = torch.tensor(data[:, *np.ix_(*coarse)]), torch.tensor(label[0][np.ix_(*coarse)])
+        coarse = np.ix_(*(np.linspace(0, n - 1, 20).astype(int) for n in label.shape[1:]))
+        data, label = torch.tensor(data[(..., *coarse)]), torch.tensor(label[0][coarse])
         target = torch.stack(
             [label > k for k in range(3)]
             if labels.has_regions

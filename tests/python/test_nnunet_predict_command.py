@@ -63,7 +63,9 @@ def test_a_model_is_named_as_for_nnunet(model, masks, device, tmp_path):
     theirs = model.predictor(device=device, tile_step_size=0.8, use_mirroring=False)
     assert np.mean(mask_in(masks) != model.predict(theirs, tmp_path / "theirs").dataobj) <= 1e-4
     for name in ("plans.json", "dataset.json"):
-        assert json.loads((masks / name).read_text()) == json.loads((model.folder / name).read_text())
+        assert json.loads((masks / name).read_text()) == json.loads(
+            (model.folder / name).read_text()
+        )
 
 
 def test_a_bad_case_is_named_and_finished_ones_are_skipped(model, masks, command):

@@ -27,7 +27,7 @@ MR = [("mr/abdomen_mr.nii.gz", "ZScore")]
 SAGITTAL = [("formats/nifti/2_gre_field_mapping_PMUlog.nii", "ZScore")]
 OBLIQUE = [
     (f"mr/spine_multicontrast/{name}.nii.gz", scheme)
-    for name, scheme in (("T1w", "RescaleTo01"), ("T2star", "No"), ("T2w", "ZScore"))
+    for name, scheme in (("T1w", "RescaleTo01"), ("T2star", "ZScore"), ("T2w", "No"))
 ]
 COLOUR = [("mr/hippocampus/imagesTr/hippocampus_001.nii.gz", "RGBTo01")]
 TORCH = resamplers("resample_torch_fornnunet")
@@ -97,8 +97,10 @@ def test_masks_and_probabilities_are_nnunets(name, data_dir, device, tmp_path):
     np.testing.assert_array_equal(again.dataobj, mask.dataobj)
     np.testing.assert_allclose(probabilities_in(tmp_path / "again"), probabilities, atol=0.01)
     kept, wanted = (
-        pickle.loads((tmp_path / folder / "case.pkl").read_bytes()) for folder in ("again", "theirs")
+        pickle.loads((tmp_path / folder / "case.pkl").read_bytes())
+        for folder in ("again", "theirs")
     )
+    wanted.pop("class_locations", None)  # For training, and a by-product in a cascade.
     np.testing.assert_equal(kept, wanted)
 
 
@@ -119,7 +121,9 @@ def test_the_networks_input_is_nnunets(name, data_dir, device, tmp_path):
 def test_logits_have_nnunets_bits(name, options, data_dir, device, tmp_path):
     model = written(name, tmp_path, data_dir)
     data = torch.randn(1, 11, 50, 53, generator=torch.Generator().manual_seed(0))
-    theirs, ours = (model.predictor(kind, device, **options) for kind in (nnUNetPredictor, Predictor))
+    theirs, ours = (
+        model.predictor(kind, device, **options) for kind in (nnUNetPredictor, Predictor)
+    )
     for method in ("predict_sliding_window_return_logits", "predict_logits_from_preprocessed_data"):
         logits, expected = (getattr(one, method)(data) for one in (ours, theirs))
         torch.testing.assert_close(logits, expected, rtol=0, atol=0)
@@ -158,7 +162,9 @@ def test_arrays_in_place_of_files(data_dir, device, tmp_path):
     ("work", "changes"),
     [("preprocessing", {"seg": {"order": 3}}), ("export", {"probabilities": {"order": 3}})],
 )
-def test_what_voxaug_lacks_is_left_to_nnunet_and_reported(work, changes, data_dir, device, tmp_path):
+def test_what_voxaug_lacks_is_left_to_nnunet_and_reported(
+    work, changes, data_dir, device, tmp_path
+):
     model = Model(COLOUR, (1.3, 1.2, 1.4), is_cascade=True, entries=resamplers(**changes))
     theirs = model.write(tmp_path, data_dir).predictor(device=device)
     expected = model.predict(theirs, tmp_path / "theirs")
@@ -168,10 +174,14 @@ def test_what_voxaug_lacks_is_left_to_nnunet_and_reported(work, changes, data_di
 
 
 @pytest.mark.parametrize("as_torch", [False, True])
-@pytest.mark.parametrize("shape", [(10, 13, 9), (22, 26, 27), (30, 39, 18), (12, 52, 10), (7, 1, 4)])
+@pytest.mark.parametrize(
+    "shape", [(10, 13, 9), (22, 26, 27), (30, 39, 18), (12, 52, 10), (7, 1, 4)]
+)
 def test_ties_in_a_previous_stage_fall_as_in_nnunet(shape, as_torch, device):
     label = np.random.default_rng(0).integers(4, size=(1, 20, 26, 18), dtype=np.int8)
-    resample = resample_torch_fornnunet if as_torch else partial(resample_data_or_seg_to_shape, order=1)
+    resample = (
+        resample_torch_fornnunet if as_torch else partial(resample_data_or_seg_to_shape, order=1)
+    )
     expected = resample(label, shape, [1] * 3, [1] * 3, is_seg=True)[0]
     voxels, resizing = torch.tensor(label, device=device), {"shape": shape, "as_torch": as_torch}
     channel = {"voxels": voxels + 1, "figures": [0] * 4}
