@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from nnunetv2.experiment_planning import plan_and_preprocess_api as api
 
 NAME = "Dataset001_Benchmark"
 
 
-def plan(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
+def prepare(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
     """`cases` are pairs of an image and a label, as .nii.gz. `classes` counts the background."""
     os.environ.update(
         {f"nnUNet_{kind}": str(root / kind) for kind in ("raw", "preprocessed", "results")}
@@ -33,14 +32,12 @@ def plan(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: 
     }
     (raw / "dataset.json").write_text(json.dumps(description))
 
-    api.extract_fingerprints([1], num_processes=_processes_for(cases))
+    from nnunetv2.experiment_planning import plan_and_preprocess_api as api
+
+    processes = min(len(cases), max(len(os.sched_getaffinity(0)) // 2, 1))
+    api.extract_fingerprints([1], num_processes=processes)
     api.plan_experiments([1])
-
-
-def prepare(root: Path, cases: Sequence[tuple[Path, Path]], channel: str, classes: int) -> None:
-    """Plans, and preprocesses the cases."""
-    plan(root, cases, channel, classes)
-    api.preprocess([1], configurations=("3d_fullres",), num_processes=(_processes_for(cases),))
+    api.preprocess([1], configurations=("3d_fullres",), num_processes=(processes,))
 
 
 def make_trainer(kind: type, device: str) -> Any:
@@ -57,7 +54,3 @@ def pairs_in(folder: Path) -> list[tuple[Path, Path]]:
     """Those of a Decathlon task."""
     images = sorted(folder.glob("imagesTr/[!.]*.nii.gz"))
     return [(image, folder / "labelsTr" / image.name) for image in images]
-
-
-def _processes_for(cases: Sequence[Any]) -> int:
-    return min(len(cases), max(len(os.sched_getaffinity(0)) // 2, 1))

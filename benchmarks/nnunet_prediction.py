@@ -34,7 +34,7 @@ def untrained(files: dict[str, Path], grid: list[int], root: Path, device: str) 
     image = write_ct(files["image"], grid, root / "image.nii.gz")
     label = write_label(files["label"], grid, root / "label.nii.gz", CLASSES)
     with contextlib.redirect_stdout(io.StringIO()):
-        nnunet_dataset.plan(root, [(image, label)], "CT", CLASSES)
+        nnunet_dataset.prepare(root, [(image, label)], "CT", CLASSES)
         torch.manual_seed(0)
         trainer = nnunet_dataset.make_trainer(nnUNetTrainer, device)
         trainer.initialize()
