@@ -71,7 +71,7 @@ def compare(
         except torch.OutOfMemoryError:
             harness.print_row([name, "out of memory", "", "", ""])
             continue
-        mask = torch.as_tensor(getattr(cost.result, "array", cost.result)).byte()
+        mask = torch.as_tensor(getattr(cost.result, "array", cost.result)).byte().cpu()
         print_cost(name, cost, None if ours is None else (mask == ours).double().mean().item())
         ours = mask if ours is None else ours
 

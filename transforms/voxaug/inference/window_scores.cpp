@@ -40,7 +40,7 @@ class Sweeper {
                .device =
                    queue.context().backend(options.sum_device.value_or(image_.device())).device(),
                .axis = windows_.sweep_axis(),
-               .thickness = std::max<std::int64_t>(windows_.shape()[windows_.sweep_axis()] / 4, 4),
+               .thickness = std::max<std::int64_t>(windows_.shape()[windows_.sweep_axis()] / 8, 4),
                .members = static_cast<int>(networks_.size())}),
         weights_(windows_.weights(layout().device, queue)) {
     run_batch(queue);

@@ -4,7 +4,7 @@
 // of three ways that can promise so:
 //   1. One class leads at all eight corners of the voxel's cell, and so it leads between them.
 //   2. It leads in a quick float32 blend.
-//   3. The resampling's own arithmetic settles the near tie.
+//   3. The resampling's own arithmetic settles the near tie, between the classes that are in it.
 // To lead is to be ahead by more than rounding could change.
 
 #pragma once
@@ -12,6 +12,7 @@
 #include <algorithm>
 
 #include "voxaug/kernels/decision.h"
+#include "voxaug/kernels/lanes.h"
 #include "voxaug/kernels/resample.h"
 #include "voxaug/kernels/warp.h"
 
@@ -28,11 +29,13 @@ struct ScoreGrid {
 
   /// A voxel and its next neighbours.
   struct alignas(8) Cell {
-    static constexpr int kContested = -1;
     int winner;
     /// The least lead that counts within it.
     float margin;
   };
+
+  /// Consecutive classes of a voxel, which one instruction loads.
+  struct alignas(16) Group : std::array<float, 4> {};
 
   /// Contiguous (class, x, y, z).
   const float* scores = nullptr;
@@ -46,10 +49,15 @@ struct ScoreGrid {
   /// Scratch, with an entry for each voxel.
   Voxel* voxels = nullptr;
   Cell* cells = nullptr;
+  /// Scratch: the scores again, as (group, x, y, z). Losers fill up the last group.
+  Group* groups = nullptr;
 
   VOXAUG_HD int size() const { return shape[0] * shape[1] * shape[2]; }
   VOXAUG_HD const float* channel(int number) const {
     return scores + (std::int64_t{number} * size());
+  }
+  VOXAUG_HD Group* group_from(int first_class) const {
+    return groups + (std::int64_t{first_class / 4} * size());
   }
 
   /// The first pass, for up to `kMost` neighbouring voxels.
@@ -67,6 +75,13 @@ struct ScoreGrid {
     }
     for (int i = 0; i < count; ++i)
       voxels[first + i] = {contests[i].winner(), contests[i].lead(), magnitudes[i]};
+    for (int number = 0; number < classes; number += 4) {
+      const auto at = [&](int k, int i) {
+        return number + k < classes ? channel(number + k)[i] : -0x1p127F;
+      };
+      for (int i = first; i < first + count; ++i)
+        group_from(number)[i] = {at(0, i), at(1, i), at(2, i), at(3, i)};
+    }
   }
 
   /// The second pass.
@@ -81,7 +96,7 @@ struct ScoreGrid {
     }
     const float margin = margin_at(all.magnitude);
     const bool is_settled = all.lead > margin || all.magnitude == 0;
-    cells[offsets[0]] = {is_settled ? all.winner : Cell::kContested, margin};
+    cells[offsets[0]] = {is_settled ? all.winner : kContested, margin};
   }
 
   VOXAUG_HD int offset_of(const Position& voxel) const {
@@ -186,21 +201,22 @@ struct Deciding {
 
  private:
   VOXAUG_HD int class_at(const Position& position) const {
+    Shortlist rivals;
     if (const Place place = place_of(resampling, position); place.is_in_cell) {
       const ScoreGrid::Cell cell = grid.cells[grid.offset_of(place.low)];
-      if (cell.winner != ScoreGrid::Cell::kContested) return cell.winner;
-      if (blends(resampling)) {
-        const Contest quick = blend_quickly(place);
-        if (quick.lead() > cell.margin) return quick.winner();
-      }
+      if (cell.winner != kContested) return cell.winner;
+      if (blends(resampling)) rivals = blend_quickly(place, cell.margin);
+      if (rivals.winner() != kContested) return rivals.winner();
     }
     Contest exact(grid.decision);
-    for (int channel = 0; channel < grid.classes; ++channel)
-      exact.offer(channel, grid.rounded(resampled(resampling, channel, position)));
+    for (int channel = 0; channel < grid.classes; ++channel) {
+      if (rivals.has(channel))
+        exact.offer(channel, grid.rounded(resampled(resampling, channel, position)));
+    }
     return exact.winner();
   }
 
-  VOXAUG_HD Contest blend_quickly(const Place& place) const {
+  VOXAUG_HD Shortlist blend_quickly(const Place& place, float margin) const {
     const std::array<int, 8> offsets = grid.corners(place.low);
     const auto side = [&](int axis, int far) {
       return far != 0 ? place.fraction[axis] : 1 - place.fraction[axis];
@@ -208,15 +224,21 @@ struct Deciding {
     std::array<float, 8> weights{};
     VOXAUG_UNROLL
     for (int n = 0; n < 8; ++n) weights[n] = side(0, n / 4) * side(1, n / 2 % 2) * side(2, n % 2);
-    Contest contest(grid.decision);
-    for (int channel = 0; channel < grid.classes; ++channel) {
-      const float* scores = grid.channel(channel);
-      float sum = 0;
+    Shortlist rivals(grid.decision, margin);
+    for (int first = 0; first < grid.classes; first += 4) {
+      ScoreGrid::Group sums{};
       VOXAUG_UNROLL
-      for (int n = 0; n < 8; ++n) sum += weights[n] * scores[offsets[n]];
-      contest.offer(channel, sum);
+      for (int n = 0; n < 8; ++n) {
+        const ScoreGrid::Group corner = grid.group_from(first)[offsets[n]];
+        VOXAUG_LANE_LOOP
+        for (int k = 0; k < 4; ++k) sums[k] = multiply_add(weights[n], corner[k], sums[k]);
+      }
+      VOXAUG_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        rivals.offer(first + k, sums[k]);
+      }
     }
-    return contest;
+    return rivals;
   }
 };
 
@@ -234,9 +256,11 @@ auto add_scratch(ScoreGrid& grid, Backend& backend) {
   const auto bytes = [&](std::int64_t size) {
     return backend.empty({grid.size(), size}, DType::kUInt8);
   };
-  const std::array scratch{bytes(sizeof(ScoreGrid::Voxel)), bytes(sizeof(ScoreGrid::Cell))};
+  const std::array scratch{bytes(sizeof(ScoreGrid::Voxel)), bytes(sizeof(ScoreGrid::Cell)),
+                           bytes(sizeof(ScoreGrid::Group) * ((grid.classes + 3) / 4))};
   grid.voxels = static_cast<ScoreGrid::Voxel*>(scratch[0].data());
   grid.cells = static_cast<ScoreGrid::Cell*>(scratch[1].data());
+  grid.groups = static_cast<ScoreGrid::Group*>(scratch[2].data());
   return scratch;
 }
 

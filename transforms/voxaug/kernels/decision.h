@@ -16,6 +16,9 @@ struct Decision {
   float threshold = 0;
 };
 
+/// In place of a class that is not yet certain.
+inline constexpr int kContested = -1;
+
 /// Takes the scores of one voxel, channel by channel.
 class Contest {
  public:
@@ -41,6 +44,41 @@ class Contest {
   float bar_;
   float lead_ = INFINITY;
   int winner_ = 0;
+};
+
+/// A contest between rough scores. Two that differ by no more than `margin` may be in either order.
+class Shortlist {
+ public:
+  /// It has all channels.
+  Shortlist() = default;
+  VOXAUG_HD Shortlist(const Decision& decision, float margin)
+      : by_threshold_(decision.by_threshold),
+        bar_(decision.by_threshold ? decision.threshold : -INFINITY),
+        margin_(margin),
+        winner_(0),
+        channels_(0) {}
+
+  VOXAUG_HD void offer(int channel, float score) {
+    const float lead = score - bar_;
+    if (lead < -margin_) return;
+    const bool is_clear = lead > margin_;
+    winner_ = is_clear ? channel + (by_threshold_ ? 1 : 0) : kContested;
+    channels_ = (is_clear ? 0 : channels_) | bit_of(channel);
+    bar_ = score > bar_ && !by_threshold_ ? score : bar_;
+  }
+
+  VOXAUG_HD int winner() const { return winner_; }
+  /// False only for a channel whose exact score cannot matter.
+  VOXAUG_HD bool has(int channel) const { return (channels_ & bit_of(channel)) != 0; }
+
+ private:
+  VOXAUG_HD static std::uint32_t bit_of(unsigned channel) { return 1U << (channel % 32); }
+
+  bool by_threshold_ = false;
+  float bar_ = 0;
+  float margin_ = 0;
+  int winner_ = kContested;
+  std::uint32_t channels_ = ~0U;
 };
 
 }  // namespace voxaug::detail

@@ -11,6 +11,12 @@ VOXAUG_VECTORISED void judge_row(const ScoreGrid& grid, int x, int y) {
     grid.judge_voxels<kMost>(grid.offset_of({x, y, z}), std::min(kMost, grid.shape[2] - z));
 }
 
+/// The compiler keeps the members of a copy in registers.
+template <class Job>
+VOXAUG_VECTORISED void decide_row(const Job job, int x, int y) {
+  for (int z = 0; z < job.resampling.output.axes[3].size; ++z) job.decide(x, y, z);
+}
+
 template <class Job>
 void decide_all(CpuBackend& backend, std::span<const Job> jobs) {
   for (Job job : jobs) {
@@ -22,10 +28,8 @@ void decide_all(CpuBackend& backend, std::span<const Job> jobs) {
     backend.launch_rows({grid[0], grid[1], grid[2]}, [&](int x, int y) {
       for (int z = 0; z < grid[2]; ++z) job.grid.judge_cell({x, y, z});
     });
-    backend.launch_rows({axes[1].size, axes[2].size, axes[3].size}, [&](int x, int y) {
-      const Job own = job;  // The compiler keeps a copy's members in registers.
-      for (int z = 0; z < own.resampling.output.axes[3].size; ++z) own.decide(x, y, z);
-    });
+    backend.launch_rows({axes[1].size, axes[2].size, axes[3].size},
+                        [&](int x, int y) { decide_row(job, x, y); });
   }
 }
 
