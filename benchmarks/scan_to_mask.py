@@ -5,6 +5,7 @@ voxaug's decision.
 """
 
 import tempfile
+import traceback
 import warnings
 from functools import partial
 from pathlib import Path
@@ -68,7 +69,9 @@ def compare(
     for name, job in jobs.items():
         try:
             cost = cost_of(job, settings, repeats if settings.device != "cpu" else 0)
-        except torch.OutOfMemoryError:
+        except RuntimeError:  # MONAI wraps the cause in errors of its own.
+            if "OutOfMemoryError" not in traceback.format_exc():
+                raise
             harness.print_row([name, "out of memory", "", "", ""])
             continue
         mask = torch.as_tensor(getattr(cost.result, "array", cost.result)).byte().cpu()

@@ -111,6 +111,32 @@ TEST_P(InferenceTest, ASavedRecordServesAnotherChainWithTheSameSteps) {
   EXPECT_EQ(restored(preprocessing()), expected);
 }
 
+TEST_P(InferenceTest, AStepThatCropsAndHasNoInverseIsAnError) {
+  class Halve final : public Transform {
+   public:
+    Halve() : Transform("Halve") {}
+    std::vector<std::string> inputs() const override { return {"image"}; }
+
+   private:
+    void apply(Sample& sample, voxaug::Run& /*run*/) const override {
+      sample.image("image").plan.crop(1, 0, 4);
+    }
+  };
+  const SegmentOptions options{.preprocessing = std::make_shared<Compose>(Compose::of(Halve())),
+                               .windows = {.roi_size = 4}};
+  EXPECT_THAT([&] { segment(scan({1, 8, 4, 4}), {network()}, options, context()); },
+              fails_with("off the scan's grid"));
+}
+
+TEST_P(InferenceTest, ATransposeWithoutKeysWarnsThatItHasNoInverse) {
+  const SegmentOptions options{
+      .preprocessing = std::make_shared<Transpose>(Transpose::Options{.indices = Dims{0, 2, 1, 3}}),
+      .windows = {.roi_size = 4}};
+  testing::internal::CaptureStderr();
+  segment(scan({1, 4, 4, 4}), {network()}, options, context());
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("it has no inverse"));
+}
+
 TEST_P(InferenceTest, StartsThatLeaveAGapAreRefused) {
   const SegmentOptions options{.windows = {.roi_size = 4, .starts = {{0, 5}, {0}}}};
   const Image image(counting<float>({1, 9, 4}));

@@ -95,9 +95,10 @@ def test_the_arg_max_has_the_same_bits(name, kind, tilt, device):
 
 @pytest.mark.parametrize("step", [lambda: T.Spacingd(KEY, 2.2), lambda: T.Rotated(KEY, 0.4)])
 @pytest.mark.parametrize("classes", [1, 2, 300])
-def test_two_axes_and_any_number_of_classes(step, classes, device):
+@pytest.mark.parametrize("kind", ["smooth", "near ties"])
+def test_two_axes_and_any_number_of_classes(step, classes, kind, device):
     pre, sample = prepared([step()], device, shape=(37, 300))
-    scores = scores_of("smooth", classes, sample[KEY].shape[1:]).to(device)
+    scores = scores_of(kind, classes, sample[KEY].shape[1:]).to(device)
     steps = [T.Invertd("pred", pre, KEY, nearest_interp=False), T.AsDiscreted("pred", argmax=True)]
     mask = assert_fuses(steps, sample | {"pred": MetaTensor(scores)})
     assert len(mask.unique()) >= min(classes, 10)

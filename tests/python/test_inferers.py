@@ -105,6 +105,11 @@ class TestNative:
         )
         assert_same(images(device, 1, 1, 20, 17), 8, 2, network, process_fn=process)
 
+    def test_weights_at_the_outputs_resolution(self, device):
+        halve = lambda x: torch.nn.functional.avg_pool2d(x, 2)
+        process = lambda outputs, windows, weights: (outputs, 1 + halve(windows[:1].abs()))
+        assert_same(images(device, 1, 1, 20, 16), 8, 2, halve, 0.5, process_fn=process)
+
     @pytest.mark.parametrize(("steps", "dim"), [(1, -1), (2, 0), (3, 1), (9, 2)])
     def test_buffers(self, steps, dim, device):
         options = {"buffer_steps": steps, "buffer_dim": dim, "device": "cpu", "exact": False}
@@ -156,6 +161,8 @@ def test_a_gradient_flows_and_no_window_runs_twice(device):
 def test_other_types_and_mistakes_are_monais(device):
     assert_same(images(device, 1, 1, 16, 16).double(), 8, 1, network)
     assert_same(images(device, 1, 1, 16, 16), 8, 1, lambda windows: windows.double())
+    varying = lambda outputs, windows, weights: (outputs, weights * (2 + windows[0, 0].sign()))
+    assert_same(images(device, 1, 1, 16, 16), 8, 1, network, process_fn=varying, buffer_steps=1)
     with pytest.raises(ValueError, match="overlap must be"):
         ours.sliding_window_inference(images(device, 1, 1, 16, 16), 8, 1, network, 1.0)
 

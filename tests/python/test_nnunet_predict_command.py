@@ -97,6 +97,15 @@ def test_a_bad_case_is_named_and_finished_ones_are_skipped(model, masks, command
     assert mask_in(masks).any()
 
 
+def test_a_mask_neither_replaces_a_scan_nor_leaves_its_folder(model, command, tmp_path):
+    for name in ("case_0000_0000", "_0000"):
+        shutil.copy(model.files[0], model.scans / f"{name}.nii.gz")
+    before = Path(model.files[0]).read_bytes()
+    assert "case_0000: its mask would replace the scan" in run(*command, "-o", model.scans).err
+    assert Path(model.files[0]).read_bytes() == before
+    assert not names_in(tmp_path)
+
+
 def test_ranks_share_the_cases(masks, command, monkeypatch):
     succeed(*command, "-num_parts", 3, "-part_id", 1)
     assert names_in(masks) == NAMES[1:2]
@@ -109,7 +118,9 @@ def test_ranks_share_the_cases(masks, command, monkeypatch):
 def test_the_models_postprocessing(model, masks, command):
     assert "0 files postprocessing.pkl" in run(*command, "--postprocessing").err
     succeed(*command)
-    plain, arguments = mask_in(masks), {"labels_or_regions": 2}
+    plain = mask_in(masks)
+    scattered = max((1, 2, 3), key=lambda label: (keep_largest(plain, label) != plain).sum())
+    arguments = {"labels_or_regions": scattered}
     (folder := model.folder / "crossval_results_folds_0").mkdir()
     (folder / "postprocessing.pkl").write_bytes(pickle.dumps(([keep_largest], [arguments])))
     succeed(*command, "--postprocessing")
@@ -138,6 +149,8 @@ def test_another_format_is_read_and_written_by_the_models_reader(model, masks, c
         (("-step_size", 0), "-step_size must be above 0"),
         (("-i", "nowhere"), "nowhere: no such folder"),
         (("-num_parts", 2, "-part_id", 2), "part_id must be from 0 to below num_parts=2"),
+        (("-num_parts", 0), "below num_parts=0"),
+        (("--postprocessing", __file__), "command.py: not a postprocessing.pkl"),
         (("-prev_stage_predictions", "."), "the model is no cascade"),
     ],
 )

@@ -143,7 +143,7 @@ def test_arrays_in_place_of_files(data_dir, device, tmp_path):
     image, properties = reader.read_images(model.files)
     previous, _ = reader.read_seg(str(model.previous / "case.nii.gz"))
 
-    mask = predictor.predict_single_npy_array(image, properties, previous)
+    mask = predictor.predict_single_npy_array(image.astype(">f4"), properties, previous)
     np.testing.assert_array_equal(mask, expected, strict=True)
     arguments = [image] * 2, [previous] * 2, [properties] * 2
     results = predictor.predict_from_list_of_npy_arrays(*arguments, None, save_probabilities=True)

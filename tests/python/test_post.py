@@ -43,6 +43,14 @@ def test_activations_take_extreme_scores(device):
         torch.testing.assert_close(result, expected, equal_nan=True)
 
 
+@pytest.mark.parametrize("channels", [23, 24, 105, 192, 193])
+def test_a_softmax_of_many_channels_has_the_cpus_bits(channels, device):
+    scores, softmax = 5 * torch.randn(channels, 7, 19), T.Activations(softmax=True)
+    result = softmax(scores.to(device)).as_tensor().cpu()
+    torch.testing.assert_close(result, scores.softmax(0))
+    assert torch.equal(result, softmax(scores).as_tensor())
+
+
 def test_whole_scores_give_fractions(device):
     result = T.Activations(sigmoid=True)(torch.zeros(1, 2, dtype=torch.int16, device=device))
     assert result.tolist() == [[0.5, 0.5]]

@@ -78,8 +78,19 @@ def test_draws_choices_and_statistics_are_kept(phantom_files, tmp_path, device):
     sample["pred"] = sample["image"].as_tensor()
     expected = T.Invertd("pred", chain, **options)(sample)["pred"]
     result = T.Invertd("pred", random_chain(device), **options)(sample | {"image": loaded})["pred"]
-    assert torch.equal(result.array, expected.as_tensor())
+    assert torch.equal(result.as_tensor(), expected.as_tensor())
     np.testing.assert_array_equal(result.affine, expected.affine)
+
+
+def test_monais_saver_gets_the_geometry_and_the_name(phantom_files, record, tmp_path):
+    image, chain = voxaug.load_record(record), voxaug.from_config(DATA / "btcv_inference.json")
+    saving = monai.transforms.SaveImaged("pred", output_dir=tmp_path, separate_folder=False)
+    post = T.Compose(
+        [T.Invertd("pred", chain, "image"), T.AsDiscreted("pred", argmax=True), saving]
+    )
+    post({"image": image, "pred": torch.rand(2, *image.shape[1:])})
+    files = tmp_path / "image0_trans.nii.gz", phantom_files[0]["image"]
+    np.testing.assert_allclose(*(voxaug.load(file)[1] for file in files), atol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:.*has not been undone")

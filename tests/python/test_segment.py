@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import json
 import weakref
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import torch
 from monai.data import MetaTensor
 
 import voxaug
+import voxaug.inferers
 import voxaug.transforms as T
 from agreement import assert_agree, leads_of
 
@@ -207,6 +209,45 @@ def test_the_shipped_pipeline_needs_no_label(phantom_files, capsys):
     assert "window" in capsys.readouterr().err
 
 
+def test_a_scan_is_loaded_once_and_gets_one_channel_axis(phantom_files, tmp_path):
+    class Loading(T.LoadImaged):
+        pass
+
+    file, spacing = phantom_files[0]["image"], T.Spacingd("image", 7.0)
+    expected = voxaug.segment(file, placed, 16, spacing)
+    (tmp_path / "chain.json").write_text(json.dumps(T.Compose([spacing]).to_config()))
+    for scan, chain in [
+        (file, [T.EnsureChannelFirstd("image"), spacing]),
+        (file, [Loading("image", ensure_channel_first=True), spacing]),
+        (file, tmp_path / "chain.json"),
+        ({"image": file}, spacing),
+    ]:
+        mask = voxaug.segment(scan, placed, 16, chain)
+        np.testing.assert_array_equal(mask, expected, strict=True)
+        np.testing.assert_array_equal(mask.affine, expected.affine)
+    hiding = [Loading("image", ensure_channel_first=True), lambda case: spacing(case)]
+    with pytest.raises(voxaug.Error, match="off the scan's grid"):
+        voxaug.segment(file, placed, 16, hiding)
+
+
+def test_a_module_list_is_an_ensemble():
+    members, image = [torch.nn.Conv3d(1, 3, 1) for _ in range(2)], volume("cpu", 12, 9, 9)
+    masks = [voxaug.segment(image, kind(members), 8) for kind in (torch.nn.ModuleList, list)]
+    np.testing.assert_array_equal(*masks)
+
+
+@pytest.mark.parametrize("padding_mode", ["border", "zeros", "reflection"])
+def test_a_spline_is_undone_slab_by_slab(padding_mode, device):
+    chain = T.Spacing((1.3, 0.8, 1.1), mode=3, padding_mode=padding_mode)
+    image = MetaTensor(volume(device, 90, 7, 9))
+    with torch.no_grad():
+        prepared = chain(image)
+        scores = voxaug.inferers.sliding_window_inference(prepared[None], 8, 1, placed, 0.5)[0]
+    expected = chain.inverse(scores).argmax(0, keepdim=True)
+    mask = voxaug.segment(image, placed, 8, chain, mode="constant")
+    np.testing.assert_array_equal(mask, expected.cpu())
+
+
 def test_a_volume_that_is_read_by_region_is_never_read_whole(tmp_path):
     class Logged:
         shape, dtype, sizes = (1, 64, 8, 8), np.dtype("float32"), []
@@ -219,7 +260,7 @@ def test_a_volume_that_is_read_by_region_is_never_read_whole(tmp_path):
     assert max(Logged.sizes) == 8**3
 
 
-def test_scores_are_freed_as_it_goes(device):
+def test_the_networks_output_is_freed_before_its_next_call(device):
     alive = weakref.WeakSet()
 
     def network(windows):
@@ -251,6 +292,11 @@ def test_scores_are_freed_as_it_goes(device):
         ({"network": lambda x: x / 0}, "scores hold NaN or infinity"),
         ({"network": lambda x: x, "activation": "softmax"}, "softmax of one channel"),
         ({"preprocessing": T.RandSpatialCropSamples(8, 2)}, "cuts 2 patches"),
+        ({"preprocessing": T.Transpose((0, 1, 3, 2))}, "Transpose has no inverse"),
+        ({"network": None}, "a network must be callable, got None"),
+        ({"preprocessing": lambda x: T.Spacing(2)(x)}, "off the scan's grid"),
+        ({"preprocessing": lambda x: T.Flip(0)(x)}, "off the scan's grid"),
+        ({"preprocessing": T.Lambda(lambda x: x[:, 2:])}, "off the scan's grid"),
         ({"preprocessing": T.ToNumpy()}, "without a history"),
     ],
 )

@@ -52,8 +52,8 @@ def test_an_inversion_record_of_version_1_gives_the_same_inverse():
         invert({"image": source, "pred": image.as_tensor()})["pred"]
         for source in (voxaug.load_record(FIXTURES / "record.v1.json"), image)
     )
-    assert torch.equal(result.array, expected.as_tensor())
-    assert torch.equal(torch.as_tensor(result.affine), expected.affine)
+    assert torch.equal(result.as_tensor(), expected.as_tensor())
+    assert torch.equal(result.affine, expected.affine)
 
 
 def test_a_cache_entry_of_version_1_is_known_for_what_it_is(tmp_path):

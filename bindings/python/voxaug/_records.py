@@ -36,10 +36,16 @@ def load_record(path: str | os.PathLike[str]) -> Image:
     return image
 
 
+def is_loaded_record(image: Any) -> bool:
+    return _SOURCE in getattr(image, "meta", ())
+
+
 def require_used_up(inverted: Any, key: Any) -> None:
     """A loaded record is matched to a chain by names alone, so a wrong chain shows only now."""
-    if isinstance(inverted, Image) and _SOURCE in inverted.meta:
-        for left in inverted.meta["applied_operations"][-1:]:
+    from voxaug.transforms._history import history_of
+
+    if is_loaded_record(inverted):
+        for left in (history_of(inverted) or [])[-1:]:
             raise Error(
                 f"{inverted.meta[_SOURCE]}: the saved record names a {left['class']} that this "
                 f"chain does not apply to the key {key!r}"

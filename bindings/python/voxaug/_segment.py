@@ -2,11 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 from voxaug import _core
+from voxaug._config import from_config
 from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image, as_4x4
 from voxaug._progress import window_progress
@@ -46,8 +49,9 @@ def segment(
             tensors if it is a torch module or its input is one, and else NumPy arrays. The scores
             of a list of networks are averaged. Put a module into evaluation mode first.
         roi_size: the size of a window, in voxels. Zero or less means the whole axis.
-        preprocessing: the chain from the scan to the network's input. It may load the scan. Its
-            geometry is undone on the scores, as by `Invertd(nearest_interp=False)`.
+        preprocessing: the chain from the scan to the network's input, or its pipeline file. It may
+            load the scan. Its geometry is undone on the scores, as by
+            `Invertd(nearest_interp=False)`.
         overlap: the share of a window that the next one covers too.
         sw_batch_size: how many windows the network gets at a time.
         mode: the weights within a window, "gaussian" or "constant".
@@ -73,13 +77,18 @@ def segment(
     from voxaug.transforms import Compose
     from voxaug.transforms._invert import inverted
 
-    networks = [network] if callable(network) else [*network]
+    is_ensemble = isinstance(network, Iterable) and not callable(network)
+    networks: list[Any] = [*network] if is_ensemble or _is_a(network, "ModuleList") else [network]  # type: ignore[misc]
     if not all(map(callable, networks)):
         raise WrongTypeError(f"segment: a network must be callable, got {network!r}")
     modules = [one for one in networks if hasattr(one, "parameters")]
-    device = device or next((p.device for one in modules for p in one.parameters()), None)
+    if device is None:
+        device = next((p.device for one in modules for p in one.parameters()), None)
+    device = f"cuda:{device}" if isinstance(device, int) else device
+    if isinstance(preprocessing, str | os.PathLike):
+        preprocessing = from_config(preprocessing)
     chain = preprocessing if isinstance(preprocessing, Compose) else Compose(preprocessing)
-    name, prepared = _prepared(image, chain, key, device)
+    name, scan, prepared = _prepared(image, chain, key, device)
 
     torch = sys.modules.get("torch")
     voxels = prepared.array if isinstance(prepared, Image) else prepared
@@ -95,33 +104,48 @@ def segment(
         "cval": cval,
         "mirror_axes": mirror_axes,
         "slice_axis": slice_axis,
-        "device": device and str(device),
+        "device": None if device is None else str(device),
     }
     with window_progress(progress) as report, torch.no_grad() if torch else nullcontext():
         scores = _core.scores_step(networks, as_torch, windows | mask | {"progress": report})
         around = _core.Around("", scores, _core.mask_step(mask))
         sample = prepared if name is None else {name: prepared}
         result = inverted(chain, sample, False, False, True, around)
-    return _as_image(result if name is None else result[name])
+    return _on_grid_of(scan, _as_image(result if name is None else result[name]))
 
 
-def _prepared(image: Any, chain: Any, key: str, device: object) -> tuple[str | None, Any]:
-    """The key of the network's input, if the chain has keys, and that input with its history."""
+def _is_a(value: Any, *names: str) -> bool:
+    """By name, which MONAI's classes share with ours, and which needs no import."""
+    return any(kind.__name__ in names for kind in type(value).__mro__)
+
+
+def _prepared(image: Any, chain: Any, key: str, device: Any) -> tuple[str | None, Any, Any]:
+    """The key, if the chain has keys; the scan, unless it loads that; the network's input."""
     import voxaug.transforms as T
-    from voxaug.transforms._history import keeps_history, with_history
+    from voxaug.transforms import _monai
+    from voxaug.transforms._history import as_meta_tensor, keeps_history, with_history
     from voxaug.transforms._steps import steps_within
 
-    steps = [*steps_within(chain)]
-    has_keys = isinstance(image, Mapping) or any(hasattr(step, "keys") for step in steps)
-    loads = any(type(step).__name__ in ("LoadImage", "LoadImaged") for step in steps)
-    if not loads and isinstance(image, str | os.PathLike | list | tuple):
-        image = T.LoadImage(ensure_channel_first=True)(image)
-    if not loads and not isinstance(image, Mapping):
+    def has_step(name: str) -> bool:
+        return any(_is_a(step, name, name + "d") for step in steps_within(chain))
+
+    def opened(scan: Any) -> Any:
+        if isinstance(scan, str | os.PathLike | list | tuple):
+            scan = T.LoadImage(ensure_channel_first=not has_step("EnsureChannelFirst"))(scan)
+        if not (keeps_history(scan) or isinstance(scan, Image)):
+            is_tensor = _monai.INSTALLED and _is_a(scan, "Tensor")
+            scan = as_meta_tensor(Image(scan)) if is_tensor else Image(scan)
         # The scan's grid is that which it has now, whatever was done to it before.
-        is_bare = not (keeps_history(image) or isinstance(image, Image))
-        image = with_history(Image(image) if is_bare else image, [])
-        image = image if device is None else T.ToDevice(device)(image)
-    result = chain({key: image} if has_keys and not isinstance(image, Mapping) else image)
+        scan = with_history(scan, [])
+        return scan if device is None else T.ToDevice(device)(scan)
+
+    if any(_is_a(step, "Transpose") for step in steps_within(chain)):
+        raise Error("segment: Transpose has no inverse; use Transposed")
+    has_keys = isinstance(image, Mapping) or any(hasattr(s, "keys") for s in steps_within(chain))
+    sample, scan = dict(image) if isinstance(image, Mapping) else {key: image}, None
+    if key in sample and not has_step("LoadImage"):
+        sample[key] = scan = opened(sample[key])
+    result = chain(sample if has_keys else sample[key])
     if isinstance(result, list):
         raise Error(f"segment: the preprocessing cuts {len(result)} patches from the scan")
     if has_keys and key not in result:
@@ -131,7 +155,28 @@ def _prepared(image: Any, chain: Any, key: str, device: object) -> tuple[str | N
             f"segment: the preprocessing gives a {type(prepared).__name__} without a history, so "
             "the way back is not known; keep MONAI's metadata tracking on"
         )
-    return key if has_keys else None, prepared
+    return key if has_keys else None, scan, prepared
+
+
+def _on_grid_of(scan: Any, mask: Image) -> Image:
+    """Without `scan`, the mask's metadata says what the preprocessing loaded."""
+    shape = mask.meta.get("spatial_shape", mask.shape) if scan is None else scan.shape
+    affine = mask.meta.get("original_affine", mask.affine) if scan is None else scan.affine
+    shape, rank = [*map(int, shape)], len(mask.shape) - 1
+    # The channels may have been first, last or absent, and an axis of one voxel may be gone.
+    fits = any(
+        [n for n in spatial if n > 1] == [n for n in mask.shape[1:] if n > 1]
+        for spatial in (shape, shape[1:], shape[:-1])
+    )
+    is_squeezed = rank < 3 and 1 in shape[1:]
+    used = np.ix_(range(rank), [*range(rank), 3])
+    if fits and (is_squeezed or np.allclose(as_4x4(affine)[used], mask.affine[used], atol=1e-3)):
+        return mask
+    raise Error(
+        f"segment: the mask, of the shape {mask.shape}, is off the scan's grid. The preprocessing "
+        "moves voxels in a step that has no inverse, or within a function; make that a step of "
+        "the chain"
+    )
 
 
 def _as_image(array: Any) -> Image:

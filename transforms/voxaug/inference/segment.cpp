@@ -30,6 +30,21 @@ DType narrowest_for(const std::vector<int>& labels) {
   return highest > UINT8_MAX ? DType::kUInt16 : DType::kUInt8;
 }
 
+/// `scan` is an image, or else what the preprocessing has loaded.
+bool has_shape_of(const Item& scan, const Image& mask) {
+  const auto fits = [shape = mask.spatial_shape()](const Dims& other) {
+    return other.size() > shape.size() ? other.product() == shape.product() : other == shape;
+  };
+  if (const auto* image = std::get_if<Image>(&scan)) {
+    const Dims shape = image->plan.shape();  // Its channels may be first, last or absent.
+    return fits(shape) || fits(shape.without(0)) || fits(shape.without(shape.size() - 1));
+  }
+  const Value notes = mask.meta.notes;
+  const Value* loaded = notes.find("spatial_shape");
+  const Tensor* shape = loaded != nullptr ? loaded->get_if<Tensor>() : nullptr;
+  return shape == nullptr || fits(Dims(std::span(shape->data<std::int64_t>(), shape->size())));
+}
+
 }  // namespace
 
 void detail::plan_scores(Plan& image, std::vector<Network> networks, const WindowOptions& windows,
@@ -83,7 +98,7 @@ Image segment(Item scan, std::vector<Network> networks, const SegmentOptions& op
     image->meta.traced = true;
     image->meta.history.clear();
   }
-  const Samples prepared = (*preprocessing)(Sample{{key, std::move(scan)}}, context);
+  const Samples prepared = (*preprocessing)(Sample{{key, scan}}, context);
   require(prepared.size() == 1, "the preprocessing cuts ", prepared.size(),
           " patches from the scan");
   Samples samples{{{key, prepared.front().image(key)}}};
@@ -94,7 +109,10 @@ Image segment(Item scan, std::vector<Network> networks, const SegmentOptions& op
     Undoing(run, {.restores_values = false}).undo(*preprocessing, samples.front());
     detail::plan_mask(plan, options.mask, run);
   });
-  return std::move(samples.front().image(key));
+  Image& mask = samples.front().image(key);
+  require(has_shape_of(scan, mask), "the mask, of the shape ", mask.spatial_shape(),
+          ", is off the scan's grid, since a step has no inverse");
+  return std::move(mask);
 }
 
 Image segment(Item scan, std::vector<Network> networks, const SegmentOptions& options) {

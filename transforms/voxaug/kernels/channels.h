@@ -56,26 +56,25 @@ VOXAUG_HD void arg_max(const ChannelJob& job, const T* source, float* target, in
   for (int i = 0; i < count; ++i) target[i] = winners[i];
 }
 
-template <int kMost>
-VOXAUG_HD void softmax(const ChannelJob& job, const float* __restrict source,
-                       float* __restrict target, int count) {
-  const std::int64_t inner = job.inner;
-  const std::int64_t end = job.channels * inner;
+/// Channels are `inner` apart. `target` may be `source`.
+template <int kMost, class Index>
+VOXAUG_HD void softmax(int channels, Index inner, const float* source, float* target, int count) {
+  const Index end = channels * inner;
   std::array<float, kMost> highest;
   std::array<float, kMost> sums{};
   for (int i = 0; i < count; ++i) highest[i] = source[i];
-  for (std::int64_t row = inner; row < end; row += inner) {
+  for (Index row = inner; row < end; row += inner) {
     for (int i = 0; i < count; ++i)
       highest[i] = source[row + i] > highest[i] ? source[row + i] : highest[i];
   }
-  for (std::int64_t row = 0; row < end; row += inner) {
+  for (Index row = 0; row < end; row += inner) {
     for (int i = 0; i < count; ++i) {
       const float weight = exponential(source[row + i] - highest[i]);
       target[row + i] = weight;
       sums[i] += weight;
     }
   }
-  for (std::int64_t row = 0; row < end; row += inner) {
+  for (Index row = 0; row < end; row += inner) {
     for (int i = 0; i < count; ++i) target[row + i] /= sums[i];
   }
 }
@@ -97,7 +96,8 @@ VOXAUG_HD void work_across_channels(const ChannelJob& job, std::int64_t outer, s
                                     int count) {
   const std::int64_t first = (outer * job.channels * job.inner) + inner;
   if (job.kind == ChannelJob::Kind::kSoftmax) {
-    softmax<kMost>(job, static_cast<const float*>(job.source) + first, job.target + first, count);
+    softmax<kMost>(job.channels, job.inner, static_cast<const float*>(job.source) + first,
+                   job.target + first, count);
     return;
   }
   float* classes = job.target + (outer * job.inner) + inner;

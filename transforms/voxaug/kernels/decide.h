@@ -66,22 +66,22 @@ struct ScoreGrid {
     std::array<Contest, kMost> contests;
     std::array<float, kMost> magnitudes{};
     for (int i = 0; i < count; ++i) contests[i] = Contest(decision);
-    for (int number = 0; number < classes; ++number) {
-      for (int i = 0; i < count; ++i) {
-        const float score = channel(number)[first + i];
-        contests[i].offer(number, score);
-        magnitudes[i] = std::max(magnitudes[i], std::isnan(score) ? INFINITY : std::fabs(score));
+    for (int group = 0; group < classes; group += 4) {
+      for (int number = group; number < std::min(group + 4, classes); ++number) {
+        for (int i = 0; i < count; ++i) {
+          const float score = channel(number)[first + i];
+          contests[i].offer(number, score);
+          magnitudes[i] = std::max(magnitudes[i], std::isnan(score) ? INFINITY : std::fabs(score));
+        }
       }
+      const auto at = [&](int k, int i) {
+        return group + k < classes ? channel(group + k)[i] : -0x1p127F;
+      };
+      for (int i = first; i < first + count; ++i)
+        group_from(group)[i] = {at(0, i), at(1, i), at(2, i), at(3, i)};
     }
     for (int i = 0; i < count; ++i)
       voxels[first + i] = {contests[i].winner(), contests[i].lead(), magnitudes[i]};
-    for (int number = 0; number < classes; number += 4) {
-      const auto at = [&](int k, int i) {
-        return number + k < classes ? channel(number + k)[i] : -0x1p127F;
-      };
-      for (int i = first; i < first + count; ++i)
-        group_from(number)[i] = {at(0, i), at(1, i), at(2, i), at(3, i)};
-    }
   }
 
   /// The second pass.

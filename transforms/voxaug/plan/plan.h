@@ -126,7 +126,8 @@ class Plan {
   void defer_flushes() { defers_ = true; }
   bool is_deferred() const { return defers_ && is_unread(); }
   /// Defers `step`, which gets all channels of the region in use, and keeps their shape and type.
-  void defer(std::function<void(Plan&, Queue&)> step);
+  /// It also gets `halo` voxels around that region, as far as the array has them.
+  void defer(std::function<void(Plan&, Queue&)> step, std::int64_t halo = 0);
   /// The slabs that read the source in its best order, and little of it at a time.
   detail::Sweep sweep() const;
 

@@ -122,16 +122,23 @@ void Plan::flush_or_defer(Queue& queue) {
   is_unread() || (defers_ && pending_) ? defer(nullptr) : flush(queue);
 }
 
-void Plan::defer(std::function<void(Plan&, Queue&)> step) {
+void Plan::defer(std::function<void(Plan&, Queue&)> step, std::int64_t halo) {
   const bool defers = std::exchange(defers_, false) || step != nullptr;
-  auto make_region = [whole = *this, step = std::move(step)](const Source::Region& region,
-                                                             Device target, Queue& later) {
+  auto make_region = [whole = *this, step = std::move(step), halo](Source::Region region,
+                                                                   Device target, Queue& later) {
     Plan part = whole;
-    for (int axis = part.rank() - 1; axis >= 0; --axis) {
-      if (axis == 0 && step) step(part, later);
-      if (!step || region.shape[axis] < part.length(axis))
-        part.crop(axis, region.start[axis], region.shape[axis]);
+    const auto crop = [&](int axis, std::int64_t start, std::int64_t length) {
+      if (!step || length < part.length(axis)) part.crop(axis, start, length);
+    };
+    for (int axis = 1; step && axis < part.rank(); ++axis) {
+      const std::int64_t first = std::max<std::int64_t>(region.start[axis] - halo, 0);
+      const std::int64_t end = region.start[axis] + region.shape[axis] + halo;
+      crop(axis, first, std::min(end, part.length(axis)) - first);
+      region.start[axis] -= first;
     }
+    if (step) step(part, later);
+    for (int axis = 0; axis < part.rank(); ++axis)
+      crop(axis, region.start[axis], region.shape[axis]);
     if (part.is_tied_to_device()) part.flush(later);
     part.move_to(later, target);
     return part.make_contiguous(later);

@@ -52,16 +52,19 @@ Reader reader_for(const Sampler& sampler) {
 void fit_spline(Plan& plan, const Reader& reader, Affine& to_source, Queue& queue) {
   const int rank = plan.rank() - 1;
   Boundary boundary = reader.boundary;
+  plan.cast(queue, DType::kFloat32);
   // Beyond an edge that does not repeat the image, coefficients take this far to settle.
   constexpr int kMargin = 12;
   if (boundary == Boundary::kConstant || boundary == Boundary::kEdge) {
-    plan.cast(queue, DType::kFloat32);
     plan.pad(queue, Dims::filled(rank, kMargin), Dims::filled(rank, kMargin), boundary,
              reader.fill);
     for (int axis = 0; axis < rank; ++axis) to_source(axis, 3) += kMargin;
     boundary = Boundary::kReflect;
   }
-  filter(plan, std::vector(rank, spline_prefilter(reader.order)), boundary, queue);
+  const std::vector kernels(rank, spline_prefilter(reader.order));
+  const auto fit = [=](Plan& voxels, Queue& later) { filter(voxels, kernels, boundary, later); };
+  const bool by_slabs = plan.is_deferred() && boundary != Boundary::kWrap;
+  by_slabs ? plan.defer(fit, std::ssize(kernels[0]) / 2) : fit(plan, queue);
 }
 
 /// Makes `regrid` a change from the grid on which `merge` began.

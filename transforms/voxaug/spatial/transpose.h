@@ -28,6 +28,9 @@ class Transpose final : public KeyedTransform {
   }
 
   void invert(Image& image, const Record& record, Run& run) const override;
+  Inverse inverse_kind() const override {
+    return is_dictionary_form() ? Inverse::kGeometry : Inverse::kMissing;
+  }
 
  private:
   void apply(Sample& sample, Run& run) const override;

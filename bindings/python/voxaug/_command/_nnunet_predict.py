@@ -63,9 +63,8 @@ def run(options: argparse.Namespace) -> int:
     if not Path(options.i).is_dir():
         raise MissingFileError(f"{options.i}: no such folder")
     is_launched = options.num_parts is None and options.part_id is None
-    part, parts = (
-        _ranks.announced_rank() if is_launched else (options.part_id or 0, options.num_parts or 1)
-    )
+    given = options.part_id or 0, 1 if options.num_parts is None else options.num_parts
+    part, parts = _ranks.announced_rank() if is_launched else given
 
     from voxaug.nnunet import Predictor
     from voxaug.nnunet._folders import find_postprocessing

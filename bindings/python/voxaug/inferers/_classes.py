@@ -24,16 +24,9 @@ class SlidingWindowInferer(inferers.SlidingWindowInferer):
         windows = self.overlap, self.mode, self.sigma_scale, self.padding_mode, self.cval
         devices = self.sw_device, "cpu" if device is None and is_large else device
         others = self.progress, self.roi_weight_map, None, *buffering, self.with_coord
+        rest: list[Any] = [*windows, *devices, *others, *args]
         return sliding_window_inference(
-            inputs,
-            self.roi_size,
-            self.sw_batch_size,
-            network,
-            *windows,
-            *devices,
-            *others,
-            *args,
-            **kwargs,
+            inputs, self.roi_size, self.sw_batch_size, network, *rest, **kwargs
         )
 
 

@@ -63,6 +63,8 @@ def sliding_window_inference(
             _checked_device(one or images.device) for one in (sw_device, device)
         )
         axis = buffer_dim if buffer_steps and buffer_steps > 0 else None
+        if process_fn and axis is not None:
+            raise UnsupportedError("process_fn is given together with buffer_steps")
         options = {
             "roi_size": roi_size,
             "sw_batch_size": sw_batch_size,
@@ -105,17 +107,17 @@ def sliding_window_inference(
             else tuple(map(result.get, names))
         )
         weights = importance
-        if process_fn:
-            outputs, weights = process_fn(outputs, batch, importance.to(images.dtype))
-            weights = weights.to(images.dtype).float().reshape(windows.shape)
-        outputs = outputs if axis is None else outputs[:1]
         try:
+            if process_fn:
+                outputs, weights = process_fn(outputs, batch, importance.to(images.dtype))
+                weights = _spatial(weights.to(images.dtype).float(), len(windows.shape))
+            outputs = outputs if axis is None else outputs[:1]
             outputs = [_checked_output(output, batch) for output in outputs]
             stitchers = stitchers or [
                 Stitcher(windows, images, one, result_device, axis) for one in outputs
             ]
         except UnsupportedError as reason:
-            made += [] if stitchers else [result]
+            made += [] if stitchers or process_fn else [result]
             return by_monai(reason)
         for stitcher, output in zip(stitchers, outputs, strict=False):
             if output.shape[2:] != weights.shape:
@@ -172,6 +174,12 @@ def _own_weights(weights: Any, images: Any) -> dict[str, Any]:
     if weights.ndim == images.ndim and weights.shape[:2] == (1, 1):
         weights = weights[0, 0]
     return {"weights": weights.detach()}
+
+
+def _spatial(weights: Any, rank: int) -> Any:
+    if weights.ndim < rank or weights.shape[:-rank].numel() != 1:
+        raise UnsupportedError(f"process_fn gives weights of the shape {tuple(weights.shape)}")
+    return weights.reshape(weights.shape[-rank:])
 
 
 def _batches(

@@ -46,4 +46,4 @@ def find_postprocessing(folder: Path, folds: Sequence[int | str]) -> Path:
 
 
 def _name_of(file: Path, ending: str) -> str:
-    return re.sub(r"_[0-9]{4}$", "", file.name.removesuffix(ending))
+    return re.sub(r"(?<=.)_[0-9]{4}$", "", file.name.removesuffix(ending))

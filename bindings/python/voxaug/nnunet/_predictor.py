@@ -42,8 +42,12 @@ class Predictor(nnUNetPredictor):
 
     def load_postprocessing(self, file: str | os.PathLike[str]) -> None:
         """Apply a `postprocessing.pkl` of nnU-Net's to each mask from now on."""
-        functions, arguments = pickle.loads(Path(file).read_bytes())
-        self._postprocessing = [*zip(functions, arguments, strict=True)]
+        content = Path(file).read_bytes()
+        try:
+            functions, arguments = pickle.loads(content)
+            self._postprocessing = [*zip(functions, arguments, strict=True)]
+        except Exception as error:
+            raise Error(f"{file}: not a postprocessing.pkl of nnU-Net's: {error}") from error
 
     def predict_from_files(
         self,
@@ -69,15 +73,18 @@ class Predictor(nnUNetPredictor):
         model.require_previous(previous)
         found = find_cases(source, ending)
         stems = _stems_for(target, [name for name, _ in found])
+        scans = {Path(file).resolve() for _, files in found for file in files}
 
-        def read(name: str, files: list[str]) -> Any:
+        def read(name: str, files: list[str], stem: str | None) -> Any:
+            if stem is not None and Path(stem + ending).resolve() in scans:
+                raise Error(f"its mask would replace the scan {stem + ending}")
             if isinstance(source, str | os.PathLike):
                 require_numbered(name, files, ending)
             return case_from_files(model, files, previous and str(Path(previous, name + ending)))
 
         wanted = [ending, *([".npz"] if save_probabilities else [])]
         cases = [
-            Case(name, partial(read, name, files), partial(_deliver, model, stem))
+            Case(name, partial(read, name, files, stem), partial(_deliver, model, stem))
             for (name, files), stem in [*zip(found, stems, strict=True)][part_id::num_parts]
             if overwrite or stem is None or not all(Path(stem + end).is_file() for end in wanted)
         ]
@@ -174,7 +181,7 @@ class Predictor(nnUNetPredictor):
         model = self._model()
         networks = cache(lambda: ensemble(self.network, self.list_of_parameters, self.device))
 
-        def predict(case: Any, device: str) -> Result:
+        def predict(case: Any, device: str) -> Any:
             data, properties = prepare(model, case, device)
             if self.verbose or self.verbose_preprocessing:
                 shape = properties["shape_before_cropping"]

@@ -99,8 +99,9 @@ def prepare(model: Model, case: Prepared | Unprepared, device: Any) -> Prepared:
 def _on(device: Any, volume: Any) -> Any:
     """With a channel in front. Doubles become the float32 that nnU-Net tests for zero."""
     volume = np.asarray(volume)
-    if volume.dtype == np.float64 or min(volume.strides) < 0 or not volume.flags.writeable:
-        volume = volume.astype(np.float32 if volume.dtype == np.float64 else volume.dtype)
+    dtype = volume.dtype.newbyteorder("=")
+    is_shareable = min(volume.strides) >= 0 and volume.flags.writeable
+    volume = volume.astype(np.float32 if dtype == np.float64 else dtype, copy=not is_shareable)
     return torch.from_numpy(volume).to(device)[None]
 
 

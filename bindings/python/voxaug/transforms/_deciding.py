@@ -1,7 +1,6 @@
 """Plans `Activationsd`, `Invertd` and `AsDiscreted` as one, so that scores are never resampled."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from voxaug import _core, _usage
@@ -33,9 +32,12 @@ class Deciding:
 
     def __call__(self, data: Any) -> Any:
         if self._fuses(data):
-            # Apart, the step at fault gives the error in its own words, or lets MONAI stand in.
-            with suppress(Error):
+            try:
                 return self._fused(data)
+            except Error as error:
+                # Apart, the step at fault gives the error in its own words, or lets MONAI stand in.
+                if isinstance(error, MemoryError):
+                    raise
         return self._one_by_one(data)
 
     def _fuses(self, data: Any) -> bool:

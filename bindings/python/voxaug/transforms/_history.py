@@ -36,6 +36,13 @@ def with_history(array: Any, history: list[Record]) -> Any:
     return twin
 
 
+def as_meta_tensor(image: Image) -> Any:
+    """With its geometry and its history. It needs MONAI."""
+    from voxaug.transforms import ToTensor
+
+    return with_history(ToTensor(track_meta=True)(image), history_of(image) or [])
+
+
 def with_record(array: Any, record: Record) -> Any:
     history = array.meta[_HISTORY] if isinstance(array, Image) else array.applied_operations
     return with_history(array, [*history, record])

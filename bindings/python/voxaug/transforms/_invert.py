@@ -9,10 +9,10 @@ import voxaug.transforms as T
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
 from voxaug._image import Image
-from voxaug._records import require_used_up
+from voxaug._records import is_loaded_record, require_used_up
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import require_callable
-from voxaug.transforms._history import Histories, beside, keeps_history
+from voxaug.transforms._history import Histories, as_meta_tensor, beside, keeps_history
 from voxaug.transforms._invertible import ALONE, Inversion
 from voxaug.transforms._namesakes import StandIn
 from voxaug.transforms._native import Keyed
@@ -59,7 +59,10 @@ def _described_as(prediction: Any, original: Any) -> Any:
     """The prediction's voxels, with the geometry and the history of `original`."""
     voxels = prediction.array if isinstance(prediction, Image) else prediction
     if isinstance(original, Image):
-        return Image(voxels, original.affine, dict(original.meta))
+        image = Image(voxels, original.affine, dict(original.meta))
+        # A record stands in for a MetaTensor too, which MONAI's own steps need.
+        is_tensor = _monai.INSTALLED and not isinstance(prediction, Image)
+        return as_meta_tensor(image) if is_tensor and is_loaded_record(original) else image
     import torch
 
     twin = torch.as_tensor(voxels).detach().as_subclass(type(original))
