@@ -62,7 +62,7 @@ void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const 
     if (!files.gzipped) return Parts{part.view};
     Parts parts;
     for (Bytes& member : gzip_members(part.view))
-      parts.push_back(members.emplace_back(std::move(member)).view);
+      parts.emplace_back(members.emplace_back(std::move(member)).view);
     return parts;
   };
   if (files.is_pair()) {

@@ -73,19 +73,21 @@ void normalise(Channel& channel, const Plan& outside, Queue& queue) {
   const Summary all = needs_figures ? summary_of(plan, queue) : Summary{};
   require(std::isfinite(all[kRange]), "it holds NaN or infinity");
   switch (channel.scheme) {
-    case Scheme::kNone: return;
+    case Scheme::kNone: break;
     case Scheme::kCt:
       plan.apply(queue, Op::kAtLeast, channel.figures[0]);
       plan.apply(queue, Op::kAtMost, channel.figures[1]);
-      return standardise(plan, channel.figures[2], channel.figures[3], queue);
+      standardise(plan, channel.figures[2], channel.figures[3], queue);
+      break;
     case Scheme::kZScore:
-      if (!channel.is_masked) return standardise(plan, all[kMean], all[kStd], queue);
-      return standardise_within(is_among(outside, {0}, queue), plan, all, queue);
-    case Scheme::kUnitRange: return standardise(plan, all[kLowest], all[kRange], queue);
+      channel.is_masked ? standardise_within(is_among(outside, {0}, queue), plan, all, queue)
+                        : standardise(plan, all[kMean], all[kStd], queue);
+      break;
+    case Scheme::kUnitRange: standardise(plan, all[kLowest], all[kRange], queue); break;
     case Scheme::kRgb:
       require(all[kLowest] >= 0 && all[kHighest] <= UINT8_MAX, "colours lie from 0 to 255, got ",
               all[kLowest], " to ", all[kHighest]);
-      return standardise(plan, 0, UINT8_MAX, queue);
+      standardise(plan, 0, UINT8_MAX, queue);
   }
 }
 

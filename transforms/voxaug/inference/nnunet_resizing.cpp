@@ -68,8 +68,10 @@ void resize_axis(Plan& plan, int axis, std::int64_t length, int order, Queue& qu
 
 /// Each channel is clipped to its own range.
 void resize_clipped(Plan& plan, const Dims& shape, int order, Queue& queue) {
-  if (order <= 1 || plan.shape().without(0) == shape)
-    return resize(plan, shape, Dims::filled(shape.size(), order), queue);
+  if (order <= 1 || plan.shape().without(0) == shape) {
+    resize(plan, shape, Dims::filled(shape.size(), order), queue);
+    return;
+  }
   const Statistics range = Statistics::of(plan, queue, {.channel_wise = true});
   for (int axis = 0; axis < shape.size(); ++axis)
     resize_axis(plan, axis, shape[axis], order, queue);
@@ -80,8 +82,10 @@ void resize_clipped(Plan& plan, const Dims& shape, int order, Queue& queue) {
 void resize_thick_axis(Plan& plan, const Resizing& resizing, Queue& queue) {
   if (!resizing.thick_axis) return;
   const int axis = *resizing.thick_axis;
-  if (!resizing.as_torch)
-    return resize_axis(plan, axis, resizing.shape[axis], resizing.thick_order, queue);
+  if (!resizing.as_torch) {
+    resize_axis(plan, axis, resizing.shape[axis], resizing.thick_order, queue);
+    return;
+  }
   Dims shape = plan.shape().without(0);
   shape[axis] = resizing.shape[axis];
   sample_resized(plan, shape, {.interpolation = Interpolation::kNearestExact}, DType::kFloat32,
@@ -91,7 +95,10 @@ void resize_thick_axis(Plan& plan, const Resizing& resizing, Queue& queue) {
 }  // namespace
 
 void resize_image(Plan& channel, const Resizing& resizing, Queue& queue) {
-  if (!resizing.thick_axis) return resize_clipped(channel, resizing.shape, resizing.order, queue);
+  if (!resizing.thick_axis) {
+    resize_clipped(channel, resizing.shape, resizing.order, queue);
+    return;
+  }
   // The slices take the place of the channel.
   const int axis = *resizing.thick_axis + 1;
   channel.permute(queue, Dims::swapping(channel.rank(), 0, axis));
@@ -118,8 +125,10 @@ void resize_scores(Plan& scores, const Resizing& resizing, Queue& queue) {
 void resize_label(Plan& label, const Resizing& resizing, Queue& queue) {
   resize_thick_axis(label, resizing, queue);
   const Dims shape = label.shape().without(0);
-  if (resizing.order == 0 || shape == resizing.shape)
-    return resize(label, resizing.shape, Dims::filled(shape.size(), 0), queue);
+  if (resizing.order == 0 || shape == resizing.shape) {
+    resize(label, resizing.shape, Dims::filled(shape.size(), 0), queue);
+    return;
+  }
   const auto [source, ready] = label.make_contiguous(queue);
   const Tensor target =
       queue.intermediate(label.device(), resizing.shape.with(0, 1), label.dtype());

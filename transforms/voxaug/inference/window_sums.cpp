@@ -30,7 +30,7 @@ AddWindowJob adding(const Tensor& scores, const Tensor& sums) {
           .sums = strided(sums)};
 }
 
-const Tensor& cleared(const Tensor& array, Queue& queue) {
+Tensor cleared(Tensor array, Queue& queue) {
   Plan::filled(queue, array.device(), array.shape(), array.dtype()).flush_into(queue, array);
   queue.execute();
   return array;

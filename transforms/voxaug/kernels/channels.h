@@ -58,6 +58,7 @@ VOXAUG_HD void arg_max(const ChannelJob& job, const T* source, float* target, in
 
 /// Channels are `inner` apart. `target` may be `source`.
 template <int kMost, class Index>
+// NOLINTNEXTLINE(readability-non-const-parameter): it overlooks writes at an `Index`.
 VOXAUG_HD void softmax(int channels, Index inner, const float* source, float* target, int count) {
   const Index end = channels * inner;
   std::array<float, kMost> highest;

@@ -256,8 +256,8 @@ auto add_scratch(ScoreGrid& grid, Backend& backend) {
   const auto bytes = [&](std::int64_t size) {
     return backend.empty({grid.size(), size}, DType::kUInt8);
   };
-  const std::array scratch{bytes(sizeof(ScoreGrid::Voxel)), bytes(sizeof(ScoreGrid::Cell)),
-                           bytes(sizeof(ScoreGrid::Group) * ((grid.classes + 3) / 4))};
+  std::array scratch{bytes(sizeof(ScoreGrid::Voxel)), bytes(sizeof(ScoreGrid::Cell)),
+                     bytes(sizeof(ScoreGrid::Group) * ((grid.classes + 3) / 4))};
   grid.voxels = static_cast<ScoreGrid::Voxel*>(scratch[0].data());
   grid.cells = static_cast<ScoreGrid::Cell*>(scratch[1].data());
   grid.groups = static_cast<ScoreGrid::Group*>(scratch[2].data());

@@ -18,7 +18,7 @@ constexpr int kRecordVersion = 1;
 constexpr std::size_t kLargestRecordFile = 1 << 24;
 
 /// Statistics stay on their GPU until they are needed.
-Value on_host(Value details, Context& context) {
+Value on_host(const Value& details, Context& context) {
   if (const auto* entries = details.get_if<Value::Dict>()) {
     Value::Dict copy = *entries;
     for (auto& [name, value] : copy) value = on_host(value, context);

@@ -39,9 +39,11 @@ void AsDiscrete::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int k) {
     const auto step = [&](Plan& plan) { discretise(plan, k, run); };
     const bool has_channels_first = options_.dim == 0 && options_.keepdim;
-    if (!has_channels_first || !(options_.argmax[k] || image.plan.is_deferred()))
-      return step(image.plan);
-    detail::by_slabs(image.plan, options_.argmax[k], run, step);
+    if (has_channels_first && (options_.argmax[k] || image.plan.is_deferred())) {
+      detail::by_slabs(image.plan, options_.argmax[k], run, step);
+    } else {
+      step(image.plan);
+    }
   });
 }
 

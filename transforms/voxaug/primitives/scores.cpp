@@ -56,7 +56,10 @@ void sigmoid(Plan& plan, Queue& queue) {
 
 void decide(Plan& plan, int dim, const Decision& decision, Queue& queue) {
   const int axis = checked_channel_axis(plan.shape(), dim);
-  if (axis == 0 && plan.can_decide()) return plan.decide(queue, decision);
+  if (axis == 0 && plan.can_decide()) {
+    plan.decide(queue, decision);
+    return;
+  }
   if (decision.by_threshold) plan.cast(queue, DType::kFloat32);
   using enum ChannelJob::Kind;
   across_channels(
@@ -90,13 +93,19 @@ void one_hot(Plan& plan, int axis, int classes, Queue& queue) {
 }
 
 void by_slabs(Plan& plan, bool decides, Queue& queue, const std::function<void(Plan&)>& step) {
-  if (plan.rank() < 2 || !plan.is_pending() || plan.device() == kShapesOnly) return step(plan);
+  if (plan.rank() < 2 || !plan.is_pending() || plan.device() == kShapesOnly) {
+    step(plan);
+    return;
+  }
   auto [heading, slabs] = plan.sweep();
   if (!decides || !plan.can_decide())
     slabs = std::max(slabs, 1 + (plan.shape().product() / Sweep::kValuesInSlab));
   const std::int64_t length = plan.length(heading.axis);
   slabs = std::min(slabs, length);
-  if (slabs <= 1) return step(plan);
+  if (slabs <= 1) {
+    step(plan);
+    return;
+  }
 
   Tensor whole;
   for (std::int64_t done = 0; done < slabs; ++done) {
