@@ -24,17 +24,6 @@ struct TorchCall {
   }
 };
 
-Boundary boundary_for(PadMode mode) {
-  switch (mode) {
-    case PadMode::kConstant: return Boundary::kConstant;
-    case PadMode::kEdge: return Boundary::kEdge;
-    case PadMode::kReflect: return Boundary::kReflect;
-    case PadMode::kSymmetric: return Boundary::kSymmetric;
-    case PadMode::kWrap: return Boundary::kWrap;
-    default: detail::fail(ErrorKind::kValue, "padding_mode cannot be ", detail::encode(mode));
-  }
-}
-
 /// The windows from `first` up to `end`, counted through all images of a batch.
 py::object cut_windows(const Windows& windows, py::handle images, std::int64_t first,
                        std::int64_t end) {
@@ -74,7 +63,10 @@ WindowOptions to_window_options(const py::dict& entries) {
   read_entry(entries, "mode", options.weighting);
   read_entry(entries, "sigma_scale", options.sigma_scale);
   read_entry(entries, "padding_mode", padding);
-  options.boundary = boundary_for(padding);
+  const std::optional<Boundary> boundary = detail::boundary_of(padding);
+  if (!boundary)
+    detail::fail(ErrorKind::kValue, "padding_mode cannot be ", detail::encode(padding));
+  options.boundary = *boundary;
   read_entry(entries, "cval", options.fill);
   read_entry(entries, "mirror_axes", options.mirror_axes);
   read_entry(entries, "slice_axis", options.slice_axis);

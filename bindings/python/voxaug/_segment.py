@@ -115,12 +115,15 @@ def segment(
 
 
 def _is_a(value: Any, *names: str) -> bool:
-    """By name, which MONAI's classes share with ours, and which needs no import."""
+    """Like `isinstance`, but by class name, so that it imports neither MONAI nor torch."""
     return any(kind.__name__ in names for kind in type(value).__mro__)
 
 
 def _prepared(image: Any, chain: Any, key: str, device: Any) -> tuple[str | None, Any, Any]:
-    """The key, if the chain has keys; the scan, unless it loads that; the network's input."""
+    """Runs the preprocessing, and gives the key, the scan and the network's input.
+
+    The key is None if the chain has no keys, and the scan is None if the chain loads it.
+    """
     import voxaug.transforms as T
     from voxaug.transforms import _monai
     from voxaug.transforms._history import as_meta_tensor, keeps_history, with_history

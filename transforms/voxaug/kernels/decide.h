@@ -49,7 +49,7 @@ struct ScoreGrid {
   /// Scratch, with an entry for each voxel.
   Voxel* voxels = nullptr;
   Cell* cells = nullptr;
-  /// Scratch: the scores again, as (group, x, y, z). Losers fill up the last group.
+  /// Scratch: the scores again, as (group, x, y, z). Scores too low to win pad the last group.
   Group* groups = nullptr;
 
   VOXAUG_HD int size() const { return shape[0] * shape[1] * shape[2]; }

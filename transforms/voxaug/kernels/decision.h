@@ -49,7 +49,7 @@ class Contest {
 /// A contest between rough scores. Two that differ by no more than `margin` may be in either order.
 class Shortlist {
  public:
-  /// It has all channels.
+  /// Before any blend, every channel is still a candidate.
   Shortlist() = default;
   VOXAUG_HD Shortlist(const Decision& decision, float margin)
       : by_threshold_(decision.by_threshold),

@@ -5,7 +5,6 @@
 #include "voxaug/plan/queue.h"
 
 namespace voxaug::detail {
-namespace {
 
 std::optional<Boundary> boundary_of(PadMode mode) {
   switch (mode) {
@@ -18,7 +17,7 @@ std::optional<Boundary> boundary_of(PadMode mode) {
   }
 }
 
-}  // namespace
+namespace {}  // namespace
 
 Region fitted_to(const Dims& shape, const Dims& size, PadMethod method) {
   Dims start = middle_of(shape, size).start;

@@ -54,6 +54,9 @@ inline constexpr std::string_view kPadArguments = R"(
   end_values: the intensity at which a "linear_ramp" ends.
   stat_length: the voxels at each end of a line that a mode such as "mean" covers. None is all.)";
 
+/// Null for a mode that is worked out from the values.
+std::optional<Boundary> boundary_of(PadMode mode);
+
 /// The middle `size` voxels of `shape`. On an axis that is too short, they overhang by `method`.
 Region fitted_to(const Dims& shape, const Dims& size, PadMethod method);
 

@@ -35,7 +35,8 @@ class Deciding:
             try:
                 return self._fused(data)
             except Error as error:
-                # Apart, the step at fault gives the error in its own words, or lets MONAI stand in.
+                # Run one by one, the failing step reports its own error, or falls back to MONAI.
+                # But that takes far more memory.
                 if isinstance(error, MemoryError):
                     raise
         return self._one_by_one(data)
