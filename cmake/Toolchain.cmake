@@ -14,7 +14,7 @@ endif()
 # compile as one unit. Names in their anonymous namespaces must therefore differ.
 function(voxaug_unite_by_folder target)
   # Each unit costs two seconds of headers and common templates, so these folders share theirs.
-  set(shared sample_pipeline_files_primitives crop_intensity spatial_detection label_post_io_utility
+  set(shared sample_pipeline_files_primitives crop_mr spatial_detection label_post_io_utility
              loader_store)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXAUG_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)

@@ -1,4 +1,4 @@
-#include "voxaug/cuda/job_table.cuh"
+#include "pass.cuh"
 #include "voxaug/kernels/median.h"
 
 namespace voxaug::detail {
@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 }  // namespace
 
 void MedianJob::run(CudaBackend& backend, std::span<const MedianJob> jobs) {
-  launch_jobs(backend, "a median filter", median_kernel, jobs,
+  launch_jobs(backend, "a median filter", median_kernel, find_small_medians(backend, jobs),
               [](const MedianJob& job) { return job.rows() * job.shape[2]; });
 }
 

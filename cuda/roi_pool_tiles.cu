@@ -21,7 +21,7 @@ struct alignas(16) Channels {
   float values[kOwnChannels];
 };
 
-struct Shared {
+struct BlockState {
   Channels cells[kHeldSide * kHeldSide][kBinThreads];
   /// Those of `kTileThreads` boxes that may have a bin in the tile, in any order.
   int boxes[kTileThreads];
@@ -45,7 +45,7 @@ struct MapTile {
 
   const RoiJob& job;
   const RoiPlan<float>& plan;
-  Shared& shared;
+  BlockState& shared;
   int image;
   int top;
   int left;
@@ -180,7 +180,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
                  const RoiIndex::Boxes* boxes_of_image, const Divisor across, const Divisor down) {
   extern __shared__ Channels memory[];
   __shared__ int found;
-  Shared& shared = *reinterpret_cast<Shared*>(memory);
+  BlockState& shared = *reinterpret_cast<BlockState*>(memory);
   const int thread = static_cast<int>(threadIdx.x);
   unsigned number = blockIdx.x;
   const int left = across.split(number) * kTileSide;
@@ -211,9 +211,9 @@ void pool_tiles(CudaBackend& backend, const RoiJob& job) {
       roi_grid(std::int64_t{job.images} * down * across, 1, job.channels, kTileChannels);
   const DeviceGuard guard(backend.device().index);
   check(cudaFuncSetAttribute(tiles_kernel<T>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             sizeof(Shared)),
+                             sizeof(BlockState)),
         "roi_pool");
-  backend.launch("roi_pool", tiles_kernel<T>, {grid, kTileThreads, sizeof(Shared)}, job,
+  backend.launch("roi_pool", tiles_kernel<T>, {grid, kTileThreads, sizeof(BlockState)}, job,
                  tables.plan, tables.index.boxes_of_image, Divisor(across), Divisor(down));
 }
 
@@ -231,7 +231,7 @@ bool suits_tiles(const CudaBackend& backend, const RoiJob& job) {
       bins_per_cell < kLeastBinsPerCell || bins_per_cell > kMostBinsPerCell)
     return false;
   return backend.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) >
-         static_cast<int>(sizeof(Shared));
+         static_cast<int>(sizeof(BlockState));
 }
 
 void pool_by_tiles(CudaBackend& backend, const RoiJob& job) {

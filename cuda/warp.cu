@@ -44,11 +44,12 @@ class Line {
     skip_ = lines.skip;
   }
 
-  template <bool kPlain>
+  template <bool kPlain, bool kDisplaced>
   __device__ __forceinline__ void run() {
     if (count_ == 0) return;
-    job_.visit_cell_reader<int>(
-        first_[0], [&](auto fill, const auto& read, auto is_short) { take(fill, read, is_short); });
+    job_.visit_cell_reader<int>(first_[0], [&](auto fill, const auto& read, auto is_short) {
+      take<kDisplaced>(fill, read, is_short);
+    });
     if (job_.output.lane == LaneKind::kFloat) return compute<kPlain>();
     visit_bits(job_.output.dtype, [&]<class Bits>(Bits) {
       if constexpr (sizeof(Bits) <= sizeof(bits_[0])) write<Bits>([&](int n) { return bits_[n]; });
@@ -56,29 +57,36 @@ class Line {
   }
 
  private:
-  template <class Sample, class Read>
+  template <bool kDisplaced, class Sample, class Read>
   __device__ __forceinline__ void take(Sample fill, const Read& read, bool is_short) {
     Point point = job_.straight_point({first_[1], first_[2], first_[3]});
     Point step = job_.steps[axis_ - 1];
     for (std::int64_t& along : step) along *= skip_;
-    const auto next = [&](int = 0) {
-      const Sample sample = read(point, fill);
+    const auto next = [&](int n) {
+      Point moved = point;
+      if constexpr (kDisplaced) {
+        // Voxels past the end of the line take the last one's vector.
+        const int along = min(n, count_ - 1) * skip_;
+        job_.displace(moved, {first_[1] + (axis_ == 1 ? along : 0),
+                              first_[2] + (axis_ == 1 ? 0 : along), first_[3]});
+      }
+      const Sample sample = read(moved, fill);
 #pragma unroll
       for (int axis = 0; axis < 3; ++axis) point[axis] += step[axis];
       return std::bit_cast<Unsigned<Sample>>(sample);
     };
     if constexpr (sizeof(Sample) > sizeof(bits_[0])) {
       write<Sample, 1>(next);
-    } else if (is_short && job_.reader.boundary == Boundary::kConstant) {
+    } else if (!kDisplaced && is_short && job_.reader.boundary == Boundary::kConstant) {
 #pragma unroll
-      for (std::uint32_t& bits : bits_) bits = next();
+      for (int n = 0; n < kLength; ++n) bits_[n] = next(n);
     } else {
       // In a rolled loop, the results have to shift through the registers.
 #pragma unroll 1
       for (int n = 0; n < kLength; ++n) {
 #pragma unroll
         for (int earlier = 0; earlier + 1 < kLength; ++earlier) bits_[earlier] = bits_[earlier + 1];
-        bits_[kLength - 1] = next();
+        bits_[kLength - 1] = next(n);
       }
     }
   }
@@ -127,27 +135,24 @@ class Line {
   std::uint32_t bits_[kLength];
 };
 
-template <bool kPlain>
+template <bool kPlain, bool kDisplaced>
 __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
     lines_kernel(const __grid_constant__ JobTable<Lines, 32> table) {
   const auto share = table.share();
-  Line(share.job, share.block).run<kPlain>();
+  Line(share.job, share.block).run<kPlain, kDisplaced>();
 }
 
-/// Whether a job is an affine map with no pad after it, which reads one cell for a voxel and needs
-/// no wide lane.
+/// Whether a job has no pad after it, reads one cell for a voxel and needs no wide lane.
 bool is_usual(const WarpJob& job) {
   const LaneKind lane = job.output.lane;
-  return job.is_straight() && job.reads_near_cells() && !job.output.is_padded() &&
+  return job.reader.rim == Rim::kOpen && job.reads_near_cells() && !job.output.is_padded() &&
          (lane == LaneKind::kBits || (lane == LaneKind::kFloat && size_of(job.sample_type()) <= 4));
 }
 
 }  // namespace
 
 void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
-  const auto kernel = are_plain(jobs) ? lines_kernel<true> : lines_kernel<false>;
-  launch_jobs(backend, "warp", kernel, jobs, [&](const WarpJob& job, Lines& lines) -> std::int64_t {
-    if (!is_usual(job)) return 0;
+  const auto cut_into_lines = [](const WarpJob& job, Lines& lines) {
     const auto& axes = job.output.axes;
     const auto bricks = [&](int axis, std::int64_t side) {
       return (axes[axis].size + side - 1) / side;
@@ -158,7 +163,14 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
     const std::int64_t planes = bricks(1, deep ? kLength : 1);
     lines = {job, deep ? 1 : 2, deep ? 1 : kRows, Divisor(columns), Divisor(rows), Divisor(planes)};
     return columns * rows * planes * axes[0].size * kBlockThreads;
-  });
+  };
+  const auto launch_lines = [&](auto kernel, bool straight) {
+    launch_jobs(backend, "warp", kernel, jobs, [&](const WarpJob& job, Lines& lines) {
+      return is_usual(job) && job.is_straight() == straight ? cut_into_lines(job, lines) : 0;
+    });
+  };
+  launch_lines(are_plain(jobs) ? lines_kernel<true, false> : lines_kernel<false, false>, true);
+  launch_lines(lines_kernel<false, true>, false);
   launch_sampling(backend, "warp", jobs, [](const WarpJob& job) { return !is_usual(job); });
 }
 

@@ -34,6 +34,7 @@ FAMILIES = {
     "intensity": "Intensity",
     "io": "[Files](files.md)",
     "label": "Labels",
+    "mr": "[MR artefacts and synthesis](mr.md)",
     "post": "[Post-processing](postprocessing.md)",
     "spatial": "Flips, rotations and resampling",
     "utility": "Types, keys and axes",

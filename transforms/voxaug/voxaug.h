@@ -12,6 +12,7 @@
 #include "voxaug/label/all.h"
 #include "voxaug/loader/dataset.h"
 #include "voxaug/loader/loader.h"
+#include "voxaug/mr/all.h"
 #include "voxaug/pipeline/choice.h"
 #include "voxaug/pipeline/compose.h"
 #include "voxaug/pipeline/record_file.h"

@@ -15,10 +15,12 @@ namespace {
 py::object batch_chain(py::handle steps, const py::list& data, Tracking tracking,
                        std::optional<std::vector<std::string>> listed,
                        const std::vector<std::uint32_t>& seeds,
-                       const std::vector<std::pair<int, int>>& seats, bool pins, bool explain) {
+                       const std::vector<std::pair<int, int>>& seats, bool pins, bool mixes,
+                       bool explain) {
   ArrayBridge bridge(tracking.has_value());
   ChainRun run(steps, bridge, options_for(tracking, explain));
   run.pins = pins;
+  run.mixes_samples = mixes;
   for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
   py::object result = run.batch(data, std::move(listed), seeds);
   return explain ? py::cast(run.explanation) : result;
@@ -61,7 +63,7 @@ void bind_chain(py::module_& module) {
              });
   using py::literals::operator""_a;
   module.def("batch_chain", batch_chain, "steps"_a, "data"_a, "tracking"_a, "listed"_a,
-             "seeds"_a = py::tuple(), "seats"_a = py::tuple(), "pins"_a = false,
+             "seeds"_a = py::tuple(), "seats"_a = py::tuple(), "pins"_a = false, "mixes"_a = false,
              "explain"_a = false);
   py::class_<LaterChanges>(module, "LaterChanges").def("__call__", [](const LaterChanges& self) {
     return changes_of(self.all, self.rank);

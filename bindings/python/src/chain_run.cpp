@@ -48,6 +48,18 @@ void PythonStep::plan(Samples& samples, Run& run) const {
   run.place = place;
 }
 
+void PythonStep::plan_across(std::span<Samples> inputs, Run& run) const {
+  auto& chain_run = dynamic_cast<ChainRun&>(run);
+  for (run.place = {}; run.place.index < std::ssize(inputs); ++run.place.index) {
+    detail::require(
+        chain_run.enter(*this, inputs[run.place.index]), native_->name(),
+        ": it cannot mix a batch whose samples need Python for it or the steps beside it");
+  }
+  chain_run.release_gil();
+  chain_run.has_mixed = true;
+  native_->plan_across(inputs, run);
+}
+
 void PythonStep::rewind() const {
   for (const auto& draws : inner_draws_) draws->rewind();
 }
@@ -170,7 +182,7 @@ bool ChainRun::may_fall_back(const Error& error) {
 }
 
 bool ChainRun::start_over(const Error& error, const PythonStep& failed, Samples& samples) {
-  if (!may_fall_back(error)) return false;
+  if (has_mixed || !may_fall_back(error)) return false;
   Input& input = inputs_[place.index];
   samples.clear();
   input.stage = nullptr;

@@ -20,6 +20,8 @@ class PythonStep final : public Transform {
              std::vector<std::shared_ptr<Draws>> draws);
 
   void plan(Samples& samples, Run& run) const override;
+  bool spans_batch() const override { return native_ && native_->spans_batch(); }
+  void plan_across(std::span<Samples> inputs, Run& run) const override;
   void seed(std::uint32_t seed) override;
   void list_draws(std::vector<Draws*>& all) const override;
   std::vector<std::string> inputs() const override;
@@ -74,6 +76,8 @@ class ChainRun final : public Run {
 
   /// Whether the batch's tensors on the host are pinned.
   bool pins = false;
+  /// Whether a step has mixed the inputs, so that none can start over alone.
+  bool has_mixed = false;
 
   void write_out(std::span<Samples> inputs) override;
   bool run_drawn(const std::vector<int>& drawn, const Record& record) override;

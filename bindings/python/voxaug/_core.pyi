@@ -122,6 +122,7 @@ def batch_chain(
     seeds: Sequence[int] = (),
     seats: Sequence[tuple[int, int]] = (),
     pins: bool = False,
+    mixes: bool = False,
     explain: bool = False,
 ) -> Any: ...
 def copy_records(records: Any) -> Any: ...

@@ -38,7 +38,7 @@ struct JobTable {
 /// needs. Where the table holds more than the jobs, `prepare(job, slot)` also fills the job's slot.
 template <class Slot, int kCapacity, class Jobs, class Prepare>
 void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable<Slot, kCapacity>),
-                 const Jobs& jobs, Prepare prepare) {
+                 const Jobs& jobs, Prepare prepare, std::size_t shared_bytes = 0) {
   static_assert(sizeof(JobTable<Slot, kCapacity>) <= 32764, "past the limit on kernel parameters");
   constexpr std::int64_t kMostThreads = std::int64_t{1} << 32;
   static_assert(kCapacity * (kMostThreads / kBlockThreads) < INT32_MAX, "past the limit on blocks");
@@ -46,7 +46,8 @@ void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable
   JobTable<Slot, kCapacity> table;
   const auto launch = [&] {
     if (table.size > 0)
-      backend.launch(name, kernel, {table.first_block[table.size], kBlockThreads}, table);
+      backend.launch(name, kernel, {table.first_block[table.size], kBlockThreads, shared_bytes},
+                     table);
     table.size = 0;
   };
   for (const auto& job : jobs) {

@@ -103,6 +103,15 @@ void decode(const Value& value, ChannelDim& result) {
   result.axis = none ? std::nullopt : std::optional(decoded<int>(value));
 }
 
+Value nested_lists(std::span<const double> numbers, const Dims& shape) {
+  if (shape.empty()) return numbers.front();
+  const std::size_t each = shape.without(0).product();
+  Value::List parts(shape[0]);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    parts[i] = nested_lists(numbers.subspan(i * each, each), shape.without(0));
+  return parts;
+}
+
 Value encode(DType dtype) { return std::string(name_of(dtype)); }
 
 Value encode(Device device) { return concat(device); }

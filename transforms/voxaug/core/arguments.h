@@ -66,6 +66,9 @@ Value encode(const ChannelDim& channel_dim);
 /// The matrix for `rank` spatial axes, row by row.
 Value encode(const Affine& affine, int rank = 3);
 
+/// The elements of an array, which are in C order.
+Value nested_lists(std::span<const double> numbers, const Dims& shape);
+
 // Each family compiles these for dozens of types, which takes half as long when they are cold.
 template <class T>
 [[gnu::cold]] void decode(const Value& value, std::optional<T>& result);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <initializer_list>
 #include <optional>
@@ -43,6 +44,18 @@ class Each {
   std::vector<T> values_;
   bool single_ = false;
 };
+
+/// A list of numbers as one row, or a list of lists as several.
+template <class T>
+std::vector<std::vector<T>> rows_of(const Each<Each<T>>& nested) {
+  std::vector<std::vector<T>> rows;
+  const bool is_flat = std::ranges::all_of(nested, &Each<T>::is_single);
+  for (const Each<T>& part : nested) {
+    if (rows.empty() || !is_flat) rows.emplace_back();
+    rows.back().insert(rows.back().end(), part.begin(), part.end());
+  }
+  return rows;
+}
 
 /// The keys of a dictionary transform. Without keys, a transform takes a single array.
 using Keys = Each<std::string>;

@@ -27,6 +27,19 @@ class Interval {
     return {argument, ends};
   }
 
+  /// For an argument where one number is that number.
+  static Interval fixed_or_pair(const std::string& argument, const Each<double>& ends) {
+    return {argument, ends.is_single() ? Each{ends[0], ends[0]} : ends};
+  }
+
+  /// For an argument that is two ends, or a list of such pairs.
+  static std::vector<Interval> pairs(const std::string& argument, const Each<Each<double>>& ends) {
+    std::vector<Interval> all;
+    for (const std::vector<double>& row : rows_of(ends)) all.push_back(pair(argument, row));
+    detail::require(!all.empty(), argument, " cannot be empty");
+    return all;
+  }
+
   /// The ends in ascending order. They are stored as given, since their order affects the draws.
   Interval sorted() const {
     Interval result = *this;

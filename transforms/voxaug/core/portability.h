@@ -30,3 +30,23 @@
 #else
 #define VOXAUG_UNROLL
 #endif
+
+/// Unrolls a long loop on the GPU, so that the loads of several turns are under way at once.
+#ifdef __CUDA_ARCH__
+#define VOXAUG_UNROLL_BY_8 _Pragma("unroll 8")
+#else
+#define VOXAUG_UNROLL_BY_8
+#endif
+
+/// The first unrolls a short loop on the CPU too, which lets a loop around it be vectorised. The
+/// second says that the turns of a loop touch different memory.
+#ifdef __CUDACC__
+#define VOXAUG_ALWAYS_UNROLL VOXAUG_UNROLL
+#define VOXAUG_INDEPENDENT
+#elif defined(__clang__)
+#define VOXAUG_ALWAYS_UNROLL
+#define VOXAUG_INDEPENDENT
+#else
+#define VOXAUG_ALWAYS_UNROLL _Pragma("GCC unroll 32")
+#define VOXAUG_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif

@@ -219,6 +219,64 @@ double Random::normal() {
   }
 }
 
+// By the method of Marsaglia and Tsang.
+double Random::gamma(double shape) {
+  const double b = shape - (1.0 / 3);
+  const double c = 1 / std::sqrt(9 * b);
+  while (true) {
+    const double x = normal();
+    const double root = 1 + (c * x);
+    if (root <= 0) continue;
+    const double cube = root * root * root;
+    const double chance = real();
+    if (chance < 1 - (0.0331 * (x * x) * (x * x)) ||
+        std::log(chance) < (0.5 * x * x) + (b * (1 - cube + std::log(cube))))
+      return b * cube;
+  }
+}
+
+double Random::beta(double alpha) {
+  if (alpha > 1) {
+    const double first = gamma(alpha);
+    return first / (first + gamma(alpha));
+  }
+  // Jöhnk's method. Both powers vanish for a small alpha, and their logarithms then decide.
+  while (true) {
+    const double u = real();
+    const double v = real();
+    const double x = std::pow(u, 1 / alpha);
+    const double y = std::pow(v, 1 / alpha);
+    if (x + y <= 1) return x + y > 0 ? x / (x + y) : 1 / (1 + std::exp(std::log(v / u) / alpha));
+  }
+}
+
+void Random::shuffle(std::span<int> values) {
+  const auto shuffle_by = [values](auto next) {
+    // A rejected word swaps a value with itself, since a branch on it could not be predicted.
+    for (auto last = static_cast<std::uint32_t>(std::max<std::size_t>(values.size(), 1) - 1);
+         last > 0;) {
+      const std::uint32_t mask = ~0U >> static_cast<unsigned>(std::countl_zero(last));
+      while (last > mask / 2) {
+        const std::uint32_t drawn = next() & mask;
+        std::swap(values[last], values[std::min(drawn, last)]);
+        last -= drawn <= last ? 1 : 0;
+      }
+    }
+  };
+  if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_) {
+    shuffle_by([this] { return next_word(); });
+    return;
+  }
+  shuffle_by([this] { return word(); });
+}
+
+std::vector<int> Random::permutation(std::size_t count) {
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  shuffle(order);
+  return order;
+}
+
 int Random::choose(std::span<const double> weights) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   detail::require(total > 0, "cannot choose among weights that add up to ", total);

@@ -61,6 +61,11 @@ class Random {
   /// From `low` to `high`, both included.
   std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
   double normal();
+  /// From the beta distribution whose two parameters are `alpha`.
+  double beta(double alpha);
+  void shuffle(std::span<int> values);
+  /// The numbers below `count`, shuffled.
+  std::vector<int> permutation(std::size_t count);
   /// An index into `weights`, with a probability proportional to its weight.
   int choose(std::span<const double> weights);
 
@@ -84,6 +89,9 @@ class Random {
     std::optional<double> spare_normal;
     bool has_wrapped = false;
   };
+
+  /// For a `shape` above 1.
+  double gamma(double shape);
 
   // These need the lock.
   std::uint32_t next_word();

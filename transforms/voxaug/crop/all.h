@@ -1,8 +1,11 @@
 #pragma once
 
+#include "voxaug/crop/bounding_rect.h"
 #include "voxaug/crop/center_crop.h"
 #include "voxaug/crop/class_crop.h"
 #include "voxaug/crop/crop_foreground.h"
+#include "voxaug/crop/grid_patch.h"
+#include "voxaug/crop/grid_split.h"
 #include "voxaug/crop/oversampled_crop.h"
 #include "voxaug/crop/pos_neg_crop.h"
 #include "voxaug/crop/random_crop.h"
@@ -14,8 +17,9 @@
 namespace voxaug::detail {
 
 using CropFamily =
-    Family<BorderPad, CenterSpatialCrop, CropForeground, DivisiblePad, RandCropByLabelClasses,
-           RandCropByPosNegLabel, RandCropOversampled, RandSpatialCrop, RandSpatialCropSamples,
-           RandWeightedCrop, ResizeWithPadOrCrop, SpatialCrop, SpatialPad>;
+    Family<BorderPad, BoundingRect, CenterScaleCrop, CenterSpatialCrop, CropForeground,
+           DivisiblePad, GridPatch, GridSplit, RandCropByLabelClasses, RandCropByPosNegLabel,
+           RandCropOversampled, RandGridPatch, RandScaleCrop, RandSpatialCrop,
+           RandSpatialCropSamples, RandWeightedCrop, ResizeWithPadOrCrop, SpatialCrop, SpatialPad>;
 
 }  // namespace voxaug::detail

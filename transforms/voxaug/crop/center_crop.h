@@ -33,6 +33,37 @@ class CenterSpatialCrop final : public detail::Crop {
   Options options_;
 };
 
+class CenterScaleCrop final : public detail::Crop {
+ public:
+  static constexpr std::string_view kName = "CenterScaleCrop";
+  static constexpr Schema kSchema{
+      .summary = "`CenterSpatialCrop` to a share of each axis, rounded up.",
+      .arguments = R"(
+        roi_scale: for all axes or for each. Zero or less keeps an axis.)",
+      .traits = Schema::kInvertible,
+      .example = R"({"roi_scale": 0.6})"};
+
+  struct Options {
+    Keys keys;
+    Each<double> roi_scale;
+    bool allow_missing_keys = false;
+    std::optional<bool> lazy = false;
+    VOXAUG_ARGUMENTS(2, keys, roi_scale, allow_missing_keys, lazy)
+  };
+
+  explicit CenterScaleCrop(const Options& options)
+      : Crop(kName, options), scales_(options.roi_scale) {}
+
+ private:
+  void apply(Sample& sample, Run& run) const override {
+    crop(sample, run, [&](const Dims& shape) {
+      return detail::middle_of(shape, detail::scaled_sizes("roi_scale", scales_, shape));
+    });
+  }
+
+  Each<double> scales_;
+};
+
 class ResizeWithPadOrCrop final : public detail::Crop {
  public:
   static constexpr std::string_view kName = "ResizeWithPadOrCrop";

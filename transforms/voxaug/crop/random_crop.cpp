@@ -5,10 +5,9 @@ namespace {
 
 using detail::Region;
 
-Region draw_region(const auto& options, const Dims& shape, Random& random) {
-  Dims size = resolve_sizes("roi_size", options.roi_size, shape);
+Region place_region(const auto& options, Dims size, const Dims& largest, const Dims& shape,
+                    Random& random) {
   if (options.random_size) {
-    const Dims largest = resolve_sizes("max_roi_size", options.max_roi_size, shape);
     detail::require(std::ranges::equal(size, largest, std::less_equal{}), "the smallest size ",
                     size, " passes the largest, ", largest);
     for (int axis = 0; axis < shape.size(); ++axis)
@@ -18,15 +17,33 @@ Region draw_region(const auto& options, const Dims& shape, Random& random) {
                                : detail::middle_of(shape, size);
 }
 
+Region draw_region(const auto& options, const Dims& shape, Random& random) {
+  const Dims size = resolve_sizes("roi_size", options.roi_size, shape);
+  return place_region(
+      options, size,
+      options.random_size ? resolve_sizes("max_roi_size", options.max_roi_size, shape) : size,
+      shape, random);
+}
+
 }  // namespace
 
-void RandSpatialCrop::apply(Sample& sample, Run& run) const {
+Region RandSpatialCrop::draw(const Dims& shape, Random& random) const {
+  return draw_region(options_, shape, random);
+}
+
+Region RandScaleCrop::draw(const Dims& shape, Random& random) const {
+  return place_region(
+      options_, detail::scaled_sizes("roi_scale", options_.roi_scale, shape),
+      detail::scaled_sizes("max_roi_scale", options_.max_roi_scale.value_or(1.0), shape), shape,
+      random);
+}
+
+void detail::RandomCrop::apply(Sample& sample, Run& run) const {
   const std::string* key = first_key(sample);
   if (key == nullptr) return;
   require_one_grid(sample, *key);
   const Dims shape = sample.image(*key).spatial_shape();
-  const Region region =
-      within_key(sample, *key, [&] { return draw_region(options_, shape, draws()->own()); });
+  const Region region = within_key(sample, *key, [&] { return draw(shape, draws()->own()); });
   detail::note_region(region, run);
   crop(sample, run, [&](const Dims&) { return region; });
 }

@@ -4,8 +4,25 @@
 #include "voxaug/crop/patch_crop.h"
 
 namespace voxaug {
+namespace detail {
 
-class RandSpatialCrop final : public detail::Crop {
+/// Crops all keys to one drawn region.
+class RandomCrop : public Crop {
+ protected:
+  template <class Options>
+  RandomCrop(std::string_view kind, const Options& options) : Crop(kind, options) {
+    make_random();
+  }
+
+  virtual Region draw(const Dims& shape, Random& random) const = 0;
+
+ private:
+  void apply(Sample& sample, Run& run) const final;
+};
+
+}  // namespace detail
+
+class RandSpatialCrop final : public detail::RandomCrop {
  public:
   static constexpr std::string_view kName = "RandSpatialCrop";
   static constexpr Schema kSchema{.summary = "Crop to a region at a random place.",
@@ -29,12 +46,44 @@ class RandSpatialCrop final : public detail::Crop {
                      allow_missing_keys, lazy)
   };
 
-  explicit RandSpatialCrop(const Options& options) : Crop(kName, options), options_(options) {
-    make_random();
-  }
+  explicit RandSpatialCrop(const Options& options)
+      : RandomCrop(kName, options), options_(options) {}
 
  private:
-  void apply(Sample& sample, Run& run) const override;
+  detail::Region draw(const Dims& shape, Random& random) const override;
+
+  Options options_;
+};
+
+class RandScaleCrop final : public detail::RandomCrop {
+ public:
+  static constexpr std::string_view kName = "RandScaleCrop";
+  static constexpr Schema kSchema{
+      .summary = "`RandSpatialCrop` with sizes that are shares of each axis, rounded up.",
+      .arguments = R"(
+        roi_scale: for all axes or for each. Zero or less means the whole axis. With
+          `random_size`, the smallest.
+        max_roi_scale: with `random_size`, the largest. None means the whole axis.)",
+      .shares = {RandSpatialCrop::kSchema.arguments},
+      .traits = Schema::kDrawsByShape | Schema::kInvertible,
+      .example = R"({"roi_scale": 0.4, "random_size": true})"};
+
+  struct Options {
+    Keys keys;
+    Each<double> roi_scale;
+    std::optional<Each<double>> max_roi_scale;
+    bool random_center = true;
+    bool random_size = false;
+    bool allow_missing_keys = false;
+    std::optional<bool> lazy = false;
+    VOXAUG_ARGUMENTS(2, keys, roi_scale, max_roi_scale, random_center, random_size,
+                     allow_missing_keys, lazy)
+  };
+
+  explicit RandScaleCrop(const Options& options) : RandomCrop(kName, options), options_(options) {}
+
+ private:
+  detail::Region draw(const Dims& shape, Random& random) const override;
 
   Options options_;
 };

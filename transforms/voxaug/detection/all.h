@@ -9,6 +9,7 @@
 #include "voxaug/detection/box_iou.h"
 #include "voxaug/detection/box_masks.h"
 #include "voxaug/detection/box_mode.h"
+#include "voxaug/detection/instance_boxes.h"
 #include "voxaug/detection/nms.h"
 #include "voxaug/detection/point_affine.h"
 #include "voxaug/detection/roi.h"
@@ -22,7 +23,8 @@ namespace voxaug::detail {
 using DetectionFamily =
     Family<AffineBox, AffineBoxToImageCoordinate, AffineBoxToWorldCoordinate,
            ApplyTransformToPoints, AttachBoxes, AttachPoints, BitmasksToTensor, BoxToMask,
-           ClipBoxToImage, ConvertBoxMode, ConvertBoxToStandardMode, DetachCoordinates, MaskToBox,
-           NMS, RandCropBoxByPosNegLabel, RoIAlign, RoIPool, SoftNMS, StandardizeEmptyBox>;
+           ClipBoxToImage, ConvertBoxMode, ConvertBoxToStandardMode, DetachCoordinates,
+           InstancesToBoxes, MaskToBox, NMS, RandCropBoxByPosNegLabel, RoIAlign, RoIPool, SoftNMS,
+           StandardizeEmptyBox>;
 
 }  // namespace voxaug::detail

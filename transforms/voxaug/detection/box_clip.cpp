@@ -24,6 +24,12 @@ bool clip(Corners& box, const Dims& start, const Dims& size) {
   return is_wide;
 }
 
+double volume_of(const Corners& box, int rank) {
+  double volume = 1;
+  for (int axis = 0; axis < rank; ++axis) volume *= box.high.at(axis) - box.low.at(axis);
+  return volume;
+}
+
 template <class Row>
 std::vector<Row> only(const std::vector<Row>& rows, const std::vector<std::int64_t>& kept) {
   std::vector<Row> result;
@@ -43,7 +49,9 @@ void Clipping::operator()(Sample& sample, const Dims& start, const Dims& size, R
     boxes.require_rank_of(size);
     if (drops) require_labels_named(array, label_keys);
     for (Corners& box : boxes.rows) {
-      if (clip(box, start, size) || !drops) kept.push_back(count);
+      const double least = least_share * volume_of(box, boxes.rank);
+      const bool is_wide = clip(box, start, size);
+      if (!drops || (is_wide && volume_of(box, boxes.rank) >= least)) kept.push_back(count);
       ++count;
     }
     boxes.rows = only(boxes.rows, kept);
@@ -74,8 +82,12 @@ ClipBoxToImage::ClipBoxToImage(const Options& options)
     : BoxTransform(kName, options),
       clip_{.box_key = only_key("box_keys", options.box_keys),
             .label_keys = options.label_keys.values(),
-            .drops = options.remove_empty},
-      image_key_(only_key("box_ref_image_keys", options.box_ref_image_keys)) {}
+            .drops = options.remove_empty,
+            .least_share = checked_probability(options.min_visibility, "min_visibility")},
+      image_key_(only_key("box_ref_image_keys", options.box_ref_image_keys)) {
+  require_argument(options.remove_empty || options.min_visibility == 0,
+                   "min_visibility needs remove_empty=True");
+}
 
 std::vector<std::string> ClipBoxToImage::inputs() const {
   std::vector<std::string> keys = clip_.keys();

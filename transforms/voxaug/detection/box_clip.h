@@ -11,6 +11,8 @@ struct Clipping {
   std::vector<std::string> label_keys;
   /// Whether boxes that end up thinner than a voxel go, with their rows of the labels.
   bool drops = true;
+  /// Those go too that keep less than this share of their volume.
+  double least_share = 0;
 
   void operator()(Sample& sample, const Dims& start, const Dims& size, Run& run) const;
   /// The key of the boxes, and those of the labels.
@@ -25,7 +27,8 @@ class ClipBoxToImage final : public BoxTransform {
   static constexpr Schema kSchema{
       .summary = "Clip boxes to their image.",
       .arguments = R"(
-        remove_empty: whether boxes that end up thinner than a voxel go, with their labels.)",
+        remove_empty: whether boxes that end up thinner than a voxel go, with their labels.
+        min_visibility: boxes that keep less than this share of their volume go too.)",
       .shares = {detail::kBoxArguments},
       .traits = Schema::kDictionaryOnly,
       .example = R"({"box_keys": "box", "box_ref_image_keys": "image", "label_keys": "class"})"};
@@ -36,8 +39,10 @@ class ClipBoxToImage final : public BoxTransform {
     Keys box_ref_image_keys;
     bool remove_empty = true;
     bool allow_missing_keys = false;
+    double min_visibility = 0;
     Keys keys() const { return box_keys; }
-    VOXAUG_ARGUMENTS(3, box_keys, label_keys, box_ref_image_keys, remove_empty, allow_missing_keys)
+    VOXAUG_ARGUMENTS(3, box_keys, label_keys, box_ref_image_keys, remove_empty, allow_missing_keys,
+                     min_visibility)
   };
 
   explicit ClipBoxToImage(const Options& options);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "voxaug/intensity/random_intensity.h"
+#include "voxaug/primitives/random_intensity.h"
 
 namespace voxaug {
 namespace detail {

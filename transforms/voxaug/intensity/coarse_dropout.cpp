@@ -1,5 +1,8 @@
 #include "voxaug/intensity/coarse_dropout.h"
 
+#include <numeric>
+
+#include "voxaug/kernels/shuffle.h"
 #include "voxaug/plan/fields.h"
 #include "voxaug/plan/parts.h"
 #include "voxaug/plan/statistics.h"
@@ -9,25 +12,17 @@ namespace voxaug {
 using detail::Region;
 
 RandCoarseDropout::RandCoarseDropout(Options options)
-    : RandomIntensity(kName, options), options_(std::move(options)) {
-  constexpr int kMostHoles = 10'000;
-  const int most = options_.max_holes.value_or(options_.holes);
-  require_argument(options_.holes >= 1 && options_.holes <= most && most <= kMostHoles,
-                   "expected 1 <= holes <= max_holes <= ", kMostHoles, ", got ", options_.holes,
-                   " and ", most);
+    : RandomHoles(kName, options), options_(std::move(options)) {
   if (options_.fill_value && !options_.fill_value->is_single())
     pair("fill_value", *options_.fill_value);
 }
 
-std::vector<Region> RandCoarseDropout::draw_holes(const Dims& shape, Random& random) const {
-  Dims size = resolve_sizes("spatial_size", options_.spatial_size, shape);
-  const Dims largest = options_.max_spatial_size
-                           ? resolve_sizes("max_spatial_size", *options_.max_spatial_size, shape)
-                           : size;
+std::vector<Region> RandomHoles::draw_holes(const Dims& shape, Random& random) const {
+  Dims size = resolve_sizes("spatial_size", smallest_, shape);
+  const Dims largest = largest_ ? resolve_sizes("max_spatial_size", *largest_, shape) : size;
   detail::require(std::ranges::equal(size, largest, std::less_equal{}), "spatial_size ", size,
                   " passes max_spatial_size ", largest);
-  std::vector<Region> holes(
-      random.between(options_.holes, options_.max_holes.value_or(options_.holes)));
+  std::vector<Region> holes(random.between(fewest_, most_));
   for (Region& hole : holes) {
     // As in MONAI, each hole is at least as large as the one before.
     for (int axis = 0; axis < shape.size(); ++axis)
@@ -37,8 +32,8 @@ std::vector<Region> RandCoarseDropout::draw_holes(const Dims& shape, Random& ran
   return holes;
 }
 
-void RandCoarseDropout::drop(Plan& plan, const std::vector<Region>& holes, Random& random,
-                             Run& run) const {
+void RandCoarseDropout::change(Plan& plan, const std::vector<Region>& holes, Random& random,
+                               Run& run) const {
   const auto& given = options_.fill_value;
   Statistics values;
   if (!given) {
@@ -72,14 +67,51 @@ void RandCoarseDropout::drop(Plan& plan, const std::vector<Region>& holes, Rando
   overwrite(plan, std::move(inlays), run);
 }
 
-RandomIntensity::Change RandCoarseDropout::draw(Random& random, const Dims& shape, Run& run) const {
+void RandCoarseShuffle::change(Plan& plan, const std::vector<Region>& holes, Random& random,
+                               Run& run) const {
+  const int rank = detail::spatial_rank(plan);
+  plan.detach();
+  const auto [voxels, ready] = plan.make_contiguous(run);
+  if (voxels.size() == 0) return;
+  const Dims strides = Tensor::contiguous_strides(voxels.shape());
+  detail::ShuffleJob job{.dtype = voxels.dtype(), .box_count = static_cast<int>(holes.size())};
+  std::copy_backward(strides.begin() + 1, strides.end() - 1, job.strides.end());
+  std::vector<detail::ShuffleJob::Box> boxes;
+  std::vector<std::vector<int>> orders(plan.length(0));
+  for (const auto& [start, end] : holes) {
+    std::array<std::int64_t, 3> size{1, 1, 1};
+    std::ranges::transform(end, start, size.end() - rank, std::minus{});
+    const std::int64_t count = size[0] * size[1] * size[2];
+    detail::require(count <= kMaxAxisLength, "a hole can have at most ", kMaxAxisLength,
+                    " voxels, got ", count);
+    boxes.push_back(
+        {std::inner_product(start.begin(), start.end(), strides.begin() + 1, std::int64_t{0}),
+         static_cast<int>(count),
+         {static_cast<int>(size[1]), static_cast<int>(size[2])}});
+    job.largest_box = std::max(job.largest_box, boxes.back().voxels);
+    for (std::vector<int>& order : orders) {
+      order.resize(order.size() + count);
+      std::iota(order.end() - count, order.end(), 0);
+      random.shuffle(std::span(order).last(count));
+    }
+  }
+  job.boxes = run.upload(voxels.device(), boxes);
+  for (int channel = 0; channel < std::ssize(orders); ++channel) {
+    const Tensor part = voxels.select(0, channel);
+    job.data = part.data();
+    job.order = run.upload(voxels.device(), orders[channel]);
+    plan = Plan(voxels, run.push(ready, voxels.device(), job, {.writes = {part}}));
+  }
+}
+
+RandomIntensity::Change RandomHoles::draw(Random& random, const Dims& shape, Run& run) const {
   const std::vector<Region> holes = draw_holes(shape.without(0), random);
   draws()->last().note("holes", holes.size());
   for (const Region& hole : holes) detail::note_region(hole, run);
   return [&, shape, holes](Plan& plan) {
     detail::require(plan.shape().without(0) == shape.without(0), "its shape is ", plan.shape(),
                     ", but that of the first key ", shape);
-    drop(plan, holes, random, run);
+    change(plan, holes, random, run);
   };
 }
 

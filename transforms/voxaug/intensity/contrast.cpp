@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "voxaug/intensity/fixed_mean.h"
 #include "voxaug/plan/parts.h"
 #include "voxaug/plan/statistics.h"
 #include "voxaug/sample/coordinates.h"
@@ -86,13 +87,8 @@ RandScaleContrast::RandScaleContrast(const Options& options)
 }
 
 void RandScaleContrast::scale(Plan& plan, std::span<const Term> gains, Run& run) const {
-  const Statistics values = Statistics::of(plan, run, {.channel_wise = is_channel_wise()});
-  plan.apply(run, kSubtract, values(kMean));
-  plan.apply(run, kMultiply, gains);
-  plan.apply(run, kAdd, values(kMean));
-  if (!preserves_range_) return;
-  plan.apply(run, kAtLeast, values(kLowest));
-  plan.apply(run, kAtMost, values(kHighest));
+  detail::scale_by(plan, gains,
+                   {.preserves_range = preserves_range_, .channel_wise = is_channel_wise()}, run);
 }
 
 void RandScaleContrast::apply(Sample& sample, Run& run) const {

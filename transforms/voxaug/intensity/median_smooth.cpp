@@ -4,6 +4,24 @@
 
 namespace voxaug {
 
+MedianSmooth::MedianSmooth(const Options& options)
+    : KeyedTransform(kName, options), radii_(options.radius) {
+  for (const int radius : radii_) {
+    if (radius < 0 || radius > kLargestMedian / 2)
+      detail::fail(radius < 0 ? ErrorKind::kValue : ErrorKind::kUnsupported, name(),
+                   ": radius must be from 0 to ", kLargestMedian / 2, ", got ", radius);
+  }
+}
+
+void MedianSmooth::apply(Sample& sample, Run& run) const {
+  for_each_image(sample, run, [&](Image& image, int) {
+    radii_.require_one_each("radius", image.spatial_rank(), "spatial axes");
+    Dims box;
+    for (int axis = 0; axis < image.spatial_rank(); ++axis) box.push_back((2 * radii_[axis]) + 1);
+    median_filter(image.plan, box, Boundary::kEdge, run);
+  });
+}
+
 RandMedianSmooth::RandMedianSmooth(const Options& options)
     : RandomByChannel(kName, options), min_size_(options.min_size), max_size_(options.max_size) {
   require_argument(min_size_ >= 1 && min_size_ <= max_size_ && max_size_ <= kLargestMedian,

@@ -4,6 +4,30 @@
 
 namespace voxaug {
 
+class MedianSmooth final : public KeyedTransform {
+ public:
+  static constexpr std::string_view kName = "MedianSmooth";
+  static constexpr Schema kSchema{
+      .summary = R"(Give each voxel the median of a box around it, in float32. The edge is
+        repeated, and a NaN in the box gives NaN.)",
+      .arguments = R"(
+        radius: how far the box reaches, in voxels, up to 7: for all axes or for each.)"};
+
+  struct Options {
+    Keys keys;
+    Each<int> radius = 1;
+    bool allow_missing_keys = false;
+    VOXAUG_ARGUMENTS(1, keys, radius, allow_missing_keys)
+  };
+
+  explicit MedianSmooth(const Options& options);
+
+ private:
+  void apply(Sample& sample, Run& run) const override;
+
+  Each<int> radii_;
+};
+
 class RandMedianSmooth final : public RandomByChannel {
  public:
   static constexpr std::string_view kName = "RandMedianSmooth";

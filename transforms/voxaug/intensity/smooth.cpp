@@ -17,6 +17,22 @@ void smooth(Plan& plan, const Sigmas& sigmas, Gaussian kind, Boundary boundary, 
   filter(plan, kernels, boundary, run);
 }
 
+void sharpen(Plan& plan, const Sigmas& first, const Sigmas& second, double alpha, Gaussian kind,
+             Run& run) {
+  static const Formula kSharpen("once + alpha * (once - x)");
+  smooth(plan, first, kind, Boundary::kConstant, run);
+  Plan once = plan;
+  smooth(plan, second, kind, Boundary::kConstant, run);
+  plan.apply(run, kSharpen, {{"once", &once}, {"alpha", alpha}});
+}
+
+Sigmas by_axis(std::string_view argument, const Each<double>& given, const Image& image) {
+  given.require_one_each(argument, image.spatial_rank(), "spatial axes");
+  Sigmas sigmas{};
+  for (int axis = 0; axis < image.spatial_rank(); ++axis) sigmas.at(axis) = given[axis];
+  return sigmas;
+}
+
 Sigmas draw_sigmas(const std::array<Interval, 3>& ranges, Random& random, bool together = false) {
   if (!together) return {ranges[0].draw(random), ranges[1].draw(random), ranges[2].draw(random)};
   const double place = random.real();
@@ -36,10 +52,8 @@ GaussianSmooth::GaussianSmooth(Options options)
 
 void GaussianSmooth::apply(Sample& sample, Run& run) const {
   for_each_image(sample, run, [&](Image& image, int) {
-    options_.sigma.require_one_each("sigma", image.spatial_rank(), "spatial axes");
-    Sigmas sigmas{};
-    for (int axis = 0; axis < image.spatial_rank(); ++axis) sigmas.at(axis) = options_.sigma[axis];
-    smooth(image.plan, sigmas, options_.approx, options_.padding_mode, run);
+    smooth(image.plan, by_axis("sigma", options_.sigma, image), options_.approx,
+           options_.padding_mode, run);
   });
 }
 
@@ -69,6 +83,19 @@ RandomIntensity::Change RandGaussianSmooth::draw(Random& random, const Dims& sha
   };
 }
 
+GaussianSharpen::GaussianSharpen(Options options)
+    : KeyedTransform(kName, options), options_(std::move(options)) {
+  for (const double sigma : options_.sigma1) check_sigma(name(), sigma);
+  for (const double sigma : options_.sigma2) check_sigma(name(), sigma);
+}
+
+void GaussianSharpen::apply(Sample& sample, Run& run) const {
+  for_each_image(sample, run, [&](Image& image, int) {
+    sharpen(image.plan, by_axis("sigma1", options_.sigma1, image),
+            by_axis("sigma2", options_.sigma2, image), options_.alpha, options_.approx, run);
+  });
+}
+
 RandGaussianSharpen::RandGaussianSharpen(const Options& options)
     : RandomIntensity(kName, options),
       first_sigmas_{pair("sigma1_x", options.sigma1_x), pair("sigma1_y", options.sigma1_y),
@@ -93,13 +120,7 @@ RandomIntensity::Change RandGaussianSharpen::draw(Random& random, const Dims& /*
   run.note_draw("sigma1", listed(first));
   run.note_draw("sigma2", listed(second));
   run.note_draw("alpha", alpha);
-  return [=, this, &run](Plan& plan) {
-    static const Formula kSharpen("once + alpha * (once - x)");
-    smooth(plan, first, kind_, Boundary::kConstant, run);
-    Plan once = plan;
-    smooth(plan, second, kind_, Boundary::kConstant, run);
-    plan.apply(run, kSharpen, {{"once", &once}, {"alpha", alpha}});
-  };
+  return [=, this, &run](Plan& plan) { sharpen(plan, first, second, alpha, kind_, run); };
 }
 
 }  // namespace voxaug

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "voxaug/intensity/random_intensity.h"
 #include "voxaug/plan/filtering.h"
+#include "voxaug/primitives/random_intensity.h"
 
 namespace voxaug {
 
@@ -19,7 +19,9 @@ constexpr auto spellings(Boundary /*tag*/) {
                                             {"edge", kEdge},
                                             {"reflect", kReflect},
                                             {"symmetric", kSymmetric},
-                                            {"wrap", kWrap}});
+                                            {"wrap", kWrap},
+                                            {"replicate", kEdge},
+                                            {"circular", kWrap}});
 }
 
 class GaussianSmooth final : public KeyedTransform {
@@ -86,6 +88,36 @@ class RandGaussianSmooth final : public RandomIntensity {
 
   Options options_;
   std::array<Interval, 3> sigmas_;
+};
+
+class GaussianSharpen final : public KeyedTransform {
+ public:
+  static constexpr std::string_view kName = "GaussianSharpen";
+  static constexpr Schema kSchema{
+      .summary = R"(Give b + alpha (b - c) in float32, where b is the image smoothed by sigma1,
+        and c is b smoothed by sigma2.)",
+      .arguments = R"(
+        sigma1, sigma2: in voxels, for all axes or for each.
+        alpha: how strongly it sharpens.)",
+      .shares = {GaussianSmooth::kSchema.arguments},
+      .example = R"({"sigma1": 1})"};
+
+  struct Options {
+    Keys keys;
+    Each<double> sigma1 = 3.0;
+    Each<double> sigma2 = 1.0;
+    double alpha = 30;
+    Gaussian approx = Gaussian::kIntegrated;
+    bool allow_missing_keys = false;
+    VOXAUG_ARGUMENTS(1, keys, sigma1, sigma2, alpha, approx, allow_missing_keys)
+  };
+
+  explicit GaussianSharpen(Options options);
+
+ private:
+  void apply(Sample& sample, Run& run) const override;
+
+  Options options_;
 };
 
 class RandGaussianSharpen final : public RandomIntensity {

@@ -1,5 +1,4 @@
-// Connected components by a union-find that any number of threads may work on at once. A link
-// always points to an earlier voxel, so a component's root is its first voxel, in any schedule.
+// Connected components of each class of a label, by a union-find of its voxels.
 
 #pragma once
 
@@ -8,7 +7,7 @@
 
 #include "voxaug/kernels/convert.h"
 #include "voxaug/kernels/operation.h"
-#include "voxaug/kernels/shared_int.h"
+#include "voxaug/kernels/union_find.h"
 
 namespace voxaug::detail {
 
@@ -90,25 +89,7 @@ class Components {
     return z > 0 && classes_[voxel - 1] == classes_[voxel];
   }
 
-  /// Halves the path on its way.
-  VOXAUG_HD int root_of(int voxel) const {
-    for (;;) {
-      const int parent = SharedInt{parents_[voxel]}.load();
-      const int grandparent = SharedInt{parents_[parent]}.load();
-      if (grandparent == parent) return parent;
-      SharedInt{parents_[voxel]}.store(grandparent);
-      voxel = grandparent;
-    }
-  }
-
-  VOXAUG_HD void unite(int a, int b) const {
-    for (;;) {
-      a = root_of(a);
-      b = root_of(b);
-      const int later = a > b ? a : b;
-      if (a == b || SharedInt{parents_[later]}.replace(later, a > b ? b : a)) return;
-    }
-  }
+  VOXAUG_HD int root_of(int voxel) const { return UnionFind{parents_}.root_of(voxel); }
 
   /// Joins the voxel's run to those of one earlier row, each where the two first touch. `across` is
   /// the voxel of that row at the same z, and `reach` says whether its neighbours touch too.
@@ -120,7 +101,7 @@ class Components {
     const bool continues = continues_run(voxel, z);
     for (int offset = continues ? reach : -reach; offset <= reach; ++offset) {
       const bool is_joined = (continues || offset > -reach) && is_alike(offset - 1);
-      if (!is_joined && is_alike(offset)) unite(voxel, across + offset);
+      if (!is_joined && is_alike(offset)) UnionFind{parents_}.unite(voxel, across + offset);
     }
   }
 

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "voxaug/core/portability.h"
-#include "voxaug/kernels/operation.h"
+#include "voxaug/kernels/pass.h"
 
 namespace voxaug::detail {
 
@@ -24,6 +23,94 @@ struct MedianJob {
   VOXAUG_HD std::int64_t padded(int axis) const { return shape[axis] + box[axis] - 1; }
 };
 
+/// The voxel of the source at which the box of a voxel of the target begins.
+VOXAUG_HD const float* corner_of(const MedianJob& job, std::int64_t row, int z) {
+  const std::int64_t plane = row / job.shape[1];
+  const std::int64_t first_plane = plane + (plane / job.shape[0] * (job.box[0] - 1));
+  return job.source + (((first_plane * job.padded(1)) + (row % job.shape[1])) * job.padded(2)) + z;
+}
+
+/// The usual boxes, of 3 x 3 voxels on `kPlanes` planes.
+///
+/// Among two more values than half of the box, the lowest and the highest cannot be its median. So
+/// those two are dropped and another is taken in, until one is left. No step depends on the values.
+template <int kPlanes>
+struct SmallMedians {
+  MedianJob job;
+
+  static bool fits(const MedianJob& job) { return job.box == std::array{kPlanes, 3, 3}; }
+  VOXAUG_HD Rows rows() const { return {job.rows(), job.shape[2], kCount}; }
+
+  template <int kMost>
+  VOXAUG_HD void work(std::int64_t row, int first, int count) const {
+    const float* corner = corner_of(job, row, first);
+    const std::int64_t across = job.padded(2);
+    const std::int64_t down = job.padded(1) * across;
+    float* target = job.target + (row * job.shape[2]) + first;
+    VOXAUG_INDEPENDENT
+    for (int i = 0; i < count; ++i) {
+      std::array<float, kCount> values;  // NOLINT(*-member-init): written before it is read.
+      int nans = 0;
+      VOXAUG_ALWAYS_UNROLL
+      for (int n = 0; n < kCount; ++n) {
+        values[n] = corner[(n / 9 * down) + (n / 3 % 3 * across) + (n % 3) + i];
+        nans += values[n] != values[n] ? 1 : 0;
+      }
+      // Adding zero gives both backends the same sign for a median of zero.
+      target[i] = narrow<(kCount / 2) + 2>(values) +
+                  (nans > 0 ? std::numeric_limits<float>::quiet_NaN() : 0.0F);
+    }
+  }
+
+ private:
+  static constexpr int kCount = 9 * kPlanes;
+
+  VOXAUG_HD static void order(float& low, float& high) {
+    const float first = low;
+#ifdef __CUDA_ARCH__
+    low = fminf(first, high);
+    high = fmaxf(first, high);
+#else
+    low = first < high ? first : high;
+    high = first > high ? first : high;
+#endif
+  }
+
+  /// The first `kHeld` values are in play, and the last `kHeld - 3` are still to come.
+  template <int kHeld>
+  VOXAUG_HD static float narrow(std::array<float, kCount>& values) {
+    VOXAUG_ALWAYS_UNROLL
+    for (int n = 0; n < kHeld / 2; ++n) order(values[n], values[kHeld - 1 - n]);
+    VOXAUG_ALWAYS_UNROLL
+    for (int n = 1; n < (kHeld + 1) / 2; ++n) {
+      order(values[0], values[n]);
+      order(values[kHeld - 1 - n], values[kHeld - 1]);
+    }
+    if constexpr (kHeld == 3) {
+      return values[1];
+    } else {
+      values[0] = values[kCount + 3 - kHeld];
+      return narrow<kHeld - 1>(values);
+    }
+  }
+};
+
+/// Runs the jobs that have one of the usual boxes, and gives the others.
+template <class Backend>
+std::vector<MedianJob> find_small_medians(Backend& backend, std::span<const MedianJob> jobs) {
+  std::vector<MedianJob> rest(jobs.begin(), jobs.end());
+  const auto take = [&]<class Pass>(std::vector<Pass> passes) {
+    for (const MedianJob& job : rest) {
+      if (Pass::fits(job)) passes.push_back({job});
+    }
+    if (std::erase_if(rest, Pass::fits) > 0)
+      run_pass(backend, "a median filter", std::span<const Pass>(passes));
+  };
+  take(std::vector<SmallMedians<1>>());
+  take(std::vector<SmallMedians<3>>());
+  return rest;
+}
+
 /// Does `kLanes` neighbours in a row of the target, from `z` on.
 ///
 /// Two values of the box enclose the median. Each pass counts the values up to their middle, and
@@ -33,10 +120,7 @@ VOXAUG_HD void find_medians(const MedianJob& job, std::int64_t row, int z) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   using Lanes = std::array<float, kLanes>;
 
-  const std::int64_t plane = row / job.shape[1];
-  const std::int64_t first_plane = plane + (plane / job.shape[0] * (job.box[0] - 1));
-  const float* corner =
-      job.source + (((first_plane * job.padded(1)) + (row % job.shape[1])) * job.padded(2)) + z;
+  const float* corner = corner_of(job, row, z);
   const auto for_each_value = [&](auto visit) {
     for (int x = 0; x < job.box[0]; ++x) {
       for (int y = 0; y < job.box[1]; ++y) {

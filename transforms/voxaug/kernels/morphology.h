@@ -2,10 +2,9 @@
 
 #pragma once
 
-#include <array>
 #include <span>
 
-#include "voxaug/kernels/convert.h"
+#include "voxaug/kernels/class_rows.h"
 #include "voxaug/kernels/operation.h"
 
 namespace voxaug::detail {
@@ -20,52 +19,22 @@ struct ElementRun {
 
 /// Dilates or erodes one class of a label, once or twice, in place. The class overwrites others
 /// where it grows, and leaves zero where it shrinks. Nothing grows or shrinks from the edge.
-struct MorphologyJob {
+struct MorphologyJob : ClassRows {
   VOXAUG_OPERATION(MorphologyJob);
-  static constexpr int kWordBits = 64;
 
-  /// Contiguous (channel, x, y, z).
-  void* label = nullptr;
-  DType dtype = DType::kUInt8;
-  std::uint64_t class_bits = 0;
-  std::int64_t channels = 1;
-  std::array<int, 3> shape{1, 1, 1};
   /// None reaches further than half a word.
   const ElementRun* runs = nullptr;
   int run_count = 0;
   bool erodes_first = false;
   /// Whether the opposite operation follows, as in an opening or a closing.
   bool has_second_pass = false;
-
-  VOXAUG_HD int row_words() const { return ((shape[2] - 1) / kWordBits) + 1; }
-  VOXAUG_HD std::int64_t words() const { return channels * shape[0] * shape[1] * row_words(); }
-  /// How many voxels word `k` of a row holds.
-  VOXAUG_HD int bits_in(int k) const {
-    return k + 1 < row_words() ? kWordBits : shape[2] - (k * kWordBits);
-  }
-
-  /// Calls `visit(voxel, bit, element of the class)` for each voxel of a word.
-  template <class Visitor>
-  VOXAUG_HD void for_each_voxel(std::int64_t word, const Visitor& visit) const {
-    const auto k = static_cast<int>(word % row_words());
-    visit_bits(dtype, [&]<class Bits>(Bits) {
-      Bits* voxels = static_cast<Bits*>(label) + (word / row_words() * shape[2]) + (k * kWordBits);
-      for (int i = 0; i < bits_in(k); ++i)
-        visit(voxels[i], std::uint64_t{1} << i, static_cast<Bits>(class_bits));
-    });
-  }
 };
 
 struct PackClass {
   MorphologyJob job;
   std::uint64_t* mask;
 
-  VOXAUG_HD void operator()(std::int64_t word) const {
-    std::uint64_t bits = 0;
-    job.for_each_voxel(
-        word, [&](auto voxel, std::uint64_t bit, auto own) { bits |= voxel == own ? bit : 0; });
-    mask[word] = bits;
-  }
+  VOXAUG_HD void operator()(std::int64_t word) const { mask[word] = job.pack(word); }
 };
 
 /// An erosion is the dilation of the background.

@@ -8,6 +8,7 @@
 
 #include "voxaug/kernels/operand.h"
 #include "voxaug/kernels/operation.h"
+#include "voxaug/kernels/shared_int.h"
 
 namespace voxaug::detail {
 
@@ -24,8 +25,6 @@ struct PercentileJob {
 
   /// All zeros before the first pass.
   struct Search {
-    using Count = unsigned long long;  // NOLINT(*-runtime-int): the type of CUDA's atomics.
-
     std::array<std::array<Count, kDigits>, kWanted> counts;
     std::array<std::uint32_t, kWanted> prefix;
     /// How many values lie below all that have the prefix.
@@ -59,7 +58,7 @@ struct PercentileJob {
     for (int wanted = 0; wanted < kWanted; ++wanted) {
       const auto& counts = search.counts[first_alike(prefix, wanted)];
       const double place = places[wanted / 2];
-      const auto rank = static_cast<Search::Count>(wanted % 2 == 0 ? place : std::ceil(place));
+      const auto rank = static_cast<Count>(wanted % 2 == 0 ? place : std::ceil(place));
       unsigned digit = 0;
       for (; digit + 1 < kDigits && search.below[wanted] + counts[digit] <= rank; ++digit)
         search.below[wanted] += counts[digit];

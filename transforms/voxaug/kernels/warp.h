@@ -33,8 +33,20 @@ struct Displacement {
   /// No field moves a point by more voxels than this.
   static constexpr float kFarthest = 0x1p29F;
 
+  /// A position between two planes of a field.
+  struct alignas(8) Knot {
+    std::uint16_t low;
+    std::uint16_t high;
+    float fraction;
+  };
+
   const float* field = nullptr;
   std::array<std::int64_t, kJobRank> strides{};
+  /// If set, the field has fewer planes than the grid, `plane` elements apart, and is interpolated
+  /// between them. `strides` is 0 for the axis along which these run, and `knot_strides` is not.
+  const Knot* knots = nullptr;
+  std::array<int, 3> knot_strides{};
+  std::int64_t plane = 0;
   std::array<std::array<float, 3>, 3> matrix{};
 };
 
@@ -93,6 +105,34 @@ struct WarpJob {
       point[axis] = last == 0 ? 0 : (point[axis] % last) + (point[axis] < 0 ? last : 0);
     }
     return kept;
+  }
+
+  VOXAUG_HD void displace(Point& point, const Position& position) const {
+    const auto& [field, field_strides, knots, knot_strides, plane, matrix] = displacement;
+    const float* vector = field + (position[0] * field_strides[1]) +
+                          (position[1] * field_strides[2]) + (position[2] * field_strides[3]);
+    Displacement::Knot knot{};
+    if (knots != nullptr) {
+      knot = knots[(position[0] * knot_strides[0]) + (position[1] * knot_strides[1]) +
+                   (position[2] * knot_strides[2])];
+    }
+    std::array<float, 3> shift{};
+    VOXAUG_UNROLL
+    for (int component = 0; component < 3; ++component) {
+      if (component < absent_axes) continue;
+      const float* planes = vector + ((component - absent_axes) * field_strides[0]);
+      float value = planes[knot.low * plane];
+      if (knots != nullptr) value += knot.fraction * (planes[knot.high * plane] - value);
+      VOXAUG_UNROLL
+      for (int axis = 0; axis < 3; ++axis) shift[axis] += matrix[axis][component] * value;
+    }
+    constexpr float kFarthest = Displacement::kFarthest;
+    VOXAUG_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const float not_below = shift[axis] > -kFarthest ? shift[axis] : -kFarthest;
+      point[axis] +=
+          static_cast<std::int64_t>((not_below < kFarthest ? not_below : kFarthest) * 0x1p32F);
+    }
   }
 
   template <class T, class Offset = std::int64_t>
@@ -158,27 +198,6 @@ struct WarpJob {
     if (axis < absent_axes) return {};
     return reader.blend == Blend::kCubic ? cubic_support(point[axis])
                                          : spline_support(point[axis], reader.order);
-  }
-
-  VOXAUG_HD void displace(Point& point, const Position& position) const {
-    const auto& [field, field_strides, matrix] = displacement;
-    const float* vector = field + (position[0] * field_strides[1]) +
-                          (position[1] * field_strides[2]) + (position[2] * field_strides[3]);
-    std::array<float, 3> shift{};
-    VOXAUG_UNROLL
-    for (int component = 0; component < 3; ++component) {
-      if (component < absent_axes) continue;
-      const float value = vector[(component - absent_axes) * field_strides[0]];
-      VOXAUG_UNROLL
-      for (int axis = 0; axis < 3; ++axis) shift[axis] += matrix[axis][component] * value;
-    }
-    constexpr float kFarthest = Displacement::kFarthest;
-    VOXAUG_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-      const float not_below = shift[axis] > -kFarthest ? shift[axis] : -kFarthest;
-      point[axis] +=
-          static_cast<std::int64_t>((not_below < kFarthest ? not_below : kFarthest) * 0x1p32F);
-    }
   }
 };
 

@@ -45,13 +45,13 @@ void morph(Plan& label, int number, MorphologicalOperation operation, double rad
   const auto [voxels, ready] = label.make_contiguous(run);
   const Dims shape = voxels.shape().without(0);
   const std::vector<detail::ElementRun> runs = ball(radius, shape.size());
-  detail::MorphologyJob job{.label = voxels.data(),
-                            .dtype = voxels.dtype(),
-                            .class_bits = detail::bits_of(number, voxels.dtype()),
-                            .runs = run.upload(voxels.device(), runs),
-                            .run_count = static_cast<int>(runs.size()),
-                            .erodes_first = operation == kErode || operation == kOpen,
-                            .has_second_pass = operation == kOpen || operation == kClose};
+  detail::MorphologyJob job{{.label = voxels.data(),
+                             .dtype = voxels.dtype(),
+                             .class_bits = detail::bits_of(number, voxels.dtype())},
+                            run.upload(voxels.device(), runs),
+                            static_cast<int>(runs.size())};
+  job.erodes_first = operation == kErode || operation == kOpen;
+  job.has_second_pass = operation == kOpen || operation == kClose;
   std::ranges::copy_backward(shape, job.shape.end());
   label = Plan(voxels, run.push(ready, voxels.device(), job, {.writes = {voxels}}));
 }

@@ -12,13 +12,6 @@ namespace {
 
 using detail::require;
 
-std::vector<int> shuffled(std::size_t count, Random& random) {
-  std::vector<int> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  for (auto i = std::ssize(order) - 1; i > 0; --i) std::swap(order[i], order[random.below(i + 1)]);
-  return order;
-}
-
 /// One trial, as NumPy's binomial draws it.
 bool succeeds(double chance, Random& random) {
   return chance <= 0.5 ? random.real() > 1 - chance : random.real() <= chance;
@@ -117,7 +110,7 @@ Value::Dict OneOf::describe(const std::vector<int>& drawn) const {
   return {{"index", drawn.front()}};
 }
 
-std::vector<int> RandomOrder::draw() const { return shuffled(steps().size(), draws()->own()); }
+std::vector<int> RandomOrder::draw() const { return draws()->own().permutation(steps().size()); }
 
 SomeOf::SomeOf(Steps steps, Rule rule, Options options)
     : Choice("SomeOf", std::move(steps), std::move(options)), rule_(std::move(rule)) {
@@ -147,7 +140,7 @@ std::vector<int> SomeOf::draw_distinct(int count) const {
   Random& random = draws()->own();
   std::vector<int> drawn;
   if (rule_.weights.empty()) {
-    drawn = shuffled(steps().size(), random);
+    drawn = random.permutation(steps().size());
     drawn.resize(count);
   }
   // As in NumPy, each round draws all that are missing, and drops its repeats.

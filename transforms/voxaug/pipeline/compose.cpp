@@ -35,6 +35,7 @@ Compose::Compose(std::string name, Steps steps, Options options)
                   ": a step is null");
   std::iota(in_order_.begin(), in_order_.end(), 0);
   any_reads_surroundings_ = std::ranges::any_of(steps_, &Transform::reads_surroundings);
+  any_spans_batch_ = std::ranges::any_of(steps_, &Transform::spans_batch);
   has_foreign_step_ = std::ranges::any_of(steps_, &Transform::is_foreign);
   set_draws(std::make_shared<Draws>(/*dictionary_form=*/false));
 }
@@ -67,10 +68,14 @@ void Compose::list_draws(std::vector<Draws*>& all) const {
 
 void Compose::plan(Samples& samples, Run& run) const { plan_steps(in_order_, samples, run); }
 
+Run::Laziness Compose::laziness_within(const Run::Laziness& outer) const {
+  return {.lazy = outer.lazy ? outer.lazy : options_.lazy,
+          .overrides = options_.overrides.empty() ? outer.overrides : options_.overrides};
+}
+
 void Compose::plan_steps(std::span<const int> order, Samples& samples, Run& run) const {
-  const Run::Laziness outer = run.laziness;
-  const std::optional<bool> lazy = outer.lazy ? outer.lazy : options_.lazy;
-  if (!options_.overrides.empty()) run.laziness.overrides = options_.overrides;
+  const Run::Laziness outer = std::exchange(run.laziness, laziness_within(run.laziness));
+  const std::optional<bool> lazy = run.laziness.lazy;
   for (; !order.empty(); order = order.subspan(1)) {
     run.laziness.lazy = any_reads_surroundings_ && leads_to_surroundings(order) ? true : lazy;
     steps_[order.front()]->plan(samples, run);

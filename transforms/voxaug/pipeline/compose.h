@@ -44,6 +44,8 @@ class Compose : public Transform {
 
   void plan(Samples& samples, Run& run) const override;
   Samples plan_each(Samples inputs, Run& run) const override;
+  bool spans_batch() const override { return any_spans_batch_; }
+  void plan_across(std::span<Samples> inputs, Run& run) const override;
   std::vector<std::string> inputs() const override;
   std::vector<std::string> row_keys() const override;
   bool reads_surroundings() const override;
@@ -80,6 +82,10 @@ class Compose : public Transform {
   /// Draws a seed for each random step, and gives it to those whose numbers are `wanted`.
   void seed_steps(std::uint32_t seed, std::span<const int> wanted) const;
   Samples plan_apart(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const;
+  /// `plan_batch` for some neighbouring steps, of which none mixes the batch.
+  void plan_singly(std::span<const int> order, std::span<Samples> inputs,
+                   std::span<const std::uint32_t> seeds, Run& run) const;
+  Run::Laziness laziness_within(const Run::Laziness& outer) const;
   /// Whether two steps may draw from one generator, so that the order in which they run matters.
   bool shares_generators() const;
   /// Whether the first of these steps lies between a crop and a step that reads around that crop.
@@ -89,6 +95,7 @@ class Compose : public Transform {
   std::vector<int> in_order_;
   Options options_;
   bool any_reads_surroundings_;
+  bool any_spans_batch_;
   bool has_foreign_step_;
 };
 

@@ -34,30 +34,61 @@ Samples Compose::plan_apart(Samples inputs, std::span<const std::uint32_t> seeds
 
 void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_t> seeds,
                          Run& run) const {
-  const bool goes_in_parts = has_foreign_step_ && is_sequence() && !shares_generators();
+  std::span<const int> rest = in_order_;
+  const bool mixes = any_spans_batch_ && run.mixes_samples;
+  // A step that mixes the batch takes the seed of its first sample.
+  const auto seed_for_all = [&](std::span<const int> order) {
+    if (!seeds.empty()) seed_steps(seeds.front(), order);
+  };
+  if (mixes && !is_sequence()) {
+    seed_for_all(rest);
+    Transform::plan_across(inputs, run);  // NOLINT(*-parent-virtual-call): a choice draws once.
+    return;
+  }
+  for (std::size_t k = 0; mixes && k < steps_.size(); ++k) {
+    if (!steps_[k]->spans_batch()) continue;
+    const std::size_t before = k - rest.front();
+    plan_singly(rest.first(before), inputs, seeds, run);
+    seed_for_all(rest.subspan(before, 1));
+    const Run::Laziness outer = std::exchange(run.laziness, laziness_within(run.laziness));
+    steps_[k]->plan_across(inputs, run);
+    run.laziness = outer;
+    rest = rest.subspan(before + 1);
+  }
+  plan_singly(rest, inputs, seeds, run);
+}
+
+void Compose::plan_across(std::span<Samples> inputs, Run& run) const {
+  plan_batch(inputs, {}, run);
+}
+
+void Compose::plan_singly(std::span<const int> order, std::span<Samples> inputs,
+                          std::span<const std::uint32_t> seeds, Run& run) const {
+  const auto is_foreign_step = [&](int number) { return steps_[number]->is_foreign(); };
+  const bool has_foreign = has_foreign_step_ && std::ranges::any_of(order, is_foreign_step);
+  const bool goes_in_parts = has_foreign && is_sequence() && !shares_generators();
   // A sample with its own seed, or its own turn through the chain, draws as if outside a batch.
-  const bool has_places = seeds.empty() && (goes_in_parts || !has_foreign_step_);
-  const auto plan_inputs = [&](std::span<const int> order) {
+  const bool has_places = seeds.empty() && (goes_in_parts || !has_foreign);
+  const auto plan_inputs = [&](std::span<const int> part) {
     for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
       run.place = {.index = i, .batch_size = has_places ? std::ssize(inputs) : 0};
-      if (!seeds.empty()) seed_steps(seeds[i], order);
-      order.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(order, inputs[i], run);
+      if (!seeds.empty()) seed_steps(seeds[i], part);
+      part.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(part, inputs[i], run);
     }
   };
   if (!goes_in_parts) {
-    plan_inputs(in_order_);
+    plan_inputs(order);
     return;
   }
 
   // Foreign steps may share any state, such as a global generator, so each sample goes from the
   // first of them to the last before the next sample does. The steps around them share launches.
-  const auto is_foreign_step = [&](int number) { return steps_[number]->is_foreign(); };
-  const auto first = std::ranges::find_if(in_order_, is_foreign_step);
-  const auto end = std::ranges::find_if(std::views::reverse(in_order_), is_foreign_step).base();
-  plan_inputs({in_order_.begin(), first});
+  const auto first = std::ranges::find_if(order, is_foreign_step);
+  const auto end = std::ranges::find_if(std::views::reverse(order), is_foreign_step).base();
+  plan_inputs({order.begin(), first});
   run.write_out(inputs);
   plan_inputs({first, end});
-  plan_inputs({end, in_order_.end()});
+  plan_inputs({end, order.end()});
 }
 
 bool Compose::shares_generators() const {

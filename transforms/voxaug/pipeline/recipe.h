@@ -120,6 +120,7 @@ Recipes detection_recipes();
 Recipes intensity_recipes();
 Recipes io_recipes();
 Recipes label_recipes();
+Recipes mr_recipes();
 Recipes post_recipes();
 Recipes spatial_recipes();
 Recipes utility_recipes();

@@ -52,7 +52,7 @@ class Registry {
     using namespace detail;
     for (const Recipes family :
          {crop_recipes(), detection_recipes(), intensity_recipes(), io_recipes(), label_recipes(),
-          post_recipes(), spatial_recipes(), utility_recipes()}) {
+          mr_recipes(), post_recipes(), spatial_recipes(), utility_recipes()}) {
       for (const Recipe* recipe : family) add(*recipe);
     }
   }

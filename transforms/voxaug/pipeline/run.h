@@ -98,6 +98,10 @@ class Run : public Queue {
   /// If not empty, the place in its batch that each input counts as having, though it has a seed.
   std::vector<Place> seats;
   Place seat() const { return seats.empty() ? place : seats.at(place.index); }
+  /// Whether a batch lets a step such as MixUp see all its samples at once, and whether the step
+  /// that is being planned does.
+  bool mixes_samples = true;
+  bool is_across_batch = false;
   /// How many neighbouring samples are patches of one input.
   std::size_t sibling_patches = 1;
 

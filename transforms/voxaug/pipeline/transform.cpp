@@ -101,6 +101,10 @@ Batch Transform::batch(Samples samples) const {
 }
 
 Samples Transform::plan_each(Samples inputs, Run& run) const {
+  if (spans_batch()) {
+    plan_across({&inputs, 1}, run);
+    return inputs;
+  }
   Samples outputs;
   for (Sample& input : inputs) {
     run.place = {.index = &input - inputs.data(), .batch_size = std::ssize(inputs)};
@@ -110,6 +114,20 @@ Samples Transform::plan_each(Samples inputs, Run& run) const {
     std::ranges::move(samples, std::back_inserter(outputs));
   }
   return outputs;
+}
+
+void Transform::plan_across(std::span<Samples> inputs, Run& run) const {
+  Samples all = detail::join(inputs);
+  const std::size_t count = all.size();
+  run.place = {};
+  run.sibling_patches = 1;
+  run.is_across_batch = true;
+  plan(all, run);
+  run.is_across_batch = false;
+  detail::require(all.size() == count, name_, ": a choice cannot both mix a batch and cut patches");
+  for (auto next = all.begin(); Samples& samples : inputs) {
+    for (Sample& sample : samples) sample = std::move(*next++);
+  }
 }
 
 void Transform::plan(Samples& samples, Run& run) const {

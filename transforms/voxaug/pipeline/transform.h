@@ -44,6 +44,10 @@ class Transform {
   /// Plans each of `inputs` on its own, in order, and returns all that come of them.
   virtual Samples plan_each(Samples inputs, Run& run) const;
 
+  /// Whether it mixes the samples of a batch, which then calls `plan_across` for all its inputs.
+  virtual bool spans_batch() const { return false; }
+  virtual void plan_across(std::span<Samples> inputs, Run& run) const;
+
   /// Plans the undoing of this step in `sample`: `invert`, for each image that has its record.
   virtual void undo(Sample& sample, Undoing& undoing) const;
 

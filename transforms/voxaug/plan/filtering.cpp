@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "voxaug/kernels/correlate.h"
 #include "voxaug/kernels/filter.h"
 #include "voxaug/kernels/median.h"
 #include "voxaug/plan/queue.h"
@@ -70,6 +71,51 @@ void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Que
   }
   plan = Plan(target,
               queue.push(ready, source.device(), job, {.reads = {source}, .writes = {target}}));
+  ++queue.tally().flushes;
+}
+
+void filter(Plan& plan, const DenseKernel& kernel, Boundary boundary, Queue& queue) {
+  Dims shape = plan.shape();
+  const std::int64_t inputs = kernel.channels ? shape[0] : 1;
+  const Dims box = kernel.size.with(0, inputs);
+  detail::require(shape.size() > 1 && shape.size() <= detail::kJobRank &&
+                      box.size() == shape.size() &&
+                      std::ssize(kernel.weights) == kernel.channels.value_or(1) * box.product(),
+                  "a kernel of the size ", kernel.size, " does not fit the shape ", shape);
+  shape[0] = kernel.channels.value_or(shape[0]);
+  if (plan.shape().product() == 0) {
+    plan = Plan::filled(queue, plan.device(), shape, DType::kFloat32);
+    return;
+  }
+  Dims radii = kernel.size;
+  for (std::int64_t& radius : radii) radius /= 2;
+  plan.cast(queue, DType::kFloat32);
+  plan.pad(queue, radii, radii, boundary, 0);
+  const auto [source, ready] = plan.make_contiguous(queue);
+  const Tensor target = queue.intermediate(source.device(), shape, DType::kFloat32);
+
+  detail::CorrelateJob job;
+  std::copy_backward(shape.begin() + 1, shape.end(), job.shape.end());
+  std::copy_backward(source.strides().begin() + 1, source.strides().end() - 1, job.strides.end());
+  int done = ready;
+  for (std::int64_t channel = 0; channel < shape[0]; ++channel) {
+    std::vector<detail::CorrelateJob::Tap> taps;
+    for (std::int64_t i = 0; i < box.product(); ++i) {
+      const float weight = kernel.weights[(kernel.channels ? channel * box.product() : 0) + i];
+      const Dims place = unravel(i, box);
+      if (weight == 0) continue;
+      taps.push_back({std::inner_product(place.begin(), place.end(), source.strides().begin(),
+                                         std::int64_t{0}),
+                      weight});
+    }
+    const Tensor written = target.select(0, channel);
+    job.source = source.select(0, kernel.channels ? 0 : channel).data<float>();
+    job.target = written.data<float>();
+    job.taps = queue.upload(source.device(), taps);
+    job.tap_count = static_cast<int>(taps.size());
+    done = queue.push(ready, source.device(), job, {.reads = {source}, .writes = {written}});
+  }
+  plan = Plan(target, done);
   ++queue.tally().flushes;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "voxaug/plan/plan.h"
@@ -11,6 +12,19 @@ using Weights = std::vector<float>;
 
 /// Correlates each channel with one kernel along each spatial axis. The result is float32.
 void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Queue& queue);
+
+/// A kernel that need not be separable. Its sides are odd, and its weights are in C order.
+struct DenseKernel {
+  Dims size;
+  /// For each channel of the result and each of the source in turn, or else one kernel that each
+  /// channel gets on its own.
+  std::vector<float> weights;
+  /// Of the result, if it mixes those of the source.
+  std::optional<std::int64_t> channels;
+};
+
+/// Correlates with such a kernel. The result is float32.
+void filter(Plan& plan, const DenseKernel& kernel, Boundary boundary, Queue& queue);
 
 inline constexpr int kLargestMedian = 15;
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace voxaug::detail {
 
@@ -15,6 +17,12 @@ Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary) {
   }
   first = std::clamp<std::int64_t>(first, 0, size - 1);
   return {.first = first, .end = std::clamp(end, first + 1, size)};
+}
+
+AxisTaps AxisTaps::identity(std::int64_t length) {
+  AxisTaps taps{.index = std::vector<int>(length), .weight = std::vector<double>(length, 1)};
+  std::iota(taps.index.begin(), taps.index.end(), 0);
+  return taps;
 }
 
 Dims SeparableMap::shape() const {
@@ -69,9 +77,11 @@ WarpMap::WarpMap(const Dims& shape, const Affine& to_source, const Reader& reade
   }
 }
 
-void WarpMap::displace(const Tensor& field, const Affine& gain) {
-  require(field.shape() == shape_.with(0, shape_.size()), "a displacement of the shape ",
-          field.shape(), " does not fit the grid ", shape_);
+void WarpMap::displace(const Tensor& field, const Affine& gain, const Displacement::Knot* knots) {
+  Dims expected = shape_.with(0, shape_.size());
+  if (knots != nullptr && field.rank() > 1) expected[1] = field.shape()[1];
+  require(field.shape() == expected, "a displacement of the shape ", field.shape(),
+          " does not fit the grid ", shape_);
   field_ = field.footprint();
   displacement_.field = field.data<float>();
   displacement_.strides[0] = field.strides()[0];
@@ -81,6 +91,10 @@ void WarpMap::displace(const Tensor& field, const Affine& gain) {
       displacement_.matrix.at(row + absent()).at(column + absent()) =
           static_cast<float>(gain(row, column));
   }
+  if (knots == nullptr) return;
+  displacement_.knots = knots;
+  displacement_.knot_strides.at(absent()) = 1;
+  displacement_.plane = std::exchange(displacement_.strides.at(1 + absent()), 0);
 }
 
 void WarpMap::crop(int axis, std::int64_t start, std::int64_t length) {
@@ -129,6 +143,8 @@ void WarpMap::describe(WarpJob& job, const std::array<Walk, 3>& walks) const {
     }
     job.displacement.field += start * displacement_.strides.at(1 + axis);
     job.displacement.strides.at(1 + k) = step * displacement_.strides.at(1 + axis);
+    job.displacement.knots += std::int64_t{start} * displacement_.knot_strides.at(axis);
+    job.displacement.knot_strides.at(k) = step * displacement_.knot_strides.at(axis);
   }
 }
 

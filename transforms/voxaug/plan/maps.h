@@ -34,6 +34,9 @@ struct AxisTaps {
   /// Not needed where the map does not blend.
   std::vector<double> weight;
 
+  /// Leaves an axis as it is.
+  static AxisTaps identity(std::int64_t length);
+
   int size() const { return static_cast<int>(index.size() / width); }
 };
 
@@ -60,7 +63,8 @@ class WarpMap {
   static void require_within_reach(const Dims& shape, const Affine& to_source);
 
   /// Adds `gain` times the vectors of `field`, a (component, *shape) float32 array, to the points.
-  void displace(const Tensor& field, const Affine& gain);
+  /// With `knots` on its device, one for each plane of the grid, it may have other planes.
+  void displace(const Tensor& field, const Affine& gain, const Displacement::Knot* knots = nullptr);
 
   const Dims& shape() const { return shape_; }
   const Reader& reader() const { return reader_; }

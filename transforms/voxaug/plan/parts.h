@@ -12,6 +12,12 @@ namespace voxaug {
 /// Calls `step(channel, c)` with a plan of each channel alone, and joins the results.
 void for_each_channel(Plan& plan, Queue& queue, const std::function<void(Plan&, int)>& step);
 
+/// A plan of one channel of `plan`.
+inline Plan channel_of(Plan plan, std::int64_t channel) {
+  plan.crop(0, channel, 1);
+  return plan;
+}
+
 /// Values, and where they go.
 struct Inlay {
   Dims start;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <any>
 #include <type_traits>
+#include <typeinfo>
 #include <vector>
 
 #include "voxaug/backend/context.h"
@@ -69,6 +71,19 @@ class Queue {
     return static_cast<Table::value_type*>(arena(device).add(std::as_bytes(std::span(table))));
   }
 
+  /// What `make()` gives, for tables that all the patches of a batch can share. Each lambda is
+  /// called once for each device and key.
+  template <class Make>
+  auto once(Device device, std::int64_t key, Make make) {
+    for (const Made& made : made_) {
+      if (*made.maker == typeid(Make) && made.device == device && made.key == key)
+        return std::any_cast<decltype(make())>(made.result);
+    }
+    auto result = make();
+    made_.push_back({&typeid(Make), device, key, result});
+    return result;
+  }
+
   /// The wave in which the output of every job pushed so far can be read.
   int last_wave() const { return last_wave_; }
 
@@ -96,6 +111,13 @@ class Queue {
   std::vector<Mirror> mirrors;
 
  private:
+  struct Made {
+    const std::type_info* maker;
+    Device device;
+    std::int64_t key;
+    std::any result;
+  };
+
   template <class Job>
   static void launch_as(Backend& backend, const void* jobs, int count) {
     backend.run(std::span(static_cast<const Job*>(jobs), count));
@@ -113,6 +135,7 @@ class Queue {
   std::vector<detail::TableArena> arenas_;
   std::vector<std::shared_ptr<void>> kept_;
   std::vector<std::shared_ptr<void>> held_;
+  std::vector<Made> made_;
   detail::Slabs slabs_;
   bool shares_intermediates_ = false;
   Tally tally_;

@@ -1,6 +1,7 @@
 #include "voxaug/primitives/cropping.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "voxaug/core/arguments.h"
 
@@ -19,6 +20,17 @@ Margins overhang_of(const Region& region, const Dims& shape) {
     overhang.after.push_back(std::max<std::int64_t>(region.end[axis] - shape[axis], 0));
   }
   return overhang;
+}
+
+Dims scaled_sizes(std::string_view name, const Each<double>& scales, const Dims& shape) {
+  scales.require_one_each(name, shape.size(), "spatial axes");
+  Dims sizes = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const double size = std::ceil(scales[axis] * static_cast<double>(shape[axis]));
+    require(size <= kMaxAxisLength, name, " makes ", size, " voxels of ", shape[axis]);
+    if (size > 0) sizes[axis] = static_cast<std::int64_t>(size);
+  }
+  return sizes;
 }
 
 Region middle_of(const Dims& shape, const Dims& size) {

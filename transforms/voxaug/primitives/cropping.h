@@ -32,6 +32,9 @@ struct Margins {
 /// How far `region` reaches outside `shape`.
 Margins overhang_of(const Region& region, const Dims& shape);
 
+/// A share of each axis of `shape`, rounded up. Zero or less keeps an axis.
+Dims scaled_sizes(std::string_view name, const Each<double>& scales, const Dims& shape);
+
 /// The middle `size` voxels of `shape`. An axis that is too short stays whole.
 Region middle_of(const Dims& shape, const Dims& size);
 

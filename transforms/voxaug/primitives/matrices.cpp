@@ -82,7 +82,7 @@ Affine about_centres(const Affine& centred, const Dims& source, const Dims& targ
 Affine in_voxels(const Affine& map, const Affine& affine, int rank) {
   Affine result = map;
   for (int row = 0; row < rank; ++row) {
-    require(affine.spacing(row) > 0, "millimetres=True needs a spacing, but the affine is ",
+    require(affine.spacing(row) > 0, "a map in millimetres needs a spacing, but the affine is ",
             affine);
     result(row, 3) /= affine.spacing(row);
     for (int column = 0; column < rank; ++column)

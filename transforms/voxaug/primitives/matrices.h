@@ -24,6 +24,9 @@ struct AffineParameters {
   Affine matrix(int rank, const std::string& order = "XYZ") const;
 };
 
+/// The map for a displacement that holds whole coordinates, to which the position adds nothing.
+inline Affine no_position(int rank) { return AffineParameters{.scale = {0, 0, 0}}.matrix(rank); }
+
 /// Throws unless `order` can be that of a rotation.
 void check_rotate_order(const std::string& transform, const std::string& order);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "voxaug/plan/filtering.h"
+#include "voxaug/primitives/coarse_field.h"
 #include "voxaug/primitives/matrices.h"
 #include "voxaug/primitives/tables.h"
 
@@ -169,8 +170,10 @@ void resample(Plan& plan, const Regrid& regrid, Queue& queue) {
   if (reader.blend == Blend::kSpline) fit_spline(plan, reader, to_source, queue);
   WarpMap map(regrid.shape, to_source, reader);
   if (regrid.bend) {
-    map.displace(regrid.bend->field.tensor, regrid.bend->gain);
-    queue.hold(regrid.bend->field.tensor);
+    const auto& [field, gain, planes] = *regrid.bend;
+    map.displace(field.tensor, gain,
+                 planes ? queue.upload(plan.device(), knots_of(*planes)) : nullptr);
+    queue.hold(field.tensor);
   }
   plan.warp(queue, map, regrid.bend ? regrid.bend->field.ready : 0);
 }
@@ -178,7 +181,7 @@ void resample(Plan& plan, const Regrid& regrid, Queue& queue) {
 void resample(Image& image, Regrid regrid, Run& run) {
   const Affine to_previous = regrid.to_source;
   if (regrid.bend && image.movement)
-    image.movement->bend = std::make_shared<Regrid::Bend>(*regrid.bend);
+    image.movement->bend = std::make_shared<Regrid::Bend>(with_all_planes(*regrid.bend, run));
   if (run.merges && image.merge) {
     const Merge& merge = *image.merge;
     const bool is_first =
@@ -199,6 +202,12 @@ void resample(Image& image, Regrid regrid, Run& run) {
   }
   if (image.merge && !regrid.keeps_view) image.merge->padding = regrid.sampler.padding;
   if (regrid.bend) image.restart_merge();
+}
+
+void deform(Image& image, Regrid regrid, Run& run) {
+  const Affine affine = image.meta.affine;
+  resample(image, std::move(regrid), run);
+  image.meta.affine = affine;
 }
 
 void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, DType precision,

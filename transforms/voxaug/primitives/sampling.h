@@ -32,6 +32,9 @@ void resample(Plan& plan, const Regrid& regrid, Queue& queue);
 /// steps that it merges with.
 void resample(Image& image, Regrid regrid, Run& run);
 
+/// The same for a map that no affine describes. As in MONAI, the image keeps its own.
+void deform(Image& image, Regrid regrid, Run& run);
+
 /// Resamples `image` on `target`. Nearest-neighbour ties round as they do in `precision`, float32
 /// or float64. A target within a thousandth of the present grid counts as that grid.
 void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, DType precision,

@@ -25,6 +25,7 @@ AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
                     const auto& coordinate) {
   AxisTaps taps{.width = sampler.is_nearest() ? 1 : 2};
   taps.index.reserve(m * taps.width);
+  taps.weight.reserve(sampler.is_nearest() ? 0 : 2 * m);
   const auto add = [&](double voxel) {
     taps.index.push_back(voxel >= 0 && voxel < static_cast<double>(n) ? static_cast<int>(voxel)
                                                                       : kOutside);
@@ -38,9 +39,20 @@ AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
     const double below = std::floor(x);
     add(below);
     add(below + 1);
-    taps.weight.insert(taps.weight.end(), {below + 1 - x, x - below});
+    taps.weight.push_back(below + 1 - x);
+    taps.weight.push_back(x - below);
   }
   return taps;
+}
+
+SeparableMap map_at(const Dims& source, const Dims& shape, const Sampler& sampler,
+                    const auto& coordinate) {
+  SeparableMap map{.blends = !sampler.is_nearest()};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    map.axes.push_back(
+        taps_along(source[axis], shape[axis], sampler, [&](int i) { return coordinate(axis, i); }));
+  }
+  return map;
 }
 
 AxisTaps area_taps(std::int64_t n, std::int64_t m) {
@@ -140,12 +152,7 @@ bool fits_tables(const Sampler& sampler) {
 
 void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
                const std::function<double(int, int)>& coordinate, Queue& queue) {
-  SeparableMap map{.blends = !sampler.is_nearest()};
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    map.axes.push_back(taps_along(plan.shape()[axis + 1], shape[axis], sampler,
-                                  [&](int i) { return coordinate(axis, i); }));
-  }
-  plan.resample(queue, std::move(map));
+  plan.resample(queue, map_at(plan.shape().without(0), shape, sampler, coordinate));
 }
 
 bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, const Sampler& sampler,
@@ -166,30 +173,32 @@ bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, cons
   return true;
 }
 
-bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
-                    Queue& queue) {
-  const Dims source = plan.shape().without(0);
+std::optional<SeparableMap> resizing_map(const Dims& source, const Dims& shape,
+                                         const Sampler& sampler, DType precision) {
   if (sampler.interpolation == Interpolation::kArea) {
     SeparableMap map{.blends = true};
     for (int axis = 0; axis < shape.size(); ++axis)
       map.axes.push_back(area_taps(source[axis], shape[axis]));
-    plan.resample(queue, std::move(map));
-    return true;
+    return map;
   }
-  if (!fits_tables(sampler)) return false;
+  if (!fits_tables(sampler)) return std::nullopt;
   const bool small_2d = shape.size() == 2 && shape[0] + shape[1] <= 128;
   const auto nearest =
       precision == DType::kFloat64 && !small_2d ? resized_voxel<double> : resized_voxel<float>;
   const Affine map = resize_map(source, shape, sampler.align_corners);
-  sample_at(
-      plan, shape, sampler,
-      [&](int axis, int i) {
-        if (!sampler.is_nearest()) return (map(axis, axis) * i) + map(axis, 3);
-        return nearest(i, source[axis], shape[axis],
-                       sampler.interpolation == Interpolation::kNearestExact, small_2d);
-      },
-      queue);
-  return true;
+  return map_at(source, shape, sampler, [&](int axis, int i) {
+    if (!sampler.is_nearest()) return (map(axis, axis) * i) + map(axis, 3);
+    return nearest(i, source[axis], shape[axis],
+                   sampler.interpolation == Interpolation::kNearestExact, small_2d);
+  });
+}
+
+bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
+                    Queue& queue) {
+  std::optional<SeparableMap> map =
+      resizing_map(plan.shape().without(0), shape, sampler, precision);
+  if (map) plan.resample(queue, *std::move(map));
+  return map.has_value();
 }
 
 }  // namespace voxaug::detail

@@ -24,7 +24,11 @@ void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
 bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, const Sampler& sampler,
                     DType precision, Queue& queue);
 
-/// The same for torch's `interpolate`, which is separable unless the mode is cubic or `label`.
+/// The map of torch's `interpolate`. None unless the mode is `area` or `fits_tables` holds.
+std::optional<SeparableMap> resizing_map(const Dims& source, const Dims& shape,
+                                         const Sampler& sampler, DType precision);
+
+/// The same as `sample_aligned` for that map.
 bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
                     Queue& queue);
 

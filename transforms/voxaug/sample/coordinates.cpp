@@ -59,6 +59,20 @@ std::vector<double> read_numbers(Image& array, Queue& queue) {
   return numbers;
 }
 
+Value read_value(Item& item, Queue& queue) {
+  constexpr std::int64_t kMostNumbers = 1 << 16;
+  if (const auto* value = std::get_if<Value>(&item)) return *value;
+  Value::List parts;
+  if (auto* list = std::get_if<std::vector<Item>>(&item)) {
+    for (Item& part : *list) parts.push_back(read_value(part, queue));
+    return parts;
+  }
+  auto* array = std::get_if<Image>(&item);
+  require(array != nullptr && array->plan.shape().product() <= kMostNumbers,
+          "expected a few numbers, got ", item.describe());
+  return nested_lists(read_numbers(*array, queue), array->plan.shape());
+}
+
 void write_numbers(Image& array, std::span<const double> numbers, const Dims& shape, DType dtype,
                    Queue& queue) {
   const Tensor values = Tensor::empty(shape, dtype);

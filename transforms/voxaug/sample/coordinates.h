@@ -19,6 +19,9 @@ Location operator*(const Affine& map, const Location& position);
 /// them yet.
 std::vector<double> read_numbers(Image& array, Queue& queue);
 
+/// An item as plain data, in which a small array is nested lists of numbers.
+Value read_value(Item& item, Queue& queue);
+
 /// Replaces the elements. The array stays on its device.
 void write_numbers(Image& array, std::span<const double> numbers, const Dims& shape, DType dtype,
                    Queue& queue);

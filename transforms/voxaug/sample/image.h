@@ -41,6 +41,8 @@ struct Movement {
   struct Bend {
     Promised field;
     Affine gain;
+    /// If set, the field has fewer planes, and these taps of one or two say where each lies.
+    std::shared_ptr<const detail::AxisTaps> planes;
   };
 
   /// Padding that fills the space around an image with mirrored or wrapped copies of it.

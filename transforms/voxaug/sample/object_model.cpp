@@ -28,6 +28,10 @@ void ObjectModel::make_tensor(Image& image) const {
   if (!is_native(image.meta)) wrap_loaded(image);
 }
 
+void ObjectModel::wrap_tensor(Image& image) const {
+  if (image.meta.carrier.framework == Carrier::Framework::kTorch) make_tensor(image);
+}
+
 void ObjectModel::wrap_loaded(Image& image) const {
   if (tensor_wrapper_) image.carry_as(*queue_, Carrier::Framework::kTorch, *tensor_wrapper_);
 }

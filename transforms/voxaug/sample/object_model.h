@@ -15,6 +15,8 @@ class ObjectModel {
 
   /// MONAI's version of the step turns its input into a tensor. The caller's own `Image` stays.
   void make_tensor(Image& image) const;
+  /// The same, but a NumPy array stays one.
+  void wrap_tensor(Image& image) const;
   /// MONAI would have loaded this image as a tensor.
   void wrap_loaded(Image& image) const;
   /// The user asks for a tensor: with metadata, without, or with what it has now.

@@ -14,12 +14,19 @@ std::vector<std::string> NamedBoxes::inputs() const {
   return keys;
 }
 
-std::vector<Dims> NamedBoxes::reference_shapes(const Sample& sample) const {
-  std::vector<Dims> shapes;
+Each<double> NamedBoxes::rounded(Each<double> factors, const Sample& sample) const {
   for (int k = 0; k < std::ssize(box_keys_); ++k) {
-    if (has(sample, k)) shapes.push_back(shape_under(sample, reference_keys_[k]));
+    if (!has(sample, k)) continue;
+    const Dims shape = shape_under(sample, reference_keys_[k]);
+    factors.require_one_each("zoom", shape.size(), "spatial axes");
+    std::vector<double> whole;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const auto length = static_cast<double>(shape[axis]);
+      whole.push_back(std::nearbyint(factors[axis] * length) / length);
+    }
+    factors = whole;
   }
-  return shapes;
+  return factors;
 }
 
 Affine NamedBoxes::map_of(const Step& step, const std::string& reference, const Dims& shape) const {
@@ -87,16 +94,7 @@ void RandZoomBox::apply(Sample& sample, Run& run) const {
   const std::optional<Dims> first = first_shape(sample);
   if (!first) return;
   const std::optional<Each<double>> drawn = draw_factors(first->size());
-  Each<double> factors = drawn.value_or(1.0);
-  for (const Dims& shape : boxes().reference_shapes(sample)) {
-    factors.require_one_each("zoom", shape.size(), "spatial axes");
-    std::vector<double> rounded;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      const auto length = static_cast<double>(shape[axis]);
-      rounded.push_back(std::nearbyint(factors[axis] * length) / length);
-    }
-    factors = rounded;
-  }
+  const Each<double> factors = boxes().rounded(drawn.value_or(1.0), sample);
   if (drawn) run.note_draw("zoom", factors);
   move_all(
       sample, drawn.has_value(), [&](Image& image, int k) { zoom(image, factors, k, run); }, run);

@@ -31,8 +31,8 @@ class NamedBoxes {
 
   const std::vector<std::string>& keys() const { return box_keys_; }
   std::vector<std::string> inputs() const;
-  /// The spatial shape that each array of boxes in `sample` refers to.
-  std::vector<Dims> reference_shapes(const Sample& sample) const;
+  /// Factors of a zoom that make whole voxels of the images that the boxes refer to.
+  Each<double> rounded(Each<double> factors, const Sample& sample) const;
 
   /// Moves the boxes as `step` moves their image, which it must not have been done to yet. An empty
   /// step has not fired. `scales` makes float32 of integers.
@@ -64,6 +64,11 @@ class WithBoxes : public Base {
     return Base::records_on(key) || std::ranges::count(boxes_.keys(), key) > 0;
   }
 
+  /// A step without a draw leaves the record of `Base` in its images.
+  bool records_as(std::string_view name) const override {
+    return Base::records_as(name) || (!this->is_random() && name == Base::kName);
+  }
+
   void invert(Image& image, const Record& record, Run& run) const override {
     detail::records_box_map(record) ? detail::move_boxes_back(image, record, run)
                                     : Base::invert(image, record, run);
@@ -84,7 +89,7 @@ class WithBoxes : public Base {
     boxes_.move(sample, *this, fired ? step : nullptr, kScales, run);
     this->for_each_image(sample, run, [&](Image& image, int k) {
       if (fired) step(image, k);
-      this->record_random(image, this->name(), fired);
+      if (this->is_random()) this->record_random(image, this->name(), fired);
     });
   }
 

@@ -41,13 +41,14 @@ void Elastic::apply(Sample& sample, Run& run) const {
     const Dims source = image.spatial_shape();
     const Affine affine = image.meta.affine;
     if (!size) {
-      detail::require(source.size() == rank_, "expected ", rank_,
+      const int rank = source.size();
+      detail::require(rank == rank_ || rank_ == kAnyRank, "expected ", rank_,
                       " spatial axes, got the spatial shape ", source);
       size = resolve_sizes("spatial_size", size_, source);
       const auto matrix = [&](const detail::AffineParameters& parameters) {
-        detail::note_parameters(parameters, rank_, run);
-        return in_millimetres_ ? detail::in_voxels(parameters.matrix(rank_), affine, rank_)
-                               : parameters.matrix(rank_);
+        detail::note_parameters(parameters, rank, run);
+        return in_millimetres_ ? detail::in_voxels(parameters.matrix(rank), affine, rank)
+                               : parameters.matrix(rank);
       };
       const bool fired = fires();
       if (fired || is_dictionary_form()) deformation = draw(fired, *size, matrix, run);
@@ -63,8 +64,7 @@ void Elastic::apply(Sample& sample, Run& run) const {
         detail::centred_regrid(centred, source, *size, sampler(k, run), DType::kFloat64, run);
     if (bend) regrid.exactly = nullptr;
     regrid.bend = bend;
-    detail::resample(image, std::move(regrid), run);
-    image.meta.affine = affine;
+    detail::deform(image, std::move(regrid), run);
   });
 }
 
@@ -125,8 +125,7 @@ std::optional<Elastic::Deformation> Rand2DElastic::draw(bool fired, const Dims& 
       field.crop(axis + 1, (enlarged[axis] / 2) - (size[axis] / 2), size[axis]);
     return Regrid::Bend{.field = field.make_contiguous(run)};
   };
-  // The field holds whole coordinates, so the position adds nothing.
-  return Deformation{.centred = detail::AffineParameters{.scale = {0, 0}}.matrix(2), .bend = bend};
+  return Deformation{.centred = detail::no_position(2), .bend = bend};
 }
 
 Rand3DElastic::Rand3DElastic(const Options& options)

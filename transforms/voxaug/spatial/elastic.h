@@ -13,6 +13,8 @@ class Elastic : public Resampler {
   Inverse inverse_kind() const override { return Inverse::kMissing; }
 
  protected:
+  static constexpr int kAnyRank = 0;
+
   template <class Options>
   Elastic(std::string_view kind, const Options& options, int rank, int helpers)
       : Resampler(kind, options),

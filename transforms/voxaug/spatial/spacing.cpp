@@ -146,6 +146,26 @@ void Spacing::apply(Sample& sample, Run& run) const {
   });
 }
 
+SpatialResample::SpatialResample(const Options& options)
+    : GridResampler(kName, options), affine_keys_(options.dst_keys), size_(options.spatial_size) {
+  require_one_per_key("dst_keys", affine_keys_);
+}
+
+void SpatialResample::apply(Sample& sample, Run& run) const {
+  for_each_source(sample, run, [&](Image& image, int k) {
+    const int rank = image.spatial_rank();
+    const Grid source{image.spatial_shape(), image.meta.affine.restricted(rank)};
+    const Value given = within_key(sample, affine_keys_[k], [&] {
+      return detail::read_value(sample.at(affine_keys_[k]), run);
+    });
+    Grid target{.affine = given.is_null() ? source.affine
+                                          : detail::decoded<Affine>(given).restricted(rank)};
+    target.shape = size_ ? resolve_sizes("spatial_size", *size_, source.shape)
+                         : covering_grid(source, target.affine, false).shape;
+    resample_on(image, target, kName, k, run);
+  });
+}
+
 void ResampleToMatch::apply(Sample& sample, Run& run) const {
   const Image& target = sample.image(target_key_);
   Grid grid = within_key(sample, target_key_, [&] { return target.grid(); });

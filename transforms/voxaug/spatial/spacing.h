@@ -62,6 +62,47 @@ class Spacing final : public GridResampler {
   Options options_;
 };
 
+class SpatialResample final : public GridResampler {
+ public:
+  static constexpr std::string_view kName = "SpatialResample";
+  static constexpr Schema kSchema{
+      .summary = R"(Resample on the grid that another affine describes, with as many voxels as
+        cover the image.)",
+      .arguments = R"(
+        dst_keys (key): the new affine, for all keys or for each. None under that key means the
+          image's own.
+        spatial_size (c++): in voxels, in the place of the size that covers the image. Zero or
+          less keeps an axis.)",
+      .shares = {detail::kWarpArguments},
+      .traits = Schema::kInvertible};
+
+  struct Options {
+    Keys keys;
+    Each<Interpolation> mode = Interpolation::kLinear;
+    Each<Padding> padding_mode = Padding::kBorder;
+    Each<bool> align_corners = false;
+    Each<std::optional<DType>> dtype = DType::kFloat64;
+    Keys dst_keys = "dst_affine";
+    bool allow_missing_keys = false;
+    std::optional<bool> lazy = false;
+    std::optional<Sizes> spatial_size;
+    VOXAUG_ARGUMENTS(1, keys, mode, padding_mode, align_corners, dtype, dst_keys,
+                     allow_missing_keys, lazy, spatial_size)
+  };
+
+  explicit SpatialResample(const Options& options);
+
+  std::vector<std::string> inputs() const override {
+    return keys_and({affine_keys_.begin(), affine_keys_.end()});
+  }
+
+ private:
+  void apply(Sample& sample, Run& run) const override;
+
+  Keys affine_keys_;
+  std::optional<Sizes> size_;
+};
+
 class ResampleToMatch final : public GridResampler {
  public:
   static constexpr std::string_view kName = "ResampleToMatch";

@@ -15,12 +15,17 @@ from voxaug.transforms import (
     _io,
     _items,
     _label_crop,
+    _masks,
+    _meta_tensors,
+    _mixing,
     _monai,
+    _patches,
     _post,
     _save,
     _spatial,
     _utility,
 )
+from voxaug.transforms._box_moves import FlipBox, RotateBox90, ZoomBox
 from voxaug.transforms._boxes import BoxToMask, ClipBoxToImage, MaskToBox, StandardizeEmptyBox
 from voxaug.transforms._choice import OneOf, RandomOrder, SomeOf
 from voxaug.transforms._classes import forms_of as _forms_of

@@ -6,12 +6,13 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from voxaug.transforms import _boxes, _crop, _detection, _formula, _intensity, _invertible, _io, _items, _label_crop, _monai, _native, _post, _random, _save, _spatial, _utility
+from voxaug.transforms import _boxes, _crop, _detection, _formula, _intensity, _invertible, _io, _items, _label_crop, _masks, _meta_tensors, _mixing, _monai, _native, _patches, _post, _random, _rows, _save, _spatial, _utility
 from voxaug.transforms._types import Bool, ChannelDim, Device, DType, Each, Float, Int, Key, Keys
 from voxaug.transforms._types import Many, MonaiBoxMode
 from voxaug.transforms._boxes import BoxToMask as BoxToMask
 from voxaug.transforms._boxes import ClipBoxToImage as ClipBoxToImage
 from voxaug.transforms._compose import Compose as Compose
+from voxaug.transforms._box_moves import FlipBox as FlipBox
 from voxaug.transforms._invert import Invert as Invert
 from voxaug.transforms._invert import Invertd as Invertd
 from voxaug.transforms._lambda import Lambda as Lambda
@@ -21,8 +22,10 @@ from voxaug.transforms._choice import OneOf as OneOf
 from voxaug.transforms._lambda import RandLambda as RandLambda
 from voxaug.transforms._lambda import RandLambdad as RandLambdad
 from voxaug.transforms._choice import RandomOrder as RandomOrder
+from voxaug.transforms._box_moves import RotateBox90 as RotateBox90
 from voxaug.transforms._choice import SomeOf as SomeOf
 from voxaug.transforms._boxes import StandardizeEmptyBox as StandardizeEmptyBox
+from voxaug.transforms._box_moves import ZoomBox as ZoomBox
 
 NATIVE: frozenset[str]
 
@@ -73,6 +76,40 @@ class Activationsd(_post._Activationsd, Activations):
         other: Each[Callable[..., Any] | None] = None,
         allow_missing_keys: Bool = False,
         dim: Int = 0,
+    ) -> None: ...
+
+class AddCoordinateChannels(_native.Native):
+    """Add a channel for each of some axes, which runs from -0.5 to 0.5 along it. Integers
+    become float32.
+
+    Args:
+        spatial_dims: the axes, from 0 for the first spatial one.
+    """
+
+    spatial_dims: Any
+    def __init__(
+        self,
+        spatial_dims: Many[Int],
+    ) -> None: ...
+
+class AddCoordinateChannelsd(_native.Dictionary, AddCoordinateChannels):
+    """Add a channel for each of some axes, which runs from -0.5 to 0.5 along it. Integers
+    become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        spatial_dims: the axes, from 0 for the first spatial one.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> AddCoordinateChannelsd(keys='image', spatial_dims=[0, 2])
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spatial_dims: Many[Int],
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class AdjustContrast(_native.Native):
@@ -389,6 +426,35 @@ class ApplyTransformToPointsd(_native.Dictionary, ApplyTransformToPoints):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class AsChannelLast(_native.Native):
+    """Move the channels to the last axis.
+
+    Args:
+        channel_dim: where they are.
+    """
+
+    channel_dim: int
+    def __init__(
+        self,
+        channel_dim: Int = 0,
+    ) -> None: ...
+
+class AsChannelLastd(_native.Dictionary, AsChannelLast):
+    """Move the channels to the last axis.
+
+    Args:
+        keys: the items of the sample to transform.
+        channel_dim: where they are.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        channel_dim: Int = 0,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class AsDiscrete(_post._AsDiscrete):
     """Turn scores into classes: arg-max, one-hot, threshold and rounding, in that order. Each
     of the four is one value for all keys, or one for each.
@@ -618,6 +684,41 @@ class BorderPadd(_native.Dictionary, BorderPad):
         stat_length: Int | None = None,
     ) -> None: ...
 
+class BoundingRect(_crop._BoundingRect):
+    """Give the start and the end of each channel's foreground on each axis in turn, as a
+    (channel, 2 * axes) array on the host. An empty channel has zeros.
+
+    Args:
+        select_fn: takes the image and says which voxels are foreground. Any but the default,
+            which is all above zero, runs in Python.
+    """
+
+    def __init__(
+        self,
+        select_fn: Callable[..., Any] = ...,
+    ) -> None: ...
+
+class BoundingRectd(_native.Dictionary, BoundingRect):
+    """Give the start and the end of each channel's foreground on each axis in turn, as a
+    (channel, 2 * axes) array on the host. An empty channel has zeros.
+
+    Args:
+        keys: the items of the sample to transform.
+        bbox_key_postfix: the result goes under "key_postfix".
+        select_fn: takes the image and says which voxels are foreground. Any but the default,
+            which is all above zero, runs in Python.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    bbox_key_postfix: str
+    def __init__(
+        self,
+        keys: Keys,
+        bbox_key_postfix: str = 'bbox',
+        select_fn: Callable[..., Any] = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class BoxToMaskd(_boxes._OnBoxes):
     """Paint each box into a channel of its own, in int16, on the device of the boxes.
     Fractions of coordinates are dropped, and no boxes give one empty channel.
@@ -689,6 +790,44 @@ class CastToTyped(_native.Dictionary, CastToType):
         keys: Keys,
         dtype: Each[DType | None] = ...,
         allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class CenterScaleCrop(_invertible.Invertible, _native.Lazy):
+    """`CenterSpatialCrop` to a share of each axis, rounded up.
+
+    Args:
+        roi_scale: for all axes or for each. Zero or less keeps an axis.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    roi_scale: Any
+    def __init__(
+        self,
+        roi_scale: Each[Float],
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class CenterScaleCropd(_native.Dictionary, CenterScaleCrop):
+    """`CenterSpatialCrop` to a share of each axis, rounded up.
+
+    Args:
+        keys: the items of the sample to transform.
+        roi_scale: for all axes or for each. Zero or less keeps an axis.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+
+    Example:
+        >>> CenterScaleCropd(keys='image', roi_scale=0.6)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        roi_scale: Each[Float],
+        allow_missing_keys: Bool = False,
+        lazy: Bool | None = False,
     ) -> None: ...
 
 class CenterSpatialCrop(_invertible.Invertible, _native.Lazy):
@@ -800,18 +939,79 @@ class ClipBoxToImaged(_boxes._WithLabels):
         box_ref_image_keys: the image that the boxes lie in.
         remove_empty: whether boxes that end up thinner than a voxel go, with their labels.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        min_visibility: boxes that keep less than this share of their volume go too.
     """
 
     box_keys: Any
     label_keys: Any
     box_ref_image_keys: Any
     remove_empty: bool
+    min_visibility: float
     def __init__(
         self,
         box_keys: Keys,
         label_keys: Keys,
         box_ref_image_keys: Keys,
         remove_empty: Bool = True,
+        allow_missing_keys: Bool = False,
+        min_visibility: Float = 0.0,
+    ) -> None: ...
+
+class ClipIntensityPercentiles(_native.Native):
+    """Clip the values to two of the image's percentiles. The type is kept.
+
+    Args:
+        lower: from 0 to 100. None leaves that side alone.
+        upper: from 0 to 100. None leaves that side alone.
+        sharpness_factor: if given, the corners are rounded by softplus, over about its inverse
+            in intensity units.
+        channel_wise: whether each channel has its own percentiles.
+        return_clipping_values: whether the metadata gets those, as "clipping_values". That
+            waits for a GPU.
+        dtype: the type in which corners are rounded.
+    """
+
+    lower: Any
+    upper: Any
+    sharpness_factor: Any
+    channel_wise: bool
+    return_clipping_values: bool
+    dtype: Any
+    def __init__(
+        self,
+        lower: Float | None,
+        upper: Float | None,
+        sharpness_factor: Float | None = None,
+        channel_wise: Bool = False,
+        return_clipping_values: Bool = False,
+        dtype: DType | None = ...,
+    ) -> None: ...
+
+class ClipIntensityPercentilesd(_native.Dictionary, ClipIntensityPercentiles):
+    """Clip the values to two of the image's percentiles. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        lower: from 0 to 100. None leaves that side alone.
+        upper: from 0 to 100. None leaves that side alone.
+        sharpness_factor: if given, the corners are rounded by softplus, over about its inverse
+            in intensity units.
+        channel_wise: whether each channel has its own percentiles.
+        dtype: the type in which corners are rounded.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> ClipIntensityPercentilesd(keys='image', lower=10, upper=90)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        lower: Float | None,
+        upper: Float | None,
+        sharpness_factor: Float | None = None,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -1059,6 +1259,99 @@ class CropForegroundd(_crop._CropForegroundd, CropForeground):
         stat_length: Int | None = None,
     ) -> None: ...
 
+class CutMix(_mixing._CutMix):
+    """Give each sample of a batch a box of another's voxels. The boxes start at one random
+    place, and each side is sqrt(1 - w) of its axis or ends at the edge.
+
+    Args:
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+    """
+
+    alpha: float
+    def __init__(
+        self,
+        batch_size: Int,
+        alpha: Float = 1.0,
+    ) -> None: ...
+
+class CutMixd(_native.Dictionary, CutMix):
+    """Give each sample of a batch a box of another's voxels. The boxes start at one random
+    place, and each side is sqrt(1 - w) of its axis or ends at the edge.
+
+    Args:
+        keys: batches, with the samples on the first axis. In `Compose.batch` and the Loader
+            they are single samples, and the step works across those of the batch.
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        label_keys: further arrays, if the sample has them. One without spatial axes, such as a
+            one-hot class, is blended by the share of the box.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> CutMixd(keys='image', batch_size=2)
+    """
+
+    label_keys: Any
+    def __init__(
+        self,
+        keys: Keys,
+        batch_size: Int,
+        label_keys: Keys = None,
+        alpha: Float = 1.0,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class CutOut(_mixing.Mixer):
+    """Zero a box in each sample of a batch. The boxes are those of `CutMix`.
+
+    Args:
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+    """
+
+    alpha: float
+    def __init__(
+        self,
+        batch_size: Int,
+        alpha: Float = 1.0,
+    ) -> None: ...
+    def __call__(
+        self,
+        data: Any,
+        randomize: bool = True,
+    ) -> Any: ...
+
+class CutOutd(_native.Dictionary, CutOut):
+    """Zero a box in each sample of a batch. The boxes are those of `CutMix`.
+
+    Args:
+        keys: batches, with the samples on the first axis. In `Compose.batch` and the Loader
+            they are single samples, and the step works across those of the batch.
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+
+    Example:
+        >>> CutOutd(keys='image', batch_size=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        batch_size: Int,
+        allow_missing_keys: Bool = False,
+        alpha: Float = 1.0,
+    ) -> None: ...
+
 class DeleteItemsd(_items._DeleteItemsd):
     """Drop items, if they are there.
 
@@ -1089,6 +1382,37 @@ class DetachCoordinatesd(_boxes._DetachCoordinatesd, _invertible.Invertible):
         self,
         keys: Keys,
         allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class DistanceTransformEDT(_native.Native):
+    """Give each voxel its exact distance from the nearest zero of its channel, in float64. As
+    in SciPy, a channel without a zero measures from the voxel before its first.
+
+    Args:
+        sampling: the length of a voxel, for all axes or for each. None means 1.
+    """
+
+    sampling: Any
+    def __init__(
+        self,
+        sampling: Each[Float] | None = None,
+    ) -> None: ...
+
+class DistanceTransformEDTd(_native.Dictionary, DistanceTransformEDT):
+    """Give each voxel its exact distance from the nearest zero of its channel, in float64. As
+    in SciPy, a channel without a zero measures from the voxel before its first.
+
+    Args:
+        keys: the items of the sample to transform.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        sampling: the length of a voxel, for all axes or for each. None means 1.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        allow_missing_keys: Bool = False,
+        sampling: Each[Float] | None = None,
     ) -> None: ...
 
 class DivisiblePad(_crop._Pad, _invertible.Invertible, _native.Lazy):
@@ -1302,6 +1626,49 @@ class FgBgToIndicesd(_native.Dictionary, FgBgToIndices):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class FillHoles(_native.Native):
+    """Give a class all that it encloses, other classes included, from the lowest class to the
+    highest. The type is kept.
+
+    Args:
+        applied_labels: the classes, or the channels of a label that has several. None means
+            all but 0, and finding the classes of one channel then waits for a GPU.
+        connectivity: a hole leaks through faces with 1, also edges with 2, also corners with
+            3. None means all.
+    """
+
+    applied_labels: Any
+    connectivity: Any
+    def __init__(
+        self,
+        applied_labels: Each[Int] | None = None,
+        connectivity: Int | None = None,
+    ) -> None: ...
+
+class FillHolesd(_native.Dictionary, FillHoles):
+    """Give a class all that it encloses, other classes included, from the lowest class to the
+    highest. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        applied_labels: the classes, or the channels of a label that has several. None means
+            all but 0, and finding the classes of one channel then waits for a GPU.
+        connectivity: a hole leaks through faces with 1, also edges with 2, also corners with
+            3. None means all.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> FillHolesd(keys='label', connectivity=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        applied_labels: Each[Int] | None = None,
+        connectivity: Int | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class Flip(_invertible.Invertible, _native.Lazy):
     """Reverse spatial axes.
 
@@ -1316,6 +1683,30 @@ class Flip(_invertible.Invertible, _native.Lazy):
         self,
         spatial_axis: Each[Int] | None = None,
         lazy: Bool | None = False,
+    ) -> None: ...
+
+class FlipBoxd(_boxes._OnImagesAndBoxes, _invertible.Invertible):
+    """`Flipd` for images and their boxes.
+
+    Args:
+        image_keys: the images.
+        box_keys: (N, 4) or (N, 6) corners in the order of the axes, with the end excluded.
+        box_ref_image_keys: the image that the boxes lie in.
+        spatial_axis: one axis or several, from 0 for the first spatial one. None means all.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    image_keys: Any
+    box_keys: Any
+    box_ref_image_keys: Any
+    spatial_axis: Any
+    def __init__(
+        self,
+        image_keys: Keys,
+        box_keys: Keys,
+        box_ref_image_keys: Keys,
+        spatial_axis: Each[Int] | None = None,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class Flipd(_native.Dictionary, Flip):
@@ -1389,6 +1780,76 @@ class Formulad(_native.Dictionary, Formula):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class FromMetaTensord(_meta_tensors._FromMetaTensord):
+    """Split a MetaTensor into a plain array, its metadata under "key_meta_dict" and its
+    history under "key_transforms". In C++ it changes nothing.
+
+    Args:
+        keys: the items of the sample to transform.
+        data_type: "tensor" or "numpy", for all keys or for each.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        data_type: Each[str] = 'tensor',
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class GaussianSharpen(_native.Native):
+    """Give b + alpha (b - c) in float32, where b is the image smoothed by sigma1, and c is b
+    smoothed by sigma2.
+
+    Args:
+        sigma1: in voxels, for all axes or for each.
+        sigma2: in voxels, for all axes or for each.
+        alpha: how strongly it sharpens.
+        approx: "erf" integrates over each voxel, "sampled" takes its centre, and "scalespace"
+            is the discrete Gaussian. "normalized" is sampled out to three sigmas and adds up to
+            one.
+    """
+
+    sigma1: Any
+    sigma2: Any
+    alpha: float
+    approx: Any
+    def __init__(
+        self,
+        sigma1: Each[Float] = 3.0,
+        sigma2: Each[Float] = 1.0,
+        alpha: Float = 30.0,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
+    ) -> None: ...
+
+class GaussianSharpend(_native.Dictionary, GaussianSharpen):
+    """Give b + alpha (b - c) in float32, where b is the image smoothed by sigma1, and c is b
+    smoothed by sigma2.
+
+    Args:
+        keys: the items of the sample to transform.
+        sigma1: in voxels, for all axes or for each.
+        sigma2: in voxels, for all axes or for each.
+        alpha: how strongly it sharpens.
+        approx: "erf" integrates over each voxel, "sampled" takes its centre, and "scalespace"
+            is the discrete Gaussian. "normalized" is sampled out to three sigmas and adds up to
+            one.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> GaussianSharpend(keys='image', sigma1=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        sigma1: Each[Float] = 3.0,
+        sigma2: Each[Float] = 1.0,
+        alpha: Float = 30.0,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class GaussianSmooth(_native.Native):
     """Smooth with a Gaussian that ends at four sigmas. The result is float32.
 
@@ -1408,7 +1869,7 @@ class GaussianSmooth(_native.Native):
         self,
         sigma: Each[Float] = 1.0,
         approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
-        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'zeros',
     ) -> None: ...
 
 class GaussianSmoothd(_native.Dictionary, GaussianSmooth):
@@ -1434,7 +1895,612 @@ class GaussianSmoothd(_native.Dictionary, GaussianSmooth):
         sigma: Each[Float] = 1.0,
         approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
         allow_missing_keys: Bool = False,
-        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'zeros',
+    ) -> None: ...
+
+class GenerateHeatmap(_native.Native):
+    """Give each of (N, 2) or (N, 3) points a channel with a Gaussian around its nearest
+    voxel. A point outside the image, or with a NaN, gets zeros.
+
+    Args:
+        sigma: in voxels, for all axes or for each.
+        spatial_shape: in the place of that image's: one for all keys, or one for each.
+        truncated: how many sigmas the Gaussian reaches.
+        normalize: whether its peak is 1, instead of its sum.
+        dtype: the floating type of the result.
+    """
+
+    sigma: Any
+    spatial_shape: Any
+    truncated: float
+    normalize: bool
+    dtype: Any
+    def __init__(
+        self,
+        sigma: Each[Float] = 5.0,
+        spatial_shape: Each[Each[Int] | None] | None = None,
+        truncated: Float = 4.0,
+        normalize: Bool = True,
+        dtype: DType = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        points: Any,
+        spatial_shape: Each[Each[Int] | None] | None = None,
+    ) -> Any: ...
+
+class GenerateHeatmapd(_native.Dictionary, GenerateHeatmap):
+    """Give each of (N, 2) or (N, 3) points a channel with a Gaussian around its nearest
+    voxel. A point outside the image, or with a NaN, gets zeros.
+
+    Args:
+        keys: the items of the sample to transform.
+        sigma: in voxels, for all axes or for each.
+        heatmap_keys: where the results go. None means "key_heatmap".
+        ref_image_keys: the image whose spatial shape, metadata and device a result gets.
+        spatial_shape: in the place of that image's: one for all keys, or one for each.
+        truncated: how many sigmas the Gaussian reaches.
+        normalize: whether its peak is 1, instead of its sum.
+        dtype: the floating type of the result.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        coordinate_space: "voxel", or "world" for points that go by that image's affine.
+        visibility_keys: if given, where a bool for each point goes: whether it lies inside.
+
+    Example:
+        >>> GenerateHeatmapd(keys='landmark', ref_image_keys='image', sigma=1)
+    """
+
+    heatmap_keys: Any
+    ref_image_keys: Any
+    coordinate_space: Any
+    visibility_keys: Any
+    def __init__(
+        self,
+        keys: Keys,
+        sigma: Each[Float] = 5.0,
+        heatmap_keys: Keys = None,
+        ref_image_keys: Keys = None,
+        spatial_shape: Each[Each[Int] | None] | None = None,
+        truncated: Float = 4.0,
+        normalize: Bool = True,
+        dtype: DType = ...,
+        allow_missing_keys: Bool = False,
+        coordinate_space: Each[Literal['voxel', 'world'] | str] = 'voxel',
+        visibility_keys: Keys = None,
+    ) -> None: ...
+
+class GibbsNoise(_intensity._GibbsNoise):
+    """Drop the high frequencies, which makes edges ring as they do in a scan of low
+    resolution. The work is done in float32.
+
+    Args:
+        alpha: from 0 to 1. The frequencies that stay lie within (1 - alpha) / sqrt(2) of the
+            longest axis from the middle of k-space. None means 0.5 for keys, and 0.1 otherwise.
+    """
+
+    alpha: Any
+    def __init__(
+        self,
+        alpha: Float | None = 0.1,
+    ) -> None: ...
+
+class GibbsNoised(_intensity._GibbsNoised, GibbsNoise):
+    """Drop the high frequencies, which makes edges ring as they do in a scan of low
+    resolution. The work is done in float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        alpha: from 0 to 1. The frequencies that stay lie within (1 - alpha) / sqrt(2) of the
+            longest axis from the middle of k-space. None means 0.5 for keys, and 0.1 otherwise.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> GibbsNoised(keys='image', alpha=0.5)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        alpha: Float | None = 0.5,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class GridDistortion(_native.Native):
+    """Cut each axis into cells of one length, and stretch each cell by its own factor. As in
+    MONAI, the image keeps its affine.
+
+    Args:
+        num_cells: for all axes or for each. What they leave of an axis is one more cell.
+        distort_steps: for each axis, how much of the image each cell shows, where 1 is as
+            before.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+    """
+
+    num_cells: Any
+    distort_steps: Any
+    mode: Any
+    padding_mode: Any
+    device: Any
+    def __init__(
+        self,
+        num_cells: Each[Int],
+        distort_steps: Many[Many[Float]],
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        distort_steps: Many[Many[Float]] | None = None,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] | None = None,
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] | None = None,
+    ) -> Any: ...
+
+class GridDistortiond(_native.Dictionary, GridDistortion):
+    """Cut each axis into cells of one length, and stretch each cell by its own factor. As in
+    MONAI, the image keeps its affine.
+
+    Args:
+        keys: the items of the sample to transform.
+        num_cells: for all axes or for each. What they leave of an axis is one more cell.
+        distort_steps: for each axis, how much of the image each cell shows, where 1 is as
+            before.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> GridDistortiond(keys='image', num_cells=2, distort_steps=[[0.8, 1.2, 1], [1.3, 0.9, 1], [1, 0.7, 1]])
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        num_cells: Each[Int],
+        distort_steps: Many[Many[Float]],
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class GridPatch(_patches._GridPatch):
+    """Cut the image into patches on a regular grid, and stack them on a new first axis. The
+    metadata gets their starts as "location", and their "count". Choosing patches by their
+    sums waits for a GPU.
+
+    Args:
+        patch_size: in voxels, for each of the first spatial axes. Zero or less means the whole
+            axis.
+        offset: where the first patch starts on each axis, in voxels.
+        num_patches: how many stay. Without a `threshold`, patches of `constant_values` make up
+            for any that are missing.
+        overlap: the share of a patch that the next one covers too, for all axes or for each.
+        sort_fn: which stay: those with the lowest sums for "min", or the highest for "max".
+            `RandGridPatch` has "random" too. None means the first.
+        threshold: if given, only patches whose sum is below it stay.
+        pad_mode: the `mode` of `SpatialPad` for patches that overhang. None leaves those out.
+        value: the intensity of a "constant" pad, by torch's name or NumPy's.
+        constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
+        end_values: the intensity at which a "linear_ramp" ends.
+        stat_length: the voxels at each end of a line that a mode such as "mean" covers. None
+            is all.
+    """
+
+    patch_size: Any
+    offset: Any
+    num_patches: Any
+    overlap: Any
+    sort_fn: Any
+    threshold: Any
+    pad_mode: Any
+    value: Any
+    constant_values: Any
+    end_values: Any
+    stat_length: Any
+    def __init__(
+        self,
+        patch_size: Each[Int | None],
+        offset: Each[Int] | None = None,
+        num_patches: Int | None = None,
+        overlap: Each[Float] = 0.0,
+        sort_fn: Literal['min', 'max', 'random'] | str | None = None,
+        threshold: Float | None = None,
+        pad_mode: Literal['constant', 'edge', 'reflect', 'symmetric', 'wrap', 'minimum', 'maximum', 'mean', 'median', 'linear_ramp', 'replicate', 'circular', 'empty'] | str | None = None,
+        value: Float | None = None,
+        constant_values: Float | None = None,
+        end_values: Float | None = None,
+        stat_length: Int | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        array: Any,
+    ) -> Any: ...
+
+class GridPatchd(_native.Dictionary, GridPatch):
+    """Cut the image into patches on a regular grid, and stack them on a new first axis. The
+    metadata gets their starts as "location", and their "count". Choosing patches by their
+    sums waits for a GPU.
+
+    Args:
+        keys: the items of the sample to transform.
+        patch_size: in voxels, for each of the first spatial axes. Zero or less means the whole
+            axis.
+        offset: where the first patch starts on each axis, in voxels.
+        num_patches: how many stay. Without a `threshold`, patches of `constant_values` make up
+            for any that are missing.
+        overlap: the share of a patch that the next one covers too, for all axes or for each.
+        sort_fn: which stay: those with the lowest sums for "min", or the highest for "max".
+            `RandGridPatch` has "random" too. None means the first.
+        threshold: if given, only patches whose sum is below it stay.
+        pad_mode: the `mode` of `SpatialPad` for patches that overhang. None leaves those out.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        value: the intensity of a "constant" pad, by torch's name or NumPy's.
+        constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
+        end_values: the intensity at which a "linear_ramp" ends.
+        stat_length: the voxels at each end of a line that a mode such as "mean" covers. None
+            is all.
+
+    Example:
+        >>> GridPatchd(keys='image', patch_size=[3, 3])
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        patch_size: Each[Int | None],
+        offset: Each[Int] | None = None,
+        num_patches: Int | None = None,
+        overlap: Each[Float] = 0.0,
+        sort_fn: Literal['min', 'max', 'random'] | str | None = None,
+        threshold: Float | None = None,
+        pad_mode: Literal['constant', 'edge', 'reflect', 'symmetric', 'wrap', 'minimum', 'maximum', 'mean', 'median', 'linear_ramp', 'replicate', 'circular', 'empty'] | str | None = None,
+        allow_missing_keys: Bool = False,
+        value: Float | None = None,
+        constant_values: Float | None = None,
+        end_values: Float | None = None,
+        stat_length: Int | None = None,
+    ) -> None: ...
+
+class GridSplit(_native.Native, _monai.MultiSampleTrait):
+    """Cut the image into a grid of tiles, and give a sample of each in C order. As in MONAI,
+    the tiles keep the image's affine.
+
+    Args:
+        grid: the number of tiles along each of the first spatial axes.
+        size: of a tile in voxels, for all keys, or as a dictionary for each. The tiles are
+            spread evenly, and may overlap. None means the largest that do not.
+    """
+
+    grid: Any
+    size: Any
+    def __init__(
+        self,
+        grid: Many[Int] = (2, 2),
+        size: Any = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        image: Any,
+        size: Any | None = None,
+    ) -> Any: ...
+
+class GridSplitd(_native.Dictionary, GridSplit):
+    """Cut the image into a grid of tiles, and give a sample of each in C order. As in MONAI,
+    the tiles keep the image's affine.
+
+    Args:
+        keys: the items of the sample to transform.
+        grid: the number of tiles along each of the first spatial axes.
+        size: of a tile in voxels, for all keys, or as a dictionary for each. The tiles are
+            spread evenly, and may overlap. None means the largest that do not.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        grid: Many[Int] = (2, 2),
+        size: Any = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class HistogramNormalize(_masks._HistogramNormalize):
+    """Spread the values evenly from `min` to `max`, by their cumulative histogram. As in
+    scikit-image, integers get a bin for each value, and finding their range waits for a
+    GPU.
+
+    Args:
+        num_bins: of the histogram of a floating image.
+        min: the ends of the result.
+        max: the ends of the result.
+        mask: a mask for every call, in the place of that.
+        dtype: the element type of the result. None keeps that of the input.
+    """
+
+    num_bins: int
+    min: float
+    max: float
+    mask: Any
+    dtype: Any
+    def __init__(
+        self,
+        num_bins: Int = 256,
+        min: Float = 0.0,
+        max: Float = 255.0,
+        mask: Any = None,
+        dtype: DType | None = ...,
+    ) -> None: ...
+
+class HistogramNormalized(_masks._MasksKeys, HistogramNormalize):
+    """Spread the values evenly from `min` to `max`, by their cumulative histogram. As in
+    scikit-image, integers get a bin for each value, and finding their range waits for a
+    GPU.
+
+    Args:
+        keys: the items of the sample to transform.
+        num_bins: of the histogram of a floating image.
+        min: the ends of the result.
+        max: the ends of the result.
+        mask: a mask for every call, in the place of that.
+        mask_key: if given, only the voxels where this is not zero count. All voxels change.
+        dtype: the element type of the result. None keeps that of the input.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    mask_key: Any
+    def __init__(
+        self,
+        keys: Keys,
+        num_bins: Int = 256,
+        min: Float = 0.0,
+        max: Float = 255.0,
+        mask: Any = None,
+        mask_key: Key = None,
+        dtype: DType | None = ...,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class Identity(_utility._Identity):
+    """Change nothing.
+    """
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+class Identityd(_utility._Identityd, Identity):
+    """Change nothing.
+
+    Args:
+        keys: the items of the sample to transform.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class ImageFilter(_native.Native):
+    """Correlate each channel with a kernel, or apply a named filter. Zeros lie beyond the
+    edge, but for the median and Sobel's gradients. Integers become float32.
+
+    Args:
+        filter: an array of weights with odd sides, or a name. As in MONAI, "mean" is the sum
+            over a box and "elliptical" that over a ball. "laplace" takes the rest of the box from
+            its centre, and "sharpen" the rest of the ball. The others are "median", "gauss",
+            "sobel" and "savitzky_golay".
+        filter_size: the odd side of a named filter's box, in voxels.
+        sigma: for "gauss", as in `GaussianSmooth`.
+        truncated: for "gauss", how many sigmas it reaches. None means 4.
+        approx: for "gauss", as in `GaussianSmooth`.
+        order: for "savitzky_golay", that of the polynomial.
+        axis: for that filter, 2 for the first spatial axis, and so on. None means 2.
+        mode: for that filter, what lies beyond the edge.
+        spatial_axes: for "sobel", as in `SobelGradients`.
+        normalize_kernels: for "sobel", as in `SobelGradients`.
+        normalize_gradients: for "sobel", as in `SobelGradients`.
+        padding_mode: for "sobel", as in `SobelGradients`.
+    """
+
+    filter: Any
+    filter_size: Any
+    sigma: Any
+    truncated: Any
+    approx: Any
+    order: Any
+    axis: Any
+    mode: Any
+    spatial_axes: Any
+    normalize_kernels: Any
+    normalize_gradients: Any
+    padding_mode: Any
+    def __init__(
+        self,
+        filter: Any,
+        filter_size: Int | None = None,
+        sigma: Each[Float] | None = None,
+        truncated: Float | None = None,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str | None = None,
+        order: Int | None = None,
+        axis: Int | None = None,
+        mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool | None = None,
+        normalize_gradients: Bool | None = None,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+    ) -> None: ...
+
+class ImageFilterd(_native.Dictionary, ImageFilter):
+    """Correlate each channel with a kernel, or apply a named filter. Zeros lie beyond the
+    edge, but for the median and Sobel's gradients. Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel: the array form's `filter`.
+        kernel_size: the array form's `filter_size`.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        sigma: for "gauss", as in `GaussianSmooth`.
+        truncated: for "gauss", how many sigmas it reaches. None means 4.
+        approx: for "gauss", as in `GaussianSmooth`.
+        order: for "savitzky_golay", that of the polynomial.
+        axis: for that filter, 2 for the first spatial axis, and so on. None means 2.
+        mode: for that filter, what lies beyond the edge.
+        spatial_axes: for "sobel", as in `SobelGradients`.
+        normalize_kernels: for "sobel", as in `SobelGradients`.
+        normalize_gradients: for "sobel", as in `SobelGradients`.
+        padding_mode: for "sobel", as in `SobelGradients`.
+
+    Example:
+        >>> ImageFilterd(keys='image', kernel='sharpen', kernel_size=3)
+    """
+
+    kernel: Any
+    kernel_size: Any
+    def __init__(
+        self,
+        keys: Keys,
+        kernel: Any,
+        kernel_size: Int | None = None,
+        allow_missing_keys: Bool = False,
+        sigma: Each[Float] | None = None,
+        truncated: Float | None = None,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str | None = None,
+        order: Int | None = None,
+        axis: Int | None = None,
+        mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool | None = None,
+        normalize_gradients: Bool | None = None,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+    ) -> None: ...
+
+class InstancesToBoxesd(_rows.DropsLabels):
+    """Give the least box around each instance that has a voxel, as float32 corners with the
+    end excluded. After a rotation or a crop this makes boxes tight again, and drops those
+    whose instance has gone. It waits for a GPU.
+
+    Args:
+        keys: one map, in which each instance has a number of its own, and 0 is the background.
+        box_key: where the boxes go. Boxes that are attached there stay attached.
+        id_key: where the number of each box's instance goes. If the sample has it already, it
+            says which instance each row is, and the rows keep their order.
+        label_keys: what has a row for each instance, and loses the rows of those that have
+            gone. Without numbers under `id_key`, row i is that of instance i + 1.
+        stacked: whether the key instead holds a mask for each row, which is above 0 on its
+            instance.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    box_key: Any
+    id_key: Any
+    label_keys: Any
+    stacked: bool
+    def __init__(
+        self,
+        keys: Keys,
+        box_key: Key = 'boxes',
+        id_key: Key = 'instance_ids',
+        label_keys: Keys = (),
+        stacked: Bool = False,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class IntensityRemap(_random.Random):
+    """Give the image's different values new ones along a random curve: a moving mean of draws
+    among those values, plus a slope. The range and the type are kept. The draws depend on
+    the voxels, so this runs on the host and waits for a GPU.
+
+    Args:
+        kernel_size: how many draws each mean covers.
+        slope: what the curve gains from its start to its end, in intensity units.
+    """
+
+    kernel_size: int
+    slope: float
+    def __init__(
+        self,
+        kernel_size: Int = 30,
+        slope: Float = 0.7,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+    ) -> Any: ...
+
+class IntensityRemapd(_native.Dictionary, IntensityRemap):
+    """Give the image's different values new ones along a random curve: a moving mean of draws
+    among those values, plus a slope. The range and the type are kept. The draws depend on
+    the voxels, so this runs on the host and waits for a GPU.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel_size: how many draws each mean covers.
+        slope: what the curve gains from its start to its end, in intensity units.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        kernel_size: Int = 30,
+        slope: Float = 0.7,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class KSpaceSpikeNoise(_native.Native):
+    """Set the magnitude at points of k-space, which lays stripes over the image. The work is
+    done in float32, and the type is kept.
+
+    Args:
+        loc: an index into the spectrum after `fftshift`, or several. With one more number in
+            front, a spike is in that channel alone.
+        k_intensity: the logarithm of the new magnitude, one for each index. None means 2.5
+            times the mean logarithm of that channel's magnitudes.
+    """
+
+    loc: Any
+    k_intensity: Any
+    def __init__(
+        self,
+        loc: Each[Each[Int]],
+        k_intensity: Each[Float] | None = None,
+    ) -> None: ...
+
+class KSpaceSpikeNoised(_native.Dictionary, KSpaceSpikeNoise):
+    """Set the magnitude at points of k-space, which lays stripes over the image. The work is
+    done in float32, and the type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        loc: an index into the spectrum after `fftshift`, or several. With one more number in
+            front, a spike is in that channel alone.
+        k_intensity: the logarithm of the new magnitude, one for each index. None means 2.5
+            times the mean logarithm of that channel's magnitudes.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> KSpaceSpikeNoised(keys='image', loc=[1, 2, 3], k_intensity=9)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        loc: Each[Each[Int]],
+        k_intensity: Each[Float] | None = None,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class KeepLargestConnectedComponent(_native.Native):
@@ -1494,6 +2560,38 @@ class KeepLargestConnectedComponentd(_native.Dictionary, KeepLargestConnectedCom
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class LabelFilter(_native.Native):
+    """Zero all but some classes. The type is kept.
+
+    Args:
+        applied_labels: the classes that stay.
+    """
+
+    applied_labels: Any
+    def __init__(
+        self,
+        applied_labels: Each[Float],
+    ) -> None: ...
+
+class LabelFilterd(_native.Dictionary, LabelFilter):
+    """Zero all but some classes. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        applied_labels: the classes that stay.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> LabelFilterd(keys='label', applied_labels=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        applied_labels: Each[Float],
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class LabelPyramid(_spatial._LabelPyramid):
     """Make smaller copies of a label for deep supervision, by "nearest-exact". The array form
     returns the label and its copies. The dictionary form adds them as "key_1", "key_2" and
@@ -1529,6 +2627,82 @@ class LabelPyramidd(_native.Dictionary, LabelPyramid):
         self,
         keys: Keys,
         scales: Many[Each[Float]],
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class LabelToContour(_native.Native):
+    """Mark the voxels along the inner edge of a label: its Laplacian over 3 voxels a side,
+    clipped to 0..1. The type is kept.
+
+    Args:
+        kernel_type: only "Laplace".
+    """
+
+    kernel_type: str
+    def __init__(
+        self,
+        kernel_type: str = 'Laplace',
+    ) -> None: ...
+
+class LabelToContourd(_native.Dictionary, LabelToContour):
+    """Mark the voxels along the inner edge of a label: its Laplacian over 3 voxels a side,
+    clipped to 0..1. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel_type: only "Laplace".
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        kernel_type: str = 'Laplace',
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class LabelToMask(_native.Native):
+    """Give a bool mask of some classes. Of a label with several channels, give those
+    channels.
+
+    Args:
+        select_labels: the classes, or the channels.
+        merge_channels: whether several channels become one bool mask of where any is not zero.
+    """
+
+    select_labels: Any
+    merge_channels: bool
+    def __init__(
+        self,
+        select_labels: Each[Float],
+        merge_channels: Bool = False,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        select_labels: Each[Float] | None = None,
+        merge_channels: Bool | None = None,
+    ) -> Any: ...
+
+class LabelToMaskd(_native.Dictionary, LabelToMask):
+    """Give a bool mask of some classes. Of a label with several channels, give those
+    channels.
+
+    Args:
+        keys: the items of the sample to transform.
+        select_labels: the classes, or the channels.
+        merge_channels: whether several channels become one bool mask of where any is not zero.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> LabelToMaskd(keys='label', select_labels=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        select_labels: Each[Float],
+        merge_channels: Bool = False,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -1721,6 +2895,47 @@ class MapLabelValued(_native.Dictionary, MapLabelValue):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class MaskIntensity(_masks._MaskIntensity):
+    """Zero the voxels where a mask is not above zero. The type is kept.
+
+    Args:
+        mask_data: a mask for every call, in the place of that.
+        select_fn: takes the mask and says which voxels stay. Any but the default runs in
+            Python.
+    """
+
+    mask_data: Any
+    def __init__(
+        self,
+        mask_data: Any = None,
+        select_fn: Callable[..., Any] = ...,
+    ) -> None: ...
+
+class MaskIntensityd(_masks._MasksKeys, MaskIntensity):
+    """Zero the voxels where a mask is not above zero. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        mask_data: a mask for every call, in the place of that.
+        mask_key: the mask, with one channel or as many as the image.
+        select_fn: takes the mask and says which voxels stay. Any but the default runs in
+            Python.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> MaskIntensityd(keys='image', mask_key='label')
+    """
+
+    mask_key: Any
+    def __init__(
+        self,
+        keys: Keys,
+        mask_data: Any = None,
+        mask_key: Key = None,
+        select_fn: Callable[..., Any] = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class MaskToBoxd(_boxes._OnBoxes):
     """Find the box and the class of each channel that is not empty, which waits for a GPU. As
     in MONAI, the masks are left holding the classes themselves.
@@ -1754,6 +2969,166 @@ class MaskToBoxd(_boxes._OnBoxes):
         label_dtype: DType = ...,
         allow_missing_keys: Bool = False,
         background: Int = 0,
+    ) -> None: ...
+
+class MeanEnsemble(_post._Ensemble):
+    """Give the weighted mean of several predictions. Integers become float32.
+
+    Args:
+        weights: one for each prediction, or a list for each with one for each channel.
+    """
+
+    weights: Any
+    def __init__(
+        self,
+        weights: Each[Each[Float]] | None = None,
+    ) -> None: ...
+
+class MeanEnsembled(_native.Dictionary, MeanEnsemble):
+    """Give the weighted mean of several predictions. Integers become float32.
+
+    Args:
+        keys: the predictions of the models. One key holds a list of them, or an array with
+            them on its first axis.
+        output_key: where the result goes. None means the one key.
+        weights: one for each prediction, or a list for each with one for each channel.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> MeanEnsembled(keys='image', weights=[1, 3])
+    """
+
+    output_key: Any
+    def __init__(
+        self,
+        keys: Keys,
+        output_key: Key = None,
+        weights: Each[Each[Float]] | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class MedianSmooth(_native.Native):
+    """Give each voxel the median of a box around it, in float32. The edge is repeated, and a
+    NaN in the box gives NaN.
+
+    Args:
+        radius: how far the box reaches, in voxels, up to 7: for all axes or for each.
+    """
+
+    radius: Any
+    def __init__(
+        self,
+        radius: Each[Int] = 1,
+    ) -> None: ...
+
+class MedianSmoothd(_native.Dictionary, MedianSmooth):
+    """Give each voxel the median of a box around it, in float32. The edge is repeated, and a
+    NaN in the box gives NaN.
+
+    Args:
+        keys: the items of the sample to transform.
+        radius: how far the box reaches, in voxels, up to 7: for all axes or for each.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        radius: Each[Int] = 1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class MixUp(_mixing._MixUp):
+    """Blend each sample of a batch with another: w times its own values, and 1 - w times the
+    other's. Integers become float32.
+
+    Args:
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+    """
+
+    alpha: float
+    def __init__(
+        self,
+        batch_size: Int,
+        alpha: Float = 1.0,
+    ) -> None: ...
+
+class MixUpd(_native.Dictionary, MixUp):
+    """Blend each sample of a batch with another: w times its own values, and 1 - w times the
+    other's. Integers become float32.
+
+    Args:
+        keys: batches, with the samples on the first axis. In `Compose.batch` and the Loader
+            they are single samples, and the step works across those of the batch.
+        batch_size: the number of samples. In `Compose.batch` and the Loader there may be
+            fewer.
+        alpha: each sample's weight w is drawn from the beta distribution with this for both
+            parameters.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> MixUpd(keys='image', batch_size=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        batch_size: Int,
+        alpha: Float = 1.0,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class Morphology(_native.Native):
+    """Dilate, erode, open or close a mask, or all the classes of a label at once, by a ball.
+    A class grows only into 0, where the nearest class wins and then the lowest. It shrinks
+    from other classes too, but not from the edge of the image. Each channel is a label of
+    its own, and the type is kept.
+
+    Args:
+        operation: "dilate", "erode", "open" or "close". A closing takes the classes one by
+            one, from the lowest, and waits for a GPU to find them.
+        radius: the ball holds the voxels whose centres are at most this far from its own.
+        millimetres: whether the radius is in mm, by the image's affine, instead of in voxels.
+    """
+
+    operation: Any
+    radius: float
+    millimetres: bool
+    def __init__(
+        self,
+        operation: Literal['dilate', 'erode', 'open', 'close'] | str,
+        radius: Float = 1.0,
+        millimetres: Bool = False,
+    ) -> None: ...
+
+class Morphologyd(_native.Dictionary, Morphology):
+    """Dilate, erode, open or close a mask, or all the classes of a label at once, by a ball.
+    A class grows only into 0, where the nearest class wins and then the lowest. It shrinks
+    from other classes too, but not from the edge of the image. Each channel is a label of
+    its own, and the type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        operation: "dilate", "erode", "open" or "close". A closing takes the classes one by
+            one, from the lowest, and waits for a GPU to find them.
+        radius: the ball holds the voxels whose centres are at most this far from its own.
+        millimetres: whether the radius is in mm, by the image's affine, instead of in voxels.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> Morphologyd(keys='label', operation='close')
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        operation: Literal['dilate', 'erode', 'open', 'close'] | str,
+        radius: Float = 1.0,
+        millimetres: Bool = False,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class NMSd(_detection._Suppression):
@@ -2606,6 +3981,193 @@ class RandCoarseDropoutd(_native.Dictionary, RandCoarseDropout):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class RandCoarseShuffle(_random.Gated):
+    """With probability `prob`, shuffle the voxels within random boxes, in each channel and
+    key on its own. The type is kept.
+
+    Args:
+        holes: the number of boxes. With `max_holes`, the fewest.
+        spatial_size: of a box, in voxels. Zero or less means the whole axis.
+        max_holes: if given, the number of boxes is drawn from `holes` up to this.
+        max_spatial_size: if given, each size is drawn from `spatial_size` up to this, in
+            voxels.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    holes: int
+    spatial_size: Any
+    max_holes: Any
+    max_spatial_size: Any
+    prob: float
+    def __init__(
+        self,
+        holes: Int,
+        spatial_size: Each[Int | None],
+        max_holes: Int | None = None,
+        max_spatial_size: Each[Int | None] | None = None,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandCoarseShuffled(_native.Dictionary, RandCoarseShuffle):
+    """With probability `prob`, shuffle the voxels within random boxes, in each channel and
+    key on its own. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        holes: the number of boxes. With `max_holes`, the fewest.
+        spatial_size: of a box, in voxels. Zero or less means the whole axis.
+        max_holes: if given, the number of boxes is drawn from `holes` up to this.
+        max_spatial_size: if given, each size is drawn from `spatial_size` up to this, in
+            voxels.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandCoarseShuffled(keys='image', holes=2, spatial_size=3, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        holes: Int,
+        spatial_size: Each[Int | None],
+        max_holes: Int | None = None,
+        max_spatial_size: Each[Int | None] | None = None,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandColorJitter(_random.Gated):
+    """With probability `prob`, change the brightness, contrast, saturation and hue of an RGB
+    or grey image by drawn amounts, in a random order, as torchvision's `ColorJitter` does.
+    The type is kept.
+
+    Args:
+        brightness: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        contrast: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        saturation: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        hue: the two ends between which the share of a full turn is drawn, or x for -x..x, up
+            to 0.5.
+        prob: the probability that the transform is applied, from 0 to 1.
+        max_value: that of white. None means 1 for a floating type, and else the type's
+            highest.
+    """
+
+    brightness: Any
+    contrast: Any
+    saturation: Any
+    hue: Any
+    prob: float
+    max_value: Any
+    def __init__(
+        self,
+        brightness: Each[Float] = 0.0,
+        contrast: Each[Float] = 0.0,
+        saturation: Each[Float] = 0.0,
+        hue: Each[Float] = 0.0,
+        prob: Float = 0.1,
+        max_value: Float | None = None,
+    ) -> None: ...
+
+class RandColorJitterd(_native.Dictionary, RandColorJitter):
+    """With probability `prob`, change the brightness, contrast, saturation and hue of an RGB
+    or grey image by drawn amounts, in a random order, as torchvision's `ColorJitter` does.
+    The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        brightness: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        contrast: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        saturation: the two ends between which its factor is drawn, or one number x for 1 - x,
+            but at least 0, to 1 + x.
+        hue: the two ends between which the share of a full turn is drawn, or x for -x..x, up
+            to 0.5.
+        prob: the probability that the transform is applied, from 0 to 1.
+        max_value: that of white. None means 1 for a floating type, and else the type's
+            highest.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandColorJitterd(keys='colour', brightness=0.4, contrast=0.4, saturation=0.4, hue=0.2, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        brightness: Each[Float] = 0.0,
+        contrast: Each[Float] = 0.0,
+        saturation: Each[Float] = 0.0,
+        hue: Each[Float] = 0.0,
+        prob: Float = 0.1,
+        max_value: Float | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandConv(_random.Gated):
+    """With probability `prob`, pass the image through convolutions with random weights.
+    Shapes stay, while contrast and texture change. The image is standardised before, and
+    gets its mean and deviation back after. Integers become float32.
+
+    Args:
+        kernel_sizes: the odd sides from which each layer's is drawn, in voxels.
+        layers: one gives the RandConv of Xu et al. With more, a random bias and a leaky ReLU
+            lie between them, as in GIN, so that tissues can change their order.
+        hidden_channels: between two layers.
+        mix: the share of the result that is the image itself, or two ends between which it is
+            drawn.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    kernel_sizes: Any
+    layers: int
+    hidden_channels: int
+    mix: Any
+    prob: float
+    def __init__(
+        self,
+        kernel_sizes: Each[Int] = (1, 3),
+        layers: Int = 1,
+        hidden_channels: Int = 2,
+        mix: Each[Float] = (0.0, 1.0),
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandConvd(_native.Dictionary, RandConv):
+    """With probability `prob`, pass the image through convolutions with random weights.
+    Shapes stay, while contrast and texture change. The image is standardised before, and
+    gets its mean and deviation back after. Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel_sizes: the odd sides from which each layer's is drawn, in voxels.
+        layers: one gives the RandConv of Xu et al. With more, a random bias and a leaky ReLU
+            lie between them, as in GIN, so that tissues can change their order.
+        hidden_channels: between two layers.
+        mix: the share of the result that is the image itself, or two ends between which it is
+            drawn.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandConvd(keys='image', layers=2, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        kernel_sizes: Each[Int] = (1, 3),
+        layers: Int = 1,
+        hidden_channels: Int = 2,
+        mix: Each[Float] = (0.0, 1.0),
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandCropBoxByPosNegLabeld(_boxes._RandCropBoxByPosNegLabeld, _random.Random):
     """Cut patches that hold a box or are centred away from all, in the ratio `pos : neg`. The
     boxes of a patch are clipped to it, and those outside go, with their rows of labels.
@@ -3305,7 +4867,7 @@ class RandGaussianSmooth(_random.Gated):
         sigma_z: Each[Float] = (0.25, 1.5),
         prob: Float = 0.1,
         approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
-        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'zeros',
         channel_prob: Float | None = None,
         isotropic_sigma: Bool = False,
     ) -> None: ...
@@ -3342,9 +4904,274 @@ class RandGaussianSmoothd(_native.Dictionary, RandGaussianSmooth):
         approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str = 'erf',
         prob: Float = 0.1,
         allow_missing_keys: Bool = False,
-        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap'] | str = 'zeros',
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'zeros',
         channel_prob: Float | None = None,
         isotropic_sigma: Bool = False,
+    ) -> None: ...
+
+class RandGhosting(_random.Gated):
+    """With probability `prob`, weaken every n-th plane of k-space along one axis. That lays
+    faint copies over the image, an n-th of the axis apart, as pulse and breathing do.
+    Integers become float32.
+
+    Args:
+        num_ghosts: n, or the two ends between which it is drawn.
+        axes: the spatial axes from which one is drawn. None means all.
+        intensity: the share that those planes lose, or the two ends between which it is drawn.
+        restore: the share of k-space, around its middle, that stays as it is. None means the
+            middle plane, so that the mean stays.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    num_ghosts: Any
+    axes: Any
+    intensity: Any
+    restore: Any
+    prob: float
+    def __init__(
+        self,
+        num_ghosts: Each[Int] = (4, 10),
+        axes: Each[Int] | None = None,
+        intensity: Each[Float] = (0.5, 1.0),
+        restore: Float | None = None,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandGhostingd(_native.Dictionary, RandGhosting):
+    """With probability `prob`, weaken every n-th plane of k-space along one axis. That lays
+    faint copies over the image, an n-th of the axis apart, as pulse and breathing do.
+    Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        num_ghosts: n, or the two ends between which it is drawn.
+        axes: the spatial axes from which one is drawn. None means all.
+        intensity: the share that those planes lose, or the two ends between which it is drawn.
+        restore: the share of k-space, around its middle, that stays as it is. None means the
+            middle plane, so that the mean stays.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandGhostingd(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        num_ghosts: Each[Int] = (4, 10),
+        axes: Each[Int] | None = None,
+        intensity: Each[Float] = (0.5, 1.0),
+        restore: Float | None = None,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandGibbsNoise(_random.Gated):
+    """With probability `prob`, apply `GibbsNoise` with a drawn alpha.
+
+    Args:
+        prob: the probability that the transform is applied, from 0 to 1.
+        alpha: the two ends between which it is drawn, from 0 to 1, or one number x for 0..x.
+    """
+
+    prob: float
+    alpha: Any
+    def __init__(
+        self,
+        prob: Float = 0.1,
+        alpha: Each[Float] = (0.0, 1.0),
+    ) -> None: ...
+
+class RandGibbsNoised(_native.Dictionary, RandGibbsNoise):
+    """With probability `prob`, apply `GibbsNoise` with a drawn alpha.
+
+    Args:
+        keys: the items of the sample to transform.
+        prob: the probability that the transform is applied, from 0 to 1.
+        alpha: the two ends between which it is drawn, from 0 to 1, or one number x for 0..x.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandGibbsNoised(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        prob: Float = 0.1,
+        alpha: Each[Float] = (0.0, 1.0),
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandGridDistortion(_random.Gated):
+    """With probability `prob`, apply `GridDistortion` with drawn steps.
+
+    Args:
+        num_cells: for all axes or for each. What they leave of an axis is one more cell.
+        prob: the probability that the transform is applied, from 0 to 1.
+        distort_limit: the two ends between which a step less 1 is drawn, or x for -x..x.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+    """
+
+    num_cells: Any
+    prob: float
+    distort_limit: Any
+    mode: Any
+    padding_mode: Any
+    device: Any
+    def __init__(
+        self,
+        num_cells: Each[Int] = 5,
+        prob: Float = 0.1,
+        distort_limit: Each[Float] = (-0.03, 0.03),
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] | None = None,
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] | None = None,
+        randomize: bool = True,
+    ) -> Any: ...
+
+class RandGridDistortiond(_native.Dictionary, RandGridDistortion):
+    """With probability `prob`, apply `GridDistortion` with drawn steps.
+
+    Args:
+        keys: the items of the sample to transform.
+        num_cells: for all axes or for each. What they leave of an axis is one more cell.
+        prob: the probability that the transform is applied, from 0 to 1.
+        distort_limit: the two ends between which a step less 1 is drawn, or x for -x..x.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandGridDistortiond(keys='image', num_cells=2, distort_limit=0.3, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        num_cells: Each[Int] = 5,
+        prob: Float = 0.1,
+        distort_limit: Each[Float] = (-0.03, 0.03),
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandGridPatch(_patches._RandGridPatch):
+    """`GridPatch` with a drawn offset.
+
+    Args:
+        patch_size: in voxels, for each of the first spatial axes. Zero or less means the whole
+            axis.
+        min_offset: the least, for all axes or for each. None means 0.
+        max_offset: the most. None means what whole patches leave of the axis.
+        num_patches: how many stay. Without a `threshold`, patches of `constant_values` make up
+            for any that are missing.
+        overlap: the share of a patch that the next one covers too, for all axes or for each.
+        sort_fn: which stay: those with the lowest sums for "min", or the highest for "max".
+            `RandGridPatch` has "random" too. None means the first.
+        threshold: if given, only patches whose sum is below it stay.
+        pad_mode: the `mode` of `SpatialPad` for patches that overhang. None leaves those out.
+        value: the intensity of a "constant" pad, by torch's name or NumPy's.
+        constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
+        end_values: the intensity at which a "linear_ramp" ends.
+        stat_length: the voxels at each end of a line that a mode such as "mean" covers. None
+            is all.
+    """
+
+    patch_size: Any
+    min_offset: Any
+    max_offset: Any
+    num_patches: Any
+    overlap: Any
+    sort_fn: Any
+    threshold: Any
+    pad_mode: Any
+    value: Any
+    constant_values: Any
+    end_values: Any
+    stat_length: Any
+    def __init__(
+        self,
+        patch_size: Each[Int | None],
+        min_offset: Each[Int] | None = None,
+        max_offset: Each[Int] | None = None,
+        num_patches: Int | None = None,
+        overlap: Each[Float] = 0.0,
+        sort_fn: Literal['min', 'max', 'random'] | str | None = None,
+        threshold: Float | None = None,
+        pad_mode: Literal['constant', 'edge', 'reflect', 'symmetric', 'wrap', 'minimum', 'maximum', 'mean', 'median', 'linear_ramp', 'replicate', 'circular', 'empty'] | str | None = None,
+        value: Float | None = None,
+        constant_values: Float | None = None,
+        end_values: Float | None = None,
+        stat_length: Int | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        array: Any,
+        randomize: bool = True,
+    ) -> Any: ...
+
+class RandGridPatchd(_native.Dictionary, RandGridPatch):
+    """`GridPatch` with a drawn offset.
+
+    Args:
+        keys: the items of the sample to transform.
+        patch_size: in voxels, for each of the first spatial axes. Zero or less means the whole
+            axis.
+        min_offset: the least, for all axes or for each. None means 0.
+        max_offset: the most. None means what whole patches leave of the axis.
+        num_patches: how many stay. Without a `threshold`, patches of `constant_values` make up
+            for any that are missing.
+        overlap: the share of a patch that the next one covers too, for all axes or for each.
+        sort_fn: which stay: those with the lowest sums for "min", or the highest for "max".
+            `RandGridPatch` has "random" too. None means the first.
+        threshold: if given, only patches whose sum is below it stay.
+        pad_mode: the `mode` of `SpatialPad` for patches that overhang. None leaves those out.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        value: the intensity of a "constant" pad, by torch's name or NumPy's.
+        constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
+        end_values: the intensity at which a "linear_ramp" ends.
+        stat_length: the voxels at each end of a line that a mode such as "mean" covers. None
+            is all.
+
+    Example:
+        >>> RandGridPatchd(keys='image', patch_size=[3, 3])
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        patch_size: Each[Int | None],
+        min_offset: Each[Int] | None = None,
+        max_offset: Each[Int] | None = None,
+        num_patches: Int | None = None,
+        overlap: Each[Float] = 0.0,
+        sort_fn: Literal['min', 'max', 'random'] | str | None = None,
+        threshold: Float | None = None,
+        pad_mode: Literal['constant', 'edge', 'reflect', 'symmetric', 'wrap', 'minimum', 'maximum', 'mean', 'median', 'linear_ramp', 'replicate', 'circular', 'empty'] | str | None = None,
+        allow_missing_keys: Bool = False,
+        value: Float | None = None,
+        constant_values: Float | None = None,
+        end_values: Float | None = None,
+        stat_length: Int | None = None,
     ) -> None: ...
 
 class RandHistogramShift(_random.Gated):
@@ -3385,6 +5212,269 @@ class RandHistogramShiftd(_native.Dictionary, RandHistogramShift):
         keys: Keys,
         num_control_points: Each[Int] = 10,
         prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandImageFilter(_random.Gated):
+    """With probability `prob`, apply `ImageFilter`.
+
+    Args:
+        filter: an array of weights with odd sides, or a name. As in MONAI, "mean" is the sum
+            over a box and "elliptical" that over a ball. "laplace" takes the rest of the box from
+            its centre, and "sharpen" the rest of the ball. The others are "median", "gauss",
+            "sobel" and "savitzky_golay".
+        filter_size: the odd side of a named filter's box, in voxels.
+        prob: the probability that the transform is applied, from 0 to 1.
+        sigma: for "gauss", as in `GaussianSmooth`.
+        truncated: for "gauss", how many sigmas it reaches. None means 4.
+        approx: for "gauss", as in `GaussianSmooth`.
+        order: for "savitzky_golay", that of the polynomial.
+        axis: for that filter, 2 for the first spatial axis, and so on. None means 2.
+        mode: for that filter, what lies beyond the edge.
+        spatial_axes: for "sobel", as in `SobelGradients`.
+        normalize_kernels: for "sobel", as in `SobelGradients`.
+        normalize_gradients: for "sobel", as in `SobelGradients`.
+        padding_mode: for "sobel", as in `SobelGradients`.
+    """
+
+    filter: Any
+    filter_size: Any
+    prob: float
+    sigma: Any
+    truncated: Any
+    approx: Any
+    order: Any
+    axis: Any
+    mode: Any
+    spatial_axes: Any
+    normalize_kernels: Any
+    normalize_gradients: Any
+    padding_mode: Any
+    def __init__(
+        self,
+        filter: Any,
+        filter_size: Int | None = None,
+        prob: Float = 0.1,
+        sigma: Each[Float] | None = None,
+        truncated: Float | None = None,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str | None = None,
+        order: Int | None = None,
+        axis: Int | None = None,
+        mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool | None = None,
+        normalize_gradients: Bool | None = None,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+    ) -> Any: ...
+
+class RandImageFilterd(_native.Dictionary, RandImageFilter):
+    """With probability `prob`, apply `ImageFilter`.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel: the array form's `filter`.
+        kernel_size: the array form's `filter_size`.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        sigma: for "gauss", as in `GaussianSmooth`.
+        truncated: for "gauss", how many sigmas it reaches. None means 4.
+        approx: for "gauss", as in `GaussianSmooth`.
+        order: for "savitzky_golay", that of the polynomial.
+        axis: for that filter, 2 for the first spatial axis, and so on. None means 2.
+        mode: for that filter, what lies beyond the edge.
+        spatial_axes: for "sobel", as in `SobelGradients`.
+        normalize_kernels: for "sobel", as in `SobelGradients`.
+        normalize_gradients: for "sobel", as in `SobelGradients`.
+        padding_mode: for "sobel", as in `SobelGradients`.
+
+    Example:
+        >>> RandImageFilterd(keys='image', kernel='laplace', kernel_size=3, prob=1)
+    """
+
+    kernel: Any
+    kernel_size: Any
+    def __init__(
+        self,
+        keys: Keys,
+        kernel: Any,
+        kernel_size: Int | None = None,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+        sigma: Each[Float] | None = None,
+        truncated: Float | None = None,
+        approx: Literal['erf', 'sampled', 'scalespace', 'normalized'] | str | None = None,
+        order: Int | None = None,
+        axis: Int | None = None,
+        mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool | None = None,
+        normalize_gradients: Bool | None = None,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str | None = None,
+    ) -> None: ...
+
+class RandIntensityRemap(_random.Gated):
+    """With probability `prob`, apply `IntensityRemap` with a slope of either sign.
+
+    Args:
+        prob: the probability that the transform is applied, from 0 to 1.
+        kernel_size: how many draws each mean covers.
+        slope: what the curve gains from its start to its end, in intensity units.
+        channel_wise: whether each channel has its own curve.
+    """
+
+    prob: float
+    kernel_size: int
+    slope: float
+    channel_wise: bool
+    def __init__(
+        self,
+        prob: Float = 0.1,
+        kernel_size: Int = 30,
+        slope: Float = 0.7,
+        channel_wise: Bool = True,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+    ) -> Any: ...
+
+class RandIntensityRemapd(_native.Dictionary, RandIntensityRemap):
+    """With probability `prob`, apply `IntensityRemap` with a slope of either sign.
+
+    Args:
+        keys: the items of the sample to transform.
+        prob: the probability that the transform is applied, from 0 to 1.
+        kernel_size: how many draws each mean covers.
+        slope: what the curve gains from its start to its end, in intensity units.
+        channel_wise: whether each channel has its own curve.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandIntensityRemapd(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        prob: Float = 0.1,
+        kernel_size: Int = 30,
+        slope: Float = 0.7,
+        channel_wise: Bool = True,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandKSpaceSpikeNoise(_random.Gated):
+    """With probability `prob`, apply `KSpaceSpikeNoise` with one drawn spike in each channel.
+    Each key has its own draws.
+
+    Args:
+        prob: the probability that the transform is applied, from 0 to 1.
+        intensity_range: the two ends between which `k_intensity` is drawn, or two for each
+            channel. None means 0.95 to 1.1 times its default.
+        channel_wise: whether each channel has its own place.
+        relative: whether the draw is instead the amplitude of the stripes, as a share of the
+            channel's mean absolute value. This is TorchIO's intensity, and it suits images in any
+            unit.
+    """
+
+    prob: float
+    intensity_range: Any
+    channel_wise: bool
+    relative: bool
+    def __init__(
+        self,
+        prob: Float = 0.1,
+        intensity_range: Each[Each[Float]] | None = None,
+        channel_wise: Bool = True,
+        relative: Bool = False,
+    ) -> None: ...
+
+class RandKSpaceSpikeNoised(_native.Dictionary, RandKSpaceSpikeNoise):
+    """With probability `prob`, apply `KSpaceSpikeNoise` with one drawn spike in each channel.
+    Each key has its own draws.
+
+    Args:
+        keys: the items of the sample to transform.
+        prob: the probability that the transform is applied, from 0 to 1.
+        intensity_range: the two ends between which `k_intensity` is drawn, or two for each
+            channel. None means 0.95 to 1.1 times its default.
+        channel_wise: whether each channel has its own place.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        relative: whether the draw is instead the amplitude of the stripes, as a share of the
+            channel's mean absolute value. This is TorchIO's intensity, and it suits images in any
+            unit.
+
+    Example:
+        >>> RandKSpaceSpikeNoised(keys='image', intensity_range=[8, 9], prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        prob: Float = 0.1,
+        intensity_range: Each[Each[Float]] | None = None,
+        channel_wise: Bool = True,
+        allow_missing_keys: Bool = False,
+        relative: Bool = False,
+    ) -> None: ...
+
+class RandLabelsToImage(_random.Random):
+    """Make a float32 image from a label, as SynthSeg does: each class gets normal noise with
+    a drawn mean and deviation of its own.
+
+    Args:
+        labels: the classes, from 0 to 65,000. A list among them is a group that shares one
+            draw, such as the left and the right of an organ. Other classes become 0. None means
+            each from 0 to 255.
+        mean: the two ends between which it is drawn, or two for each entry of `labels`.
+        std: the two ends between which it is drawn, or two for each entry of `labels`.
+        channels: how many contrasts the image has, each with its own draws.
+    """
+
+    labels: Any
+    mean: Any
+    std: Any
+    channels: int
+    def __init__(
+        self,
+        labels: Many[Each[Int]] | None = None,
+        mean: Each[Each[Float]] = (0.0, 1.0),
+        std: Each[Each[Float]] = (0.0, 0.1),
+        channels: Int = 1,
+    ) -> None: ...
+
+class RandLabelsToImaged(_native.Dictionary, RandLabelsToImage):
+    """Make a float32 image from a label, as SynthSeg does: each class gets normal noise with
+    a drawn mean and deviation of its own.
+
+    Args:
+        keys: the labels, of one channel each.
+        image_keys: where the image of each goes.
+        labels: the classes, from 0 to 65,000. A list among them is a group that shares one
+            draw, such as the left and the right of an organ. Other classes become 0. None means
+            each from 0 to 255.
+        mean: the two ends between which it is drawn, or two for each entry of `labels`.
+        std: the two ends between which it is drawn, or two for each entry of `labels`.
+        channels: how many contrasts the image has, each with its own draws.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandLabelsToImaged(keys='label', labels=[0, [1, 2]])
+    """
+
+    image_keys: Any
+    def __init__(
+        self,
+        keys: Keys,
+        image_keys: Keys = 'image',
+        labels: Many[Each[Int]] | None = None,
+        mean: Each[Each[Float]] = (0.0, 1.0),
+        std: Each[Each[Float]] = (0.0, 0.1),
+        channels: Int = 1,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -3617,6 +5707,68 @@ class RandMorphologyd(_native.Dictionary, RandMorphology):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class RandMotion(_random.Gated):
+    """With probability `prob`, show a patient who moves during the scan. K-space is cut into
+    equal parts along one axis, from frequency 0 upwards and on through the negative ones.
+    Each part but the first comes from a rigidly moved copy of the image. Integers become
+    float32.
+
+    Args:
+        degrees: the two ends between which each angle is drawn, or x for -x..x. There is one
+            angle in 2D, and three in 3D.
+        translation: likewise for each axis, in mm. An array without an affine has voxels of 1
+            mm.
+        num_transforms: how many times the patient moves.
+        axes: the spatial axes from which the one that is cut is drawn. None means all.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    degrees: Any
+    translation: Any
+    num_transforms: int
+    axes: Any
+    prob: float
+    def __init__(
+        self,
+        degrees: Each[Float] = 10.0,
+        translation: Each[Float] = 10.0,
+        num_transforms: Int = 2,
+        axes: Each[Int] | None = None,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandMotiond(_native.Dictionary, RandMotion):
+    """With probability `prob`, show a patient who moves during the scan. K-space is cut into
+    equal parts along one axis, from frequency 0 upwards and on through the negative ones.
+    Each part but the first comes from a rigidly moved copy of the image. Integers become
+    float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        degrees: the two ends between which each angle is drawn, or x for -x..x. There is one
+            angle in 2D, and three in 3D.
+        translation: likewise for each axis, in mm. An array without an affine has voxels of 1
+            mm.
+        num_transforms: how many times the patient moves.
+        axes: the spatial axes from which the one that is cut is drawn. None means all.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandMotiond(keys='image', translation=2, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        degrees: Each[Float] = 10.0,
+        translation: Each[Float] = 10.0,
+        num_transforms: Int = 2,
+        axes: Each[Int] | None = None,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandRemoveComponent(_random.Gated):
     """With probability `prob`, set one connected component of each class of a label to 0. All
     that are small enough have the same chance. The type is kept.
@@ -3669,6 +5821,61 @@ class RandRemoveComponentd(_native.Dictionary, RandRemoveComponent):
         max_share: Float = 0.15,
         connectivity: Int | None = None,
         label_prob: Float = 1.0,
+        prob: Float = 0.1,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandResolution(_random.Gated):
+    """With probability `prob`, show a scan with larger voxels or thick slices on the present
+    grid. The image is blurred by the slices' profile, which mixes tissues as partial
+    volumes do, and sampled at their spacing. It is then interpolated back, linearly. The
+    result is float32.
+
+    Args:
+        max_isotropic: where all axes get one spacing, it is drawn up to this, in mm.
+        max_slice_spacing: otherwise one drawn axis gets a spacing up to this, in mm.
+        isotropic_prob: the probability of the first case. In both, the thickness is drawn
+            between the present spacing and the new one.
+        prob: the probability that the transform is applied, from 0 to 1.
+    """
+
+    max_isotropic: float
+    max_slice_spacing: float
+    isotropic_prob: float
+    prob: float
+    def __init__(
+        self,
+        max_isotropic: Float = 4.0,
+        max_slice_spacing: Float = 8.0,
+        isotropic_prob: Float = 0.5,
+        prob: Float = 0.1,
+    ) -> None: ...
+
+class RandResolutiond(_native.Dictionary, RandResolution):
+    """With probability `prob`, show a scan with larger voxels or thick slices on the present
+    grid. The image is blurred by the slices' profile, which mixes tissues as partial
+    volumes do, and sampled at their spacing. It is then interpolated back, linearly. The
+    result is float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        max_isotropic: where all axes get one spacing, it is drawn up to this, in mm.
+        max_slice_spacing: otherwise one drawn axis gets a spacing up to this, in mm.
+        isotropic_prob: the probability of the first case. In both, the thickness is drawn
+            between the present spacing and the new one.
+        prob: the probability that the transform is applied, from 0 to 1.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandResolutiond(keys='image', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        max_isotropic: Float = 4.0,
+        max_slice_spacing: Float = 8.0,
+        isotropic_prob: Float = 0.5,
         prob: Float = 0.1,
         allow_missing_keys: Bool = False,
     ) -> None: ...
@@ -4081,6 +6288,61 @@ class RandScaleContrastd(_native.Dictionary, RandScaleContrast):
         balanced: Bool = False,
     ) -> None: ...
 
+class RandScaleCrop(_random.Random, _invertible.Invertible, _native.Lazy):
+    """`RandSpatialCrop` with sizes that are shares of each axis, rounded up.
+
+    Args:
+        roi_scale: for all axes or for each. Zero or less means the whole axis. With
+            `random_size`, the smallest.
+        max_roi_scale: with `random_size`, the largest. None means the whole axis.
+        random_center: if False, the region lies in the middle.
+        random_size: whether the size is drawn too.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    roi_scale: Any
+    max_roi_scale: Any
+    random_center: bool
+    random_size: bool
+    def __init__(
+        self,
+        roi_scale: Each[Float],
+        max_roi_scale: Each[Float] | None = None,
+        random_center: Bool = True,
+        random_size: Bool = False,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class RandScaleCropd(_native.Dictionary, RandScaleCrop):
+    """`RandSpatialCrop` with sizes that are shares of each axis, rounded up.
+
+    Args:
+        keys: the items of the sample to transform.
+        roi_scale: for all axes or for each. Zero or less means the whole axis. With
+            `random_size`, the smallest.
+        max_roi_scale: with `random_size`, the largest. None means the whole axis.
+        random_center: if False, the region lies in the middle.
+        random_size: whether the size is drawn too.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+
+    Example:
+        >>> RandScaleCropd(keys='image', roi_scale=0.4, random_size=True)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        roi_scale: Each[Float],
+        max_roi_scale: Each[Float] | None = None,
+        random_center: Bool = True,
+        random_size: Bool = False,
+        allow_missing_keys: Bool = False,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
 class RandScaleIntensity(_random.Gated):
     """With probability `prob`, multiply by 1 + f.
 
@@ -4102,6 +6364,63 @@ class RandScaleIntensity(_random.Gated):
         prob: Float = 0.1,
         channel_wise: Bool = False,
         dtype: DType | None = ...,
+    ) -> None: ...
+
+class RandScaleIntensityFixedMean(_random.Gated):
+    """With probability `prob`, apply `ScaleIntensityFixedMean` with a drawn factor.
+
+    Args:
+        prob: the probability that the transform is applied, from 0 to 1.
+        factors: the two ends between which it is drawn, or one number x for -x..x.
+        fixed_mean: if False, the distances are those from zero.
+        preserve_range: whether the result is clipped to the input's lowest and highest value.
+        dtype: the element type of the result. None keeps that of the input.
+        channel_wise: whether each channel has its own factor and its own statistics.
+    """
+
+    prob: float
+    factors: Any
+    fixed_mean: bool
+    preserve_range: bool
+    dtype: Any
+    channel_wise: bool
+    def __init__(
+        self,
+        prob: Float = 0.1,
+        factors: Each[Float] = 0.0,
+        fixed_mean: Bool = True,
+        preserve_range: Bool = False,
+        dtype: DType | None = ...,
+        channel_wise: Bool = False,
+    ) -> None: ...
+
+class RandScaleIntensityFixedMeand(_native.Dictionary, RandScaleIntensityFixedMean):
+    """With probability `prob`, apply `ScaleIntensityFixedMean` with a drawn factor.
+
+    Args:
+        keys: the items of the sample to transform.
+        factors: the two ends between which it is drawn, or one number x for -x..x.
+        fixed_mean: if False, the distances are those from zero.
+        preserve_range: whether the result is clipped to the input's lowest and highest value.
+        prob: the probability that the transform is applied, from 0 to 1.
+        dtype: the element type of the result. None keeps that of the input.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        channel_wise: whether each channel has its own factor and its own statistics.
+
+    Example:
+        >>> RandScaleIntensityFixedMeand(keys='image', factors=0.5, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        factors: Each[Float] = 0.0,
+        fixed_mean: Bool = True,
+        preserve_range: Bool = False,
+        prob: Float = 0.1,
+        dtype: DType | None = ...,
+        allow_missing_keys: Bool = False,
+        channel_wise: Bool = False,
     ) -> None: ...
 
 class RandScaleIntensityd(_native.Dictionary, RandScaleIntensity):
@@ -4259,6 +6578,251 @@ class RandSimulateLowResolutiond(_native.Dictionary, RandSimulateLowResolution):
         spatial_axes: Each[Int] | None = None,
     ) -> None: ...
 
+class RandSmoothDeform(_random.Gated):
+    """With probability `prob`, move each voxel by a smooth random field. As in MONAI, the
+    image keeps its affine.
+
+    Args:
+        spatial_size: of the field and of the result, in voxels. None means that of the drawn
+            values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        field_mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        def_range: the two ends between which the moves are drawn, or x for -x..x, where 1 is
+            half an axis.
+        grid_dtype: changes nothing, since there is no grid.
+        grid_mode: how the image is read, as in `Affine`.
+        grid_padding_mode: how the image is read, as in `Affine`.
+        grid_align_corners: how the image is read, as in `Affine`.
+        device: where the work is done and the result stays. None means where the input is.
+    """
+
+    spatial_size: Any
+    rand_size: Any
+    pad: int
+    field_mode: Any
+    align_corners: Any
+    prob: float
+    def_range: Any
+    grid_dtype: Any
+    grid_mode: Any
+    grid_padding_mode: Any
+    grid_align_corners: Any
+    device: Any
+    def __init__(
+        self,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        field_mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        def_range: Each[Float] = 1.0,
+        grid_dtype: DType = ...,
+        grid_mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'nearest',
+        grid_padding_mode: Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str = 'border',
+        grid_align_corners: Bool | None = False,
+        device: Device | None = None,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        randomize: bool = True,
+        device: Device | None = None,
+    ) -> Any: ...
+
+class RandSmoothDeformd(_native.Dictionary, RandSmoothDeform):
+    """With probability `prob`, move each voxel by a smooth random field. As in MONAI, the
+    image keeps its affine.
+
+    Args:
+        keys: the items of the sample to transform.
+        spatial_size: of the field and of the result, in voxels. None means that of the drawn
+            values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        field_mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        def_range: the two ends between which the moves are drawn, or x for -x..x, where 1 is
+            half an axis.
+        grid_dtype: changes nothing, since there is no grid.
+        grid_mode: how the image is read, as in `Affine`.
+        grid_padding_mode: how the image is read, as in `Affine`.
+        grid_align_corners: how the image is read, as in `Affine`.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandSmoothDeformd(keys='image', spatial_size=[7, 6, 5], rand_size=[3, 2, 2], def_range=0.2, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        field_mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        def_range: Each[Float] = 1.0,
+        grid_dtype: DType = ...,
+        grid_mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'nearest',
+        grid_padding_mode: Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str = 'border',
+        grid_align_corners: Bool | None = False,
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandSmoothFieldAdjustContrast(_random.Gated):
+    """With probability `prob`, apply `AdjustContrast` with a gamma that varies smoothly over
+    the image. Integers become float32.
+
+    Args:
+        spatial_size: of the field, in voxels. None means that of the drawn values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        gamma: the two ends between which the field's values are drawn, or one number x for
+            0.5..x.
+        device: where the work is done and the result stays. None means where the input is.
+    """
+
+    spatial_size: Any
+    rand_size: Any
+    pad: int
+    mode: Any
+    align_corners: Any
+    prob: float
+    gamma: Any
+    device: Any
+    def __init__(
+        self,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        gamma: Each[Float] = (0.5, 4.5),
+        device: Device | None = None,
+    ) -> None: ...
+
+class RandSmoothFieldAdjustContrastd(_native.Dictionary, RandSmoothFieldAdjustContrast):
+    """With probability `prob`, apply `AdjustContrast` with a gamma that varies smoothly over
+    the image. Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        spatial_size: of the field, in voxels. None means that of the drawn values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        gamma: the two ends between which the field's values are drawn, or one number x for
+            0.5..x.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandSmoothFieldAdjustContrastd(keys='image', spatial_size=[7, 6, 5], rand_size=[3, 2, 2], prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        gamma: Each[Float] = (0.5, 4.5),
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandSmoothFieldAdjustIntensity(_random.Gated):
+    """With probability `prob`, multiply by a smooth random field. Integers become float32.
+
+    Args:
+        spatial_size: of the field, in voxels. None means that of the drawn values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        gamma: the two ends between which the field's values are drawn, or one number x for
+            0.5..x.
+        device: where the work is done and the result stays. None means where the input is.
+    """
+
+    spatial_size: Any
+    rand_size: Any
+    pad: int
+    mode: Any
+    align_corners: Any
+    prob: float
+    gamma: Any
+    device: Any
+    def __init__(
+        self,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        gamma: Each[Float] = (0.1, 1.0),
+        device: Device | None = None,
+    ) -> None: ...
+
+class RandSmoothFieldAdjustIntensityd(_native.Dictionary, RandSmoothFieldAdjustIntensity):
+    """With probability `prob`, multiply by a smooth random field. Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        spatial_size: of the field, in voxels. None means that of the drawn values.
+        rand_size: how many values are drawn along each axis.
+        pad: how many values that change nothing lie around those.
+        mode: how the values are enlarged, as in `Resize`: for all keys or for each.
+        align_corners: whether the outer values lie on the outer voxels' centres, in a linear
+            mode.
+        prob: the probability that the transform is applied, from 0 to 1.
+        gamma: the two ends between which the field's values are drawn, or one number x for
+            0.5..x.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandSmoothFieldAdjustIntensityd(keys='image', spatial_size=[7, 6, 5], rand_size=[3, 2, 2], prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spatial_size: Many[Int] | None,
+        rand_size: Many[Int],
+        pad: Int = 0,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        align_corners: Bool | None = None,
+        prob: Float = 0.1,
+        gamma: Each[Float] = (0.1, 1.0),
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandSpatialCrop(_random.Random, _invertible.Invertible, _native.Lazy):
     """Crop to a region at a random place.
 
@@ -4379,6 +6943,122 @@ class RandSpatialCropd(_native.Dictionary, RandSpatialCrop):
         lazy: Bool | None = False,
     ) -> None: ...
 
+class RandStainJitter(_random.Gated):
+    """With probability `prob`, change how strongly an RGB image of tissue is stained, as
+    Tellez et al. do. The optical densities are split into three stains, and the amount of
+    each is scaled and shifted. The type is kept.
+
+    Args:
+        scale: the two ends between which f is drawn, or x for -x..x. A stain is multiplied by
+            1 + f.
+        shift: likewise for what is added to it, in natural logarithms of the light that
+            passes.
+        stains: the optical density of red, green and blue for each. The default is Ruifrok and
+            Johnston's haematoxylin, eosin and DAB.
+        prob: the probability that the transform is applied, from 0 to 1.
+        max_value: that of white. None means 1 for a floating type, and else the type's
+            highest.
+    """
+
+    scale: Any
+    shift: Any
+    stains: Any
+    prob: float
+    max_value: Any
+    def __init__(
+        self,
+        scale: Each[Float] = 0.05,
+        shift: Each[Float] = 0.05,
+        stains: Many[Many[Float]] = ([0.65, 0.7, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]),
+        prob: Float = 0.1,
+        max_value: Float | None = None,
+    ) -> None: ...
+
+class RandStainJitterd(_native.Dictionary, RandStainJitter):
+    """With probability `prob`, change how strongly an RGB image of tissue is stained, as
+    Tellez et al. do. The optical densities are split into three stains, and the amount of
+    each is scaled and shifted. The type is kept.
+
+    Args:
+        keys: the items of the sample to transform.
+        scale: the two ends between which f is drawn, or x for -x..x. A stain is multiplied by
+            1 + f.
+        shift: likewise for what is added to it, in natural logarithms of the light that
+            passes.
+        stains: the optical density of red, green and blue for each. The default is Ruifrok and
+            Johnston's haematoxylin, eosin and DAB.
+        prob: the probability that the transform is applied, from 0 to 1.
+        max_value: that of white. None means 1 for a floating type, and else the type's
+            highest.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandStainJitterd(keys='colour', prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        scale: Each[Float] = 0.05,
+        shift: Each[Float] = 0.05,
+        stains: Many[Many[Float]] = ([0.65, 0.7, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]),
+        prob: Float = 0.1,
+        max_value: Float | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RandStdShiftIntensity(_random.Gated):
+    """With probability `prob`, apply `StdShiftIntensity` with a drawn factor.
+
+    Args:
+        factors: the two ends between which it is drawn, or one number x for -x..x.
+        prob: the probability that the transform is applied, from 0 to 1.
+        nonzero: whether zeros neither count nor change.
+        channel_wise: whether each channel has its own deviation.
+        dtype: the element type of the result. None keeps that of the input.
+    """
+
+    factors: Any
+    prob: float
+    nonzero: bool
+    channel_wise: bool
+    dtype: Any
+    def __init__(
+        self,
+        factors: Each[Float],
+        prob: Float = 0.1,
+        nonzero: Bool = False,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
+    ) -> None: ...
+
+class RandStdShiftIntensityd(_native.Dictionary, RandStdShiftIntensity):
+    """With probability `prob`, apply `StdShiftIntensity` with a drawn factor.
+
+    Args:
+        keys: the items of the sample to transform.
+        factors: the two ends between which it is drawn, or one number x for -x..x.
+        prob: the probability that the transform is applied, from 0 to 1.
+        nonzero: whether zeros neither count nor change.
+        channel_wise: whether each channel has its own deviation.
+        dtype: the element type of the result. None keeps that of the input.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RandStdShiftIntensityd(keys='image', factors=0.5, prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        factors: Each[Float],
+        prob: Float = 0.1,
+        nonzero: Bool = False,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class RandTranspose(_random.Gated, _invertible.Invertible):
     """With probability `prob`, put spatial axes into a random order, which may be the present
     one. Unlike with `Transpose`, the affine moves with the voxels.
@@ -4423,6 +7103,132 @@ class RandTransposed(_native.Dictionary, RandTranspose):
         spatial_axes: Many[Int] | None = None,
         allow_missing_keys: Bool = False,
         lazy: Bool | None = False,
+    ) -> None: ...
+
+class RandVelocityDeform(_random.Gated):
+    """With probability `prob`, deform by the flow of a smooth random velocity field, and by a
+    random affine map. Such a flow does not fold tissue over itself, however strong it is.
+    The image keeps its affine.
+
+    Args:
+        spacing: between the points whose velocities are drawn, in voxels: for all axes or for
+            each.
+        magnitude_range: the two ends for the standard deviation of those velocities, in
+            voxels.
+        spatial_size: of the result, in voxels, whether or not the transform is applied. None,
+            zero or less keeps an axis.
+        prob: the probability that the transform is applied, from 0 to 1.
+        rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
+            There is one angle in 2D, and up to three in 3D.
+        shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
+        scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
+            draw, and above one it shrinks the image.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+        millimetres: whether the affine map is in mm instead of voxels, so that a rotation does
+            not shear thick slices.
+        surroundings: whether a patch that was cropped earlier in the same `Compose` is filled
+            from the volume around it, instead of by `padding_mode`.
+    """
+
+    spacing: Any
+    magnitude_range: Any
+    spatial_size: Any
+    prob: float
+    rotate_range: Any
+    shear_range: Any
+    translate_range: Any
+    scale_range: Any
+    mode: Any
+    padding_mode: Any
+    device: Any
+    millimetres: bool
+    surroundings: bool
+    def __init__(
+        self,
+        spacing: Each[Float] = 24.0,
+        magnitude_range: Each[Float] = (0.0, 4.0),
+        spatial_size: Each[Int | None] = None,
+        prob: Float = 0.1,
+        rotate_range: Each[Each[Float] | None] = None,
+        shear_range: Each[Each[Float] | None] = None,
+        translate_range: Each[Each[Float] | None] = None,
+        scale_range: Each[Each[Float] | None] = None,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+        millimetres: Bool = False,
+        surroundings: Bool = False,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        spatial_size: Each[Int | None] | None = None,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] | None = None,
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] | None = None,
+        randomize: bool = True,
+    ) -> Any: ...
+
+class RandVelocityDeformd(_native.Dictionary, RandVelocityDeform):
+    """With probability `prob`, deform by the flow of a smooth random velocity field, and by a
+    random affine map. Such a flow does not fold tissue over itself, however strong it is.
+    The image keeps its affine.
+
+    Args:
+        keys: the items of the sample to transform.
+        spacing: between the points whose velocities are drawn, in voxels: for all axes or for
+            each.
+        magnitude_range: the two ends for the standard deviation of those velocities, in
+            voxels.
+        spatial_size: of the result, in voxels, whether or not the transform is applied. None,
+            zero or less keeps an axis.
+        prob: the probability that the transform is applied, from 0 to 1.
+        rotate_range: in radians, for each angle in turn: two ends, or one number x for -x..x.
+            There is one angle in 2D, and up to three in 3D.
+        shear_range: for each entry off the diagonal, row by row: two ends, or x for -x..x.
+        translate_range: in voxels (in mm with `millimetres`), for each axis: two ends, or x
+            for -x..x.
+        scale_range: for each axis in turn: two ends, or x for -x..x. The scale is one plus the
+            draw, and above one it shrinks the image.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        device: where the work is done and the result stays. None means where the input is.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        millimetres: whether the affine map is in mm instead of voxels, so that a rotation does
+            not shear thick slices.
+        surroundings: whether a patch that was cropped earlier in the same `Compose` is filled
+            from the volume around it, instead of by `padding_mode`.
+
+    Example:
+        >>> RandVelocityDeformd(keys='image', spacing=3, magnitude_range=[0.5, 1], prob=1)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        spacing: Each[Float] = 24.0,
+        magnitude_range: Each[Float] = (0.0, 4.0),
+        spatial_size: Each[Int | None] = None,
+        prob: Float = 0.1,
+        rotate_range: Each[Each[Float] | None] = None,
+        shear_range: Each[Each[Float] | None] = None,
+        translate_range: Each[Each[Float] | None] = None,
+        scale_range: Each[Each[Float] | None] = None,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        device: Device | None = None,
+        allow_missing_keys: Bool = False,
+        millimetres: Bool = False,
+        surroundings: Bool = False,
     ) -> None: ...
 
 class RandWeightedCrop(_label_crop._RandWeightedCrop, _native.Lazy):
@@ -4673,6 +7479,162 @@ class RandZoomd(_native.Dictionary, RandZoom):
         stat_length: Int | None = None,
     ) -> None: ...
 
+class RemoveRepeatedChannel(_native.Native):
+    """Keep the first of every few channels, which undoes `RepeatChannel`.
+
+    Args:
+        repeats: of how many.
+    """
+
+    repeats: int
+    def __init__(
+        self,
+        repeats: Int,
+    ) -> None: ...
+
+class RemoveRepeatedChanneld(_native.Dictionary, RemoveRepeatedChannel):
+    """Keep the first of every few channels, which undoes `RepeatChannel`.
+
+    Args:
+        keys: the items of the sample to transform.
+        repeats: of how many.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RemoveRepeatedChanneld(keys='image', repeats=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        repeats: Int,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RemoveSmallObjects(_post._RemoveSmallObjects):
+    """Zero the small connected components of a mask. As in MONAI, a voxel touches itself in
+    the next channel, and a label with values above 1 loses the classes that are small as a
+    whole. The type is kept. It waits for a GPU.
+
+    Args:
+        min_size: objects of at most this size go, in voxels.
+        connectivity: on how many axes two neighbours may differ, the channels included.
+        independent_channels: if False, all that is above 0 is one mask, and the values that
+            stay are kept.
+        by_measure: whether `min_size` is in cubic mm, or square mm in 2D.
+        pixdim: the spacing of an array that has no affine, for `by_measure`.
+    """
+
+    min_size: float
+    connectivity: int
+    independent_channels: bool
+    by_measure: bool
+    pixdim: Any
+    def __init__(
+        self,
+        min_size: Float = 64.0,
+        connectivity: Int = 1,
+        independent_channels: Bool = True,
+        by_measure: Bool = False,
+        pixdim: Each[Float] | None = None,
+    ) -> None: ...
+
+class RemoveSmallObjectsd(_native.Dictionary, RemoveSmallObjects):
+    """Zero the small connected components of a mask. As in MONAI, a voxel touches itself in
+    the next channel, and a label with values above 1 loses the classes that are small as a
+    whole. The type is kept. It waits for a GPU.
+
+    Args:
+        keys: the items of the sample to transform.
+        min_size: objects of at most this size go, in voxels.
+        connectivity: on how many axes two neighbours may differ, the channels included.
+        independent_channels: if False, all that is above 0 is one mask, and the values that
+            stay are kept.
+        by_measure: whether `min_size` is in cubic mm, or square mm in 2D.
+        pixdim: the spacing of an array that has no affine, for `by_measure`.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RemoveSmallObjectsd(keys='label', min_size=3, independent_channels=False)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        min_size: Float = 64.0,
+        connectivity: Int = 1,
+        independent_channels: Bool = True,
+        by_measure: Bool = False,
+        pixdim: Each[Float] | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class RepeatChannel(_native.Native):
+    """Give each channel several times in a row.
+
+    Args:
+        repeats: how many times.
+    """
+
+    repeats: int
+    def __init__(
+        self,
+        repeats: Int,
+    ) -> None: ...
+
+class RepeatChanneld(_native.Dictionary, RepeatChannel):
+    """Give each channel several times in a row.
+
+    Args:
+        keys: the items of the sample to transform.
+        repeats: how many times.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> RepeatChanneld(keys='image', repeats=2)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        repeats: Int,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class Resample(_spatial._Resample):
+    """Read the image at the coordinates that a grid gives. As in MONAI, the image keeps its
+    affine.
+
+    Args:
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        norm_coords: whether they are in voxels from the middle of the image. Otherwise they
+            run from -1 to 1, or from 0 in voxels for a spline.
+        device: where the work is done and the result stays. None means where the input is.
+        align_corners: whether the image ends at the centres of its outer voxels, instead of
+            their faces.
+        dtype: changes nothing, since the coordinates are read as float32.
+    """
+
+    mode: Any
+    padding_mode: Any
+    norm_coords: bool
+    device: Any
+    align_corners: Any
+    dtype: Any
+    def __init__(
+        self,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        norm_coords: Bool = True,
+        device: Device | None = None,
+        align_corners: Each[Bool] = False,
+        dtype: Each[DType | None] = ...,
+    ) -> None: ...
+
 class ResampleToMatch(_spatial._ResampleToMatch, _invertible.Invertible, _native.Lazy):
     """Resample on the grid of another image, and take its metadata but for the file's name.
 
@@ -4737,6 +7699,42 @@ class ResampleToMatchd(_native.Dictionary, ResampleToMatch):
         dtype: Each[DType | None] = ...,
         allow_missing_keys: Bool = False,
         lazy: Bool | None = False,
+    ) -> None: ...
+
+class Resampled(_native.Dictionary, Resample):
+    """Read the image at the coordinates that a grid gives. As in MONAI, the image keeps its
+    affine.
+
+    Args:
+        keys: the items of the sample to transform.
+        grid_key: a channel of coordinates for each axis, in the spatial shape of the result.
+            Further channels are not used.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        norm_coords: whether they are in voxels from the middle of the image. Otherwise they
+            run from -1 to 1, or from 0 in voxels for a spline.
+        device: where the work is done and the result stays. None means where the input is.
+        align_corners: whether the image ends at the centres of its outer voxels, instead of
+            their faces.
+        dtype: changes nothing, since the coordinates are read as float32.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    grid_key: Any
+    def __init__(
+        self,
+        keys: Keys,
+        grid_key: Key = 'grid',
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        norm_coords: Bool = True,
+        device: Device | None = None,
+        align_corners: Each[Bool] = False,
+        dtype: Each[DType | None] = ...,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class Resize(_invertible.Invertible, _native.Lazy):
@@ -5080,6 +8078,33 @@ class Rotate90d(_native.Dictionary, Rotate90):
         lazy: Bool | None = False,
     ) -> None: ...
 
+class RotateBox90d(_boxes._OnImagesAndBoxes, _invertible.Invertible):
+    """`Rotate90d` for images and their boxes.
+
+    Args:
+        image_keys: the images.
+        box_keys: (N, 4) or (N, 6) corners in the order of the axes, with the end excluded.
+        box_ref_image_keys: the image that the boxes lie in.
+        k: the number of quarter turns.
+        spatial_axes: two axes. The rotation is from the first towards the second.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    image_keys: Any
+    box_keys: Any
+    box_ref_image_keys: Any
+    k: int
+    spatial_axes: Any
+    def __init__(
+        self,
+        image_keys: Keys,
+        box_keys: Keys,
+        box_ref_image_keys: Keys,
+        k: Int = 1,
+        spatial_axes: Many[Int] = (0, 1),
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class Rotated(_native.Dictionary, Rotate):
     """Rotate about the centre of the image.
 
@@ -5274,6 +8299,63 @@ class ScaleIntensity(_native.Native):
         factor: Float | None = None,
         channel_wise: Bool = False,
         dtype: DType | None = ...,
+    ) -> None: ...
+
+class ScaleIntensityFixedMean(_native.Native):
+    """Multiply the distances from the mean by 1 + `factor`.
+
+    Args:
+        factor: 0 changes nothing.
+        preserve_range: whether the result is clipped to the input's lowest and highest value.
+        fixed_mean: if False, the distances are those from zero.
+        channel_wise: whether each channel has its own statistics.
+        dtype: the element type of the result. None keeps that of the input.
+    """
+
+    factor: float
+    preserve_range: bool
+    fixed_mean: bool
+    channel_wise: bool
+    dtype: Any
+    def __init__(
+        self,
+        factor: Float = 0.0,
+        preserve_range: Bool = False,
+        fixed_mean: Bool = True,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        img: Any,
+        factor: Float | None = None,
+    ) -> Any: ...
+
+class ScaleIntensityFixedMeand(_native.Dictionary, ScaleIntensityFixedMean):
+    """Multiply the distances from the mean by 1 + `factor`.
+
+    Args:
+        keys: the items of the sample to transform.
+        factor: 0 changes nothing.
+        preserve_range: whether the result is clipped to the input's lowest and highest value.
+        fixed_mean: if False, the distances are those from zero.
+        channel_wise: whether each channel has its own statistics.
+        dtype: the element type of the result. None keeps that of the input.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> ScaleIntensityFixedMeand(keys='image', factor=0.5)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        factor: Float = 0.0,
+        preserve_range: Bool = False,
+        fixed_mean: Bool = True,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class ScaleIntensityRange(_native.Native):
@@ -5491,6 +8573,71 @@ class ShiftIntensityd(_native.Dictionary, ShiftIntensity):
         factor_key: Each[str | None] = None,
         meta_keys: Keys = None,
         meta_key_postfix: Each[str] = 'meta_dict',
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class SobelGradients(_native.Native):
+    """Give the gradient along each axis in turn, with all the channels for one axis before
+    those for the next. Integers become float32.
+
+    Args:
+        kernel_size: odd, from 3.
+        spatial_axes: None means all.
+        normalize_kernels: whether the result is the change from one voxel to the next, and no
+            multiple.
+        normalize_gradients: whether each gradient is scaled to 0..1.
+        padding_mode: what lies beyond the edge: "zeros", "replicate", "reflect" or "circular".
+        dtype: MONAI's type for the kernel. It changes nothing, since the work is in float32.
+    """
+
+    kernel_size: int
+    spatial_axes: Any
+    normalize_kernels: bool
+    normalize_gradients: bool
+    padding_mode: Any
+    dtype: Any
+    def __init__(
+        self,
+        kernel_size: Int = 3,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool = True,
+        normalize_gradients: Bool = False,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'reflect',
+        dtype: DType = ...,
+    ) -> None: ...
+    def __call__(
+        self,
+        image: Any,
+    ) -> Any: ...
+
+class SobelGradientsd(_native.Dictionary, SobelGradients):
+    """Give the gradient along each axis in turn, with all the channels for one axis before
+    those for the next. Integers become float32.
+
+    Args:
+        keys: the items of the sample to transform.
+        kernel_size: odd, from 3.
+        spatial_axes: None means all.
+        normalize_kernels: whether the result is the change from one voxel to the next, and no
+            multiple.
+        normalize_gradients: whether each gradient is scaled to 0..1.
+        padding_mode: what lies beyond the edge: "zeros", "replicate", "reflect" or "circular".
+        dtype: MONAI's type for the kernel. It changes nothing, since the work is in float32.
+        new_key_prefix: if given, the result goes under the key with this in front.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    new_key_prefix: Any
+    def __init__(
+        self,
+        keys: Keys,
+        kernel_size: Int = 3,
+        spatial_axes: Each[Int] | None = None,
+        normalize_kernels: Bool = True,
+        normalize_gradients: Bool = False,
+        padding_mode: Literal['zeros', 'edge', 'reflect', 'symmetric', 'wrap', 'replicate', 'circular'] | str = 'reflect',
+        dtype: DType = ...,
+        new_key_prefix: str | None = None,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -5781,6 +8928,72 @@ class SpatialPadd(_native.Dictionary, SpatialPad):
         stat_length: Int | None = None,
     ) -> None: ...
 
+class SpatialResample(_spatial._SpatialResample, _invertible.Invertible, _native.Lazy):
+    """Resample on the grid that another affine describes, with as many voxels as cover the
+    image.
+
+    Args:
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        align_corners: whether the image ends at the centres of its outer voxels, instead of
+            their faces.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    mode: Any
+    padding_mode: Any
+    align_corners: Any
+    dtype: Any
+    def __init__(
+        self,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        align_corners: Each[Bool] = False,
+        dtype: Each[DType | None] = ...,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
+class SpatialResampled(_native.Dictionary, SpatialResample):
+    """Resample on the grid that another affine describes, with as many voxels as cover the
+    image.
+
+    Args:
+        keys: the items of the sample to transform.
+        mode: the interpolation, for all keys or for each. "nearest", "label" and 0 keep the
+            element type; "label" blends each class linearly and takes the strongest. "bilinear",
+            "bicubic" (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: what lies beyond the edge, for all keys or for each: "zeros", "border",
+            "reflection", or a mode of `scipy.ndimage`.
+        align_corners: whether the image ends at the centres of its outer voxels, instead of
+            their faces.
+        dtype: float32 or float64: the precision of the coordinates, which decides a tie
+            between two nearest voxels. None means float64.
+        dst_keys: the new affine, for all keys or for each. None under that key means the
+            image's own.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        lazy: whether it merges with the lazy steps next to it, so that the image is
+            interpolated once. An enclosing Compose overrides this, unless its own is None.
+    """
+
+    dst_keys: Any
+    def __init__(
+        self,
+        keys: Keys,
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'bilinear',
+        padding_mode: Each[Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str] = 'border',
+        align_corners: Each[Bool] = False,
+        dtype: Each[DType | None] = ...,
+        dst_keys: Keys = 'dst_affine',
+        allow_missing_keys: Bool = False,
+        lazy: Bool | None = False,
+    ) -> None: ...
+
 class SplitDim(_items._SplitDim):
     """Cut an array into its slices along `dim`. The array form gives a list of them.
 
@@ -5878,6 +9091,53 @@ class StandardizeEmptyBoxd(_boxes._StandardizeEmptyBoxd):
         self,
         box_keys: Keys,
         box_ref_image_keys: Keys,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
+class StdShiftIntensity(_native.Native):
+    """Add a multiple of the image's standard deviation.
+
+    Args:
+        factor: the multiple.
+        nonzero: whether zeros neither count nor change.
+        channel_wise: whether each channel has its own deviation.
+        dtype: the element type of the result. None keeps that of the input.
+    """
+
+    factor: float
+    nonzero: bool
+    channel_wise: bool
+    dtype: Any
+    def __init__(
+        self,
+        factor: Float,
+        nonzero: Bool = False,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
+    ) -> None: ...
+
+class StdShiftIntensityd(_native.Dictionary, StdShiftIntensity):
+    """Add a multiple of the image's standard deviation.
+
+    Args:
+        keys: the items of the sample to transform.
+        factor: the multiple.
+        nonzero: whether zeros neither count nor change.
+        channel_wise: whether each channel has its own deviation.
+        dtype: the element type of the result. None keeps that of the input.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> StdShiftIntensityd(keys='image', factor=0.5)
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        factor: Float,
+        nonzero: Bool = False,
+        channel_wise: Bool = False,
+        dtype: DType | None = ...,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -5981,6 +9241,20 @@ class ToDeviced(_native.Dictionary, ToDevice):
         non_blocking: Bool = False,
         copy: Bool = False,
         on_demand: Bool = False,
+    ) -> None: ...
+
+class ToMetaTensord(_meta_tensors._ToMetaTensord):
+    """Join what `FromMetaTensord` has split into a MetaTensor. In C++ it changes nothing.
+
+    Args:
+        keys: the items of the sample to transform.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class ToNumpy(_utility._ToNumpy):
@@ -6103,6 +9377,46 @@ class Transposed(_native.Dictionary, _invertible.Invertible, Transpose):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
+class VoteEnsemble(_post._Ensemble):
+    """Give each voxel the class that most predictions have, and the lowest of those at a tie.
+    The type is kept.
+
+    Args:
+        num_classes: for predictions that hold classes in one channel. None means that they are
+            one-hot, and a channel is then set where over half of them have it set.
+    """
+
+    num_classes: Any
+    def __init__(
+        self,
+        num_classes: Int | None = None,
+    ) -> None: ...
+
+class VoteEnsembled(_native.Dictionary, VoteEnsemble):
+    """Give each voxel the class that most predictions have, and the lowest of those at a tie.
+    The type is kept.
+
+    Args:
+        keys: the predictions of the models. One key holds a list of them, or an array with
+            them on its first axis.
+        output_key: where the result goes. None means the one key.
+        num_classes: for predictions that hold classes in one channel. None means that they are
+            one-hot, and a channel is then set where over half of them have it set.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> VoteEnsembled(keys=['label', 'label'], output_key='label', num_classes=3)
+    """
+
+    output_key: Any
+    def __init__(
+        self,
+        keys: Keys,
+        output_key: Key = None,
+        num_classes: Int | None = None,
+        allow_missing_keys: Bool = False,
+    ) -> None: ...
+
 class Zoom(_invertible.Invertible, _native.Lazy):
     """Resize an axis of n voxels to floor(n * zoom).
 
@@ -6159,6 +9473,61 @@ class Zoom(_invertible.Invertible, _native.Lazy):
         lazy: Bool | None = None,
     ) -> Any: ...
 
+class ZoomBoxd(_boxes._OnImagesAndBoxes, _invertible.Invertible):
+    """`Zoomd` for images and their boxes. Factors are rounded to whole voxels.
+
+    Args:
+        image_keys: the images.
+        box_keys: (N, 4) or (N, 6) corners in the order of the axes, with the end excluded.
+        box_ref_image_keys: the image that the boxes lie in.
+        zoom: the factor, for all axes or for each. Above one it enlarges.
+        mode: the interpolation, for all keys or for each. "nearest", "nearest-exact", "label"
+            and 0 keep the element type. "area", "linear" (or "bilinear" or "trilinear"), "bicubic"
+            (2D) and the spline orders 1 to 5 give float32.
+        padding_mode: the `mode` of `SpatialPad` for `keep_size`, for all keys or for each.
+        align_corners: whether the centres of the outer voxels stay in place, instead of their
+            faces.
+        keep_size: whether the result is cropped or padded back to the input's size.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+        dtype: the element type in which the image is resized. None means its own.
+        value: the intensity of a "constant" pad, by torch's name or NumPy's.
+        constant_values: the intensity of a "constant" pad, by torch's name or NumPy's.
+        end_values: the intensity at which a "linear_ramp" ends.
+        stat_length: the voxels at each end of a line that a mode such as "mean" covers. None
+            is all.
+    """
+
+    image_keys: Any
+    box_keys: Any
+    box_ref_image_keys: Any
+    zoom: Any
+    mode: Any
+    padding_mode: Any
+    align_corners: Any
+    keep_size: bool
+    dtype: Any
+    value: Any
+    constant_values: Any
+    end_values: Any
+    stat_length: Any
+    def __init__(
+        self,
+        image_keys: Keys,
+        box_keys: Keys,
+        box_ref_image_keys: Keys,
+        zoom: Each[Float],
+        mode: Each[Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int] = 'area',
+        padding_mode: Each[Literal['constant', 'edge', 'reflect', 'symmetric', 'wrap', 'minimum', 'maximum', 'mean', 'median', 'linear_ramp', 'replicate', 'circular', 'empty'] | str] = 'edge',
+        align_corners: Each[Bool | None] = None,
+        keep_size: Bool = True,
+        allow_missing_keys: Bool = False,
+        dtype: Each[DType | None] = ...,
+        value: Float | None = None,
+        constant_values: Float | None = None,
+        end_values: Float | None = None,
+        stat_length: Int | None = None,
+    ) -> None: ...
+
 class Zoomd(_native.Dictionary, Zoom):
     """Resize an axis of n voxels to floor(n * zoom).
 
@@ -6205,6 +9574,8 @@ class Zoomd(_native.Dictionary, Zoom):
 
 ActivationsD = Activationsd
 ActivationsDict = Activationsd
+AddCoordinateChannelsD = AddCoordinateChannelsd
+AddCoordinateChannelsDict = AddCoordinateChannelsd
 AdjustContrastD = AdjustContrastd
 AdjustContrastDict = AdjustContrastd
 AffineBoxToImageCoordinateD = AffineBoxToImageCoordinated
@@ -6215,6 +9586,8 @@ AffineD = Affined
 AffineDict = Affined
 ApplyTransformToPointsD = ApplyTransformToPointsd
 ApplyTransformToPointsDict = ApplyTransformToPointsd
+AsChannelLastD = AsChannelLastd
+AsChannelLastDict = AsChannelLastd
 AsDiscreteD = AsDiscreted
 AsDiscreteDict = AsDiscreted
 AttachBoxesD = AttachBoxesd
@@ -6225,16 +9598,22 @@ BitmasksToTensorD = BitmasksToTensord
 BitmasksToTensorDict = BitmasksToTensord
 BorderPadD = BorderPadd
 BorderPadDict = BorderPadd
+BoundingRectD = BoundingRectd
+BoundingRectDict = BoundingRectd
 BoxToMaskD = BoxToMaskd
 BoxToMaskDict = BoxToMaskd
 CastToTypeD = CastToTyped
 CastToTypeDict = CastToTyped
+CenterScaleCropD = CenterScaleCropd
+CenterScaleCropDict = CenterScaleCropd
 CenterSpatialCropD = CenterSpatialCropd
 CenterSpatialCropDict = CenterSpatialCropd
 ClassesToIndicesD = ClassesToIndicesd
 ClassesToIndicesDict = ClassesToIndicesd
 ClipBoxToImageD = ClipBoxToImaged
 ClipBoxToImageDict = ClipBoxToImaged
+ClipIntensityPercentilesD = ClipIntensityPercentilesd
+ClipIntensityPercentilesDict = ClipIntensityPercentilesd
 ConcatItemsD = ConcatItemsd
 ConcatItemsDict = ConcatItemsd
 ConvertBoxModeD = ConvertBoxModed
@@ -6247,10 +9626,16 @@ CopyItemsD = CopyItemsd
 CopyItemsDict = CopyItemsd
 CropForegroundD = CropForegroundd
 CropForegroundDict = CropForegroundd
+CutMixD = CutMixd
+CutMixDict = CutMixd
+CutOutD = CutOutd
+CutOutDict = CutOutd
 DeleteItemsD = DeleteItemsd
 DeleteItemsDict = DeleteItemsd
 DetachCoordinatesD = DetachCoordinatesd
 DetachCoordinatesDict = DetachCoordinatesd
+DistanceTransformEDTD = DistanceTransformEDTd
+DistanceTransformEDTDict = DistanceTransformEDTd
 DivisiblePadD = DivisiblePadd
 DivisiblePadDict = DivisiblePadd
 EnsureChannelFirstD = EnsureChannelFirstd
@@ -6259,18 +9644,54 @@ EnsureTypeD = EnsureTyped
 EnsureTypeDict = EnsureTyped
 FgBgToIndicesD = FgBgToIndicesd
 FgBgToIndicesDict = FgBgToIndicesd
+FillHolesD = FillHolesd
+FillHolesDict = FillHolesd
+FlipBoxD = FlipBoxd
+FlipBoxDict = FlipBoxd
 FlipD = Flipd
 FlipDict = Flipd
 FormulaD = Formulad
 FormulaDict = Formulad
+FromMetaTensorD = FromMetaTensord
+FromMetaTensorDict = FromMetaTensord
+GaussianSharpenD = GaussianSharpend
+GaussianSharpenDict = GaussianSharpend
 GaussianSmoothD = GaussianSmoothd
 GaussianSmoothDict = GaussianSmoothd
+GenerateHeatmapD = GenerateHeatmapd
+GenerateHeatmapDict = GenerateHeatmapd
+GibbsNoiseD = GibbsNoised
+GibbsNoiseDict = GibbsNoised
+GridDistortionD = GridDistortiond
+GridDistortionDict = GridDistortiond
+GridPatchD = GridPatchd
+GridPatchDict = GridPatchd
+GridSplitD = GridSplitd
+GridSplitDict = GridSplitd
+HistogramNormalizeD = HistogramNormalized
+HistogramNormalizeDict = HistogramNormalized
+IdentityD = Identityd
+IdentityDict = Identityd
+ImageFilterD = ImageFilterd
+ImageFilterDict = ImageFilterd
+InstancesToBoxesD = InstancesToBoxesd
+InstancesToBoxesDict = InstancesToBoxesd
+IntensityRemapD = IntensityRemapd
+IntensityRemapDict = IntensityRemapd
 InvertD = Invertd
 InvertDict = Invertd
+KSpaceSpikeNoiseD = KSpaceSpikeNoised
+KSpaceSpikeNoiseDict = KSpaceSpikeNoised
 KeepLargestConnectedComponentD = KeepLargestConnectedComponentd
 KeepLargestConnectedComponentDict = KeepLargestConnectedComponentd
+LabelFilterD = LabelFilterd
+LabelFilterDict = LabelFilterd
 LabelPyramidD = LabelPyramidd
 LabelPyramidDict = LabelPyramidd
+LabelToContourD = LabelToContourd
+LabelToContourDict = LabelToContourd
+LabelToMaskD = LabelToMaskd
+LabelToMaskDict = LabelToMaskd
 LabelToRegionsD = LabelToRegionsd
 LabelToRegionsDict = LabelToRegionsd
 LambdaD = Lambdad
@@ -6279,8 +9700,18 @@ LoadImageD = LoadImaged
 LoadImageDict = LoadImaged
 MapLabelValueD = MapLabelValued
 MapLabelValueDict = MapLabelValued
+MaskIntensityD = MaskIntensityd
+MaskIntensityDict = MaskIntensityd
 MaskToBoxD = MaskToBoxd
 MaskToBoxDict = MaskToBoxd
+MeanEnsembleD = MeanEnsembled
+MeanEnsembleDict = MeanEnsembled
+MedianSmoothD = MedianSmoothd
+MedianSmoothDict = MedianSmoothd
+MixUpD = MixUpd
+MixUpDict = MixUpd
+MorphologyD = Morphologyd
+MorphologyDict = Morphologyd
 NMSD = NMSd
 NMSDict = NMSd
 NormalizeIntensityD = NormalizeIntensityd
@@ -6305,6 +9736,12 @@ RandBrightnessGradientD = RandBrightnessGradientd
 RandBrightnessGradientDict = RandBrightnessGradientd
 RandCoarseDropoutD = RandCoarseDropoutd
 RandCoarseDropoutDict = RandCoarseDropoutd
+RandCoarseShuffleD = RandCoarseShuffled
+RandCoarseShuffleDict = RandCoarseShuffled
+RandColorJitterD = RandColorJitterd
+RandColorJitterDict = RandColorJitterd
+RandConvD = RandConvd
+RandConvDict = RandConvd
 RandCropBoxByPosNegLabelD = RandCropBoxByPosNegLabeld
 RandCropBoxByPosNegLabelDict = RandCropBoxByPosNegLabeld
 RandCropByLabelClassesD = RandCropByLabelClassesd
@@ -6325,8 +9762,24 @@ RandGaussianShiftD = RandGaussianShiftd
 RandGaussianShiftDict = RandGaussianShiftd
 RandGaussianSmoothD = RandGaussianSmoothd
 RandGaussianSmoothDict = RandGaussianSmoothd
+RandGhostingD = RandGhostingd
+RandGhostingDict = RandGhostingd
+RandGibbsNoiseD = RandGibbsNoised
+RandGibbsNoiseDict = RandGibbsNoised
+RandGridDistortionD = RandGridDistortiond
+RandGridDistortionDict = RandGridDistortiond
+RandGridPatchD = RandGridPatchd
+RandGridPatchDict = RandGridPatchd
 RandHistogramShiftD = RandHistogramShiftd
 RandHistogramShiftDict = RandHistogramShiftd
+RandImageFilterD = RandImageFilterd
+RandImageFilterDict = RandImageFilterd
+RandIntensityRemapD = RandIntensityRemapd
+RandIntensityRemapDict = RandIntensityRemapd
+RandKSpaceSpikeNoiseD = RandKSpaceSpikeNoised
+RandKSpaceSpikeNoiseDict = RandKSpaceSpikeNoised
+RandLabelsToImageD = RandLabelsToImaged
+RandLabelsToImageDict = RandLabelsToImaged
 RandLambdaD = RandLambdad
 RandLambdaDict = RandLambdad
 RandLaplacianSharpenD = RandLaplacianSharpend
@@ -6337,8 +9790,12 @@ RandMedianSmoothD = RandMedianSmoothd
 RandMedianSmoothDict = RandMedianSmoothd
 RandMorphologyD = RandMorphologyd
 RandMorphologyDict = RandMorphologyd
+RandMotionD = RandMotiond
+RandMotionDict = RandMotiond
 RandRemoveComponentD = RandRemoveComponentd
 RandRemoveComponentDict = RandRemoveComponentd
+RandResolutionD = RandResolutiond
+RandResolutionDict = RandResolutiond
 RandRicianNoiseD = RandRicianNoised
 RandRicianNoiseDict = RandRicianNoised
 RandRotate90D = RandRotate90d
@@ -6351,24 +9808,48 @@ RandRotateScaleD = RandRotateScaled
 RandRotateScaleDict = RandRotateScaled
 RandScaleContrastD = RandScaleContrastd
 RandScaleContrastDict = RandScaleContrastd
+RandScaleCropD = RandScaleCropd
+RandScaleCropDict = RandScaleCropd
 RandScaleIntensityD = RandScaleIntensityd
 RandScaleIntensityDict = RandScaleIntensityd
+RandScaleIntensityFixedMeanD = RandScaleIntensityFixedMeand
+RandScaleIntensityFixedMeanDict = RandScaleIntensityFixedMeand
 RandShiftIntensityD = RandShiftIntensityd
 RandShiftIntensityDict = RandShiftIntensityd
 RandSimulateLowResolutionD = RandSimulateLowResolutiond
 RandSimulateLowResolutionDict = RandSimulateLowResolutiond
+RandSmoothDeformD = RandSmoothDeformd
+RandSmoothDeformDict = RandSmoothDeformd
+RandSmoothFieldAdjustContrastD = RandSmoothFieldAdjustContrastd
+RandSmoothFieldAdjustContrastDict = RandSmoothFieldAdjustContrastd
+RandSmoothFieldAdjustIntensityD = RandSmoothFieldAdjustIntensityd
+RandSmoothFieldAdjustIntensityDict = RandSmoothFieldAdjustIntensityd
 RandSpatialCropD = RandSpatialCropd
 RandSpatialCropDict = RandSpatialCropd
 RandSpatialCropSamplesD = RandSpatialCropSamplesd
 RandSpatialCropSamplesDict = RandSpatialCropSamplesd
+RandStainJitterD = RandStainJitterd
+RandStainJitterDict = RandStainJitterd
+RandStdShiftIntensityD = RandStdShiftIntensityd
+RandStdShiftIntensityDict = RandStdShiftIntensityd
 RandTransposeD = RandTransposed
 RandTransposeDict = RandTransposed
+RandVelocityDeformD = RandVelocityDeformd
+RandVelocityDeformDict = RandVelocityDeformd
 RandWeightedCropD = RandWeightedCropd
 RandWeightedCropDict = RandWeightedCropd
 RandZoomBoxD = RandZoomBoxd
 RandZoomBoxDict = RandZoomBoxd
 RandZoomD = RandZoomd
 RandZoomDict = RandZoomd
+RemoveRepeatedChannelD = RemoveRepeatedChanneld
+RemoveRepeatedChannelDict = RemoveRepeatedChanneld
+RemoveSmallObjectsD = RemoveSmallObjectsd
+RemoveSmallObjectsDict = RemoveSmallObjectsd
+RepeatChannelD = RepeatChanneld
+RepeatChannelDict = RepeatChanneld
+ResampleD = Resampled
+ResampleDict = Resampled
 ResampleToMatchD = ResampleToMatchd
 ResampleToMatchDict = ResampleToMatchd
 ResizeD = Resized
@@ -6381,12 +9862,16 @@ RoIPoolD = RoIPoold
 RoIPoolDict = RoIPoold
 Rotate90D = Rotate90d
 Rotate90Dict = Rotate90d
+RotateBox90D = RotateBox90d
+RotateBox90Dict = RotateBox90d
 RotateD = Rotated
 RotateDict = Rotated
 SaveImageD = SaveImaged
 SaveImageDict = SaveImaged
 ScaleIntensityD = ScaleIntensityd
 ScaleIntensityDict = ScaleIntensityd
+ScaleIntensityFixedMeanD = ScaleIntensityFixedMeand
+ScaleIntensityFixedMeanDict = ScaleIntensityFixedMeand
 ScaleIntensityRangeD = ScaleIntensityRanged
 ScaleIntensityRangeDict = ScaleIntensityRanged
 ScaleIntensityRangePercentilesD = ScaleIntensityRangePercentilesd
@@ -6395,6 +9880,8 @@ SelectItemsD = SelectItemsd
 SelectItemsDict = SelectItemsd
 ShiftIntensityD = ShiftIntensityd
 ShiftIntensityDict = ShiftIntensityd
+SobelGradientsD = SobelGradientsd
+SobelGradientsDict = SobelGradientsd
 SoftNMSD = SoftNMSd
 SoftNMSDict = SoftNMSd
 SpacingD = Spacingd
@@ -6403,21 +9890,31 @@ SpatialCropD = SpatialCropd
 SpatialCropDict = SpatialCropd
 SpatialPadD = SpatialPadd
 SpatialPadDict = SpatialPadd
+SpatialResampleD = SpatialResampled
+SpatialResampleDict = SpatialResampled
 SplitDimD = SplitDimd
 SplitDimDict = SplitDimd
 SqueezeDimD = SqueezeDimd
 SqueezeDimDict = SqueezeDimd
 StandardizeEmptyBoxD = StandardizeEmptyBoxd
 StandardizeEmptyBoxDict = StandardizeEmptyBoxd
+StdShiftIntensityD = StdShiftIntensityd
+StdShiftIntensityDict = StdShiftIntensityd
 ThresholdIntensityD = ThresholdIntensityd
 ThresholdIntensityDict = ThresholdIntensityd
 ToDeviceD = ToDeviced
 ToDeviceDict = ToDeviced
+ToMetaTensorD = ToMetaTensord
+ToMetaTensorDict = ToMetaTensord
 ToNumpyD = ToNumpyd
 ToNumpyDict = ToNumpyd
 ToTensorD = ToTensord
 ToTensorDict = ToTensord
 TransposeD = Transposed
 TransposeDict = Transposed
+VoteEnsembleD = VoteEnsembled
+VoteEnsembleDict = VoteEnsembled
+ZoomBoxD = ZoomBoxd
+ZoomBoxDict = ZoomBoxd
 ZoomD = Zoomd
 ZoomDict = Zoomd

@@ -1,6 +1,6 @@
 """What Python adds to the transforms of boxes and points, and the array forms that C++ lacks."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,12 +12,12 @@ from voxaug._attached import require_images_unmoved
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
-from voxaug.transforms._arguments import as_tuple, converted
+from voxaug.transforms._arguments import as_tuple
 from voxaug.transforms._classes import behaviour_of, native_class
 from voxaug.transforms._invertible import Inversion, Undoable, in_order
 from voxaug.transforms._namesakes import StandIn
 from voxaug.transforms._native import Dictionary, Native
-from voxaug.transforms._rows import DropsRows
+from voxaug.transforms._rows import DropsLabels
 from voxaug.transforms._types import DType
 
 
@@ -49,7 +49,7 @@ class _OnBoxes(Dictionary):
 behaviour_of("AffineBoxToWorldCoordinated")(native_class("AffineBoxToImageCoordinated"))
 
 
-def _image_of(spatial_size: Sequence[int] | int, boxes: Any) -> Any:
+def image_of(spatial_size: Sequence[int] | int, boxes: Any) -> Any:
     """An array of that spatial shape, without any voxel."""
     size = np.atleast_1d(np.asarray(spatial_size)).tolist()
     return np.empty((0, *(size if len(size) > 1 else size * (boxes.shape[-1] // 2))), np.uint8)
@@ -58,7 +58,7 @@ def _image_of(spatial_size: Sequence[int] | int, boxes: Any) -> Any:
 _built: WeakKeyDictionary[object, tuple[object, Any]] = WeakKeyDictionary()
 
 
-def _step_for(owner: object, kind: Any, *args: Any, **kwargs: Any) -> Any:
+def step_for(owner: object, kind: Any, *args: Any, **kwargs: Any) -> Any:
     """The dictionary form behind an array form. Building it takes longer than a small call."""
     arguments, step = _built.get(owner, (None, None))
     if arguments != (args, kwargs):
@@ -103,14 +103,11 @@ class StandardizeEmptyBox(StandIn):
         if getattr(boxes, "shape", ())[:1] > (0,):
             return boxes
         sample = {"boxes": boxes, "image": np.empty((0,) * (self.spatial_dims + 1))}
-        return _step_for(self, T.StandardizeEmptyBoxd, "boxes", "image")(sample)["boxes"]
+        return step_for(self, T.StandardizeEmptyBoxd, "boxes", "image")(sample)["boxes"]
 
 
 @behaviour_of("ClipBoxToImaged")
-class _WithLabels(_OnBoxes, DropsRows):
-    def _carried_keys(self) -> Iterable[Any]:
-        keys = as_tuple(self.__dict__["label_keys"])
-        return converted(self, "label_keys", keys, dict.fromkeys, "hashable keys")
+class _WithLabels(_OnBoxes, DropsLabels): ...
 
 
 class ClipBoxToImage(StandIn):
@@ -123,12 +120,13 @@ class ClipBoxToImage(StandIn):
         """The boxes that are left, and their rows of `labels`: an array, or a sequence of them."""
         is_one = hasattr(labels, "shape")
         named = {f"labels[{i}]": rows for i, rows in enumerate([labels] if is_one else labels)}
-        clip = _step_for(self, T.ClipBoxToImaged, "boxes", list(named), "image", self.remove_empty)
-        result = clip({"boxes": boxes, "image": _image_of(spatial_size, boxes), **named})
+        clip = step_for(self, T.ClipBoxToImaged, "boxes", list(named), "image", self.remove_empty)
+        result = clip({"boxes": boxes, "image": image_of(spatial_size, boxes), **named})
         kept = tuple(result[key] for key in named)
         return result["boxes"], kept[0] if is_one else kept
 
 
+@behaviour_of("FlipBoxd", "RotateBox90d", "ZoomBoxd")
 @behaviour_of("RandFlipBoxd", "RandRotateBox90d", "RandZoomBoxd")
 class _OnImagesAndBoxes(_OnBoxes):
     _main_keys = "image_keys box_keys"
@@ -157,9 +155,9 @@ class BoxToMask(StandIn):
         self.ellipse_mask = ellipse_mask
 
     def __call__(self, boxes: Any, labels: Any, spatial_size: Sequence[int] | int) -> Any:
-        sample = {"boxes": boxes, "labels": labels, "image": _image_of(spatial_size, boxes)}
+        sample = {"boxes": boxes, "labels": labels, "image": image_of(spatial_size, boxes)}
         keys = "boxes", "masks", "labels", "image"
-        paint = _step_for(
+        paint = step_for(
             self,
             T.BoxToMaskd,
             *keys,
@@ -186,7 +184,7 @@ class MaskToBox(StandIn):
 
     def __call__(self, boxes_mask: Any) -> tuple[Any, Any]:
         keys, dtypes = ("boxes", "masks", "labels"), (self.box_dtype, self.label_dtype)
-        find = _step_for(
+        find = step_for(
             self, T.MaskToBoxd, *keys, self.bg_label + 1, *dtypes, background=self.bg_label
         )
         result = find({"masks": boxes_mask})

@@ -12,6 +12,7 @@ from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
 from voxaug.transforms._fallback import may_fall_back
 from voxaug.transforms._invertible import Inversion, in_order
+from voxaug.transforms._mixing import Mixer
 from voxaug.transforms._namesakes import is_ours
 from voxaug.transforms._random import Seeded
 from voxaug.transforms._steps import Branches, Steps, steps_within
@@ -52,8 +53,12 @@ class Choice(Compose):
         return Branches(self, steps, lazy)
 
     def _whole(self) -> Steps:
-        """A subclass that changes how it is called is a foreign step."""
-        return super()._whole() if is_ours(type(self).__call__) else Steps(self, [self], self._lazy)
+        """A subclass that changes how it is called is a foreign step. A batch that is mixed takes
+        one branch, which only a chain around the choice can see to."""
+        mixes = any(isinstance(step, Mixer) for step in steps_within(self))
+        if is_ours(type(self).__call__) and not mixes:
+            return super()._whole()
+        return Steps(self, [self], self._lazy)
 
     def _slice(self, start: int, end: int | None) -> tuple[Any, ...]:
         if start != 0 or end is not None:

@@ -100,13 +100,14 @@ class Compose(Seeded, _monai.Compose, Undoable):
         The last native steps write straight into the batch: one launch, and no wait for the GPU.
         Those before the first foreign step share their launches too.
         Boxes, points and their labels differ in number, so each of those keys gets a list.
+        `MixUpd`, `CutMixd` and `CutOutd` work across the samples.
         """
         self._reseed_in_new_worker()
         samples = list(samples)
         if not samples:
             raise Error("Compose: a batch needs at least one sample")
-        listed = self._row_keys()
-        return _core.batch_chain(self._whole(), samples, _monai.tracking(), listed)
+        steps, listed = self._whole(), self._row_keys()
+        return _core.batch_chain(steps, samples, _monai.tracking(), listed, mixes=steps.mixes())
 
     def _seeded_batch(
         self,
@@ -125,7 +126,10 @@ class Compose(Seeded, _monai.Compose, Undoable):
         steps = self._cached(
             "seeded", lambda: self._steps_of(self.transforms, self._lazy, opens=False)
         )
-        return _core.batch_chain(steps, samples, _monai.tracking(), listed, seeds, seats)
+        tracking = _monai.tracking()
+        return _core.batch_chain(
+            steps, samples, tracking, listed, seeds, seats, mixes=steps.mixes()
+        )
 
     def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
         """A call for any thread, which leaves unread the volumes that are read by region."""

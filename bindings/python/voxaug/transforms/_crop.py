@@ -1,16 +1,16 @@
 """What Python adds to the crops and pads that need no draw."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from voxaug._errors import MissingKeyError, WrongTypeError
+from voxaug._errors import MissingKeyError
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
+from voxaug.transforms._selection import SELECTED_KEY, Selects
+from voxaug.transforms._selection import is_positive as is_positive  # Old pickles look here.
 
 _ROI = ("roi_center", "roi_size", "roi_start", "roi_end")
-_MASK_KEY = "voxaug.foreground"
 
 
 @behaviour_of("SpatialPad", "BorderPad", "DivisiblePad")
@@ -52,17 +52,8 @@ class _SpatialCropd(Dictionary):
         return not self._region_keys()
 
 
-def is_positive(img: Any) -> Any:
-    """The default test for foreground. It runs natively; any other runs in Python."""
-    return img > 0
-
-
 @behaviour_of("CropForeground")
-class _CropForeground(Native):
-    _defaults = {"select_fn": is_positive}
-    _types = {"select_fn": "Callable[..., Any]"}
-
-    select_fn: Callable[[Any], Any]
+class _CropForeground(Selects):
     channel_indices: Any
     return_coords = False
 
@@ -83,38 +74,22 @@ class _CropForeground(Native):
         self, sample: dict[Any, Any], source_key: Any, lazy: bool | None, **overrides: Any
     ) -> Any:
         if not self._selects_natively():
-            if source_key not in sample:
-                raise MissingKeyError(
-                    f"{type(self).__name__}: the sample has no key {source_key!r}"
-                )
-            source = sample[source_key]
-            source = source if hasattr(source, "__getitem__") else source.array
+            source = self._item(sample, source_key)
             if self.channel_indices is not None:
                 source = source[np.atleast_1d(self.channel_indices).tolist()]
-            sample[_MASK_KEY] = self.select_fn(source) != 0
+            sample[SELECTED_KEY] = self.select_fn(source) != 0
         result = self._run(sample, lazy, **overrides)[0]
-        result.pop(_MASK_KEY, None)
+        result.pop(SELECTED_KEY, None)
         return result
 
-    def _calls_back(self) -> bool:
-        return not self._selects_natively()
-
-    def _selects_natively(self) -> bool:
-        module = getattr(self.select_fn, "__module__", None)
-        is_known = module in (__name__, "monai.transforms.utils")
-        return is_known and getattr(self.select_fn, "__name__", None) == "is_positive"
-
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if not callable(self.select_fn):
-            raise WrongTypeError(
-                f"{type(self).__name__}: select_fn must be callable, got {self.select_fn!r}"
-            )
+        arguments = super()._to_native(arguments)
         if self._selects_natively():
             return arguments
-        return arguments | {"source_key": _MASK_KEY, "channel_indices": None}
+        return arguments | {"source_key": SELECTED_KEY, "channel_indices": None}
 
     def _fuses(self) -> bool:
-        return self._selects_natively() and not self.return_coords
+        return super()._fuses() and not self.return_coords
 
 
 @behaviour_of("CropForegroundd")
@@ -123,3 +98,14 @@ class _CropForegroundd(Dictionary, _CropForeground):
 
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         return self._crop(self._as_dict(data), self.source_key, lazy)
+
+
+@behaviour_of("BoundingRect")
+class _BoundingRect(Selects):
+    def _run(self, sample: Any, lazy: bool | None = None, **overrides: Any) -> list[Any]:
+        if self._selects_natively():
+            return super()._run(sample, lazy, **overrides)
+        keys = sample.keys() & (self.keys if isinstance(self, Dictionary) else [ARRAY_KEY])
+        masks = {key: self.select_fn(self._item(sample, key)) != 0 for key in keys}
+        (result,) = super()._run(sample | masks, lazy, **overrides)
+        return [result | sample if isinstance(self, Dictionary) else result]

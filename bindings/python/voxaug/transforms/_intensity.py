@@ -6,7 +6,7 @@ import numpy as np
 
 from voxaug.transforms._arguments import converted
 from voxaug.transforms._classes import behaviour_of
-from voxaug.transforms._native import ARRAY_KEY, Native
+from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._random import Random
 
 
@@ -19,6 +19,16 @@ class _RandShiftIntensity(Random):
         sample = {ARRAY_KEY: img, "_meta_dict": {"factor": factor}}
         with self._taped(replay=not randomize):
             return self._run(sample, factor_key="factor")[0][ARRAY_KEY]
+
+
+@behaviour_of("GibbsNoise")
+class _GibbsNoise(Native):
+    _defaults = {"alpha": 0.1}
+
+
+@behaviour_of("GibbsNoised")
+class _GibbsNoised(Dictionary):
+    _defaults = {"alpha": 0.5}
 
 
 @behaviour_of("NormalizeIntensity")

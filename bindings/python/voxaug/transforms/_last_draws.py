@@ -93,6 +93,12 @@ _NAMES: dict[str, Callable[[_Noted, Any], dict[str, Any]]] = {
         _affine(noted, step) | {name: noted[name][0] for name in ("magnitude", "sigma")}
     ),
     "RandGaussianSharpen": _sharpening,
+    "RandGibbsNoise": lambda noted, _: {"sampled_alpha": _sole(noted)[0]},
+    "RandGridPatch": lambda noted, _: {"offset": tuple(map(int, noted["offset"]))},
+    "RandScaleCrop": _crop,
+    "RandScaleIntensityFixedMean": _by_channel("factor"),
+    "RandStdShiftIntensity": lambda noted, _: {"factor": _sole(noted)[0]},
+    "RandCoarseShuffle": _holes,
     "RandGaussianSmooth": lambda noted, _: _by_axis(_sole(noted)),
     "RandHistogramShift": _curve,
     "RandRotate": lambda noted, _: _by_axis(_sole(noted)),

@@ -1,11 +1,14 @@
 """What Python adds to the transforms that turn a network's scores into labels."""
 
+from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 import voxaug.transforms as T
 from voxaug._errors import WrongTypeError
+from voxaug._settings import is_installed
 from voxaug.transforms._arguments import as_list, require_callable
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
@@ -76,3 +79,18 @@ class _AsDiscrete(_TakesNumbers):
             if any(isinstance(one, bool) for one in as_list(value)):
                 raise WrongTypeError(f"{type(self).__name__}: {name} takes a number, got {value}")
         return arguments
+
+
+@behaviour_of("MeanEnsemble", "VoteEnsemble")
+class _Ensemble(Native):
+    _array_form_fuses = False
+
+
+@behaviour_of("RemoveSmallObjects")
+class _RemoveSmallObjects(Native):
+    def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A program that was written for MONAI gets the rule of its own scikit-image."""
+        if not (is_installed() and find_spec("skimage")):
+            return arguments
+        release = [*map(int, version("scikit-image").split(".")[:2])]
+        return arguments | {"keeps_equal": release < [0, 26]}

@@ -8,6 +8,8 @@ import numpy as np
 
 from voxaug._errors import UnsupportedError
 from voxaug.ops import PackedMasks
+from voxaug.transforms._arguments import as_tuple, converted
+from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import Dictionary
 
 
@@ -52,6 +54,13 @@ class DropsRows(Dictionary):
         if hasattr(value, "masks"):
             return value.masks, lambda masks: _with_masks(value, masks)
         return np.arange(len(value)), lambda rows: [value[row] for row in rows]
+
+
+@behaviour_of("InstancesToBoxesd")
+class DropsLabels(DropsRows):
+    def _carried_keys(self) -> Iterable[Any]:
+        keys = as_tuple(self.__dict__["label_keys"])
+        return converted(self, "label_keys", keys, dict.fromkeys, "hashable keys")
 
 
 def _with_masks(holder: Any, masks: Any) -> Any:

@@ -58,6 +58,46 @@ class _ResampleToMatch(Native):
         return self._run(sample, lazy, **options, dtype=dtype)[0][ARRAY_KEY]
 
 
+@behaviour_of("SpatialResample")
+class _SpatialResample(Native):
+    _array_form_fuses = False
+
+    def __call__(
+        self,
+        img: Any,
+        dst_affine: Any = None,
+        spatial_size: Any = None,
+        mode: Any = None,
+        padding_mode: Any = None,
+        align_corners: bool | None = None,
+        dtype: Any = None,
+        lazy: bool | None = None,
+    ) -> Any:
+        sample = {ARRAY_KEY: img, "dst_affine": dst_affine}
+        options = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+        results = self._run(sample, lazy, **options, dtype=dtype, spatial_size=spatial_size)
+        return results[0][ARRAY_KEY]
+
+
+@behaviour_of("Resample")
+class _Resample(Native):
+    _array_form_fuses = False
+
+    def __call__(
+        self,
+        img: Any,
+        grid: Any = None,
+        mode: Any = None,
+        padding_mode: Any = None,
+        dtype: Any = None,
+        align_corners: bool | None = None,
+    ) -> Any:
+        if grid is None:
+            return img
+        options = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+        return self._run({ARRAY_KEY: img, "grid": grid}, **options, dtype=dtype)[0][ARRAY_KEY]
+
+
 @behaviour_of("LabelPyramid")
 class _LabelPyramid(Native):
     _array_form_fuses = False

@@ -8,11 +8,13 @@ from typing import Any
 from voxaug import _core, _usage
 from voxaug._attached import require_images_unmoved
 from voxaug._collate import collate_samples
+from voxaug._errors import UnsupportedError
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._deciding import Deciding
 from voxaug.transforms._fallback import may_fall_back
 from voxaug.transforms._history import Record, keeps_history, with_record
+from voxaug.transforms._mixing import Mixer
 from voxaug.transforms._namesakes import is_ours
 from voxaug.transforms._native import ARRAY_KEY, Native
 from voxaug.transforms._random import Seeded, takes_seed
@@ -40,7 +42,23 @@ class Steps:
         self._is_monais = chain._needs_monai()
         parts = [as_part(step) if self._fuses() else None for step in self._steps]
         self.stages = stages_of(parts)
+        self._mixers = [
+            (one, part is not None)
+            for step, part in zip(self._steps, parts, strict=True)
+            for one in steps_within(step)
+            if isinstance(one, Mixer)
+        ]
         self.native = self._join(chain, [*map(self._native_step, range(len(parts)), parts)])
+
+    def mixes(self) -> bool:
+        """Whether a step works across a batch. Only one that fuses gets to see all the samples."""
+        for mixer, fuses in self._mixers:
+            if not fuses:
+                raise UnsupportedError(
+                    f"{name_of(mixer)}: it can mix a batch only as a native step of the outermost "
+                    "chain, or of a chain in that whose steps are all native"
+                )
+        return bool(self._mixers)
 
     def _fuses(self) -> bool:
         return self._levels > 0 and not self._is_monais

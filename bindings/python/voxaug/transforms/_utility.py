@@ -106,3 +106,21 @@ class _ToNumpy(_Converter):
 class _ToTensor(_Converter):
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return arguments | {"track_meta": bool(arguments["track_meta"])}
+
+
+@behaviour_of("Identity")
+class _Identity(Native):
+    def __call__(self, img: Any) -> Any:
+        return img
+
+    def _needs_python(self, sample: Any) -> bool:
+        """C++ would not give other objects back as they are."""
+        values = map(sample.get, self.keys) if isinstance(self, Dictionary) else [sample]
+        return not all(map(is_array, values))
+
+
+@behaviour_of("Identityd")
+class _Identityd(Dictionary, _Identity):
+    def __call__(self, data: Any) -> Any:
+        sample = self._as_dict(data)
+        return sample | {key: sample[key] for _, key in self._present(sample)}

@@ -1,6 +1,6 @@
 #include "voxaug/kernels/median.h"
 
-#include "voxaug/backend/cpu/cpu_backend.h"
+#include "voxaug/backend/cpu/pass.h"
 
 namespace voxaug::detail {
 namespace {
@@ -24,7 +24,9 @@ void MedianJob::run(CpuBackend& backend, std::span<const MedianJob> jobs) {
     const std::int64_t values = std::int64_t{job.box[0]} * job.box[1] * job.box[2];
     return CpuBackend::Units{.count = job.rows(), .voxels = job.shape[2] * values};
   };
-  backend.launch(jobs, divide, [](const MedianJob& job, std::int64_t first, std::int64_t end) {
+  const std::vector<MedianJob> rest = find_small_medians(backend, jobs);
+  if (rest.empty()) return;
+  backend.launch(rest, divide, [](const MedianJob& job, std::int64_t first, std::int64_t end) {
     for (std::int64_t row = first; row < end; ++row) find_medians_of_row(job, row);
   });
 }

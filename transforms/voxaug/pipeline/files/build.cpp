@@ -94,7 +94,8 @@ std::shared_ptr<Transform> build_leaf(const Entry& entry, const References& refe
   }
   Value::Dict arguments = known_arguments(entry, known, &definition);
   for (const Parameter& parameter : definition.parameters()) {
-    const bool is_needed = parameter.is_required && (has_keys || parameter.in_array_form);
+    const bool is_needed = parameter.is_required &&
+                           (has_keys ? parameter.in_dictionary_form : parameter.in_array_form);
     require(!is_needed ||
                 std::ranges::count(arguments, parameter.name, &Value::Dict::value_type::first) > 0,
             entry.target, " needs the argument '", parameter.name, "'");

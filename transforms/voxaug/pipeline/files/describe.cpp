@@ -34,7 +34,8 @@ Value::Dict describe_leaf(const Transform& step, const References& references) {
   Value::Dict entry{{"_target_", step.name()}};
   for (const auto& [name, value] : arguments) {
     const Parameter& parameter = *definition->find(name);
-    const bool is_needed = parameter.is_required && (has_keys || parameter.in_array_form);
+    const bool is_needed = parameter.is_required &&
+                           (has_keys ? parameter.in_dictionary_form : parameter.in_array_form);
     if (is_needed || detail::write_json(value) != detail::write_json(parameter.default_value))
       entry.emplace_back(name, value);
   }

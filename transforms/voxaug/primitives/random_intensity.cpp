@@ -1,4 +1,4 @@
-#include "voxaug/intensity/random_intensity.h"
+#include "voxaug/primitives/random_intensity.h"
 
 namespace voxaug {
 

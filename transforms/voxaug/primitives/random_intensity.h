@@ -41,6 +41,14 @@ inline void require_channels(const Plan& plan, std::size_t count) {
           " channels, but the first key ", count);
 }
 
+/// One of `axes`, or of all those of a spatial shape. All must be axes of it.
+inline int draw_axis(const std::optional<Each<int>>& axes, const Dims& shape, Random& random) {
+  require(!shape.empty(), "expected channels and then spatial axes");
+  if (!axes) return static_cast<int>(random.below(shape.size()));
+  for (const int axis : *axes) spatial_axis_of(shape, axis);
+  return spatial_axis_of(shape, axes->values()[random.below(axes->size())]);
+}
+
 }  // namespace detail
 
 /// With probability `prob`, draws a number for the whole sample or one for each channel.

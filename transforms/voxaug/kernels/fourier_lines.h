@@ -1,0 +1,204 @@
+#pragma once
+
+#include "voxaug/kernels/elementary.h"
+#include "voxaug/kernels/fourier.h"
+#include "voxaug/kernels/operation.h"
+
+namespace voxaug::detail {
+
+/// Transforms all the lines along the middle axis of a contiguous (outer, length, inner) array.
+///
+/// A line in the first half of the array and its partner in the second make one complex line. So a
+/// complex array is its real parts followed by its imaginary ones, and real lines go two at a time.
+struct LinesJob {
+  VOXAUG_OPERATION(LinesJob);
+
+  enum class Kind : std::uint8_t {
+    kForward,
+    kInverse,
+    /// From real rows to the frequencies 0 to `length / 2` of each, and back. `inner` is 1.
+    kToHalfSpectra,
+    kFromHalfSpectra,
+    /// Forward, times the gains, and back. Real lines need the same gain for k and -k.
+    kFilter,
+    /// Forward. Writes the logarithm of each magnitude, times the frequencies that it stands for.
+    kLogMagnitudes,
+  };
+
+  /// The frequencies within a distance of the middle of a shifted spectrum. Lines run along its
+  /// first axis, and the last holds half a spectrum.
+  struct Ball {
+    /// Of the other axes.
+    std::array<int, 2> lengths{1, 1};
+    /// Four times the square of the distance.
+    std::int64_t limit = 0;
+  };
+
+  Kind kind = Kind::kForward;
+  LineTransform line;
+  /// How many there are of real values, with `inner` of them side by side.
+  std::int64_t lines = 1;
+  std::int64_t inner = 1;
+  const float* source = nullptr;
+  /// It may be the source, unless their sizes differ.
+  float* target = nullptr;
+  /// Added to a filter's result, if set.
+  const float* addend = nullptr;
+  /// For each frequency. Without them, the gain is `scale` in the ball and zero outside.
+  const float* gains = nullptr;
+  Ball ball;
+  float scale = 1;
+
+  VOXAUG_HD std::int64_t pairs() const { return (lines + 1) / 2; }
+
+  /// Does the pairs from `first` on, one in each lane. Beside what a tile needs, a `Team` has
+  /// `each_point(count, along_lines, locate, work)`. That calls `work(i, lane, locate(lane))` for
+  /// all lanes and each i below `count`. `along_lines` says that a line's values lie side by side.
+  template <class Team>
+  VOXAUG_HD void work(const Tile<Team>& tile, std::int64_t first) const {
+    kind == Kind::kFromHalfSpectra ? join_half_spectra(tile, first) : load(tile, first);
+    const bool goes_forward = kind != Kind::kInverse && kind != Kind::kFromHalfSpectra;
+    const bool goes_back = !goes_forward || kind == Kind::kFilter;
+    for (int way = goes_forward ? 0 : 1; way <= (goes_back ? 1 : 0); ++way) {
+      if (way == 1 && goes_forward) weigh(tile, first);
+      tile.transform(line, /*inverse=*/way == 1);
+    }
+    if (kind == Kind::kToHalfSpectra) return split_half_spectra(tile, first);
+    kind == Kind::kLogMagnitudes ? store_log_magnitudes(tile, first) : store(tile, first);
+  }
+
+ private:
+  /// Where the two lines of a pair begin. Negative if there is no such line.
+  struct Pair {
+    std::int64_t first;
+    std::int64_t second;
+  };
+
+  VOXAUG_HD Pair pair_at(std::int64_t number, int length) const {
+    const auto start = [&](std::int64_t own) -> std::int64_t {
+      if (number >= pairs() || own >= lines) return -1;
+      return inner == 1 ? own * length : own + (own / inner * inner * (length - 1));
+    };
+    return {start(number), start(number + pairs())};
+  }
+
+  template <class Team, class Work>
+  VOXAUG_HD void each_value(const Tile<Team>& tile, std::int64_t first, int length,
+                            const Work& work) const {
+    tile.team.each_point(
+        length, inner == 1, [&](int lane) { return pair_at(first + lane, length); }, work);
+  }
+
+  VOXAUG_HD int half_length() const { return (line.length / 2) + 1; }
+  VOXAUG_HD static int opposite(int k, int length) { return k == 0 ? 0 : length - k; }
+
+  template <class Team>
+  VOXAUG_HD void load(const Tile<Team>& tile, std::int64_t first) const {
+    const int* places = kind == Kind::kInverse ? line.places : nullptr;
+    each_value(tile, first, line.length, [&](int i, int lane, Pair pair) {
+      tile.set(places != nullptr ? places[i] : i, lane,
+               {pair.first >= 0 ? source[pair.first + (i * inner)] : 0,
+                pair.second >= 0 ? source[pair.second + (i * inner)] : 0});
+    });
+  }
+
+  template <class Team>
+  VOXAUG_HD void store(const Tile<Team>& tile, std::int64_t first) const {
+    const int* places = kind == Kind::kForward ? line.places : nullptr;
+    each_value(tile, first, line.length, [&](int i, int lane, Pair pair) {
+      const Complex<> value = tile.get(places != nullptr ? places[i] : i, lane);
+      const auto write = [&](std::int64_t at, float part) {
+        target[at] = addend != nullptr ? addend[at] + part : part;
+      };
+      if (pair.first >= 0) write(pair.first + (i * inner), value.re);
+      if (pair.second >= 0) write(pair.second + (i * inner), value.im);
+    });
+  }
+
+  /// The spectrum of a + ib holds that of a in its Hermitian part, and that of b in the rest.
+  template <class Team>
+  VOXAUG_HD void split_half_spectra(const Tile<Team>& tile, std::int64_t first) const {
+    float* imaginary = target + (lines * half_length());
+    each_value(tile, first, half_length(), [&](int k, int lane, Pair pair) {
+      const Complex<> own = tile.get(line.places[k], lane);
+      const Complex<> mirrored = tile.get(line.places[opposite(k, line.length)], lane).conjugate();
+      const auto write = [&](std::int64_t start, Complex<> value) {
+        if (start < 0) return;
+        target[start + k] = value.re;
+        imaginary[start + k] = value.im;
+      };
+      write(pair.first, 0.5F * (own + mirrored));
+      write(pair.second, 0.5F * (mirrored - own).times_i());
+    });
+  }
+
+  template <class Team>
+  VOXAUG_HD void join_half_spectra(const Tile<Team>& tile, std::int64_t first) const {
+    const float* imaginary = source + (lines * half_length());
+    each_value(tile, first, half_length(), [&](int k, int lane, Pair pair) {
+      const int other = opposite(k, line.length);
+      const auto read = [&](std::int64_t start) {
+        if (start < 0) return Complex<>{};
+        return Complex<>{source[start + k], other != k ? imaginary[start + k] : 0};
+      };
+      const Complex<> a = read(pair.first);
+      const Complex<> b = read(pair.second);
+      tile.set(line.places[k], lane, a + b.times_i());
+      tile.set(line.places[other], lane, a.conjugate() + b.conjugate().times_i());
+    });
+  }
+
+  /// Four times the square of a frequency's distance from the middle of its shifted axis.
+  VOXAUG_HD static std::int64_t from_middle(int k, int length) {
+    const int shifted = k < (length + 1) / 2 ? k + (length / 2) : k - ((length + 1) / 2);
+    const int doubled = (2 * shifted) - (length - 1);
+    return std::int64_t{doubled} * doubled;
+  }
+
+  /// The middle of an even axis is half a step beside frequency 0. The real part of the result is
+  /// kept, which is the same as giving k and -k the mean of their gains.
+  template <class Team>
+  VOXAUG_HD void weigh(const Tile<Team>& tile, std::int64_t first) const {
+    if (gains != nullptr) {
+      return tile.team.each(line.length, [&](int k) {
+        tile.team.lanes([&, i = line.places[k], gain = gains[k]](int lane) {
+          tile.set(i, lane, gain * tile.get(i, lane));
+        });
+      });
+    }
+    const auto room_in = [&](int lane) {
+      const int columns = (ball.lengths[1] / 2) + 1;
+      const auto y = static_cast<int>((first + lane) / columns);
+      const auto z = static_cast<int>((first + lane) % columns);
+      return Pair{ball.limit - from_middle(y, ball.lengths[0]) - from_middle(z, ball.lengths[1]),
+                  ball.limit - from_middle(opposite(y, ball.lengths[0]), ball.lengths[0]) -
+                      from_middle(opposite(z, ball.lengths[1]), ball.lengths[1])};
+    };
+    tile.team.each_point(line.length, false, room_in, [&](int k, int lane, Pair room) {
+      const float own = from_middle(k, line.length) <= room.first ? scale : 0;
+      const float other =
+          from_middle(opposite(k, line.length), line.length) <= room.second ? scale : 0;
+      tile.set(line.places[k], lane, (own + other) / 2 * tile.get(line.places[k], lane));
+    });
+  }
+
+  template <class Team>
+  VOXAUG_HD void store_log_magnitudes(const Tile<Team>& tile, std::int64_t first) const {
+    constexpr float kLeast = 1e-10F;
+    tile.team.each(line.length, [&](int i) {
+      tile.team.lanes([&](int lane) {
+        const auto [re, im] = tile.get(i, lane);
+        tile.set(i, lane, {logarithm(std::sqrt((re * re) + (im * im)) + kLeast), 0});
+      });
+    });
+    const auto count_in = [&](int lane) {
+      const auto z = static_cast<int>((first + lane) % ((ball.lengths[1] / 2) + 1));
+      return first + lane >= pairs() ? 0.0F : opposite(z, ball.lengths[1]) == z ? 1.0F : 2.0F;
+    };
+    tile.team.each_point(line.length, false, count_in, [&](int i, int lane, float count) {
+      if (count > 0) target[(i * inner) + first + lane] = count * tile.get(i, lane).re;
+    });
+  }
+};
+
+}  // namespace voxaug::detail

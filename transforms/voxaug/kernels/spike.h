@@ -1,0 +1,190 @@
+// A change to one frequency of an image is a plane wave. So a spike needs the image's coefficient
+// at that frequency alone, which is a sum along one axis after another.
+
+#pragma once
+
+#include <algorithm>
+
+#include "voxaug/kernels/elementary.h"
+#include "voxaug/kernels/fourier.h"
+#include "voxaug/kernels/operand.h"
+#include "voxaug/kernels/pass.h"
+
+namespace voxaug::detail {
+
+struct SpikeJob {
+  VOXAUG_OPERATION(SpikeJob);
+
+  /// One axis of the wave.
+  struct Axis {
+    int length = 1;
+    int frequency = 0;
+    /// exp(-2 pi i k / length).
+    const Complex<>* roots = nullptr;
+
+    VOXAUG_HD int phase_at(int i) const {
+      return static_cast<int>(std::int64_t{i} * frequency % length);
+    }
+    VOXAUG_HD int next(int phase) const {
+      return phase < length - frequency ? phase + frequency : phase - (length - frequency);
+    }
+  };
+
+  /// Contiguous (x, y, z) arrays. The target is `base` plus the wave that would give `source` the
+  /// spike, of which it keeps the real part.
+  const float* source = nullptr;
+  const float* base = nullptr;
+  float* target = nullptr;
+  std::array<Axis, 3> axes;
+  /// The logarithm of the coefficient's new magnitude. Its phase stays.
+  Operand level;
+  /// If set, `level` is instead added to the coefficient, times the sum of all magnitudes.
+  bool is_relative = false;
+};
+
+/// A job, and where its passes leave their results.
+struct Spiking {
+  template <class Real>
+  struct Sums {
+    Complex<Real> coefficient;
+    Real magnitudes;
+  };
+
+  SpikeJob job;
+  Complex<>* amplitude;
+  Sums<double>* by_z;
+  Sums<float>* by_column;
+
+  VOXAUG_HD int columns() const { return job.axes[1].length * job.axes[2].length; }
+
+  template <class Real>
+  VOXAUG_HD static Sums<double> sum_along(const SpikeJob::Axis& axis, const Sums<Real>* parts,
+                                          std::int64_t stride) {
+    Sums<double> sums{};
+    int phase = 0;
+    VOXAUG_UNROLL_BY_8
+    for (int i = 0; i < axis.length; ++i, phase = axis.next(phase)) {
+      const auto [part, magnitudes] = parts[i * stride];
+      const Complex<double> root{axis.roots[phase].re, axis.roots[phase].im};
+      sums = {sums.coefficient + (Complex<double>{part.re, part.im} * root),
+              sums.magnitudes + magnitudes};
+    }
+    return sums;
+  }
+};
+
+struct SumAlongX : Spiking {
+  VOXAUG_HD Rows rows() const { return {.length = columns(), .cost = job.axes[0].length}; }
+
+  template <int kMost>
+  VOXAUG_HD void work(std::int64_t /*row*/, int first, int count) const {
+    const SpikeJob::Axis axis = job.axes[0];
+    std::array<float, kMost> re{};
+    std::array<float, kMost> im{};
+    std::array<float, kMost> magnitudes{};
+    const float* values = job.source + first;
+    int phase = 0;
+    VOXAUG_UNROLL_BY_8
+    for (int x = 0; x < axis.length; ++x, values += columns(), phase = axis.next(phase)) {
+      const Complex<> root = axis.roots[phase];
+      for (int i = 0; i < count; ++i) {
+        re[i] += values[i] * root.re;
+        im[i] += values[i] * root.im;
+        magnitudes[i] += std::abs(values[i]);
+      }
+    }
+    for (int i = 0; i < count; ++i) by_column[first + i] = {{re[i], im[i]}, magnitudes[i]};
+  }
+};
+
+struct SumAlongY : Spiking {
+  VOXAUG_HD std::int64_t count() const { return job.axes[2].length; }
+  VOXAUG_HD void operator()(std::int64_t z) const {
+    by_z[z] = sum_along(job.axes[1], by_column + z, count());
+  }
+};
+
+struct FindAmplitude : Spiking {
+  VOXAUG_HD static std::int64_t count() { return 1; }
+  VOXAUG_HD void operator()(std::int64_t /*only*/) const {
+    const auto [present, magnitudes] = sum_along(job.axes[2], by_z, 1);
+    Complex<double> change{job.level.number() * magnitudes, 0};
+    if (!job.is_relative) {
+      const double wanted = exponential(job.level.number());
+      const double size = std::sqrt((present.re * present.re) + (present.im * present.im));
+      change = size == 0 ? Complex<double>{wanted, 0} : ((wanted / size) - 1) * present;
+    }
+    const double voxels = static_cast<double>(job.axes[0].length) * columns();
+    *amplitude = {static_cast<float>(change.re / voxels), static_cast<float>(change.im / voxels)};
+  }
+};
+
+struct AddWave : Spiking {
+  /// A position takes this many planes.
+  static constexpr int kPlanes = 16;
+
+  VOXAUG_HD Rows rows() const {
+    return {(job.axes[0].length + kPlanes - 1) / kPlanes, columns(), kPlanes};
+  }
+
+  template <int kMost>
+  VOXAUG_HD void work(std::int64_t slab, int first, int count) const {
+    const auto& [along, across, inner] = job.axes;
+    // NOLINTBEGIN(*-member-init): written before they are read.
+    std::array<float, kMost> re;
+    std::array<float, kMost> im;
+    // NOLINTEND(*-member-init)
+    int z = first % inner.length;
+    int y_phase = across.phase_at(first / inner.length);
+    int z_phase = inner.phase_at(z);
+    for (int i = 0; i < count; ++i) {
+      const Complex<> wave =
+          *amplitude * (across.roots[y_phase] * inner.roots[z_phase]).conjugate();
+      re[i] = wave.re;
+      im[i] = wave.im;
+      z = z + 1 < inner.length ? z + 1 : 0;
+      z_phase = inner.next(z_phase);
+      if (z == 0) y_phase = across.next(y_phase);
+    }
+    const auto start = static_cast<int>(slab * kPlanes);
+    const std::int64_t offset = (std::int64_t{start} * columns()) + first;
+    add(job.base + offset, job.target + offset, start, re.data(), im.data(), count);
+  }
+
+ private:
+  VOXAUG_HD void add(const float* __restrict base, float* __restrict target, int start,
+                     const float* re, const float* im, int count) const {
+    const SpikeJob::Axis axis = job.axes[0];
+    const int planes = axis.length - start < kPlanes ? axis.length - start : kPlanes;
+    const std::int64_t stride = columns();
+    int phase = axis.phase_at(start);
+    VOXAUG_UNROLL_BY_8
+    for (int x = 0; x < planes; ++x, phase = axis.next(phase)) {
+      const Complex<> root = axis.roots[phase];
+      for (int i = 0; i < count; ++i)
+        target[(x * stride) + i] = base[(x * stride) + i] + ((re[i] * root.re) + (im[i] * root.im));
+    }
+  }
+};
+
+template <class Backend>
+void add_spikes(Backend& backend, std::span<const SpikeJob> jobs) {
+  using Sums = Spiking::Sums<double>;
+  std::vector<Spiking> all;
+  const auto scratch = share_scratch<Sums>(
+      backend, jobs,
+      [](const SpikeJob& job) {
+        // The sums of two columns take the room of one in double precision.
+        return 2 + (job.axes[2].length * (2 + (std::int64_t{job.axes[1].length} / 2)));
+      },
+      [&](const SpikeJob& job, Sums* own) {
+        all.push_back({job, reinterpret_cast<Complex<>*>(own), own + 1,
+                       reinterpret_cast<Spiking::Sums<float>*>(own + 1 + job.axes[2].length)});
+      });
+  run_pass_of<SumAlongX>(backend, "a spike", all);
+  run_pass_of<SumAlongY>(backend, "a spike", all);
+  run_pass_of<FindAmplitude>(backend, "a spike", all);
+  run_pass_of<AddWave>(backend, "a spike", all);
+}
+
+}  // namespace voxaug::detail

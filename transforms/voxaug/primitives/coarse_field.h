@@ -1,0 +1,51 @@
+// Smooth fields, which a few values and the taps that spread them over an image describe. Only a
+// few planes are written out at full size. The kernel that uses the field blends between those.
+
+#pragma once
+
+#include <span>
+
+#include "voxaug/plan/queue.h"
+#include "voxaug/sample/image.h"
+
+namespace voxaug::detail {
+
+/// Values in C order, as a plan on `device`.
+Plan planned(std::span<const float> values, const Dims& shape, Device device, Queue& queue);
+
+/// One channel of the spatial `shape`, which has `values` along `axis` and is constant otherwise.
+Plan along_axis(std::span<const float> values, int axis, const Dims& shape, Device device,
+                Queue& queue);
+
+/// The taps of torch's `interpolate`, in any of its modes.
+SeparableMap enlarging_map(const Dims& coarse, const Dims& shape, const Sampler& sampler);
+
+/// `coarse` resampled by `map`, in float32.
+Plan enlarged(Plan coarse, SeparableMap map, Queue& queue);
+
+/// The same for a displacement, with a channel for each axis.
+Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, Queue& queue);
+Movement::Bend with_all_planes(const Movement::Bend& bend, Queue& queue);
+std::vector<Displacement::Knot> knots_of(const AxisTaps& planes);
+
+/// Multiplies a floating plan by a field of one channel.
+void multiply_by_field(Plan& plan, Plan field, Queue& queue);
+
+/// A field of uniform draws, as MONAI's smooth transforms have it.
+class SmoothField {
+ public:
+  /// `values` are (channel, ...). Enlarging them would flatten their peaks, so they are then
+  /// stretched to the range that they had.
+  SmoothField(std::vector<float> values, const Dims& shape, const Dims& size,
+              const Sampler& sampler);
+
+  Plan values(Device device, Queue& queue) const;
+  Movement::Bend bend(Device device, const Affine& gain, Queue& queue) const;
+
+ private:
+  std::vector<float> values_;
+  Dims shape_;
+  SeparableMap map_;
+};
+
+}  // namespace voxaug::detail

@@ -1,0 +1,50 @@
+#include "voxaug/primitives/field_draws.h"
+
+namespace voxaug::detail {
+
+void FieldDraws::check(const std::string& transform) const {
+  constexpr std::int64_t kMostOnAxis = 1 << 10;
+  constexpr std::int64_t kLongest = 1 << 24;
+  const auto are_within = [](const Dims& sizes, std::int64_t most) {
+    return std::ranges::all_of(sizes, [=](std::int64_t size) { return size >= 1 && size <= most; });
+  };
+  require(rank() >= 1 && rank() <= 3 && are_within(drawn_, kMostOnAxis) && pad_ >= 0 &&
+              are_within(padded(), kMostOnAxis),
+          transform, ": rand_size needs one to three sizes from 1 to ", kMostOnAxis,
+          ", their pad included, got ", drawn_, " and the pad ", pad_);
+  require(size().size() == rank() && are_within(size(), kLongest), transform,
+          ": spatial_size needs a size from 1 to ", kLongest, " for each of rand_size, got ",
+          size());
+  require(range_.first() < range_.last(), transform,
+          ": the range of the field is empty: it has only ", range_.first());
+}
+
+Dims FieldDraws::padded() const {
+  Dims shape = drawn_;
+  for (std::int64_t& size : shape) size += std::int64_t{2} * pad_;
+  return shape;
+}
+
+std::vector<float> FieldDraws::draw(int channels, float neutral, Random& random) const {
+  const Dims shape = padded().with(0, channels);
+  std::vector<float> values(shape.product(), neutral);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    const auto is_in_pad = [&] {
+      const Dims place = unravel(i, shape).without(0);
+      return !std::ranges::equal(
+          place, drawn_, [&](auto at, auto size) { return at >= pad_ && at < size + pad_; });
+    };
+    if (pad_ == 0 || !is_in_pad()) values[i] = static_cast<float>(range_.draw(random));
+  }
+  return values;
+}
+
+SmoothField FieldDraws::enlarge(const std::vector<float>& values, Interpolation mode) const {
+  const Dims shape = padded();
+  return {values,
+          shape.with(0, std::ssize(values) / shape.product()),
+          size(),
+          {.interpolation = mode, .align_corners = align_corners_}};
+}
+
+}  // namespace voxaug::detail
