@@ -3,10 +3,13 @@ import os
 from pathlib import Path
 
 import monai
+import nibabel
+import numpy as np
 import pytest
 import torch
 
 import voxaug
+from parity import OBLIQUE
 from voxaug._phantom import make_phantom
 
 NO_GPU = "needs a GPU"
@@ -60,6 +63,23 @@ def data_dir():
     if not folder.is_dir():
         pytest.skip("needs the real images; set VOXAUG_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session", params=[2, 3], ids=["2d", "3d"])
+def scan(request, data_dir):
+    """Real and of odd sizes: three contrasts of a spine, and another scan's many organs."""
+
+    def read(name):
+        return np.asarray(nibabel.load(data_dir / "mr" / f"{name}.nii.gz").dataobj)
+
+    names = ("T1w", "T2w", "T2star")
+    image = np.stack([read(f"spine_multicontrast/{name}") for name in names])
+    label = read("abdomen_seg")[None]
+    region = np.s_[:, 45:82, 35:66, 2:15] if request.param == 3 else np.s_[:, 30:97, 20:79, 8]
+    return {
+        key: monai.data.MetaTensor(torch.tensor(array[region].copy()), torch.tensor(OBLIQUE))
+        for key, array in {"image": image.astype(np.float32), "label": label}.items()
+    }
 
 
 @pytest.fixture(scope="session")

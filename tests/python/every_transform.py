@@ -52,8 +52,12 @@ def sample(shape=(2, 7, 6, 5), dtype=torch.float32):
     label = torch.tensor(rng.integers(0, 3, (1, *shape[1:]))).to(dtype)
     mask = torch.zeros(1, 4, 5, 6, dtype=torch.int16)
     images = {"image": image, "label": label, "slice": image.sum(-1).to(dtype), "mask": mask}
+    images["colour"] = (torch.tensor(rng.uniform(0, 1, (3, *shape[1:])))).to(dtype)
     return {key: MetaTensor(array, torch.tensor(OBLIQUE)) for key, array in images.items()} | {
         "box": torch.tensor([[0, 1, 1, 3, 4, 3], [1, 1, 1, 3, 4, 4.0]]),
+        "landmark": torch.tensor([[1, 2, 3], [2, 2, 0.5]]),
+        "grid": torch.tensor(rng.uniform(-3, 3, (len(shape) - 1, *shape[1:]))).float(),
+        "dst_affine": torch.tensor(OBLIQUE * [1.2, 0.8, 1, 1]),
         "class": torch.tensor([0, 1]),
         "score": torch.tensor([0.5, 0.9]),
         "point": MetaTensor(torch.tensor([[[1, 2, 3], [2, 2, 0.5]]])),

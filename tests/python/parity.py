@@ -158,3 +158,9 @@ def check_inverse(make, data, device, **options):
     for seed in range(5):
         result = check(lambda M, seed=seed: there_and_back(M, seed), data, device, **options)
         assert all(result[key].shape == data[key].shape for key in data)
+
+
+def with_draws(step, sample):
+    """The result of a dictionary form, and what it drew."""
+    result = step(sample | {"_draws": None})
+    return result, result.pop("_draws")[-1]

@@ -100,7 +100,7 @@ class _CropForegroundd(Dictionary, _CropForeground):
         return self._crop(self._as_dict(data), self.source_key, lazy)
 
 
-@behaviour_of("BoundingRect")
+@behaviour_of("BoundingRect", "BoundingRectd")
 class _BoundingRect(Selects):
     def _run(self, sample: Any, lazy: bool | None = None, **overrides: Any) -> list[Any]:
         if self._selects_natively():

@@ -54,7 +54,13 @@ class _HistogramNormalize(_TakesMask):
         return self._masked({ARRAY_KEY: img}, mask)[ARRAY_KEY]
 
 
-@behaviour_of("MaskIntensityd", "HistogramNormalized")
-class _MasksKeys(Dictionary, _TakesMask):
+@behaviour_of("MaskIntensityd")
+class _MaskIntensityd(Dictionary, _MaskIntensity):
+    def __call__(self, data: Any) -> Any:
+        return self._masked(self._as_dict(data))
+
+
+@behaviour_of("HistogramNormalized")
+class _HistogramNormalized(Dictionary, _HistogramNormalize):
     def __call__(self, data: Any) -> Any:
         return self._masked(self._as_dict(data))
