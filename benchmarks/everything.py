@@ -8,7 +8,15 @@ import harness
 from patches import case_files
 
 WITH_A_NETWORK = ("training", "nnunet_training", "scan_to_mask", "nnunet_prediction")
-ON_A_CASE = ("drop_in", "patches", "nnunet", "postprocessing", "loader", *WITH_A_NETWORK)
+ON_A_CASE = (
+    "drop_in",
+    "patches",
+    "heavy_steps",
+    "nnunet",
+    "postprocessing",
+    "loader",
+    *WITH_A_NETWORK,
+)
 OTHERS = ("luna16", "shapes", "threads", "steps", "nms", "roi", "masks")
 
 

@@ -60,6 +60,9 @@ def inputs(size: Size, folder: Path) -> Sample:
         "scores": rng.normal(size=(3, *shape)),
         "channels_last": rng.normal(size=(*shape, 3)),
         "no_channel": image[0],
+        "batch": np.stack([image, label]),
+        "votes": np.stack([label, label[:, ::-1], label]),
+        "grid": np.indices(shape) - size.volume / 2 + rng.normal(size=(3, *shape)),
         "few_scores": rng.normal(size=5),
     }
     sample = {key: MetaTensor(torch.tensor(x).float(), AFFINE) for key, x in arrays.items()}
@@ -67,6 +70,8 @@ def inputs(size: Size, folder: Path) -> Sample:
     sample["bytes"] = sample["label"].astype(torch.uint8)
     sample["mask"] = MetaTensor(torch.zeros(1, *shape), np.diag([0.7, 0.7, 1.2, 1]))
     sample["box"] = torch.tensor(boxes).float()
+    sample["landmark"] = torch.tensor(corners[:4]).float()
+    sample["dst_affine"] = torch.tensor(np.diag([1.1, 1.1, 1.2, 1]))
     sample["class"] = torch.arange(size.boxes)
     sample["point"] = MetaTensor(torch.tensor(corners[None]).float())
     sample["box_mask"] = T.BoxToMask()(sample["box"][:2], sample["class"][:2], shape)
@@ -85,7 +90,14 @@ def _changes(size: Size, folder: Path) -> dict[str, Arguments]:
     """What a schema's example, which is meant for a tiny sample, needs to be a usual call."""
     n = size.volume
     patch = n * 2 // 3
+    smooth = {"spatial_size": (n,) * 3, "rand_size": (4,) * 3}
     return {
+        **{name: {"keys": "batch"} for name in ("CutMix", "CutOut", "MixUp", "MeanEnsemble")},
+        **{name: {"patch_size": (n // 4,) * 3} for name in ("GridPatch", "RandGridPatch")},
+        **dict.fromkeys(
+            ["RandSmoothDeform", "RandSmoothFieldAdjustContrast", "RandSmoothFieldAdjustIntensity"],
+            smooth,
+        ),
         "Activations": {"keys": "scores", "softmax": False},
         "AsDiscrete": {"keys": "scores", "argmax": False},
         "BoxToMask": {"box_mask_keys": "box_mask"},
@@ -93,8 +105,11 @@ def _changes(size: Size, folder: Path) -> dict[str, Arguments]:
         "DivisiblePad": {"keys": "short", "k": 16},
         "EnsureChannelFirst": {"keys": "channels_last"},
         "Lambda": {"keys": "image", "func": torch.clone},
+        "VoteEnsemble": {"keys": "votes"},
+        "ZoomBox": {"zoom": (1.2,) * 3},
         "MaskToBox": {"box_mask_keys": "box_mask"},
         "Rand2DElastic": {"spacing": size.slice // 8},
+        "RandCoarseShuffle": {"holes": 8, "spatial_size": n // 8},
         "RandCoarseDropout": {"holes": 8, "spatial_size": n // 8},
         "RandCropBoxByPosNegLabel": {"spatial_size": patch},
         "RandCropByLabelClasses": {"spatial_size": patch},
@@ -103,6 +118,7 @@ def _changes(size: Size, folder: Path) -> dict[str, Arguments]:
         "RandSpatialCrop": {"roi_size": patch, "random_size": False},
         "RandSpatialCropSamples": {"roi_size": patch},
         "RandWeightedCrop": {"spatial_size": (patch,) * 3},
+        "RemoveRepeatedChannel": {"keys": "scores"},
         "Resize": {"spatial_size": (patch,) * 3, "anti_aliasing": False},
         "ResizeWithPadOrCrop": {"keys": "short", "spatial_size": patch},
         "SaveImage": {"output_dir": folder, "print_log": False},
@@ -188,6 +204,13 @@ _ARRAY_CALLS: dict[str, Callable[[Any, Sample], Any]] = {
     "BoxToMask": lambda step, s: step(s["box"], s["class"], s["image"].shape[1:]),
     "ClipBoxToImage": lambda step, s: step(s["box"], s["class"], s["image"].shape[1:]),
     "FgBgToIndices": lambda step, s: step(s["label"], s["image"]),
+    **dict.fromkeys(
+        ["FlipBox", "RotateBox90", "ZoomBox"], lambda step, s: step(s["box"], s["image"].shape[1:])
+    ),
+    "GenerateHeatmap": lambda step, s: step(s["landmark"], s["image"].shape[1:]),
+    "MaskIntensity": lambda step, s: step(s["image"], s["label"]),
+    "Resample": lambda step, s: step(s["image"], s["grid"]),
+    "SpatialResample": lambda step, s: step(s["image"], s["dst_affine"]),
     "MaskToBox": lambda step, s: step(s["box_mask"]),
     "RandCropByLabelClasses": lambda step, s: step(s["image"], s["label"]),
     "RandCropByPosNegLabel": lambda step, s: step(s["image"], s["label"]),
@@ -215,7 +238,7 @@ class Case:
         changes = _changes(self.size, self.folder).get(name, {})
         arguments = (schema.example if schema else {}) | changes | self.mode
         key = arguments.get("keys") or arguments.get("box_keys") or "image"
-        named = [key, "image", "label", "mask", "box", "class"]
+        named = [key, "image", "label", "mask", "box", "class", "grid", "dst_affine"]
         every = inputs(self.size, self.folder)
         sample = {k: _copy(every[k]) for k in every if k in (*named, *arguments.values())}
 
@@ -229,7 +252,8 @@ class Case:
         kind = getattr(library, self.form)
         if self.form == name:
             taken = inspect.signature(getattr(MONAI, name)).parameters
-            arguments["spatial_dims"] = 3
+            arguments.setdefault("spatial_dims", 3)
+            arguments |= {"filter": "mean", "filter_size": 3}
             arguments = {k: value for k, value in arguments.items() if k in taken}
         step = kind(**arguments)
         if hasattr(step, "set_random_state"):

@@ -72,8 +72,8 @@ TEST(Config, ABadStepIsNamedWithItsPlace) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"_target_": "Spaceingd"})",
        "no native transform 'Spaceingd'; the nearest is 'Spacingd'"},
-      {R"({"_target_": "monai.transforms.MaskIntensityd"})",
-       "no native transform 'MaskIntensityd'"},
+      {R"({"_target_": "monai.transforms.SavitzkyGolaySmoothd"})",
+       "no native transform 'SavitzkyGolaySmoothd'"},
       {R"({"_target_": "Spacingd", "keys": "a", "pixdims": 1})", "the nearest is 'pixdim'"},
       {R"({"_target_": "Spacingd", "keys": "a"})", "needs the argument 'pixdim'"},
       {R"({"_target_": "Flipd"})", "needs the argument 'keys'"},

@@ -6,6 +6,14 @@
 
 namespace voxaug {
 
+namespace {
+
+std::shared_ptr<Transform> in_turn(const Compose::Steps& steps) {
+  return std::make_shared<Compose>(steps);
+}
+
+}  // namespace
+
 Tensor Generator::volume() {
   Dims shape{pick(1, 3)};
   for (int axis = 0; axis < rank_; ++axis)
@@ -78,11 +86,13 @@ Generator::Step Generator::make(const std::string& name, Value::Dict arguments,
 
 Generator::Step Generator::step() {
   using Family = Step (Generator::*)();
-  constexpr std::array<Family, 13> kFamilies = {
+  constexpr std::array<Family, 19> kFamilies = {
       &Generator::crop_or_pad, &Generator::crop_or_pad, &Generator::patches,
       &Generator::move,        &Generator::move,        &Generator::resampling,
       &Generator::resampling,  &Generator::pointwise,   &Generator::pointwise,
       &Generator::statistic,   &Generator::degradation, &Generator::by_channel,
+      &Generator::k_space,     &Generator::field,       &Generator::remapping,
+      &Generator::convolution, &Generator::on_classes,  &Generator::colouring,
       &Generator::choice};
   return (this->*kFamilies.at(random_.below(kFamilies.size())))();
 }
@@ -91,7 +101,7 @@ Generator::Step Generator::crop_or_pad() {
   const Value::Dict pad =
       coin() ? Value::Dict{{"value", pick(0, 1)}}
              : Value::Dict{{"mode", one_of({"edge", "reflect", "symmetric", "wrap", "median"})}};
-  switch (pick(0, 6)) {
+  switch (pick(0, 8)) {
     case 0:
       return make("SpatialCrop", {{"roi_center", per_axis(0, 1)}, {"roi_size", per_axis(2, 12)}});
     case 1: return make("CenterSpatialCrop", {{"roi_size", per_axis(2, 12)}});
@@ -102,6 +112,8 @@ Generator::Step Generator::crop_or_pad() {
                   pad);
     case 4: return make("BorderPad", {{"spatial_border", per_axis(0, 3)}}, pad);
     case 5: return make("DivisiblePad", {{"k", per_axis(1, 6)}}, pad);
+    case 6: return make("CenterScaleCrop", {{"roi_scale", reals(rank_, 0.5, 1)}});
+    case 7: return make("RandScaleCrop", {{"roi_scale", 0.6}, {"random_size", coin()}});
     default: return make("ResizeWithPadOrCrop", {{"spatial_size", per_axis(3, 14)}}, pad);
   }
 }
@@ -109,7 +121,7 @@ Generator::Step Generator::crop_or_pad() {
 Generator::Step Generator::patches() {
   const Value size = per_axis(2, 8);
   const Value::Dict count{{"num_samples", pick(1, 2)}};
-  switch (pick(0, 3)) {
+  switch (pick(0, 4)) {
     case 0: return make("RandSpatialCropSamples", {{"roi_size", size}}, count);
     case 1: return make("RandWeightedCrop", {{"w_key", "image"}, {"spatial_size", size}}, count);
     case 2:
@@ -117,6 +129,7 @@ Generator::Step Generator::patches() {
                                           {"spatial_size", size},
                                           {"foreground_share", 0},
                                           {"pad_value", 1}});
+    case 3: return make("GridSplit", {{"grid", Dims{1, 2}}});
     default:
       return make("RandCropByPosNegLabel",
                   {{"label_key", "image"},
@@ -220,10 +233,9 @@ Generator::Step Generator::decision() {
     case 0: return make("Activations", {{coin() ? "sigmoid" : "softmax", true}});
     case 1: return make("AsDiscrete", {{"argmax", true}, {"dtype", dtype()}});
     case 2:
-      return std::make_shared<Compose>(
-          Compose::Steps{make("AsDiscrete", {{"argmax", true}}),
-                         make("ThresholdIntensity", {{"threshold", 3}, {"above", false}}),
-                         make("AsDiscrete", {{"to_onehot", 3}})});
+      return in_turn({make("AsDiscrete", {{"argmax", true}}),
+                      make("ThresholdIntensity", {{"threshold", 3}, {"above", false}}),
+                      make("AsDiscrete", {{"to_onehot", 3}})});
     case 3: return make("AsDiscrete", {{"threshold", 30.3}});
     case 4: return make("AsDiscrete", {{"rounding", "torchrounding"}});
     case 5:
@@ -237,15 +249,13 @@ Generator::Step Generator::decision() {
 Generator::Step Generator::detour() {
   if (coin()) return relabelling();
   if (rank_ == 3 && coin()) {
-    return std::make_shared<Compose>(
-        Compose::Steps{make("AsDiscrete", {{"argmax", true}}),
-                       make("ConvertToMultiChannelBasedOnBratsClasses", {})});
+    return in_turn({make("AsDiscrete", {{"argmax", true}}),
+                    make("ConvertToMultiChannelBasedOnBratsClasses", {})});
   }
-  return std::make_shared<Compose>(Compose::Steps{
-      make("CopyItems", {{"names", "copy"}}), make("ShiftIntensity", {{"offset", 2.5}}),
-      make("ConcatItems", {{"keys", Value::List{"copy", "image"}}, {"name", "image"}}),
-      coin() ? make("DeleteItems", {{"keys", "copy"}})
-             : make("SelectItems", {{"keys", Value::List{"image", "target"}}})});
+  return in_turn({make("CopyItems", {{"names", "copy"}}), make("ShiftIntensity", {{"offset", 2.5}}),
+                  make("ConcatItems", {{"keys", Value::List{"copy", "image"}}, {"name", "image"}}),
+                  coin() ? make("DeleteItems", {{"keys", "copy"}})
+                         : make("SelectItems", {{"keys", Value::List{"image", "target"}}})});
 }
 
 Generator::Step Generator::statistic() {
@@ -297,11 +307,126 @@ Generator::Step Generator::by_channel() {
 
 Generator::Step Generator::relabelling() {
   const Value::Dict labels{{"labels", Dims{1, 2}}};
-  return std::make_shared<Compose>(
-      Compose::Steps{make("AsDiscrete", {{"argmax", true}}),
-                     coin() ? make("RandMorphology", {{"radius", Value::List{1, 3}}}, labels)
-                            : make("RandRemoveComponent", {{"max_share", 0.5}}, labels),
-                     make("LabelToRegions", {{"regions", Value::List{Dims{1, 2}, 2}}})});
+  return in_turn({make("AsDiscrete", {{"argmax", true}}),
+                  coin() ? make("RandMorphology", {{"radius", Value::List{1, 3}}}, labels)
+                         : make("RandRemoveComponent", {{"max_share", 0.5}}, labels),
+                  make("LabelToRegions", {{"regions", Value::List{Dims{1, 2}, 2}}})});
+}
+
+Generator::Step Generator::k_space() {
+  switch (pick(0, 6)) {
+    case 0: return make("GibbsNoise", {{"alpha", random_.real()}});
+    case 1: return make("RandGibbsNoise", {});
+    case 2: return make("KSpaceSpikeNoise", {{"loc", per_axis(0, 0)}, {"k_intensity", 5}});
+    case 3: return make("RandKSpaceSpikeNoise", {{"channel_wise", coin()}});
+    case 4:
+      return make("RandKSpaceSpikeNoise",
+                  {{"intensity_range", Value::List{0.1, 1}}, {"relative", coin()}});
+    case 5: return make("RandGhosting", {{"num_ghosts", pick(1, 3)}});
+    default:
+      return in_turn({make("SpatialPad", {{"spatial_size", per_axis(3, 3)}}),
+                      make("RandMotion", {{"translation", 1}})});
+  }
+}
+
+Generator::Step Generator::field() {
+  const Value size = per_axis(2, 9);
+  const Value::Dict smooth{{"spatial_size", size}, {"rand_size", per_axis(2, 3)}};
+  const auto sized = [&](const Step& step) {
+    return in_turn({make("ResizeWithPadOrCrop", {{"spatial_size", size}}), step});
+  };
+  switch (pick(0, 6)) {
+    case 0: return sized(make("RandSmoothFieldAdjustContrast", smooth));
+    case 1: return sized(make("RandSmoothFieldAdjustIntensity", smooth));
+    case 2:
+      return sized(make("RandSmoothDeform", smooth,
+                        {{"def_range", 0.3}, {"grid_mode", one_of({"nearest", "bilinear"})}}));
+    case 3:
+      return make("RandGridDistortion", {{"num_cells", 1}, {"distort_limit", 0.3}}, sampling());
+    case 4:
+      return make("RandVelocityDeform", {{"spacing", 3}, {"rotate_range", reals(3, 0, 1)}},
+                  sampling());
+    case 5:
+      return in_turn(
+          {make("CopyItems", {{"keys", "target"}, {"names", "grid"}}),
+           make("AddCoordinateChannels", {{"keys", "grid"}, {"spatial_dims", per_axis(0, 1)}}),
+           make("Resample", sampling()), make("DeleteItems", {{"keys", "grid"}})});
+    default: return make("RandResolution", {});
+  }
+}
+
+Generator::Step Generator::remapping() {
+  const Value::Dict scope{{"channel_wise", coin()}};
+  switch (pick(0, 9)) {
+    case 0:
+      return make("ClipIntensityPercentiles",
+                  {{"lower", 10}, {"upper", 80}, {"sharpness_factor", coin() ? Value() : Value(2)}},
+                  scope);
+    case 1: return make("StdShiftIntensity", {{"factor", 0.5}, {"nonzero", coin()}}, scope);
+    case 2: return make("RandStdShiftIntensity", {{"factors", 0.5}}, scope);
+    case 3:
+      return make("ScaleIntensityFixedMean", {{"factor", 0.5}, {"preserve_range", coin()}}, scope);
+    case 4: return make("RandScaleIntensityFixedMean", {{"factors", 0.5}});
+    case 5: return make("RandIntensityRemap", {{"kernel_size", 3}}, scope);
+    case 6: return make("MaskIntensity", {{"mask_key", "image"}});
+    case 7:
+      return in_turn({make("CastToType", {{"dtype", one_of({"float32", "float64", "int16"})}}),
+                      make("HistogramNormalize", {{"num_bins", pick(2, 40)}, {"dtype", dtype()}})});
+    case 8: return make("RandCoarseShuffle", {{"holes", 3}, {"spatial_size", per_axis(1, 5)}});
+    default:
+      return in_turn({make("RepeatChannel", {{"repeats", 2}}), make("Identity", {}),
+                      make("RemoveRepeatedChannel", {{"repeats", 2}})});
+  }
+}
+
+Generator::Step Generator::convolution() {
+  switch (pick(0, 5)) {
+    case 0: return make("GaussianSharpen", {{"alpha", 2}});
+    case 1: return make("MedianSmooth", {{"radius", coin() ? Value(1) : per_axis(0, 2)}});
+    case 2:
+      return make("SobelGradients", {{"spatial_axes", pick(0, 1)}, {"padding_mode", "replicate"}});
+    case 3:
+      return make("RandImageFilter",
+                  {{"kernel", one_of({"mean", "laplace", "sharpen"})}, {"kernel_size", 3}});
+    case 4: return make("LabelToContour", {});
+    default: return make("RandConv", {{"layers", pick(1, 2)}});
+  }
+}
+
+Generator::Step Generator::on_classes() {
+  const Step classes = make("AsDiscrete", {{"argmax", true}});
+  switch (pick(0, 7)) {
+    case 0: return in_turn({classes, make("LabelFilter", {{"applied_labels", Dims{1}}})});
+    case 1: return in_turn({classes, make("LabelToMask", {{"select_labels", Dims{0, 2}}})});
+    case 2: return in_turn({classes, make("DistanceTransformEDT", {})});
+    case 3: return in_turn({classes, make("FillHoles", {{"connectivity", pick(1, rank_)}})});
+    case 4:
+      return in_turn({classes, make("RemoveSmallObjects",
+                                    {{"min_size", 2}, {"independent_channels", coin()}})});
+    case 5:
+      return in_turn(
+          {classes, make("Morphology", {{"operation", one_of({"dilate", "erode", "open", "close"})},
+                                        {"radius", random_.uniform(1, 2.5)},
+                                        {"millimetres", coin()}})});
+    case 6: return in_turn({classes, make("RandLabelsToImage", {{"channels", pick(1, 2)}})});
+    default:
+      return in_turn(
+          {classes, make("CopyItems", {{"names", "copy"}}), make("Flip", {}),
+           make(coin() ? "MeanEnsemble" : "VoteEnsemble",
+                {{"keys", Value::List{"image", "copy", "image"}}, {"output_key", "image"}}),
+           make("DeleteItems", {{"keys", "copy"}})});
+  }
+}
+
+Generator::Step Generator::colouring() {
+  const Step colours =
+      make("RandLabelsToImage",
+           {{"channels", 3}, {"mean", Value::List{0.3, 0.7}}, {"std", Value::List{0, 0.03}}});
+  return in_turn(
+      {make("AsDiscrete", {{"argmax", true}}), colours,
+       coin() ? make("RandStainJitter", {})
+              : make("RandColorJitter",
+                     {{"brightness", 0.3}, {"contrast", 0.3}, {"saturation", 0.3}, {"hue", 0.3}})});
 }
 
 Generator::Step Generator::choice() {

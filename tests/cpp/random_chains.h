@@ -43,6 +43,14 @@ class Generator {
   Step degradation();
   Step by_channel();
   Step relabelling();
+  Step k_space();
+  Step field();
+  Step remapping();
+  Step convolution();
+  /// On the classes that the channels give.
+  Step on_classes();
+  /// On three channels that are made of one.
+  Step colouring();
   Step choice();
 
   Random random_;

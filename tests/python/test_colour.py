@@ -59,8 +59,8 @@ def test_no_change_of_stain_keeps_every_byte(tile, device):
 
 
 @pytest.mark.parametrize("step", [T.RandColorJitter(0.1, prob=1), T.RandStainJitter(prob=1)])
-def test_floats_beyond_white_and_other_channel_counts_are_refused(step, tile):
-    with pytest.raises(voxaug.Error, match="max_value"):
+def test_floats_beyond_white_get_a_warning_and_two_channels_an_error(step, tile):
+    with pytest.warns(UserWarning, match="max_value"):
         step(tile.float())
     with pytest.raises(voxaug.Error, match="the shape"):
         step(tile[:2])

@@ -125,7 +125,7 @@ def test_an_error_is_one_line(case, arguments, message):
         ([{"_target_": "Flip"}], "needs dictionary steps, such as Flipd"),
         ([step("LoadImaged")], "'image' needs a channel axis"),
         ([step("DeleteItemsd", "image")], "the chain leaves no 'image'"),
-        ([step("GibbsNoised", "ct")], "GibbsNoised: KeyError"),
+        ([step("SignalFillEmptyd", "ct")], "SignalFillEmptyd: KeyError"),
     ],
 )
 def test_a_fault_of_the_pipeline_is_named(case, tmp_path, steps, message):

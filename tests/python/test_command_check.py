@@ -78,7 +78,7 @@ def test_a_chain_that_agrees(check, device):
             "_target_": "OneOf",
             "transforms": [step("RandAdjustContrastd", "image"), step("RandAxisFlipd")],
         },
-        step("RandGibbsNoised", "image"),
+        step("SavitzkyGolaySmoothd", "image", window_length=3, order=1),
         step("SpatialCropd", roi_slices=[[1, 9, 1], [0, 8, 1], [2, 5, 1]]),
         step("EnsureTyped", dtype=["float32", "uint8"]),
     ]
@@ -99,7 +99,7 @@ def test_a_chain_that_agrees(check, device):
     ]
     foreign = {row[0]: row[1] for row in rows if row[1] != "yes"}
     assert foreign == (
-        {"RandGibbsNoised": "no", "Whole chain": "partly"} if device == "cpu" else {}
+        {"SavitzkyGolaySmoothd": "no", "Whole chain": "partly"} if device == "cpu" else {}
     )
     assert all(float(row[2]) < 0.2 and float(row[3]) > 0 and float(row[4]) > 0 for row in rows)
 

@@ -331,8 +331,8 @@ def test_results_do_not_depend_on_the_thread_count():
 
 def test_other_names_are_monais():
     assert {"Compose", "RandFlipd", "RandFlipD", "RandFlipDict", "LoadImage"} <= T.NATIVE
-    assert "GibbsNoise" not in T.NATIVE
-    assert T.GibbsNoise is M.GibbsNoise
+    assert "DetectEnvelope" not in T.NATIVE
+    assert T.DetectEnvelope is M.DetectEnvelope
     assert not hasattr(T, "NoSuchTransform")
 
 

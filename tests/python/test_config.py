@@ -116,9 +116,9 @@ def test_a_bom_and_crlf_are_fine(tmp_path):
 
 
 def test_a_transform_of_monais_may_be_named():
-    entry = {"_target_": "MaskIntensityd", "keys": "image", "mask_key": "label"}
+    entry = {"_target_": "SignalFillEmptyd", "keys": "image", "replacement": 1}
     chain = voxaug.from_config([FLIP, entry])
-    assert type(chain.transforms[1]) is monai.transforms.MaskIntensityd
+    assert type(chain.transforms[1]) is monai.transforms.SignalFillEmptyd
     assert chain.to_config()["transforms"][1] == entry
 
 

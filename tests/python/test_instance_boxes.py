@@ -71,9 +71,9 @@ MOVES = [
     ("FlipBox", {"spatial_axis": 1}),
     ("RotateBox90", {"k": 3}),
     ("RotateBox90", {"k": 1, "spatial_axes": (1, 0)}),
-    ("ZoomBox", {"zoom": 1.4, "keep_size": False}),
-    ("ZoomBox", {"zoom": 0.62, "keep_size": True}),
-    ("ZoomBox", {"zoom": 1.37, "keep_size": True}),
+    ("ZoomBox", {"zoom": [1.4] * 3, "keep_size": False}),
+    ("ZoomBox", {"zoom": [0.62] * 3, "keep_size": True}),
+    ("ZoomBox", {"zoom": [1.2, 1.19, 1.31], "keep_size": True}),
 ]
 
 
@@ -81,6 +81,7 @@ MOVES = [
 @pytest.mark.parametrize("shape", [(21, 33), (21, 33, 13)], ids=str)
 def test_boxes_move_as_monais(name, options, shape, device):
     rank = len(shape)
+    options = options | {"zoom": options["zoom"][:rank]} if "zoom" in options else options
     boxes = torch.tensor([[1, 2, 3][:rank] + [9, 20, 7][:rank], [4.5] * rank + [8] * rank])
     result = getattr(T, name)(**options)(boxes.to(device), shape)
     assert_same(result, getattr(array, name)(**options)(boxes, shape), [""])

@@ -65,9 +65,9 @@ class Shifted(T.ShiftIntensityd):
 
 
 def edited_after_reading(offset):
-    entry = {"_target_": "StdShiftIntensityd", "keys": "image", "factor": 1}
+    entry = {"_target_": "SavitzkyGolaySmoothd", "keys": "image", "window_length": 5, "order": 0}
     [step] = voxaug.from_config([entry]).transforms
-    step.shifter.factor = offset
+    step.converter.axis = offset
     return step
 
 

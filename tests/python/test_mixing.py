@@ -52,7 +52,9 @@ def test_a_chain_mixes_across_its_batch(name, samples, device):
 
     ours = chain(T, MIXERS[name](T), T.ScaleIntensityd("image"))
     seeded = chain(M, MIXERS[name](M))
-    mixed = quietly(seeded.transforms[-1], monai.data.list_data_collate([*map(chain(M), samples)]))
+    singly = [*map(chain(M), samples)]
+    collated = {key: torch.stack([one[key].as_tensor() for one in singly]) for key in KEYS}
+    mixed = quietly(seeded.transforms[-1], collated)
     result = ours.batch(moved(samples, device))
     assert_values(result["label"], mixed["label"], ARITHMETIC)
     assert_values(result["image"], M.ScaleIntensity(channel_wise=True)(mixed["image"]), ARITHMETIC)
@@ -95,7 +97,8 @@ def test_one_of_the_mixers_is_drawn_for_the_whole_batch(is_outermost, device):
     for _ in range(12):
         images = chain.batch(samples)["image"]
         is_blended = bool((images != images.round()).any())
-        assert is_blended == bool((images == images[..., :1, :1]).all()) or not is_blended
+        has_boxes = bool((images != images[..., :1, :1]).any())
+        assert not (is_blended and has_boxes)
         kinds.add(is_blended)
     assert kinds == {True, False}
 

@@ -237,7 +237,7 @@ def test_code_of_the_programs_keeps_its_processes_and_its_host(cause, workers, c
     assert kind_of_epoch(loader) is (_epochs.InProcesses if workers else _epochs.OnCallersThread)
 
 
-def test_cached_and_trivial_foreign_steps_need_no_processes(cases, on):
+def test_cached_foreign_steps_need_no_processes(cases, on):
     def build(L, data):
         steps = [
             *prefix(L),

@@ -252,7 +252,7 @@ def test_helpers_and_methods_of_monais_are_there():
         ("transforms.compose", "Compose", T.Compose),
         ("transforms.transform", "MapTransform", M.MapTransform),
         ("transforms.spatial.dictionary", "SpacingD", T.Spacingd),
-        ("transforms.spatial.dictionary", "GridSplitd", M.GridSplitd),
+        ("transforms.post.dictionary", "ProbNMSd", M.ProbNMSd),
         ("transforms", "FlipBoxD", detection.FlipBoxd),
     ],
 )

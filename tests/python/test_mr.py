@@ -10,7 +10,7 @@ from torchio.transforms.intensity import ghosting, motion
 
 import voxaug
 import voxaug.transforms as T
-from parity import ARITHMETIC, assert_values, check, moved, to_numpy, volume, with_draws
+from parity import ARITHMETIC, assert_values, moved, to_numpy, volume, with_draws
 from voxaug import recipes
 
 only_3d = pytest.mark.parametrize("scan", [3], indirect=True)
@@ -111,9 +111,10 @@ def test_each_class_gets_its_gaussian(device):
 def test_a_resolution_is_a_blur_and_two_resizes(seed, scan, device):
     step = T.RandResolutiond("image", 5, 9, prob=1).set_random_state(seed)
     result, drawn = with_draws(step, moved(scan, device))
-    sigmas = np.sqrt(np.square(drawn["thickness"]) - 1) / 2.3548
+    sigmas = np.sqrt(np.square([1, *drawn["thickness"]]) - 1) / 2.3548
+    radii = (3 * sigmas + 0.25).astype(int).tolist()
     blurred = torch.tensor(
-        ndimage.gaussian_filter(scan["image"].numpy(), (0, *sigmas), mode="nearest")
+        ndimage.gaussian_filter(scan["image"].numpy(), sigmas, mode="nearest", radius=radii)
     )
     shape = blurred.shape[1:]
     mode = ("bilinear", "trilinear")[len(shape) - 2]
@@ -156,13 +157,14 @@ def test_a_random_convolution_is_torchs(layers, scan, device):
     step = T.RandConvd("image", 3, layers, mix=(0.1, 0.4), prob=1).set_random_state(2)
     result, drawn = with_draws(step, moved(scan, device))
     given = scan["image"].as_tensor().double()
-    rank, axes = given.ndim - 1, tuple(range(1, given.ndim))
-    mean, deviation = given.mean(axes, keepdim=True), given.std(axes, correction=0, keepdim=True)
+    rank = given.ndim - 1
 
     def standard(x):
-        return (x - x.mean(axes, keepdim=True)) / x.std(axes, correction=0, keepdim=True)
+        return (x - x.mean()) / x.std(correction=0)
 
-    weights, biases = (iter(np.ravel(drawn.get(name, []))) for name in ("weights", "biases"))
+    weights, biases = (
+        iter(np.hstack([[], *drawn.get(name, [])])) for name in ("weights", "biases")
+    )
     x = standard(given)
     for outputs in [2] * (layers - 1) + [3]:
         shape = (outputs, len(x), *[3] * rank)
@@ -173,7 +175,7 @@ def test_a_random_convolution_is_torchs(layers, scan, device):
             bias = torch.tensor(np.fromiter(biases, float, 2)).reshape(2, *[1] * rank)
             x = torch.nn.functional.leaky_relu(x + bias)
     mixed = standard((1 - drawn["mix"]) * standard(x) + drawn["mix"] * standard(given))
-    assert_values(result["image"], mixed * deviation + mean, ARITHMETIC)
+    assert_values(result["image"], mixed * given.std(correction=0) + given.mean(), ARITHMETIC)
 
 
 def test_the_artefacts_fuse_and_agree_with_their_steps_one_by_one(scan, device):
@@ -196,8 +198,9 @@ def test_a_synthetic_scan_fits_its_label(scan, device):
     assert (labels != scan["label"].numpy()).mean() > 0.1
     for image, label in zip(images, labels, strict=True):
         assert (image.min(), image.max()) == pytest.approx((0, 1), abs=1e-6)
-        explained = ndimage.mean(image, label, np.arange(256))[label]
-        assert (image - explained).var() < 0.5 * image.var()
+        given = scan["label"].numpy()
+        rests = [image - ndimage.mean(image, one, np.arange(256))[one] for one in (label, given)]
+        assert rests[0].var() < 0.8 * rests[1].var()
 
 
 def test_recipes_are_pipeline_files(scan):
@@ -208,6 +211,15 @@ def test_recipes_are_pipeline_files(scan):
 
 
 def test_a_spike_has_a_default_level(scan, device):
-    one_channel = scan["image"][:1]
-    place = (5,) * (one_channel.ndim - 1)
-    check(lambda M: M.KSpaceSpikeNoise(place), one_channel, device, inexact=[""])
+    """MONAI works one out, but then fails to use it."""
+    image = scan["image"]
+    axes, place = tuple(range(1, image.ndim)), (5,) * (image.ndim - 1)
+    levels = 2.5 * np.log(np.abs(np.fft.fftn(image.numpy().astype(float), axes=axes))).mean(axes)
+    spike = monai.transforms.KSpaceSpikeNoise([(c, *place) for c in range(3)], levels.tolist())
+    assert_values(T.KSpaceSpikeNoise(place)(moved(image, device)), spike(image), ARITHMETIC)
+
+
+def test_a_single_slice_is_never_the_drawn_axis(device):
+    step = T.RandMotiond("image", prob=1).set_random_state(0)
+    sample = {"image": torch.ones(1, 9, 1, 8, device=device)}
+    assert {with_draws(step, sample)[1]["axis"] for _ in range(20)} == {0, 2}

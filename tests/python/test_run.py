@@ -78,7 +78,7 @@ def test_classification_from_jpeg(compare):
     assert natives_in(report) >= {"RandRotate", "RandZoom", "AsDiscrete", "RandSpatialCropd"}
     # The workers' calls count, the spawned one's too.
     assert re.search(r"LoadImage, .* in 42 call\(s\): .*not a format that voxaug reads", report)
-    assert re.search(r"RandGibbsNoised, .* in 36 call\(s\): only MONAI has it", report)
+    assert re.search(r"SavitzkyGolaySmoothd, .* in 36 call\(s\): only MONAI has it", report)
     assert "kept its worker processes: a Pictures makes its items in a way of its own" in report
 
 
@@ -154,13 +154,13 @@ def test_install_swaps_the_programs_names_and_leaves_monai_its_own():
         from monai.data.dataset import CacheDataset
         assert monai.transforms.RandAxisFlipd is deep.RandAxisFlipD is T.RandAxisFlipd
         assert CacheDataset is monai.data.CacheDataset is D.CacheDataset
-        assert monai.transforms.GridSplit.__module__.startswith("monai.")
+        assert monai.transforms.DetectEnvelope.__module__.startswith("monai.")
 
         for step, dataset in map(pickle.loads, [stored, pickle.dumps(pickle.loads(stored))]):
             assert type(step) is type(theirs) and isinstance(step, deep.RandAxisFlipd)
             assert type(dataset) is not D.Dataset and isinstance(dataset, monai.data.Dataset)
         assert issubclass(monai.apps.DecathlonDataset, CacheDataset)
-        assert "voxaug" not in repr(monai.transforms.RandScaleCropd("a", 0.5).cropper)
+        assert "voxaug" not in repr(monai.transforms.ForegroundMaskd("a").transform)
 
         @torch.compile(backend="eager", fullgraph=True)
         def is_tracked(x):

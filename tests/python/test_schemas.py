@@ -32,7 +32,7 @@ def chain(mode: str, size: tuple[int, ...], keys: list[str]) -> T.Compose:
         T.SpatialCropd("image", roi_center="centre", roi_size=range(3)),
         T.NormalizeIntensityDict("image", subtrahend=[1, 2], divisor=np.float32(2)),
         T.CropForegroundd(keys, "image", select_fn=lambda x: x > 1, margin=np.int64(1)),
-        T.RandGibbsNoised("image", whatever_monai_takes=1),
+        T.ForegroundMaskd("image", whatever_monai_takes=1),
         T.Lambdad(keys, [abs, np.sqrt], overwrite=(True, "root")),
         T.SaveImaged("image", output_dir=Path("out"), output_dtype="uint8"),
     ])

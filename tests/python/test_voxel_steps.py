@@ -1,5 +1,7 @@
 """Filters, fields, ranks, labels and grids on real scans, beside MONAI's, seed for seed."""
 
+import math
+
 import monai
 import numpy as np
 import pytest
@@ -52,7 +54,7 @@ EXACT = [
     on(BOTH, "GridPatchd", each(6), each(2), overlap=0.3, pad_mode="reflect"),
     on("image", "GridPatchd", (9, 8), num_patches=5, sort_fn="max"),
     on("image", "GridPatchd", (9, 8), num_patches=5, sort_fn="min", threshold=1e9),
-    on("label", "GridPatchd", (9, 8), threshold=900),
+    on("label", "GridPatchd", (9, 8), threshold=lambda shape: 900 * math.prod(shape[2:])),
     on("image", "GridPatchd", (20, 20), num_patches=30, pad_mode="constant", value=3),
     on(BOTH, "RandGridPatchd", (9, 8)),
     on("image", "RandGridPatchd", (9, 8), 1, 5, num_patches=4, sort_fn="random"),
@@ -159,7 +161,7 @@ ARITHMETICAL = [
     ),
     on("image", "GridDistortiond", 3, each((1.1, 0.8, 1.3, 1.0))),
     on("image", "RandGridDistortiond", 4, 0.8, 0.3),
-    on("image", "RandGridDistortiond", each(5), 1, (-0.1, 0.3), padding_mode="reflection"),
+    on("image", "RandGridDistortiond", each(3), 1, (-0.1, 0.3), padding_mode="reflection"),
     on(("image", "image"), "MeanEnsembled", "mean", [1, 3]),
     on("label", "DistanceTransformEDTd"),
     on("label", "DistanceTransformEDTd", sampling=lambda shape: (0.7, 1.5, 3)[: len(shape)]),
@@ -220,6 +222,14 @@ ARRAY_FORMS = {
 @pytest.mark.parametrize("name", ARRAY_FORMS)
 def test_array_forms_draw_as_monais(name, scan, device):
     check(ARRAY_FORMS[name], scan["image"], device, seeds=range(3), calls=2, inexact=[""])
+
+
+def test_a_grid_distortion_leaves_no_voxel_behind(device):
+    """Six cells of two cover twelve of thirteen, and MONAI reads the last at the first."""
+    ramp = torch.arange(13.0, device=device).expand(1, 4, 13)
+    result = T.GridDistortion((1, 5), [[1] * 2, [1] * 6])(ramp)
+    assert (result.diff() >= 0).all()
+    assert result[0, 0, -1] == 12
 
 
 def test_a_contour_equals_monais(scan, device):

@@ -38,7 +38,7 @@ def test_numpy_alone_is_enough_for_the_main_job(phantom_files, device):
         flipped = pickle.loads(pickle.dumps(T.Compose([T.Flip()])))(np.arange(3, dtype=">u2")[None])
         assert (type(flipped), flipped.dtype) == (np.ndarray, np.uint16)
         assert flipped.tolist() == [[2, 1, 0]]
-        assert not hasattr(T, "GibbsNoise")
+        assert not hasattr(T, "DetectEnvelope")
         """,
         without=["monai", "torch", "cupy"],
     )

@@ -185,7 +185,9 @@ def _wrap(tensor: Any, changes: Changes, meta: dict[str, Any], history: list[Any
     if changes.rank is not None or not isinstance(changes.origin, meta_obj):
         loaded_shape = meta.get("spatial_shape")
         spatial_rank = (
-            (changes.rank or tensor.ndim) - 1 if loaded_shape is None else loaded_shape.shape[-1]
+            (changes.rank or tensor.ndim) - 1
+            if loaded_shape is None
+            else np.shape(loaded_shape)[-1]
         )
         wrapped._spatial_ndim = max(1, min(spatial_rank, meta["affine"].shape[-1] - 1))
     return wrapped

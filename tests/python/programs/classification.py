@@ -44,6 +44,7 @@ def main():
             mt.LoadImaged("image", ensure_channel_first=True),
             mt.RandSpatialCropd("image", 9),
             mt.RandGibbsNoised("image", 0.5),
+            mt.SavitzkyGolaySmoothd("image", 3, 1),
         ]
         cases = [{"image": path, "label": number % 3} for number, path in enumerate(paths)]
         own, monais = Pictures(paths, mt.Compose(steps)), data.Dataset(cases, mt.Compose(keyed))

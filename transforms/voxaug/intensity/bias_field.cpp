@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "voxaug/primitives/coarse_field.h"
-
 namespace voxaug {
 namespace {
 
@@ -53,12 +51,14 @@ RandomIntensity::Change RandBiasField::draw(Random& random, const Dims& shape, R
     detail::SeparableMap map{.blends = true};
     for (const std::int64_t size : plan.shape().without(0))
       map.axes.push_back(legendre_taps(size, options_.degree));
-    Plan field = detail::enlarged(
-        detail::planned(coefficients, cube.with(0, 1), plan.device(), run), std::move(map), run);
+    Plan field(
+        Tensor::wrap(run.upload(plan.device(), coefficients), cube.with(0, 1), plan.device()));
+    field.resample(run, std::move(map));
     field.apply(run, Plan::Op::kExp);
+    field.broadcast(run, plan.shape());
     const DType dtype = options_.dtype.value_or(plan.dtype());
     plan.cast(run, dtype == DType::kFloat64 ? dtype : DType::kFloat32);
-    detail::multiply_by_field(plan, std::move(field), run);
+    plan.apply(run, Plan::Op::kMultiply, field.as_term(run));
     plan.cast(run, dtype);
   };
 }

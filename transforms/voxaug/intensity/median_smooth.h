@@ -11,7 +11,8 @@ class MedianSmooth final : public KeyedTransform {
       .summary = R"(Give each voxel the median of a box around it, in float32. The edge is
         repeated, and a NaN in the box gives NaN.)",
       .arguments = R"(
-        radius: how far the box reaches, in voxels, up to 7: for all axes or for each.)"};
+        radius: how far the box reaches, in voxels, up to 7: for all axes or for each.)",
+      .example = R"({"radius": 1})"};
 
   struct Options {
     Keys keys;

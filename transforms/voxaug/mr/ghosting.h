@@ -13,7 +13,8 @@ class RandGhosting final : public RandomIntensity {
         do. Integers become float32.)",
       .arguments = R"(
         num_ghosts: n, or the two ends between which it is drawn.
-        axes: the spatial axes from which one is drawn. None means all.
+        axes: the spatial axes from which one is drawn. None means all that are longer than one
+          voxel.
         intensity: the share that those planes lose, or the two ends between which it is drawn.
         restore: the share of k-space, around its middle, that stays as it is. None means the
           middle plane, so that the mean stays.)",

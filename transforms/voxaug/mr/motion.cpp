@@ -24,8 +24,10 @@ void blend_moves(Image& image, const Moves& moves, int axis, Run& run) {
   const Term still = image.plan.as_term(run);
   const Plan given = image.plan;
   for (std::int64_t k = 1; k <= std::ssize(moves); ++k) {
-    const Affine centred =
-        detail::in_voxels(moves[k - 1].matrix(shape.size()), image.meta.affine, shape.size());
+    // As in TorchIO, the shift does not turn.
+    Affine move = moves[k - 1].matrix(shape.size());
+    for (int a = 0; a < shape.size(); ++a) move(a, 3) = moves[k - 1].translate[a];
+    const Affine centred = detail::in_voxels(move, image.meta.affine, shape.size());
     Plan change = given;
     detail::resample(change,
                      {.shape = shape,

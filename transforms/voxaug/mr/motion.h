@@ -18,7 +18,8 @@ class RandMotion final : public KeyedTransform {
           angle in 2D, and three in 3D.
         translation: likewise for each axis, in mm. An array without an affine has voxels of 1 mm.
         num_transforms: how many times the patient moves.
-        axes: the spatial axes from which the one that is cut is drawn. None means all.)",
+        axes: the spatial axes from which the one that is cut is drawn. None means all that are
+          longer than one voxel.)",
       .traits = Schema::kGated,
       .example = R"({"translation": 2})"};
 

@@ -41,10 +41,16 @@ inline void require_channels(const Plan& plan, std::size_t count) {
           " channels, but the first key ", count);
 }
 
-/// One of `axes`, or of all those of a spatial shape. All must be axes of it.
+/// One of `axes`, which must all be axes of a spatial shape, or else any above one voxel.
 inline int draw_axis(const std::optional<Each<int>>& axes, const Dims& shape, Random& random) {
   require(!shape.empty(), "expected channels and then spatial axes");
-  if (!axes) return static_cast<int>(random.below(shape.size()));
+  if (!axes) {
+    std::vector<int> long_axes;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] > 1) long_axes.push_back(axis);
+    }
+    return long_axes.empty() ? 0 : long_axes[random.below(std::ssize(long_axes))];
+  }
   for (const int axis : *axes) spatial_axis_of(shape, axis);
   return spatial_axis_of(shape, axes->values()[random.below(axes->size())]);
 }

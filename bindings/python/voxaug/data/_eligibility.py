@@ -11,7 +11,7 @@ from voxaug.data._collation import list_data_collate
 from voxaug.data._plain import Rest, is_plain
 from voxaug.data._reader import leaves_of
 from voxaug.transforms import _monai
-from voxaug.transforms._namesakes import is_monais, is_ours
+from voxaug.transforms._namesakes import is_ours
 from voxaug.transforms._stages import name_of, why_foreign
 from voxaug.transforms._steps import steps_within
 
@@ -22,8 +22,6 @@ _COLLATIONS = (
     monai.data.pad_list_data_collate,
     torch.utils.data.default_collate,
 )
-_TRIVIAL = ("Identity", "AsChannelLast", "RepeatChannel", "FromMetaTensor", "ToMetaTensor")
-"""Steps of MONAI's that draw nothing, and take too little time to be worth a process."""
 
 
 def why_not_engine(loader: Any) -> str | None:
@@ -68,8 +66,6 @@ def _is_foreign(step: Any) -> bool:
     kind = type(step)
     if isinstance(step, _monai.Compose):
         return not (is_ours(kind.__call__) and isinstance(step, T.Compose)) or step._needs_monai()
-    if is_monais(kind):
-        return kind.__name__.removesuffix("d") not in _TRIVIAL
     return why_foreign(step) is not None or isinstance(
         step, T.SaveImage | T.SaveImaged | T.Invert | T.Invertd
     )

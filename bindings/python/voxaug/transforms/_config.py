@@ -161,7 +161,7 @@ def _describe(step: Any, references: References) -> dict[str, Any]:
 
 
 def _argument(step: Any, name: str, references: References) -> Any:
-    if name == "num_transforms":
+    if name == "num_transforms" and isinstance(step, T.SomeOf):
         return step.min_num_transforms, step.max_num_transforms
     value = getattr(step, name)
     if _takes_chain(type(step), name):

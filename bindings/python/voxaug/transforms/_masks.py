@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from voxaug.transforms._arguments import converted
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._selection import SELECTED_KEY, Selects
@@ -15,7 +16,9 @@ class _TakesMask(Native):
     def _mask_for(self, sample: dict[Any, Any], given: Any) -> Any:
         """None if C++ finds the mask by itself, or there is none."""
         mask = self.__dict__[self._mask_argument] if given is None else given
-        return np.array(mask) if isinstance(mask, list | tuple) else mask
+        if isinstance(mask, list | tuple):
+            return converted(self, self._mask_argument, mask, np.array, "an array")
+        return mask
 
     def _masked(self, sample: dict[Any, Any], given: Any = None) -> Any:
         if (mask := self._mask_for(sample, given)) is None:

@@ -1,12 +1,14 @@
 """The transforms that take a MetaTensor apart, and put it together again."""
 
+from collections.abc import Callable
 from typing import Any
 
 from voxaug._errors import UnsupportedError, WrongTypeError
 from voxaug._image import Image
+from voxaug._volume import is_array
 from voxaug.transforms import _monai
 from voxaug.transforms._classes import behaviour_of
-from voxaug.transforms._history import as_meta_tensor, beside
+from voxaug.transforms._history import as_meta_tensor, beside, keeps_history
 from voxaug.transforms._native import Dictionary
 
 
@@ -22,13 +24,18 @@ class _Converts(Dictionary, _monai.InvertibleTransform):
             raise UnsupportedError(f"{type(self).__name__}: a MetaTensor needs MONAI")
         return list(self._present(sample))
 
-    def _split(self, sample: dict[Any, Any], key: Any, data_type: str) -> None:
-        whole = as_meta_tensor(sample[key]) if isinstance(sample[key], Image) else sample[key]
-        if not hasattr(whole, "applied_operations"):
+    def _array(
+        self, sample: dict[Any, Any], key: Any, kind: str, fits: Callable[[Any], bool]
+    ) -> Any:
+        array = as_meta_tensor(sample[key]) if isinstance(sample[key], Image) else sample[key]
+        if not fits(array):
             raise WrongTypeError(
-                f"{type(self).__name__}: key {key!r}: expected a MetaTensor, "
-                f"got {type(whole).__name__}"
+                f"{type(self).__name__}: key {key!r}: expected {kind}, got {type(array).__name__}"
             )
+        return array
+
+    def _split(self, sample: dict[Any, Any], key: Any, data_type: str) -> None:
+        whole = self._array(sample, key, "a MetaTensor", keeps_history)
         sample[key] = whole.as_tensor() if data_type == "tensor" else whole.numpy(force=True)
         sample[f"{key}_meta_dict"] = whole.meta
         sample[beside(key)] = list(whole.applied_operations)
@@ -36,7 +43,7 @@ class _Converts(Dictionary, _monai.InvertibleTransform):
     def _join(self, sample: dict[Any, Any], key: Any) -> None:
         from monai.data import MetaTensor
 
-        array = as_meta_tensor(sample[key]) if isinstance(sample[key], Image) else sample[key]
+        array = self._array(sample, key, "an array", is_array)
         history = sample.pop(beside(key), getattr(array, "applied_operations", []))
         meta = sample.pop(f"{key}_meta_dict", None)
         sample[key] = MetaTensor(array, meta=meta, applied_operations=list(history))
