@@ -25,6 +25,42 @@ struct DistancePass {
   }
 };
 
+/// What `DistanceLines<2>` gives. A warp takes a row, and finds the nearest zeros among its votes.
+__global__ void __launch_bounds__(kBlockThreads)
+    row_distances_kernel(const __grid_constant__ JobTable<DistanceScratch, 32> table) {
+  const auto share = table.share();
+  const auto& [job, memory] = share.job;
+  const int length = job.shape[2];
+  const std::int64_t start =
+      ((std::int64_t{share.block} * kBlockThreads) + threadIdx.x) / 32 * length;
+  if (start >= job.voxels()) return;
+  const unsigned lane = threadIdx.x % 32;
+  const auto zeros_from = [&](int first) {
+    return __ballot_sync(~0U, first + lane < length && !job.mask[start + first + lane]);
+  };
+  // The last zero before these 32 voxels, and the first after them: -1 and `length` if there is
+  // none.
+  int before = -1;
+  int after = -1;
+  for (int first = 0; first < length; first += 32) {
+    const unsigned zeros = zeros_from(first);
+    for (int next = first + 32; after < first + 32 && after < length; next += 32) {
+      const unsigned later = next < length ? zeros_from(next) : 0;
+      if (later != 0 || next >= length) after = later != 0 ? next + __ffs(later) - 1 : length;
+    }
+    const int at = first + static_cast<int>(lane);
+    const int left = zeros << (31 - lane) != 0 ? at - __clz(zeros << (31 - lane)) : before;
+    const int right = zeros >> lane != 0 ? at + __ffs(zeros >> lane) - 1 : after;
+    const int steps =
+        min(left < 0 ? INT32_MAX : at - left, right == length ? INT32_MAX : right - at);
+    const float distance = job.spacing[2] * static_cast<float>(steps);
+    if (at < length)
+      memory[(2 * job.voxels()) + start + at] =
+          steps == INT32_MAX ? DistanceLines<2>::kFar : distance * distance;
+    if (zeros != 0) before = first + 31 - __clz(zeros);
+  }
+}
+
 }  // namespace
 
 void DistanceJob::run(CudaBackend& backend, std::span<const DistanceJob> jobs) {
@@ -35,7 +71,9 @@ void DistanceJob::run(CudaBackend& backend, std::span<const DistanceJob> jobs) {
         const Tensor scratch = share_scratch<float>(
             backend, group, [](const DistanceJob& job) { return 3 * job.voxels(); },
             [&](const DistanceJob& job, float* memory) { all.push_back({job, memory}); });
-        run_pass_of<DistancePass<2>>(backend, "a distance transform", all);
+        launch_jobs(
+            backend, "a distance transform", row_distances_kernel, all,
+            [](const DistanceScratch& one) { return 32 * (one.job.voxels() / one.job.shape[2]); });
         run_pass_of<DistancePass<1>>(backend, "a distance transform", all);
         run_pass_of<DistancePass<0>>(backend, "a distance transform", all);
       });

@@ -47,18 +47,19 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 __global__ void __launch_bounds__(kBlockThreads)
     narrow_kernel(const __grid_constant__ SearchTable table) {
-  // One thread walks the counts, which is quick only if they are near.
+  // A thread walks the counts of a search, which is quick only if they are near.
   __shared__ Search near;
   const auto& [job, search, pass] = table.jobs[blockIdx.x];
   for (int wanted = 0; wanted < kWanted; ++wanted) {
     near.counts[wanted][threadIdx.x] = search->counts[wanted][threadIdx.x];
     search->counts[wanted][threadIdx.x] = 0;
   }
+  const auto prefix = search->prefix;
+  if (threadIdx.x == 0) near.below = search->below;
+  __syncthreads();
+  if (threadIdx.x < kWanted) job.narrow(near, prefix, static_cast<int>(threadIdx.x));
   __syncthreads();
   if (threadIdx.x > 0) return;
-  near.prefix = search->prefix;
-  near.below = search->below;
-  job.narrow(near);
   search->prefix = near.prefix;
   search->below = near.below;
   if (pass + 1 == PercentileJob::kPasses) job.finish(*search);

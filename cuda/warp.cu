@@ -62,13 +62,18 @@ class Line {
     Point point = job_.straight_point({first_[1], first_[2], first_[3]});
     Point step = job_.steps[axis_ - 1];
     for (std::int64_t& along : step) along *= skip_;
+    Displacement::Ends ends;
+    const bool keeps_ends = job_.displacement.strides[axis_] == 0;
     const auto next = [&](int n) {
       Point moved = point;
       if constexpr (kDisplaced) {
         // Voxels past the end of the line take the last one's vector.
         const int along = min(n, count_ - 1) * skip_;
-        job_.displace(moved, {first_[1] + (axis_ == 1 ? along : 0),
-                              first_[2] + (axis_ == 1 ? 0 : along), first_[3]});
+        if (!keeps_ends) ends.planes = -1;
+        job_.displace(
+            moved,
+            {first_[1] + (axis_ == 1 ? along : 0), first_[2] + (axis_ == 1 ? 0 : along), first_[3]},
+            ends);
       }
       const Sample sample = read(moved, fill);
 #pragma unroll
@@ -82,7 +87,8 @@ class Line {
       for (int n = 0; n < kLength; ++n) bits_[n] = next(n);
     } else {
       // In a rolled loop, the results have to shift through the registers.
-#pragma unroll 1
+      constexpr int kUnrolled = kDisplaced && std::is_integral_v<Sample> ? 4 : 1;
+#pragma unroll kUnrolled
       for (int n = 0; n < kLength; ++n) {
 #pragma unroll
         for (int earlier = 0; earlier + 1 < kLength; ++earlier) bits_[earlier] = bits_[earlier + 1];

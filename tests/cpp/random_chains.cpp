@@ -86,13 +86,12 @@ Generator::Step Generator::make(const std::string& name, Value::Dict arguments,
 
 Generator::Step Generator::step() {
   using Family = Step (Generator::*)();
-  constexpr std::array<Family, 19> kFamilies = {
+  constexpr std::array<Family, 16> kFamilies = {
       &Generator::crop_or_pad, &Generator::crop_or_pad, &Generator::patches,
       &Generator::move,        &Generator::move,        &Generator::resampling,
       &Generator::resampling,  &Generator::pointwise,   &Generator::pointwise,
       &Generator::statistic,   &Generator::degradation, &Generator::by_channel,
-      &Generator::k_space,     &Generator::field,       &Generator::remapping,
-      &Generator::convolution, &Generator::on_classes,  &Generator::colouring,
+      &Generator::specialist,  &Generator::specialist,  &Generator::specialist,
       &Generator::choice};
   return (this->*kFamilies.at(random_.below(kFamilies.size())))();
 }
@@ -129,7 +128,8 @@ Generator::Step Generator::patches() {
                                           {"spatial_size", size},
                                           {"foreground_share", 0},
                                           {"pad_value", 1}});
-    case 3: return make("GridSplit", {{"grid", Dims{1, 2}}});
+    case 3:
+      return in_turn({make("DivisiblePad", {{"k", 2}}), make("GridSplit", {{"grid", Dims{1, 2}}})});
     default:
       return make("RandCropByPosNegLabel",
                   {{"label_key", "image"},
@@ -311,6 +311,13 @@ Generator::Step Generator::relabelling() {
                   coin() ? make("RandMorphology", {{"radius", Value::List{1, 3}}}, labels)
                          : make("RandRemoveComponent", {{"max_share", 0.5}}, labels),
                   make("LabelToRegions", {{"regions", Value::List{Dims{1, 2}, 2}}})});
+}
+
+Generator::Step Generator::specialist() {
+  constexpr std::array kFamilies = {&Generator::k_space,    &Generator::field,
+                                    &Generator::remapping,  &Generator::convolution,
+                                    &Generator::on_classes, &Generator::colouring};
+  return (this->*kFamilies.at(random_.below(kFamilies.size())))();
 }
 
 Generator::Step Generator::k_space() {

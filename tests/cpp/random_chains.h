@@ -43,6 +43,8 @@ class Generator {
   Step degradation();
   Step by_channel();
   Step relabelling();
+  /// One of the six families that follow, most of whose steps flush.
+  Step specialist();
   Step k_space();
   Step field();
   Step remapping();

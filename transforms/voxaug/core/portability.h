@@ -33,9 +33,9 @@
 
 /// Unrolls a long loop on the GPU, so that the loads of several turns are under way at once.
 #ifdef __CUDA_ARCH__
-#define VOXAUG_UNROLL_BY_8 _Pragma("unroll 8")
+#define VOXAUG_UNROLL_BY_16 _Pragma("unroll 16")
 #else
-#define VOXAUG_UNROLL_BY_8
+#define VOXAUG_UNROLL_BY_16
 #endif
 
 /// The first unrolls a short loop on the CPU too, which lets a loop around it be vectorised. The

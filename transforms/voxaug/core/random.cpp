@@ -40,6 +40,13 @@ std::uint32_t middle_word(std::uint32_t seed) {
   return seed;
 }
 
+std::uint32_t tempered(std::uint32_t word) {
+  word ^= word >> Mt::tempering_u;
+  word ^= (word << Mt::tempering_s) & static_cast<std::uint32_t>(Mt::tempering_b);
+  word ^= (word << Mt::tempering_t) & static_cast<std::uint32_t>(Mt::tempering_c);
+  return word ^ (word >> Mt::tempering_l);
+}
+
 }  // namespace
 
 void Random::foresee(std::span<const std::uint32_t> seeds) {
@@ -65,23 +72,28 @@ void Random::Twister::seed_for_twist(int i) {
 }
 
 void Random::Twister::twist_up_to(int end) {
-  for (auto& key = state.key; twisted < end; ++twisted) {
-    if (!is_seeded) seed_for_twist(twisted);
-    const std::uint32_t joined =
-        (key[twisted] & 0x80000000U) | (key[(twisted + 1) % kWords] & 0x7FFFFFFFU);
-    key[twisted] =
-        key[(twisted + kMiddle) % kWords] ^ (joined >> 1U) ^ ((joined & 1U) * Mt::xor_mask);
+  auto& key = state.key;
+  const auto twist = [&](int i, int next, int far) {
+    const std::uint32_t joined = (key[i] & 0x80000000U) | (key[next] & 0x7FFFFFFFU);
+    key[i] =
+        key[far] ^ (joined >> 1U) ^ (-(joined & 1U) & static_cast<std::uint32_t>(Mt::xor_mask));
+  };
+  int i = twisted;
+  if (is_seeded && end == kWords) {  // Without remainders, these loops become vectors.
+    for (; i < kWords - kMiddle; ++i) twist(i, i + 1, i + kMiddle);
+    for (; i < kWords - 1; ++i) twist(i, i + 1, i + kMiddle - kWords);
   }
+  for (; i < end; ++i) {
+    if (!is_seeded) seed_for_twist(i);
+    twist(i, (i + 1) % kWords, (i + kMiddle) % kWords);
+  }
+  twisted = i;
 }
 
 std::uint32_t Random::Twister::next() {
   if (state.position == kWords) state.position = twisted = 0;
-  twist_up_to(state.position + 1);
-  std::uint32_t word = state.key[state.position++];
-  word ^= word >> Mt::tempering_u;
-  word ^= (word << Mt::tempering_s) & Mt::tempering_b;
-  word ^= (word << Mt::tempering_t) & Mt::tempering_c;
-  return word ^ (word >> Mt::tempering_l);
+  if (state.position >= twisted) twist_up_to(is_seeded ? kWords : twisted + 1);
+  return tempered(state.key[state.position++]);
 }
 
 Random::Random() : Random(std::random_device{}()) {}
@@ -264,7 +276,18 @@ void Random::shuffle(std::span<int> values) {
     }
   };
   if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_) {
-    shuffle_by([this] { return next_word(); });
+    // In a local, the position need not be stored between the swaps, which might alias it.
+    int position = twister_.state.position;
+    int twisted = position;
+    shuffle_by([&] {
+      if (position < twisted) return tempered(twister_.state.key[position++]);
+      twister_.state.position = position;
+      const std::uint32_t word = next_word();
+      position = twister_.state.position;
+      twisted = twister_.twisted;
+      return word;
+    });
+    twister_.state.position = position;
     return;
   }
   shuffle_by([this] { return word(); });

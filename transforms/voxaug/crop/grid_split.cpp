@@ -47,7 +47,7 @@ void GridSplit::cut(Image& image, int k, std::int64_t number) const {
   Dims start = Dims::filled(shape.size(), 0);
   Dims size = shape;
   for (int axis = 0; axis < grid_.size(); ++axis) {
-    detail::require(tile[axis] <= shape[axis], "a tile of ", tile,
+    detail::require(tile[axis] >= 1 && tile[axis] <= shape[axis], "a tile of ", tile,
                     " does not fit the spatial shape ", shape);
     size[axis] = tile[axis];
     start[axis] =

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "voxaug/primitives/coarse_field.h"
+
 namespace voxaug {
 namespace {
 
@@ -49,16 +51,16 @@ RandomIntensity::Change RandBiasField::draw(Random& random, const Dims& shape, R
   run.note_draw("coefficients", coefficients);
   return [this, &run, cube, coefficients](Plan& plan) {
     detail::SeparableMap map{.blends = true};
-    for (const std::int64_t size : plan.shape().without(0))
-      map.axes.push_back(legendre_taps(size, options_.degree));
-    Plan field(
-        Tensor::wrap(run.upload(plan.device(), coefficients), cube.with(0, 1), plan.device()));
+    for (const std::int64_t size : plan.shape().without(0)) {
+      map.axes.push_back(run.once(Device::cpu(), (size << 32) + options_.degree,
+                                  [&] { return legendre_taps(size, options_.degree); }));
+    }
+    Plan field = detail::planned(coefficients, cube.with(0, 1), plan.device(), run);
     field.resample(run, std::move(map));
     field.apply(run, Plan::Op::kExp);
-    field.broadcast(run, plan.shape());
     const DType dtype = options_.dtype.value_or(plan.dtype());
     plan.cast(run, dtype == DType::kFloat64 ? dtype : DType::kFloat32);
-    plan.apply(run, Plan::Op::kMultiply, field.as_term(run));
+    detail::multiply_by_field(plan, std::move(field), run);
     plan.cast(run, dtype);
   };
 }

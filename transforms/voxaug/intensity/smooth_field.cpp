@@ -21,7 +21,7 @@ void SmoothFieldIntensity::apply(Sample& sample, Run& run) const {
     if (device_) plan.move_to(run, *device_);
     const DType dtype = detail::with_fractions(plan.dtype());
     plan.cast(run, dtype);
-    change(plan, field_.enlarge(drawn, modes_[k]).values(plan.device(), run), run);
+    change(plan, field_.enlarge(drawn, modes_[k], run).values(plan.device(), run), run);
     plan.cast(run, dtype);
   });
 }

@@ -10,6 +10,7 @@ namespace voxaug::detail {
 /// order of the taps.
 struct CorrelateJob {
   VOXAUG_OPERATION(CorrelateJob);
+  static constexpr bool kTargetCanMove = true;
 
   struct Tap {
     /// From the first voxel of the kernel's box, in elements. It may lead into another channel.
@@ -36,7 +37,7 @@ struct CorrelateJob {
     const float* corner =
         source + (row / shape[1] * strides[0]) + (row % shape[1] * strides[1]) + first;
     std::array<float, kMost> sums{};
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int k = 0; k < tap_count; ++k) {
       const auto [offset, weight] = taps[k];
       for (int i = 0; i < count; ++i) sums[i] += weight * corner[offset + i];

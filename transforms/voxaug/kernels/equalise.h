@@ -68,7 +68,7 @@ struct EqualiseJob {
   VOXAUG_HD void tally(std::int64_t first, std::int64_t end, int step, const Add& add) const {
     visit([&]<class Real>(const Real* values) {
       const Bins<Real> edges(*this);
-      VOXAUG_UNROLL_BY_8
+      VOXAUG_UNROLL_BY_16
       for (std::int64_t i = first; i < end; i += step) {
         if (mask == nullptr || mask[i]) add(edges.of(values[i]));
       }
@@ -77,12 +77,12 @@ struct EqualiseJob {
 
   VOXAUG_HD void finish(const Count* __restrict counts) const {
     Count total = 0;
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int bin = 1; bin < bins; ++bin) total += counts[bin];
     const double share = total > 0 ? 1 / static_cast<double>(total) : 0;
     Count sum = 0;
     curve[0] = 0;
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int bin = 1; bin < bins; ++bin)
       curve[bin] = static_cast<float>(static_cast<double>(sum += counts[bin]) * share);
     visit([&]<class Real>(const Real*) {

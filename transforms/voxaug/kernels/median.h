@@ -11,6 +11,7 @@ namespace voxaug::detail {
 /// Gives each voxel the median of a box: the upper one of an even count, and NaN if any is NaN.
 struct MedianJob {
   VOXAUG_OPERATION(MedianJob);
+  static constexpr bool kTargetCanMove = true;
 
   /// Contiguous (channel, x, y, z). The source is padded, and so longer by `box - 1` on each axis.
   const float* source = nullptr;

@@ -52,18 +52,25 @@ struct PercentileJob {
     }
   }
 
-  /// Takes the next byte of each wanted value from the counts, which are then to be cleared.
-  VOXAUG_HD void narrow(Search& search) const {
-    const auto prefix = search.prefix;
-    for (int wanted = 0; wanted < kWanted; ++wanted) {
-      const auto& counts = search.counts[first_alike(prefix, wanted)];
-      const double place = places[wanted / 2];
-      const auto rank = static_cast<Count>(wanted % 2 == 0 ? place : std::ceil(place));
-      unsigned digit = 0;
-      for (; digit + 1 < kDigits && search.below[wanted] + counts[digit] <= rank; ++digit)
-        search.below[wanted] += counts[digit];
-      search.prefix[wanted] = (prefix[wanted] * kDigits) + digit;
+  /// Takes the next byte of a wanted value from the counts, which are then to be cleared. `prefix`
+  /// is that of all the searches during the pass.
+  VOXAUG_HD void narrow(Search& search, const std::array<std::uint32_t, kWanted>& prefix,
+                        int wanted) const {
+    const auto& counts = search.counts[first_alike(prefix, wanted)];
+    const double place = places[wanted / 2];
+    const auto rank = static_cast<Count>(wanted % 2 == 0 ? place : std::ceil(place));
+    Count below = search.below[wanted];
+    Count reached = below;
+    unsigned digit = 0;
+    // Without an early exit, a GPU can read ahead.
+    VOXAUG_UNROLL_BY_16
+    for (int passed = 0; passed + 1 < kDigits; ++passed) {
+      reached += counts[passed];
+      below = reached <= rank ? reached : below;
+      digit += reached <= rank ? 1 : 0;
     }
+    search.below[wanted] = below;
+    search.prefix[wanted] = (prefix[wanted] * kDigits) + digit;
   }
 
   VOXAUG_HD void finish(const Search& search) const {

@@ -28,6 +28,8 @@ struct ResampleJob {
   DType dtype = DType::kFloat32;
   bool blends = false;
   std::array<std::int64_t, kJobRank> strides{};
+  /// Of the source, along z.
+  int row_length = 0;
   std::array<Taps, 3> tables;
   /// Crops, flips and permutations that follow the resampling.
   std::array<Walk, 3> walks;

@@ -14,6 +14,7 @@ namespace voxaug::detail {
 
 struct SpikeJob {
   VOXAUG_OPERATION(SpikeJob);
+  static constexpr bool kTargetCanMove = true;
 
   /// One axis of the wave.
   struct Axis {
@@ -62,7 +63,7 @@ struct Spiking {
                                           std::int64_t stride) {
     Sums<double> sums{};
     int phase = 0;
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int i = 0; i < axis.length; ++i, phase = axis.next(phase)) {
       const auto [part, magnitudes] = parts[i * stride];
       const Complex<double> root{axis.roots[phase].re, axis.roots[phase].im};
@@ -84,7 +85,7 @@ struct SumAlongX : Spiking {
     std::array<float, kMost> magnitudes{};
     const float* values = job.source + first;
     int phase = 0;
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int x = 0; x < axis.length; ++x, values += columns(), phase = axis.next(phase)) {
       const Complex<> root = axis.roots[phase];
       for (int i = 0; i < count; ++i) {
@@ -158,7 +159,7 @@ struct AddWave : Spiking {
     const int planes = axis.length - start < kPlanes ? axis.length - start : kPlanes;
     const std::int64_t stride = columns();
     int phase = axis.phase_at(start);
-    VOXAUG_UNROLL_BY_8
+    VOXAUG_UNROLL_BY_16
     for (int x = 0; x < planes; ++x, phase = axis.next(phase)) {
       const Complex<> root = axis.roots[phase];
       for (int i = 0; i < count; ++i)

@@ -40,6 +40,13 @@ struct Displacement {
     float fraction;
   };
 
+  /// The vectors on the two planes of a knot.
+  struct Ends {
+    std::int64_t planes = -1;
+    std::array<float, 3> low{};
+    std::array<float, 3> high{};
+  };
+
   const float* field = nullptr;
   std::array<std::int64_t, kJobRank> strides{};
   /// If set, the field has fewer planes than the grid, `plane` elements apart, and is interpolated
@@ -93,7 +100,8 @@ struct WarpJob {
 
   /// Applies the displacement and the rim. False if the rim cuts the point off.
   VOXAUG_HD bool bend(Point& point, const Position& position) const {
-    if (displacement.field != nullptr) displace(point, position);
+    Displacement::Ends ends;
+    if (displacement.field != nullptr) displace(point, position, ends);
     if (reader.rim == Rim::kOpen) return true;
     constexpr std::int64_t kRounding = kVoxel >> 16U;
     bool kept = true;
@@ -107,22 +115,33 @@ struct WarpJob {
     return kept;
   }
 
-  VOXAUG_HD void displace(Point& point, const Position& position) const {
+  /// `ends` may be those of an earlier position that differs only along the knots.
+  VOXAUG_HD void displace(Point& point, const Position& position, Displacement::Ends& ends) const {
     const auto& [field, field_strides, knots, knot_strides, plane, matrix] = displacement;
-    const float* vector = field + (position[0] * field_strides[1]) +
-                          (position[1] * field_strides[2]) + (position[2] * field_strides[3]);
     Displacement::Knot knot{};
     if (knots != nullptr) {
       knot = knots[(position[0] * knot_strides[0]) + (position[1] * knot_strides[1]) +
                    (position[2] * knot_strides[2])];
     }
+    if (const std::int64_t planes = (std::int64_t{knot.high} << 16) + knot.low;
+        planes != ends.planes) {
+      ends.planes = planes;
+      const float* vector = field + (position[0] * field_strides[1]) +
+                            (position[1] * field_strides[2]) + (position[2] * field_strides[3]);
+      VOXAUG_UNROLL
+      for (int component = 0; component < 3; ++component) {
+        if (component < absent_axes) continue;
+        const float* values = vector + ((component - absent_axes) * field_strides[0]);
+        ends.low[component] = values[knot.low * plane];
+        if (knots != nullptr) ends.high[component] = values[knot.high * plane];
+      }
+    }
     std::array<float, 3> shift{};
     VOXAUG_UNROLL
     for (int component = 0; component < 3; ++component) {
       if (component < absent_axes) continue;
-      const float* planes = vector + ((component - absent_axes) * field_strides[0]);
-      float value = planes[knot.low * plane];
-      if (knots != nullptr) value += knot.fraction * (planes[knot.high * plane] - value);
+      float value = ends.low[component];
+      if (knots != nullptr) value += knot.fraction * (ends.high[component] - value);
       VOXAUG_UNROLL
       for (int axis = 0; axis < 3; ++axis) shift[axis] += matrix[axis][component] * value;
     }

@@ -36,7 +36,8 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     Plan& plan = samples[i].image(key).plan;
     plan.cast(*this, dtype);
-    write_result(plan, key, *this, stacked.select(0, i), wave);
+    const Tensor target = stacked.select(0, i);
+    if (!plan.redirect(*this, target)) write_result(plan, key, *this, target, wave);
   }
   return stacked;
 }

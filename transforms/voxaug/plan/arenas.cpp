@@ -22,6 +22,21 @@ void* TableArena::add(std::span<const std::byte> contents) {
   return target_ + first;
 }
 
+const void* TableArena::add_constant(std::span<const std::byte> contents) {
+  for (const auto& [known, copy] : constants_) {
+    if (known.size() == contents.size() && !known.empty() &&
+        std::memcmp(known.data(), contents.data(), known.size()) == 0)
+      return copy;
+  }
+  constexpr std::size_t kLongest = 1 << 16;
+  if (contents.size() > kLongest) return add(contents);
+  auto& [known, copy] = constants_.at(constant_count_++ % constants_.size());
+  known.clear();
+  copy = add(contents);
+  known.assign(contents.begin(), contents.end());
+  return copy;
+}
+
 void TableArena::send() {
   if (waiting_.empty()) return;
   backend_->write(target_, waiting_);
@@ -42,7 +57,9 @@ Tensor Slabs::empty(Backend& backend, const Dims& shape, DType dtype) {
   void* data = slab_.data<std::uint8_t>() + used_;
   used_ += bytes;
   total_ += bytes;
-  return {data, dtype, shape, Tensor::contiguous_strides(shape), slab_.device(), slab_.owner()};
+  // An owner of its own counts who holds this part.
+  std::shared_ptr<void> owner(slab_.owner().get(), [slab = slab_.owner()](void*) {});
+  return {data, dtype, shape, Tensor::contiguous_strides(shape), slab_.device(), std::move(owner)};
 }
 
 }  // namespace voxaug::detail

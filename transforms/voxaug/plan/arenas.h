@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,8 @@ class TableArena {
 
   /// A piece that holds `contents` from the next `send` on. Jobs may write to it after that.
   void* add(std::span<const std::byte> contents);
+  /// The same for contents that no job writes. If one of the last few had them, it is that one.
+  const void* add_constant(std::span<const std::byte> contents);
 
   void send();
 
@@ -30,6 +33,8 @@ class TableArena {
   std::uint64_t* target_ = nullptr;
   std::size_t room_ = 0;
   std::vector<std::uint64_t> waiting_;
+  std::array<std::pair<std::vector<std::byte>, const void*>, 12> constants_;
+  std::size_t constant_count_ = 0;
 };
 
 /// Cuts arrays out of ever larger allocations, because asking a framework for each costs more than

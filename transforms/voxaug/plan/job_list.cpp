@@ -1,6 +1,7 @@
 #include "voxaug/plan/job_list.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace voxaug::detail {
@@ -26,7 +27,8 @@ JobList JobList::take_conflicting(std::span<const Use> others) {
   const auto conflicts = [&](const Use& use) {
     return std::ranges::any_of(others, [&](const Use& other) { return use.conflicts_with(other); });
   };
-  JobList taken{.wave = wave, .device = device, .launcher = launcher};
+  JobList taken{
+      .wave = wave, .device = device, .launcher = launcher, .target_offset = target_offset};
   if (std::ranges::none_of(uses, conflicts)) return taken;
   JobList all = std::exchange(*this, taken);
   const std::size_t job_bytes = all.jobs.size() / all.size;
@@ -37,6 +39,20 @@ JobList JobList::take_conflicting(std::span<const Use> others) {
     list.add(std::span(all.jobs).subspan(job * job_bytes, job_bytes), {});
   }
   return taken;
+}
+
+bool JobList::redirect(const Tensor& result, const Tensor& target) {
+  if (!target_offset) return false;
+  const Use wanted = Use::of(result, true);
+  const auto use = std::ranges::find_if(uses, [&](const Use& one) {
+    return one.writes && one.begin == wanted.begin && one.end == wanted.end;
+  });
+  if (use == uses.end()) return false;
+  const void* data = target.data();
+  std::memcpy(&jobs[(use->job * (jobs.size() / size)) + *target_offset],
+              static_cast<const void*>(&data), sizeof(data));
+  *use = Use::of(target, true, use->job);
+  return true;
 }
 
 }  // namespace voxaug::detail

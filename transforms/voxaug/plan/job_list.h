@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -56,11 +57,15 @@ struct JobList {
   void add(std::span<const std::byte> job, const Uses& memory);
   /// Moves the jobs that conflict with any of `others` to a list of their own.
   JobList take_conflicting(std::span<const Use> others);
+  /// If one of the jobs has `result` as its target, gives it `target` instead, and says so.
+  bool redirect(const Tensor& result, const Tensor& target);
 
   int wave = 0;
   Device device;
   /// Knows the type of the jobs, and so stands for the operation.
   Launcher launcher = nullptr;
+  /// Where a job has its `target`, if that can be changed.
+  std::optional<std::size_t> target_offset;
   int size = 0;
   std::vector<std::byte> jobs;
   std::vector<Use> uses;

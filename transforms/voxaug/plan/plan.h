@@ -148,6 +148,8 @@ class Plan {
   /// Queues the steps to write into `target`, whose rows are contiguous, no earlier than in `wave`.
   /// `target` becomes the source. Returns the wave from which it can be read.
   int flush_into(Queue& queue, const Tensor& target, int wave = 0);
+  /// The same without a copy, if `Queue::redirect` can. `target` must be new memory of its kind.
+  bool redirect(Queue& queue, const Tensor& target);
   /// Flushes, and also if only the source is not contiguous.
   Promised make_contiguous(Queue& queue);
   /// The values in float32, for arithmetic on a plan of the same shape.

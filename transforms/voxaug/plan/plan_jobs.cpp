@@ -20,8 +20,8 @@ std::array<detail::Taps, 3> upload_tables(const detail::SeparableMap& map, Devic
   std::array<detail::Taps, 3> tables;
   for (int axis = 0; axis < 3; ++axis) {
     const detail::AxisTaps& taps = axis < absent ? kAbsent : map.axes[axis - absent];
-    tables.at(axis) = {.index = queue.upload(device, taps.index),
-                       .weight = map.blends ? queue.upload(device, taps.weight) : nullptr,
+    tables.at(axis) = {.index = queue.upload_constant(device, taps.index),
+                       .weight = map.blends ? queue.upload_constant(device, taps.weight) : nullptr,
                        .count = taps.width};
   }
   return tables;
@@ -94,6 +94,7 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
                                   .dtype = source_.dtype(),
                                   .blends = map->blends,
                                   .strides = strides,
+                                  .row_length = static_cast<int>(source_.shape()[rank_ - 1]),
                                   .tables = upload_tables(*map, device(), queue),
                                   .walks = walks,
                                   .output = output};
@@ -130,6 +131,12 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
   }
   restart(target, ready);
   return ready;
+}
+
+bool Plan::redirect(Queue& queue, const Tensor& target) {
+  if (pending_ || is_unread() || !queue.redirect(source_, target)) return false;
+  restart(target, ready_);
+  return true;
 }
 
 void Plan::flush(Queue& queue) {

@@ -20,6 +20,13 @@ JobList& Queue::list_for(int wave, Device device, JobList::Launcher launcher) {
   return *lists_.insert(list, {.wave = wave, .device = device, .launcher = launcher});
 }
 
+bool Queue::redirect(const Tensor& result, const Tensor& target) {
+  constexpr int kCallerAndJob = 2;
+  return result.owner().use_count() == kCallerAndJob && result.is_contiguous() &&
+         target.is_contiguous() &&
+         std::ranges::any_of(lists_, [&](JobList& list) { return list.redirect(result, target); });
+}
+
 Tensor Queue::intermediate(Device device, const Dims& shape, DType dtype) {
   Backend& backend = context_->backend(device);
   return shares_intermediates_ && !device.is_host() ? slabs_.empty(backend, shape, dtype)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <cstddef>
 #include <type_traits>
 #include <typeinfo>
 #include <vector>
@@ -30,6 +31,7 @@ class Queue {
   int push(int wave, Device device, const Job& job, const Uses& uses) {
     static_assert(std::is_trivially_copyable_v<Job> && alignof(Job) <= alignof(std::max_align_t));
     detail::JobList& list = list_for(wave, device, launch_as<Job>);
+    if constexpr (requires { Job::kTargetCanMove; }) list.target_offset = offsetof(Job, target);
     list.add(std::as_bytes(std::span(&job, 1)), uses);
     return list.wave + 1;
   }
@@ -48,6 +50,11 @@ class Queue {
     const detail::Reads reads = detail::track_reads(inputs, *context_);
     context_->backend(device).run(std::span(&job, 1));
   }
+
+  /// Lets the waiting job that writes all of `result` write to `target` instead, which spares a
+  /// copy. Says whether it could: its job must have `kTargetCanMove`, and only the caller may hold
+  /// `result`.
+  bool redirect(const Tensor& result, const Tensor& target);
 
   /// Memory for a result that may or may not be the last.
   Tensor intermediate(Device device, const Dims& shape, DType dtype);
@@ -69,6 +76,13 @@ class Queue {
   template <class Table>
   auto* upload(Device device, const Table& table) {
     return static_cast<Table::value_type*>(arena(device).add(std::as_bytes(std::span(table))));
+  }
+
+  /// The same for a table that no job writes. The patches of a batch often share one copy.
+  template <class Table>
+  const auto* upload_constant(Device device, const Table& table) {
+    return static_cast<const Table::value_type*>(
+        arena(device).add_constant(std::as_bytes(std::span(table))));
   }
 
   /// What `make()` gives, for tables that all the patches of a batch can share. Each lambda is

@@ -23,20 +23,6 @@ AxisTaps cubic_taps(std::int64_t coarse, std::int64_t size, double step, double 
   return taps;
 }
 
-/// Enlarges all axes but the first, and gives the taps for that.
-AxisTaps enlarge_planes(Plan& coarse, SeparableMap map, Queue& queue) {
-  AxisTaps planes = std::exchange(map.axes[0], AxisTaps::identity(coarse.length(1)));
-  coarse.resample(queue, std::move(map));
-  return planes;
-}
-
-void blend_planes(Plan& field, AxisTaps planes, Queue& queue) {
-  SeparableMap map{.blends = true, .axes = {std::move(planes)}};
-  for (int axis = 2; axis < field.rank(); ++axis)
-    map.axes.push_back(AxisTaps::identity(field.length(axis)));
-  field.resample(queue, std::move(map));
-}
-
 /// Among samples that blend the same two values, only the first and the last can be an extreme.
 std::vector<int> possible_extremes(const AxisTaps& taps) {
   const auto reads_alike = [&](int a, int b) {
@@ -47,18 +33,19 @@ std::vector<int> possible_extremes(const AxisTaps& taps) {
   };
   std::vector<int> samples;
   for (int i = 0; i < taps.size(); ++i) {
-    if (taps.width > 2 || !reads_alike(i, i - 1) || !reads_alike(i, i + 1)) samples.push_back(i);
+    if (taps.width > 2 || !reads_alike(i, i - 1) || (taps.width == 2 && !reads_alike(i, i + 1)))
+      samples.push_back(i);
   }
   return samples;
 }
 
 /// The lowest and the highest value of the enlarged field.
 std::ranges::min_max_result<float> extremes(std::vector<float> values, Dims shape,
-                                            const SeparableMap& map) {
+                                            const SmoothField::Enlargement& enlargement) {
   std::int64_t outer = shape[0];
   for (int axis = 1; axis < shape.size(); outer *= shape[axis++]) {
-    const AxisTaps& taps = map.axes[axis - 1];
-    const std::vector<int> samples = possible_extremes(taps);
+    const AxisTaps& taps = enlargement.map.axes[axis - 1];
+    const std::vector<int>& samples = enlargement.candidates[axis - 1];
     const std::int64_t length = std::exchange(shape[axis], std::ssize(samples));
     const std::int64_t inner = std::ssize(values) / outer / length;
     std::vector<float> blended(shape.product());
@@ -109,14 +96,11 @@ SeparableMap enlarging_map(const Dims& coarse, const Dims& shape, const Sampler&
   return map;
 }
 
-Plan enlarged(Plan coarse, SeparableMap map, Queue& queue) {
-  AxisTaps planes = enlarge_planes(coarse, std::move(map), queue);
-  blend_planes(coarse, std::move(planes), queue);
-  return coarse;
-}
-
 Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, Queue& queue) {
-  const auto planes = std::make_shared<AxisTaps>(enlarge_planes(coarse, std::move(map), queue));
+  // The warp enlarges the first axis as it goes.
+  const auto planes =
+      std::make_shared<AxisTaps>(std::exchange(map.axes[0], AxisTaps::identity(coarse.length(1))));
+  coarse.resample(queue, std::move(map));
   const Movement::Bend bend{coarse.make_contiguous(queue), gain, planes};
   return planes->width <= 2 && coarse.length(1) <= UINT16_MAX ? bend : with_all_planes(bend, queue);
 }
@@ -124,7 +108,10 @@ Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, 
 Movement::Bend with_all_planes(const Movement::Bend& bend, Queue& queue) {
   if (bend.planes == nullptr) return bend;
   Plan field(bend.field.tensor, bend.field.ready);
-  blend_planes(field, *bend.planes, queue);
+  SeparableMap map{.blends = true, .axes = {*bend.planes}};
+  for (int axis = 2; axis < field.rank(); ++axis)
+    map.axes.push_back(AxisTaps::identity(field.length(axis)));
+  field.resample(queue, std::move(map));
   return {field.make_contiguous(queue), bend.gain};
 }
 
@@ -150,23 +137,28 @@ void multiply_by_field(Plan& plan, Plan field, Queue& queue) {
   plan.apply(queue, Plan::Op::kMultiply, field.as_term(queue));
 }
 
-SmoothField::SmoothField(std::vector<float> values, const Dims& shape, const Dims& size,
-                         const Sampler& sampler)
-    : values_(std::move(values)),
-      shape_(shape),
-      map_(enlarging_map(shape.without(0), size, sampler)) {
+SmoothField::Enlargement::Enlargement(const Dims& coarse, const Dims& size, const Sampler& sampler)
+    : map(enlarging_map(coarse, size, sampler)) {
+  std::ranges::transform(map.axes, std::back_inserter(candidates), possible_extremes);
+}
+
+SmoothField::SmoothField(std::vector<float> values, const Dims& shape,
+                         std::shared_ptr<const Enlargement> enlargement)
+    : values_(std::move(values)), shape_(shape), enlargement_(std::move(enlargement)) {
   const auto [lowest, highest] = std::ranges::minmax(values_);
-  const auto [low, high] = extremes(values_, shape_, map_);
+  const auto [low, high] = extremes(values_, shape_, *enlargement_);
   if (low == high) return;
   for (float& value : values_) value = ((value - low) / (high - low) * (highest - lowest)) + lowest;
 }
 
 Plan SmoothField::values(Device device, Queue& queue) const {
-  return enlarged(planned(values_, shape_, device, queue), map_, queue);
+  Plan field = planned(values_, shape_, device, queue);
+  field.resample(queue, enlargement_->map);
+  return field;
 }
 
 Movement::Bend SmoothField::bend(Device device, const Affine& gain, Queue& queue) const {
-  return enlarged_bend(planned(values_, shape_, device, queue), map_, gain, queue);
+  return enlarged_bend(planned(values_, shape_, device, queue), enlargement_->map, gain, queue);
 }
 
 }  // namespace voxaug::detail

@@ -20,10 +20,7 @@ Plan along_axis(std::span<const float> values, int axis, const Dims& shape, Devi
 /// The taps of torch's `interpolate`, in any of its modes.
 SeparableMap enlarging_map(const Dims& coarse, const Dims& shape, const Sampler& sampler);
 
-/// `coarse` resampled by `map`, in float32.
-Plan enlarged(Plan coarse, SeparableMap map, Queue& queue);
-
-/// The same for a displacement, with a channel for each axis.
+/// `coarse` resampled by `map`, as a displacement with a channel for each axis.
 Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, Queue& queue);
 Movement::Bend with_all_planes(const Movement::Bend& bend, Queue& queue);
 std::vector<Displacement::Knot> knots_of(const AxisTaps& planes);
@@ -34,10 +31,19 @@ void multiply_by_field(Plan& plan, Plan field, Queue& queue);
 /// A field of uniform draws, as MONAI's smooth transforms have it.
 class SmoothField {
  public:
+  /// What all the fields of one size share.
+  struct Enlargement {
+    Enlargement(const Dims& coarse, const Dims& size, const Sampler& sampler);
+
+    SeparableMap map;
+    /// For each axis, the samples among which the lowest and the highest must be.
+    std::vector<std::vector<int>> candidates;
+  };
+
   /// `values` are (channel, ...). Enlarging them would flatten their peaks, so they are then
   /// stretched to the range that they had.
-  SmoothField(std::vector<float> values, const Dims& shape, const Dims& size,
-              const Sampler& sampler);
+  SmoothField(std::vector<float> values, const Dims& shape,
+              std::shared_ptr<const Enlargement> enlargement);
 
   Plan values(Device device, Queue& queue) const;
   Movement::Bend bend(Device device, const Affine& gain, Queue& queue) const;
@@ -45,7 +51,7 @@ class SmoothField {
  private:
   std::vector<float> values_;
   Dims shape_;
-  SeparableMap map_;
+  std::shared_ptr<const Enlargement> enlargement_;
 };
 
 }  // namespace voxaug::detail

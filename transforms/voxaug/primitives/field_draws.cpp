@@ -39,12 +39,16 @@ std::vector<float> FieldDraws::draw(int channels, float neutral, Random& random)
   return values;
 }
 
-SmoothField FieldDraws::enlarge(const std::vector<float>& values, Interpolation mode) const {
+SmoothField FieldDraws::enlarge(const std::vector<float>& values, Interpolation mode,
+                                Queue& queue) const {
   const Dims shape = padded();
-  return {values,
-          shape.with(0, std::ssize(values) / shape.product()),
-          size(),
-          {.interpolation = mode, .align_corners = align_corners_}};
+  // An address within this object, and so no other's.
+  const auto key = reinterpret_cast<std::intptr_t>(this) + static_cast<int>(mode);
+  return {values, shape.with(0, std::ssize(values) / shape.product()),
+          queue.once(Device::cpu(), key, [&] {
+            return std::make_shared<const SmoothField::Enlargement>(
+                shape, size(), Sampler{.interpolation = mode, .align_corners = align_corners_});
+          })};
 }
 
 }  // namespace voxaug::detail

@@ -33,7 +33,7 @@ class FieldDraws {
 
   /// The pad around the draws holds `neutral`.
   std::vector<float> draw(int channels, float neutral, Random& random) const;
-  SmoothField enlarge(const std::vector<float>& values, Interpolation mode) const;
+  SmoothField enlarge(const std::vector<float>& values, Interpolation mode, Queue& queue) const;
 
  private:
   void check(const std::string& transform) const;

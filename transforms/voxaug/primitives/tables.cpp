@@ -24,12 +24,12 @@ double pad_coordinate(double x, std::int64_t n, const Sampler& sampler) {
 AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
                     const auto& coordinate) {
   AxisTaps taps{.width = sampler.is_nearest() ? 1 : 2};
-  taps.index.reserve(m * taps.width);
-  taps.weight.reserve(sampler.is_nearest() ? 0 : 2 * m);
-  const auto add = [&](double voxel) {
-    taps.index.push_back(voxel >= 0 && voxel < static_cast<double>(n) ? static_cast<int>(voxel)
-                                                                      : kOutside);
+  taps.index.resize(m * taps.width);
+  taps.weight.resize(sampler.is_nearest() ? 0 : 2 * m);
+  auto add = [index = taps.index.data(), n](double voxel) mutable {
+    *index++ = voxel >= 0 && voxel < static_cast<double>(n) ? static_cast<int>(voxel) : kOutside;
   };
+  double* weight = taps.weight.data();
   for (int i = 0; i < m; ++i) {
     const double x = pad_coordinate(coordinate(i), n, sampler);
     if (sampler.is_nearest()) {
@@ -39,8 +39,8 @@ AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
     const double below = std::floor(x);
     add(below);
     add(below + 1);
-    taps.weight.push_back(below + 1 - x);
-    taps.weight.push_back(x - below);
+    *weight++ = below + 1 - x;
+    *weight++ = x - below;
   }
   return taps;
 }

@@ -32,9 +32,10 @@ std::vector<double> distorted_axis(std::int64_t length, int cells,
   double reached = 0;
   for (std::int64_t k = 0; k <= cells; ++k) {
     const bool is_rest = k == cells && (k + 1) * cell != length;
-    detail::require(is_rest || (k < std::ssize(steps) && std::isfinite(steps[k])),
-                    "distort_steps needs a finite number for each of ", cells, " cells, got ",
-                    detail::encode(steps));
+    if (!is_rest && (k >= std::ssize(steps) || !std::isfinite(steps[k]))) {
+      detail::fail(ErrorKind::kValue, "distort_steps needs a finite number for each of ", cells,
+                   " cells, got ", detail::encode(steps));
+    }
     const double end = is_rest ? size : reached + (static_cast<double>(cell) * steps[k]);
     fill_evenly(std::span(places).subspan(k * cell, is_rest ? length - (k * cell) : cell),
                 static_cast<float>(reached), static_cast<float>(end));

@@ -36,7 +36,7 @@ void RandSmoothDeform::apply(Sample& sample, Run& run) const {
     const Device device = image.plan.device();
     if (std::exchange(field_mode, options_.field_mode[k]) != options_.field_mode[k] ||
         bend.field.tensor.device() != device)
-      bend = field_.enlarge(drawn, options_.field_mode[k]).bend(device, {}, run);
+      bend = field_.enlarge(drawn, options_.field_mode[k], run).bend(device, {}, run);
     // The result runs from -1 to 1, which are the image's outer faces or centres.
     Affine to_source;
     for (int axis = 0; axis < size.size(); ++axis) {

@@ -33,7 +33,9 @@ void PercentileJob::run(CpuBackend& backend, std::span<const PercentileJob> jobs
           }
         });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      jobs[i].narrow(searches[i]);
+      const auto prefix = searches[i].prefix;
+      for (int wanted = 0; wanted < PercentileJob::kWanted; ++wanted)
+        jobs[i].narrow(searches[i], prefix, wanted);
       searches[i].counts = {};
     }
   }
