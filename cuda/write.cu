@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 
+#include "staging.cuh"
 #include "voxaug/cuda/cuda_backend.cuh"
 
 namespace voxaug::detail {
@@ -35,6 +37,13 @@ void write_piece(cudaStream_t stream, std::uint64_t* target, std::span<const std
 void CudaBackend::write(std::uint64_t* target, std::span<const std::uint64_t> words) {
   constexpr int kSmall = 500;
   constexpr int kLarge = 4000;
+  // A copy is quicker than launches with long parameters, but a graph could not replay it.
+  if (words.size() > kLarge / 2 && !is_capturing()) {
+    Staging staging(*this, words.size_bytes());
+    std::memcpy(staging.data(), words.data(), words.size_bytes());
+    staging.send(target);
+    return;
+  }
   const DeviceGuard guard(device_);
   for (std::size_t first = 0; first < words.size(); first += kLarge) {
     const auto piece = words.subspan(first, std::min<std::size_t>(kLarge, words.size() - first));

@@ -100,7 +100,7 @@ py::object ChainRun::call(py::object data) {
 py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::string>> listed,
                            std::span<const std::uint32_t> seeds) {
   is_batch_ = true;
-  collates_ = listed.has_value();
+  collates_ = launches_in_parts = listed.has_value();
   is_seeded_ = !seeds.empty();
   for (const py::handle one : data)
     inputs_.push_back({.data = py::reinterpret_borrow<py::object>(one)});

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "voxaug/core/error.h"
+#include "voxaug/core/portability.h"
 
 namespace voxaug {
 namespace {
@@ -47,6 +48,22 @@ std::uint32_t tempered(std::uint32_t word) {
   return word ^ (word >> Mt::tempering_l);
 }
 
+VOXAUG_VECTORISED void temper(std::span<const std::uint32_t> key, std::uint32_t* words) {
+  std::ranges::transform(key, words, [](std::uint32_t word) { return tempered(word); });
+}
+
+std::uint32_t twisted_word(std::uint32_t own, std::uint32_t next, std::uint32_t far) {
+  const std::uint32_t joined = (own & 0x80000000U) | (next & 0x7FFFFFFFU);
+  return far ^ (joined >> 1U) ^ (-(joined & 1U) & static_cast<std::uint32_t>(Mt::xor_mask));
+}
+
+/// From word `i` on. Without remainders, the loops become vectors.
+VOXAUG_VECTORISED int twist_all_but_last(std::uint32_t* key, int i) {
+  for (; i < kWords - kMiddle; ++i) key[i] = twisted_word(key[i], key[i + 1], key[i + kMiddle]);
+  for (; i < kWords - 1; ++i) key[i] = twisted_word(key[i], key[i + 1], key[i + kMiddle - kWords]);
+  return i;
+}
+
 }  // namespace
 
 void Random::foresee(std::span<const std::uint32_t> seeds) {
@@ -73,19 +90,11 @@ void Random::Twister::seed_for_twist(int i) {
 
 void Random::Twister::twist_up_to(int end) {
   auto& key = state.key;
-  const auto twist = [&](int i, int next, int far) {
-    const std::uint32_t joined = (key[i] & 0x80000000U) | (key[next] & 0x7FFFFFFFU);
-    key[i] =
-        key[far] ^ (joined >> 1U) ^ (-(joined & 1U) & static_cast<std::uint32_t>(Mt::xor_mask));
-  };
   int i = twisted;
-  if (is_seeded && end == kWords) {  // Without remainders, these loops become vectors.
-    for (; i < kWords - kMiddle; ++i) twist(i, i + 1, i + kMiddle);
-    for (; i < kWords - 1; ++i) twist(i, i + 1, i + kMiddle - kWords);
-  }
+  if (is_seeded && i < end && end == kWords) i = twist_all_but_last(key.data(), i);
   for (; i < end; ++i) {
     if (!is_seeded) seed_for_twist(i);
-    twist(i, (i + 1) % kWords, (i + kMiddle) % kWords);
+    key[i] = twisted_word(key[i], key[(i + 1) % kWords], key[(i + kMiddle) % kWords]);
   }
   twisted = i;
 }
@@ -192,6 +201,27 @@ std::uint32_t Random::word() {
   return word;
 }
 
+template <class Use>
+void Random::draw_many(Use use) {
+  if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_) {
+    // Takes all the words that are twisted, and gives back those that are left over.
+    std::array<std::uint32_t, kWords> words;  // NOLINT(*-member-init): written before it is read.
+    int next = 0;
+    int end = 0;
+    use([&] {
+      if (next < end) return words[next++];
+      const std::uint32_t first = next_word();
+      end = twister_.twisted;
+      next = std::exchange(twister_.state.position, end);
+      temper(std::span(twister_.state.key).subspan(next, end - next), words.data() + next);
+      return first;
+    });
+    twister_.state.position -= end - next;
+    return;
+  }
+  use([this] { return word(); });
+}
+
 double Random::real() {
   // A lock costs more than a word, so the usual draw takes one for both.
   if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_)
@@ -200,6 +230,12 @@ double Random::real() {
 }
 
 double Random::uniform(double low, double high) { return low + ((high - low) * real()); }
+
+void Random::fill_uniform(std::span<float> values, double low, double high) {
+  draw_many([=](auto next) {
+    for (float& value : values) value = static_cast<float>(low + ((high - low) * real_from(next)));
+  });
+}
 
 std::int64_t Random::below(std::int64_t count) {
   detail::require(count > 0, "cannot draw from ", count, " values");
@@ -263,7 +299,7 @@ double Random::beta(double alpha) {
 }
 
 void Random::shuffle(std::span<int> values) {
-  const auto shuffle_by = [values](auto next) {
+  draw_many([values](auto next) {
     // A rejected word swaps a value with itself, since a branch on it could not be predicted.
     for (auto last = static_cast<std::uint32_t>(std::max<std::size_t>(values.size(), 1) - 1);
          last > 0;) {
@@ -274,23 +310,7 @@ void Random::shuffle(std::span<int> values) {
         last -= drawn <= last ? 1 : 0;
       }
     }
-  };
-  if (const std::scoped_lock lock(mutex_); tape_mode_ == Tape::kOff && !borrowed_) {
-    // In a local, the position need not be stored between the swaps, which might alias it.
-    int position = twister_.state.position;
-    int twisted = position;
-    shuffle_by([&] {
-      if (position < twisted) return tempered(twister_.state.key[position++]);
-      twister_.state.position = position;
-      const std::uint32_t word = next_word();
-      position = twister_.state.position;
-      twisted = twister_.twisted;
-      return word;
-    });
-    twister_.state.position = position;
-    return;
-  }
-  shuffle_by([this] { return word(); });
+  });
 }
 
 std::vector<int> Random::permutation(std::size_t count) {

@@ -56,6 +56,8 @@ class Random {
   double real();
   /// Not inline, because a user's flags could fuse its multiplication and addition.
   double uniform(double low, double high);
+  /// The same for each of `values`.
+  void fill_uniform(std::span<float> values, double low, double high);
   /// In [0, count).
   std::int64_t below(std::int64_t count);
   /// From `low` to `high`, both included.
@@ -92,6 +94,10 @@ class Random {
 
   /// For a `shape` above 1.
   double gamma(double shape);
+
+  /// Calls `use(next)`, where `next()` is `word()` without a lock for each.
+  template <class Use>
+  void draw_many(Use use);
 
   // These need the lock.
   std::uint32_t next_word();

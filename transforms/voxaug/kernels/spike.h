@@ -58,17 +58,26 @@ struct Spiking {
 
   VOXAUG_HD int columns() const { return job.axes[1].length * job.axes[2].length; }
 
+  VOXAUG_HD Complex<> root_of_column(int column) const {
+    const auto& [along, across, inner] = job.axes;
+    return across.roots[across.phase_at(column / inner.length)] *
+           inner.roots[inner.phase_at(column % inner.length)];
+  }
+
   template <class Real>
-  VOXAUG_HD static Sums<double> sum_along(const SpikeJob::Axis& axis, const Sums<Real>* parts,
-                                          std::int64_t stride) {
+  VOXAUG_HD static Sums<double> sum_of(const Sums<Real>* parts, int count, std::int64_t stride) {
+    // Reading ahead lets a GPU wait for several values at once.
+    constexpr int kAhead = 16;
     Sums<double> sums{};
-    int phase = 0;
-    VOXAUG_UNROLL_BY_16
-    for (int i = 0; i < axis.length; ++i, phase = axis.next(phase)) {
-      const auto [part, magnitudes] = parts[i * stride];
-      const Complex<double> root{axis.roots[phase].re, axis.roots[phase].im};
-      sums = {sums.coefficient + (Complex<double>{part.re, part.im} * root),
-              sums.magnitudes + magnitudes};
+    for (int first = 0; first < count; first += kAhead) {
+      std::array<Sums<Real>, kAhead> read{};
+      VOXAUG_UNROLL
+      for (int k = 0; k < kAhead; ++k) {
+        if (first + k < count) read[k] = parts[(first + k) * stride];
+      }
+      VOXAUG_UNROLL
+      for (const auto& [part, magnitudes] : read)
+        sums = {sums.coefficient + Complex<double>{part.re, part.im}, sums.magnitudes + magnitudes};
     }
     return sums;
   }
@@ -94,21 +103,22 @@ struct SumAlongX : Spiking {
         magnitudes[i] += std::abs(values[i]);
       }
     }
-    for (int i = 0; i < count; ++i) by_column[first + i] = {{re[i], im[i]}, magnitudes[i]};
+    for (int i = 0; i < count; ++i)
+      by_column[first + i] = {Complex<>{re[i], im[i]} * root_of_column(first + i), magnitudes[i]};
   }
 };
 
 struct SumAlongY : Spiking {
   VOXAUG_HD std::int64_t count() const { return job.axes[2].length; }
   VOXAUG_HD void operator()(std::int64_t z) const {
-    by_z[z] = sum_along(job.axes[1], by_column + z, count());
+    by_z[z] = sum_of(by_column + z, job.axes[1].length, count());
   }
 };
 
 struct FindAmplitude : Spiking {
   VOXAUG_HD static std::int64_t count() { return 1; }
   VOXAUG_HD void operator()(std::int64_t /*only*/) const {
-    const auto [present, magnitudes] = sum_along(job.axes[2], by_z, 1);
+    const auto [present, magnitudes] = sum_of(by_z, job.axes[2].length, 1);
     Complex<double> change{job.level.number() * magnitudes, 0};
     if (!job.is_relative) {
       const double wanted = exponential(job.level.number());
@@ -130,22 +140,14 @@ struct AddWave : Spiking {
 
   template <int kMost>
   VOXAUG_HD void work(std::int64_t slab, int first, int count) const {
-    const auto& [along, across, inner] = job.axes;
     // NOLINTBEGIN(*-member-init): written before they are read.
     std::array<float, kMost> re;
     std::array<float, kMost> im;
     // NOLINTEND(*-member-init)
-    int z = first % inner.length;
-    int y_phase = across.phase_at(first / inner.length);
-    int z_phase = inner.phase_at(z);
     for (int i = 0; i < count; ++i) {
-      const Complex<> wave =
-          *amplitude * (across.roots[y_phase] * inner.roots[z_phase]).conjugate();
+      const Complex<> wave = *amplitude * root_of_column(first + i).conjugate();
       re[i] = wave.re;
       im[i] = wave.im;
-      z = z + 1 < inner.length ? z + 1 : 0;
-      z_phase = inner.next(z_phase);
-      if (z == 0) y_phase = across.next(y_phase);
     }
     const auto start = static_cast<int>(slab * kPlanes);
     const std::int64_t offset = (std::int64_t{start} * columns()) + first;

@@ -15,6 +15,7 @@ Batch Compose::batch(Samples samples, std::span<const std::uint32_t> seeds, Cont
                   " seeds for ", samples.size(), " samples");
   Run run(context);
   run.share_intermediates();
+  run.launches_in_parts = true;
   const detail::Reads reads = detail::track_inputs(samples, context);
   Batch batch = run.collate(plan_apart(std::move(samples), seeds, run), row_keys());
   run.print_warnings();
@@ -74,6 +75,8 @@ void Compose::plan_singly(std::span<const int> order, std::span<Samples> inputs,
       run.place = {.index = i, .batch_size = has_places ? std::ssize(inputs) : 0};
       if (!seeds.empty()) seed_steps(seeds[i], part);
       part.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(part, inputs[i], run);
+      if (!has_foreign_step_ && !any_spans_batch_ && i + 1 < std::ssize(inputs))
+        run.launch_part(inputs.first(i + 1), inputs.size());
     }
   };
   if (!goes_in_parts) {

@@ -29,33 +29,41 @@ class LastDraws {
   template <class T>
   void note(std::string_view parameter, const T& value) {
     const std::scoped_lock lock(mutex_);
-    if (is_old_.load(std::memory_order_relaxed)) numbers_.clear();
+    if (is_old_.load(std::memory_order_relaxed)) {
+      numbers_.clear();
+      notes_.clear();
+    }
     is_old_.store(false, std::memory_order_relaxed);
-    append(parameter, value);
+    append(value);
+    notes_.emplace_back(parameter, numbers_.size());
   }
 
   /// All the numbers of each parameter, in the order in which they were noted.
   std::map<std::string, std::vector<double>> parameters() const {
     const std::scoped_lock lock(mutex_);
     std::map<std::string, std::vector<double>> all;
-    for (const auto& [parameter, number] : numbers_) all[parameter].push_back(number);
+    for (std::size_t next = 0; const auto& [parameter, end] : notes_) {
+      for (; next < end; ++next) all[parameter].push_back(numbers_[next]);
+    }
     return all;
   }
 
  private:
   template <class T>
-  void append(std::string_view parameter, const T& value) {
+  void append(const T& value) {
     if constexpr (std::is_arithmetic_v<T>) {
-      numbers_.emplace_back(parameter, static_cast<double>(value));
+      numbers_.push_back(static_cast<double>(value));
     } else if constexpr (std::ranges::range<const T>) {
-      for (const auto& element : value) append(parameter, element);
+      for (const auto& element : value) append(element);
     } else if constexpr (requires { value.has_value(); }) {
-      if (value.has_value()) append(parameter, *value);
+      if (value.has_value()) append(*value);
     }
   }
 
   mutable std::mutex mutex_;
-  std::vector<std::pair<std::string, double>> numbers_;
+  std::vector<double> numbers_;
+  /// The parameter of each note, and where its numbers end.
+  std::vector<std::pair<std::string, std::size_t>> notes_;
   std::atomic<bool> fired_ = true;
   std::atomic<bool> is_old_ = false;
 };

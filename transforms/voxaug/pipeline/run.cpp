@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 #include <utility>
 
 #include "voxaug/pipeline/call.h"
@@ -15,6 +16,31 @@ namespace {
 void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& target, int wave) {
   const auto place = [&] { return plan.is_unread() ? detail::key_place(key) : ""; };
   detail::within(place, [&] { plan.flush_into(queue, target, wave); });
+}
+
+void write_into_batch(Plan& plan, std::string_view key, Queue& queue, const Tensor& target,
+                      int wave) {
+  const bool is_there =
+      !plan.is_pending() && !plan.is_unread() && plan.view().data() == target.data();
+  if (!is_there && !plan.redirect(queue, target)) write_result(plan, key, queue, target, wave);
+}
+
+/// Whether all inputs have as many samples, and all those one kind of array in a GPU under `key`.
+bool are_alike(std::span<Samples> inputs, const std::string& key) {
+  const Plan& first = inputs.front().front().image(key).plan;
+  const auto is_alike = [&](const Sample& sample) {
+    const auto* image = std::get_if<Image>(sample.find(key));
+    return image != nullptr && image->anchor == nullptr && !image->plan.is_unread() &&
+           image->plan.shape() == first.shape() && image->plan.dtype() == first.dtype() &&
+           image->plan.device() == first.device();
+  };
+  return !first.device().is_host() && first.rank() < kMaxRank &&
+         std::ranges::all_of(
+             inputs,
+             [&](const Samples& samples) {
+               return samples.size() == inputs.front().size() &&
+                      std::ranges::all_of(samples, is_alike);
+             });
 }
 
 }  // namespace
@@ -32,14 +58,52 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
                     key.empty() ? "" : "'", "; crop or pad to one size");
     dtype = promote(dtype, plan.dtype());
   }
-  Tensor stacked = allocate_batch(shape.with(0, std::ssize(samples)), dtype, device);
+  const Dims whole = shape.with(0, std::ssize(samples));
+  const auto begun = begun_.find(key);
+  const bool is_begun =
+      begun != begun_.end() && begun->second.shape() == whole && begun->second.dtype() == dtype;
+  Tensor stacked = is_begun ? begun->second : allocate_batch(whole, dtype, device);
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     Plan& plan = samples[i].image(key).plan;
     plan.cast(*this, dtype);
-    const Tensor target = stacked.select(0, i);
-    if (!plan.redirect(*this, target)) write_result(plan, key, *this, target, wave);
+    write_into_batch(plan, key, *this, stacked.select(0, i), wave);
   }
   return stacked;
+}
+
+// It guesses that each input gives as many samples as the first. If not, `stack` copies them.
+void Run::launch_part(std::span<Samples> planned, std::size_t count) {
+  constexpr std::size_t kMostLaunches = 16;
+  constexpr std::int64_t kFewestVoxels = 1 << 21;
+  const std::span part = planned.subspan(launched_inputs_);
+  const std::size_t each = planned.front().size();
+  if (!launches_in_parts || each == 0 ||
+      (waiting_launches() + 1) * count > kMostLaunches * part.size())
+    return;
+  std::vector<std::string> keys;
+  std::int64_t voxels = 0;
+  bool only_copies = waiting_launches() == 0;
+  for (const auto& [key, item] : planned.front().front()) {
+    const auto* image = std::get_if<Image>(&item);
+    if (image == nullptr || !are_alike(planned, key)) continue;
+    keys.push_back(key);
+    voxels += image->plan.shape().product() * static_cast<std::int64_t>(each * part.size());
+    only_copies &= !part.back().back().image(key).plan.resamples();
+  }
+  if (only_copies || voxels < kFewestVoxels) return;
+  const int wave = last_wave();
+  for (const std::string& key : keys) {
+    const Plan& first = planned.front().front().image(key).plan;
+    if (!begun_.contains(key)) {
+      begun_[key] = allocate_batch(first.shape().with(0, static_cast<std::int64_t>(each * count)),
+                                   first.dtype(), first.device());
+    }
+    for (auto i = static_cast<std::int64_t>(launched_inputs_ * each);
+         Sample& sample : part | std::views::join)
+      write_into_batch(sample.image(key).plan, key, *this, begun_[key].select(0, i++), wave);
+  }
+  launched_inputs_ = planned.size();
+  execute();
 }
 
 void Run::print_warnings() const {

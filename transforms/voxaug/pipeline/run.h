@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,12 @@ class Run : public Queue {
   /// Writes the images of each key straight into one tensor, and launches. Boxes, points and the
   /// `listed` keys have any number of rows, and so stay apart.
   Batch collate(Samples samples, std::vector<std::string> listed = {});
+
+  /// Says that `collate` will follow, and so that `launch_part` may write into the batch.
+  bool launches_in_parts = false;
+  /// Lets a GPU start on the `planned` first inputs of a batch of `count` while the host plans the
+  /// rest, if that is worth the launches.
+  void launch_part(std::span<Samples> planned, std::size_t count);
 
   /// Lets a binding that holds a sample outside C++ run the steps that a choice has `drawn`, as a
   /// chain of their own, and leave its `record`. Says whether it has.
@@ -123,6 +130,9 @@ class Run : public Queue {
   void log_noted(Sample& sample, const std::string& name);
 
   RunOptions options_;
+  /// The tensors that `launch_part` expects the batch to have, and how many inputs it has written.
+  std::map<std::string, Tensor> begun_;
+  std::size_t launched_inputs_ = 0;
   std::optional<Value::Dict> drawn_;
   Device not_capturing_;
   bool has_merged_ = false;

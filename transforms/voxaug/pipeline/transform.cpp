@@ -89,6 +89,7 @@ Image Transform::operator()(Image image) const {
 Batch Transform::batch(Samples samples, Context& context) const {
   Run run(context);
   run.share_intermediates();
+  run.launches_in_parts = true;
   const detail::Reads reads = detail::track_inputs(samples, context);
   Batch batch = run.collate(plan_each(std::move(samples), run), row_keys());
   run.print_warnings();

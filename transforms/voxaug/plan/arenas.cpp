@@ -11,7 +11,7 @@ void* TableArena::add(std::span<const std::byte> contents) {
   if (words == 0) return nullptr;
   if (words > room_) {
     send();
-    room_ = std::max(words, kBlockWords);
+    room_ = std::max(words, blocks_.empty() ? kBlockWords : 8 * kBlockWords);
     blocks_.push_back(backend_->empty({static_cast<std::int64_t>(room_)}, DType::kInt64));
     target_ = static_cast<std::uint64_t*>(blocks_.back().data());
   }

@@ -42,9 +42,15 @@ void SeparableMap::crop(int axis, std::int64_t start, std::int64_t length) {
 }
 
 Footprint SeparableMap::trim_source(int axis, std::int64_t /*size*/) {
-  auto read = axes[axis].index | std::views::filter([](int index) { return index != kOutside; });
-  const auto [first, last] = read.empty() ? std::ranges::minmax({0}) : std::ranges::minmax(read);
-  for (int& index : read) index -= first;
+  // As an unsigned number `kOutside` is the highest, which keeps branches out of the loops.
+  unsigned lowest = kOutside;
+  int last = 0;
+  for (const int index : axes[axis].index) {
+    lowest = std::min<unsigned>(lowest, index);
+    last = std::max(last, index);
+  }
+  const int first = std::max(static_cast<int>(lowest), 0);
+  for (int& index : axes[axis].index) index -= index == kOutside ? 0 : first;
   return {.first = first, .end = last + 1};
 }
 

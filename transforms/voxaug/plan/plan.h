@@ -73,6 +73,7 @@ class Plan {
 
   /// Whether the result differs from the source, or has to own its memory.
   bool is_pending() const { return pending_; }
+  bool resamples() const { return map_ != nullptr; }
   bool is_unread() const { return unread_ != nullptr; }
   /// Whether it is unread, and its source is no array in memory, and so may be of any size.
   bool is_external() const;

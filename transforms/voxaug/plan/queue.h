@@ -101,6 +101,9 @@ class Queue {
   /// The wave in which the output of every job pushed so far can be read.
   int last_wave() const { return last_wave_; }
 
+  /// About how many launches the jobs that wait will take.
+  std::size_t waiting_launches() const { return lists_.size(); }
+
   /// Launches everything, without waiting for a GPU.
   void execute();
   /// Sends the tables, and launches only the jobs that the values of `tensors` depend on.

@@ -47,6 +47,7 @@ std::ranges::min_max_result<float> extremes(std::vector<float> values, Dims shap
     const AxisTaps& taps = enlargement.map.axes[axis - 1];
     const std::vector<int>& samples = enlargement.candidates[axis - 1];
     const std::int64_t length = std::exchange(shape[axis], std::ssize(samples));
+    if (taps.width == 1 && length == shape[axis]) continue;  // Each value is only repeated.
     const std::int64_t inner = std::ssize(values) / outer / length;
     std::vector<float> blended(shape.product());
     float* next = blended.data();

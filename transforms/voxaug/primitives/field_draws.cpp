@@ -26,15 +26,15 @@ Dims FieldDraws::padded() const {
 }
 
 std::vector<float> FieldDraws::draw(int channels, float neutral, Random& random) const {
+  std::vector<float> drawn(drawn_.with(0, channels).product());
+  random.fill_uniform(drawn, range_.first(), range_.last());
+  if (pad_ == 0) return drawn;
   const Dims shape = padded().with(0, channels);
   std::vector<float> values(shape.product(), neutral);
-  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    const auto is_in_pad = [&] {
-      const Dims place = unravel(i, shape).without(0);
-      return !std::ranges::equal(
-          place, drawn_, [&](auto at, auto size) { return at >= pad_ && at < size + pad_; });
-    };
-    if (pad_ == 0 || !is_in_pad()) values[i] = static_cast<float>(range_.draw(random));
+  const auto is_drawn = [&](auto at, auto size) { return at >= pad_ && at < size + pad_; };
+  for (std::int64_t i = 0, next = 0; i < std::ssize(values); ++i) {
+    if (std::ranges::equal(unravel(i, shape).without(0), drawn_, is_drawn))
+      values[i] = drawn[next++];
   }
   return values;
 }

@@ -259,10 +259,12 @@ Regrid centred_regrid(const Affine& centred, const Dims& source, const Dims& tar
   const auto coordinate =
       precision == DType::kFloat32 ? rounded_coordinate<float> : rounded_coordinate<double>;
   regrid.exactly = [=, &queue](Plan& plan) {
-    sample_at(
-        plan, target, sampler,
-        [&](int axis, int i) { return coordinate(centred, axis, i, source[axis], target[axis]); },
-        queue);
+    std::vector<std::vector<double>> coordinates(target.size());
+    for (int axis = 0; axis < target.size(); ++axis) {
+      for (int i = 0; i < target[axis]; ++i)
+        coordinates[axis].push_back(coordinate(centred, axis, i, source[axis], target[axis]));
+    }
+    sample_at(plan, target, sampler, coordinates, queue);
     return true;
   };
   return regrid;

@@ -21,26 +21,31 @@ double pad_coordinate(double x, std::int64_t n, const Sampler& sampler) {
   return std::clamp(x, 0.0, last);
 }
 
-AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
-                    const auto& coordinate) {
+VOXAUG_VECTORISED AxisTaps taps_along(std::int64_t n, std::vector<double> places,
+                                      const Sampler& sampler) {
+  const auto m = std::ssize(places);
+  const auto length = static_cast<double>(n);
+  for (double& x : places)
+    x = x >= 0 && x <= length - 1 && sampler.padding != Padding::kReflection
+            ? x
+            : pad_coordinate(x, n, sampler);
+  const auto voxel = [=](double x) {
+    return static_cast<int>(x >= 0 && x < length ? x : kOutside);
+  };
   AxisTaps taps{.width = sampler.is_nearest() ? 1 : 2};
   taps.index.resize(m * taps.width);
-  taps.weight.resize(sampler.is_nearest() ? 0 : 2 * m);
-  auto add = [index = taps.index.data(), n](double voxel) mutable {
-    *index++ = voxel >= 0 && voxel < static_cast<double>(n) ? static_cast<int>(voxel) : kOutside;
-  };
-  double* weight = taps.weight.data();
-  for (int i = 0; i < m; ++i) {
-    const double x = pad_coordinate(coordinate(i), n, sampler);
-    if (sampler.is_nearest()) {
-      add(std::nearbyint(x));
-      continue;
-    }
+  if (sampler.is_nearest()) {
+    for (std::int64_t i = 0; i < m; ++i) taps.index[i] = voxel(std::nearbyint(places[i]));
+    return taps;
+  }
+  taps.weight.resize(2 * m);
+  for (std::int64_t i = 0; i < m; ++i) {
+    const double x = places[i];
     const double below = std::floor(x);
-    add(below);
-    add(below + 1);
-    *weight++ = below + 1 - x;
-    *weight++ = x - below;
+    taps.index[2 * i] = voxel(below);
+    taps.index[(2 * i) + 1] = voxel(below + 1);
+    taps.weight[2 * i] = below + 1 - x;
+    taps.weight[(2 * i) + 1] = x - below;
   }
   return taps;
 }
@@ -48,9 +53,11 @@ AxisTaps taps_along(std::int64_t n, std::int64_t m, const Sampler& sampler,
 SeparableMap map_at(const Dims& source, const Dims& shape, const Sampler& sampler,
                     const auto& coordinate) {
   SeparableMap map{.blends = !sampler.is_nearest()};
+  map.axes.reserve(shape.size());
   for (int axis = 0; axis < shape.size(); ++axis) {
-    map.axes.push_back(
-        taps_along(source[axis], shape[axis], sampler, [&](int i) { return coordinate(axis, i); }));
+    std::vector<double> places(shape[axis]);
+    for (int i = 0; i < shape[axis]; ++i) places[i] = coordinate(axis, i);
+    map.axes.push_back(taps_along(source[axis], std::move(places), sampler));
   }
   return map;
 }
@@ -151,8 +158,9 @@ bool fits_tables(const Sampler& sampler) {
 }
 
 void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
-               const std::function<double(int, int)>& coordinate, Queue& queue) {
-  plan.resample(queue, map_at(plan.shape().without(0), shape, sampler, coordinate));
+               const std::vector<std::vector<double>>& coordinates, Queue& queue) {
+  plan.resample(queue, map_at(plan.shape().without(0), shape, sampler,
+                              [&](int axis, int i) { return coordinates[axis][i]; }));
 }
 
 bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, const Sampler& sampler,
@@ -167,7 +175,8 @@ bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, cons
       axes.emplace_back(to_source(row, axis), to_source(row, 3), plan.shape()[axis + 1],
                         shape[axis], sampler.align_corners);
     }
-    sample_at(plan, shape, sampler, [&](int axis, int i) { return axes[axis](i); }, queue);
+    plan.resample(queue, map_at(plan.shape().without(0), shape, sampler,
+                                [&](int axis, int i) { return axes[axis](i); }));
   };
   precision == DType::kFloat32 ? sample_in(float{}) : sample_in(double{});
   return true;

@@ -4,8 +4,6 @@
 
 #pragma once
 
-#include <functional>
-
 #include "voxaug/plan/plan.h"
 #include "voxaug/sample/sampler.h"
 
@@ -14,9 +12,9 @@ namespace voxaug::detail {
 /// Whether `sample_at` can do what `sampler` asks.
 bool fits_tables(const Sampler& sampler);
 
-/// Takes sample i of each spatial axis of `shape` at `coordinate(axis, i)`.
+/// Takes sample i of each spatial axis of `shape` at `coordinates[axis][i]`.
 void sample_at(Plan& plan, const Dims& shape, const Sampler& sampler,
-               const std::function<double(int, int)>& coordinate, Queue& queue);
+               const std::vector<std::vector<double>>& coordinates, Queue& queue);
 
 /// Resamples as torch's `affine_grid` and `grid_sample` do in `precision`, float32 or float64.
 /// Returns false and does nothing, unless each new axis runs along an old one and `fits_tables`

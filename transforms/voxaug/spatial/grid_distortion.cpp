@@ -13,7 +13,7 @@ namespace {
 using Coordinates = std::vector<std::vector<double>>;
 
 /// torch's `linspace` in float32.
-void fill_evenly(std::span<float> values, float first, float last) {
+VOXAUG_VECTORISED void fill_evenly(std::span<float> values, float first, float last) {
   const auto count = std::ssize(values);
   const float step = count > 1 ? (last - first) / static_cast<float>(count - 1) : 0;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -78,8 +78,7 @@ void GridDistortion::distort(Sample& sample, const Steps& steps, Run& run) const
         .shape = shape, .to_source = detail::no_position(shape.size()), .sampler = sampler(k, run)};
     if (detail::fits_tables(regrid.sampler)) {
       regrid.exactly = [&, how = regrid.sampler](Plan& plan) {
-        detail::sample_at(
-            plan, shape, how, [&](int axis, int i) { return coordinates[axis][i]; }, run);
+        detail::sample_at(plan, shape, how, coordinates, run);
         return true;
       };
     }

@@ -1,0 +1,61 @@
+"""A batch holds what its samples would give one by one, though it is written early or in place."""
+
+import pytest
+import torch
+
+import voxaug.transforms as T
+from parity import assert_values, moved, pair
+
+KEYS = ["image", "label"]
+MODES = ("bilinear", "nearest")
+
+
+def assert_batch_is_the_samples(steps, cases, keys=KEYS):
+    chain = T.Compose(steps)
+    batch = chain.set_random_state(0).batch(cases)
+    chain.set_random_state(0)
+    results = [chain(case) for case in cases]
+    samples = [one for result in results for one in (result if type(result) is list else [result])]
+    for key in keys:
+        assert_values(batch[key], torch.stack([one[key].as_tensor() for one in samples]))
+
+
+@pytest.fixture(scope="module")
+def large():
+    """A GPU starts on the first of these before the others are planned."""
+    return [{key: array.roll(n, 1) for key, array in pair((70, 66, 130)).items()} for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        T.RandGridDistortiond(KEYS, prob=1, mode=MODES),
+        T.RandKSpaceSpikeNoised("image", 0.7, (12, 13)),
+        # Some samples get another type than the first, and so the batch does.
+        T.OneOf([T.Zoomd(KEYS, 1.1, mode=MODES), T.CastToTyped(KEYS, torch.float64)], (3, 1)),
+    ],
+)
+def test_a_batch_that_is_launched_in_parts(step, large, device):
+    crop = T.RandSpatialCropSamplesd(KEYS, (64, 64, 128), 2)
+    assert_batch_is_the_samples([crop, step], moved(large, device))
+
+
+def test_inputs_that_give_more_samples_than_the_first(large, device):
+    cases = moved([large[0], large[1], large[2:], large[3]], device)
+    steps = [T.RepeatChanneld(KEYS, 2), T.RandGridDistortiond(KEYS, prob=1, mode=MODES)]
+    assert_batch_is_the_samples(steps, cases)
+
+
+@pytest.mark.parametrize("last", [T.GibbsNoised("image"), T.MedianSmoothd("image", 1)])
+@pytest.mark.parametrize(
+    "after",
+    [
+        [T.CopyItemsd("image", names="copy")],
+        [T.CopyItemsd("image", names="copy"), T.Flipd("copy", 0)],
+        [T.CopyItemsd("label", names="copy"), T.MaskIntensityd("copy", mask_key="image")],
+        [T.CopyItemsd("image", names="copy"), T.NormalizeIntensityd("copy")],
+    ],
+)
+def test_a_last_result_that_another_key_still_reads(last, after, device):
+    cases = moved([pair((9, 8, 7), channels=1)] * 3, device)
+    assert_batch_is_the_samples([last, *after], cases, ["image", "copy"])
