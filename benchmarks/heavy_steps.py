@@ -70,6 +70,15 @@ def print_times(row: str, ours: float, peers: Peers, times: list[float]) -> None
     harness.print_row([row, harness.rounded(ours), others])
 
 
+def require_alike(ours: Any, theirs: Any, patch: dict[str, Any]) -> None:
+    """Nearest sampling may differ where a sample lies within rounding of a tie."""
+    first, second = (
+        MONAI.Compose(step).set_random_state(0)(patch)["image"] for step in (ours, theirs)
+    )
+    differs = (first - second).abs() > 1e-4 * (second.max() - second.min())
+    assert differs.float().mean() < 1e-3
+
+
 def time_after_btcv(case: dict[str, Any], settings: harness.Settings) -> None:
     batches = cached_batches(case, indices=True, tracked=False)
     set_track_meta(False)
@@ -101,6 +110,7 @@ def time_after_btcv(case: dict[str, Any], settings: harness.Settings) -> None:
         peers = others.get(row, {})
         if row in shared:
             step = shared[row](MONAI)
+            require_alike(shared[row](OURS), step, patches[0])
             peers["MONAI"] = lambda step=step: [step(patch) for patch in patches]
         chain = OURS.Compose([*btcv(OURS), ours[row]]).set_random_state(0)
         calls = [lambda chain=chain: chain.batch(batches()), lambda: plain.batch(batches())]
@@ -147,6 +157,9 @@ def time_alone(case: dict[str, Any], settings: harness.Settings) -> None:
     }
     for row in filter(settings.wants, rows):
         call, peers = rows[row]
+        for name in peers.keys() & {"SciPy", "CuPy"}:
+            theirs = torch.as_tensor(peers[name](), device=settings.device)
+            torch.testing.assert_close(call()[0].float(), theirs.float())
         ours, *times = harness.times_ms([call, *peers.values()], settings)
         print_times(row, ours, peers, times)
 

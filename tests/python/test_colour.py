@@ -64,3 +64,10 @@ def test_floats_beyond_white_get_a_warning_and_two_channels_an_error(step, tile)
         step(tile.float())
     with pytest.raises(voxaug.Error, match="the shape"):
         step(tile[:2])
+
+
+def test_wide_integers_need_their_white_named(tile):
+    with pytest.raises(voxaug.Error, match="max_value must say what is white in int32"):
+        T.RandStainJitter(prob=1)(tile.int())
+    steps = [T.RandStainJitter(prob=1, max_value=255).set_random_state(0) for _ in range(2)]
+    assert_values(steps[0](tile.int()), steps[1](tile))

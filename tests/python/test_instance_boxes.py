@@ -95,3 +95,13 @@ def test_boxes_move_as_monais(name, options, shape, device):
     for key in sample:
         assert_values(result[key], expected[key], 1e-5)
     assert_values(ours.inverse(result)["boxes"], boxes, 1e-5)
+
+
+def test_an_instance_whose_row_was_dropped_gets_no_box(device):
+    instances = torch.tensor([[[1, 0, 2], [3, 3, 0]]], device=device)
+    sample = {"instances": instances, "instance_ids": torch.tensor([3, 1])}
+    assert_values(T.InstancesToBoxesd("instances")(sample)["boxes"], [[1, 0, 2, 2], [0, 0, 1, 1]])
+    with pytest.raises(voxaug.Error, match="none of the 2 rows"):
+        T.InstancesToBoxesd("instances", label_keys="kinds")(
+            {"instances": instances, "kinds": [7, 8]}
+        )

@@ -121,3 +121,27 @@ def test_a_mixer_that_would_see_one_sample_at_a_time_is_refused(samples):
         chain.batch(samples[:3])
     with pytest.raises(voxaug.Error, match="batch_size is 3, but the batch has 4"):
         T.Compose([T.MixUpd(KEYS, 3)]).batch(samples)
+
+
+def test_the_channels_of_a_slice_are_not_taken_for_a_batch():
+    with pytest.raises(voxaug.Error, match="mixed only by Compose"):
+        T.MixUpd("image", 4)({"image": torch.rand(4, 6, 5)})
+
+
+def test_attached_boxes_are_refused():
+    sample = {"image": torch.rand(1, 6, 5), "boxes": voxaug.Boxes(torch.ones(1, 4), "image")}
+    with pytest.raises(voxaug.Error, match="cannot be mixed"):
+        T.Compose([T.CutMixd("image", 2)]).batch([sample] * 2)
+
+
+def test_one_case_of_a_mixed_batch_is_not_replayed(samples):
+    loader = voxaug.Loader(samples, [T.MixUpd(KEYS, 4)], batch_size=4)
+    with pytest.raises(voxaug.Error, match="mixes its batch"):
+        loader.draws(1, 0)
+
+
+def test_apply_repeats_the_last_draws(batch):
+    steps = [module.MixUp(4).set_random_state(0) for module in (T, M)]
+    for step in steps:
+        step.randomize()
+    assert_values(*(step.apply(batch["image"]) for step in steps), ARITHMETIC)

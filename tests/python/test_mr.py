@@ -223,3 +223,13 @@ def test_a_single_slice_is_never_the_drawn_axis(device):
     step = T.RandMotiond("image", prob=1).set_random_state(0)
     sample = {"image": torch.ones(1, 9, 1, 8, device=device)}
     assert {with_draws(step, sample)[1]["axis"] for _ in range(20)} == {0, 2}
+
+
+def test_air_in_bytes_does_not_wrap_round_to_white(device):
+    image = torch.nn.functional.pad(torch.full((1, 12, 12), 200, dtype=torch.uint8), (10,) * 4)
+    spike = T.RandKSpaceSpikeNoised("image", 1, (0.5, 0.5), relative=True)
+    for chain in (T.Compose([spike]), recipes.mr_artifacts(prob=1)):
+        ours, in_floats = (
+            chain.set_random_state(2)({"image": one.to(device)}) for one in (image, image.float())
+        )
+        assert_values(ours["image"], in_floats["image"])

@@ -75,6 +75,7 @@ EXACT = [
     on("image", "MedianSmoothd", 1),
     on("image", "MedianSmoothd", lambda shape: (2, 0, 1)[: len(shape)]),
     on("label", "FillHolesd"),
+    on("label", "FillHolesd", 0),
     on("label", "FillHolesd", connectivity=1),
     on("label", "FillHolesd", [5, 2, 3], 2),
     on("label", "RemoveSmallObjectsd", 40),
@@ -324,3 +325,26 @@ def test_a_grid_split_and_what_follows_fuse(scan, device):
     assert_values(
         chain.batch([moved(scan, device)])["image"], torch.stack([t["image"] for t in tiles])
     )
+
+
+def test_a_call_can_only_turn_merging_on(scan):
+    ours, theirs = (module.LabelToMask(1, True)(scan["image"], [0, 2], False) for module in (T, M))
+    assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "name", ["RandSmoothFieldAdjustContrast", "RandSmoothFieldAdjustIntensity"]
+)
+def test_a_field_can_be_drawn_before_its_image_is_known(name):
+    def drawn_first(module):
+        step = getattr(module, name)((7, 6, 5), (3, 2, 2), prob=1).set_random_state(0)
+        step.randomize()
+        return step(volume((2, 7, 6, 5)), randomize=False)
+
+    assert_same(drawn_first(T), drawn_first(M), [""])
+
+
+def test_a_loader_does_not_cache_tiles(scan):
+    chain = T.Compose([T.GridSplitd(BOTH), T.RandFlipd(BOTH, 0)])
+    [batch] = voxaug.Loader([scan], chain, batch_size=1)
+    assert_values(batch["image"], chain.batch([scan])["image"])

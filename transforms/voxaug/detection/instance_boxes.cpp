@@ -48,7 +48,8 @@ std::vector<Found> find_in_stack(Image& masks, Run& run) {
 }
 
 /// Without `ids`, it gives them.
-std::vector<Found> find_in_map(Image& map, std::optional<std::vector<double>>& ids, Run& run) {
+std::vector<Found> find_in_map(Image& map, std::optional<std::vector<double>>& ids, bool needs_all,
+                               Run& run) {
   detail::require(map.channels() == 1, "a map of instances has one channel, got the shape ",
                   map.plan.shape(), "; for a mask of each, give stacked=True");
   const std::vector<detail::ClassExtent> instances = detail::classes_in(map.plan, run);
@@ -57,8 +58,8 @@ std::vector<Found> find_in_map(Image& map, std::optional<std::vector<double>>& i
   for (const auto& [id, voxels, box] : instances) {
     detail::require(id == std::trunc(id) && std::isfinite(id), "it holds ", id,
                     ", which is no instance; resample it with the mode 'nearest'");
-    detail::require(!has_rows || std::ranges::find(*ids, id) != ids->end(), "it has the instance ",
-                    id, ", which is none of the ", ids->size(), " rows");
+    detail::require(!has_rows || !needs_all || std::ranges::find(*ids, id) != ids->end(),
+                    "it has the instance ", id, ", which is none of the ", ids->size(), " rows");
     if (!has_rows) ids->push_back(id);
   }
   std::vector<Found> found;
@@ -106,7 +107,8 @@ void InstancesToBoxes::apply(Sample& sample, Run& run) const {
   const std::vector<Found> found = within_key(sample, key, [&] {
     detail::require(source.spatial_rank() >= 2,
                     "expected two or three spatial axes, got the shape ", source.plan.shape());
-    if (!options_.stacked) return find_in_map(source, ids, run);
+    if (!options_.stacked)
+      return find_in_map(source, ids, /*needs_all=*/!sample.contains(options_.id_key), run);
     detail::require(source.channels() == std::ssize(*ids), "it has ", source.channels(),
                     " masks for ", ids->size(), " rows");
     return find_in_stack(source, run);

@@ -15,7 +15,8 @@ class InstancesToBoxes final : public KeyedTransform {
         keys: one map, in which each instance has a number of its own, and 0 is the background.
         box_key (key): where the boxes go. Boxes that are attached there stay attached.
         id_key (key): where the number of each box's instance goes. If the sample has it already,
-          it says which instance each row is, and the rows keep their order.
+          it says which instance each row is, the rows keep their order, and other
+          instances get no box.
         label_keys (key): what has a row for each instance, and loses the rows of those that have
           gone. Without numbers under `id_key`, row i is that of instance i + 1.
         stacked: whether the key instead holds a mask for each row, which is above 0 on its

@@ -22,6 +22,8 @@ std::optional<double> checked_white(const std::string& transform, std::optional<
 /// Makes the plan float32, and gives the value of white.
 double prepare_colours(Plan& plan, std::optional<double> given, const detail::ValueChecks& checks,
                        Run& run) {
+  detail::require(given || is_floating(plan.dtype()) || size_of(plan.dtype()) <= 2,
+                  "max_value must say what is white in ", plan.dtype());
   const double white =
       given.value_or(is_floating(plan.dtype()) ? 1 : range_of(plan.dtype()).second);
   if (is_floating(plan.dtype())) {

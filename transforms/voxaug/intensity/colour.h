@@ -16,7 +16,8 @@ class RandColorJitter final : public KeyedTransform {
           number x for 1 - x, but at least 0, to 1 + x.
         hue: the two ends between which the share of a full turn is drawn, or x for -x..x, up to
           0.5.
-        max_value: that of white. None means 1 for a floating type, and else the type's highest.)",
+        max_value: that of white. None means 1 for a floating type, and the highest value of an
+          integer of 8 or 16 bits.)",
       .traits = Schema::kGated,
       .example =
           R"({"keys": "colour", "brightness": 0.4, "contrast": 0.4, "saturation": 0.4, "hue": 0.2})"};

@@ -9,12 +9,18 @@
 namespace voxaug {
 namespace {
 
+using detail::concat;
+using detail::fail;
 using detail::require;
+
+constexpr std::string_view kAcrossSamples =
+    "single samples are mixed only by Compose.batch and the Loader";
 
 std::vector<Plan> arrays_under(const std::string& key, std::span<Sample> batch, Run& run) {
   std::vector<Plan> arrays;
   for (Sample& sample : batch) {
     Image& image = sample.image(key);
+    require(!image.movement, "boxes or points are attached to it, and cannot be mixed");
     if (run.is_across_batch) arrays.push_back(image.plan);
     for (std::int64_t row = 0; !run.is_across_batch && row < image.channels(); ++row)
       arrays.emplace_back(channel_of(image.plan, row)).remove_axis(run, 0);
@@ -76,7 +82,10 @@ Mixer::Drawn Mixer::draw(const std::vector<Plan>& arrays, Run& run) const {
   const auto count = std::ssize(arrays);
   require(count == batch_size_ || (run.is_across_batch && count < batch_size_), "batch_size is ",
           batch_size_, ", but the batch has ", count,
-          run.is_across_batch ? " samples, patches included" : " on its first axis");
+          run.is_across_batch ? " samples, patches included"
+                              : concat(" on its first axis; ", kAcrossSamples));
+  if (is_dictionary_form() && !run.is_across_batch && arrays.front().rank() == 2)
+    fail(ErrorKind::kUnsupported, "it has the shape of one 2D sample; ", kAcrossSamples);
   Random& random = draws()->inner();
   random.real();  // MONAI's gate, which always fires.
   Drawn drawn{.weights = std::vector<float>(count)};

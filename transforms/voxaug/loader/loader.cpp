@@ -25,7 +25,8 @@ std::int64_t counted(std::string_view name, std::int64_t number) {
 
 }  // namespace
 
-Loader::Loader(Samples data, const Compose& chain, Options options) : seed_(options.seed) {
+Loader::Loader(Samples data, const Compose& chain, Options options)
+    : seed_(options.seed), mixes_(chain.spans_batch()) {
   // Each thread has a current GPU of its own, and the caller's is the one that is meant.
   options.device = Context().backend(options.device).device();
   cases_ = std::make_shared<detail::SampleCases>(std::move(data), chain, options);
@@ -57,6 +58,8 @@ Loader::Epoch Loader::epoch(std::int64_t number, std::span<const std::int64_t> i
 }
 
 Batch Loader::replay(std::int64_t case_index, std::int64_t epoch) const {
+  detail::require(!mixes_,
+                  "Loader: the chain mixes its batch, so one case cannot be made again alone");
   const detail::Visits visits =
       feed_->order().visits_to(case_index, detail::as_seed(seed_), counted("epoch", epoch));
   return std::move(

@@ -71,6 +71,7 @@ class Loader {
 
  private:
   std::uint64_t seed_;
+  bool mixes_;
   std::shared_ptr<detail::SampleCases> cases_;
   std::shared_ptr<detail::Feed> feed_;
 };

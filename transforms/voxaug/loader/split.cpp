@@ -33,6 +33,7 @@ Value::Dict arguments_of(const Transform& step) {
 
 bool is_cached(const std::shared_ptr<Transform>& step) {
   if (step->is_random() || dynamic_cast<const Compose*>(step.get()) != nullptr) return false;
+  if (step->name() == "GridSplitd") return false;
   return step->name() != "SplitDimd" || !held<bool>(Value(arguments_of(*step)).at("list_output"));
 }
 

@@ -6,6 +6,7 @@
 #include "voxaug/kernels/spike.h"
 #include "voxaug/mr/fourier.h"
 #include "voxaug/plan/parts.h"
+#include "voxaug/sample/coordinates.h"
 
 namespace voxaug {
 namespace {
@@ -107,7 +108,7 @@ RandKSpaceSpikeNoise::RandKSpaceSpikeNoise(Options options)
 void RandKSpaceSpikeNoise::add_spikes(Plan& plan, Run& run) const {
   const Dims shape = spectrum_shape(plan);
   const std::int64_t channels = plan.length(0);
-  const DType dtype = plan.dtype();
+  const DType dtype = options_.relative ? detail::with_fractions(plan.dtype()) : plan.dtype();
   require(ranges_.size() <= 1 || std::ssize(ranges_) == channels, "intensity_range has ",
           ranges_.size(), " ranges for ", channels, " channels");
   plan.cast(run, DType::kFloat32);

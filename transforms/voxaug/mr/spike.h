@@ -47,7 +47,7 @@ class RandKSpaceSpikeNoise final : public KeyedTransform {
         channel_wise: whether each channel has its own place.
         relative: whether the draw is instead the amplitude of the stripes, as a share of the
           channel's mean absolute value. This is TorchIO's intensity, and it suits images in any
-          unit.)",
+          unit. Integers then become float32.)",
       .traits = Schema::kGated | Schema::kDrawsByShape,
       .example = R"({"intensity_range": [8, 9]})"};
 

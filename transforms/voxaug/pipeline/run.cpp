@@ -20,9 +20,7 @@ void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& 
 
 void write_into_batch(Plan& plan, std::string_view key, Queue& queue, const Tensor& target,
                       int wave) {
-  const bool is_there =
-      !plan.is_pending() && !plan.is_unread() && plan.view().data() == target.data();
-  if (!is_there && !plan.redirect(queue, target)) write_result(plan, key, queue, target, wave);
+  if (!plan.redirect(queue, target)) write_result(plan, key, queue, target, wave);
 }
 
 /// Whether all inputs have as many samples, and all those one kind of array in a GPU under `key`.

@@ -149,7 +149,8 @@ class Plan {
   /// Queues the steps to write into `target`, whose rows are contiguous, no earlier than in `wave`.
   /// `target` becomes the source. Returns the wave from which it can be read.
   int flush_into(Queue& queue, const Tensor& target, int wave = 0);
-  /// The same without a copy, if `Queue::redirect` can. `target` must be new memory of its kind.
+  /// The same without a copy, if the result is there already or `Queue::redirect` can send it
+  /// there. No other job may write `target`.
   bool redirect(Queue& queue, const Tensor& target);
   /// Flushes, and also if only the source is not contiguous.
   Promised make_contiguous(Queue& queue);

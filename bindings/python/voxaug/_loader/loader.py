@@ -285,6 +285,8 @@ class Loader:
         return batch if self._collate is None else self._collate(batch)
 
     def _visit(self, index: int, epoch: int | None) -> tuple[int, int, int, Sampling | None]:
+        if self._split.rest()._whole().mixes():
+            raise Error("Loader: the chain mixes its batch, so one case cannot be made again alone")
         epoch = self.epoch if epoch is None else at_least("epoch", epoch, 0, _LAST_EPOCH)
         return self._seed, epoch, at_least("case_index", index, 0), self._sampling
 

@@ -138,7 +138,7 @@ def _is_cached(step: Any) -> bool:
     return (
         isinstance(step, _monai.Transform)
         and not isinstance(step, _monai.RandomizableTrait)
-        and not getattr(step, "list_output", False)
+        and not getattr(step, "list_output", getattr(step, "_multiplies", False))
     )
 
 

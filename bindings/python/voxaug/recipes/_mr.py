@@ -16,11 +16,11 @@ def mr_artifacts(keys: Hashable | Sequence[Hashable] = "image", prob: float = 0.
     """
     return T.Compose(
         [
+            T.CastToTyped(keys),
             T.RandBiasFieldd(keys, coeff_range=(-0.2, 0.2), prob=prob),
             T.RandMotiond(keys, prob=prob),
             T.RandGhostingd(keys, prob=prob),
             T.RandKSpaceSpikeNoised(keys, prob, intensity_range=(0.1, 0.5), relative=True),
-            T.CastToTyped(keys),
         ]
     )
 

@@ -58,7 +58,7 @@ class ZoomBox(StandIn):
         self.keep_size = keep_size
 
     def __call__(self, boxes: Any, src_spatial_size: Sequence[int] | int | None = None) -> Any:
-        rank = boxes.shape[-1] // 2
+        rank = np.shape(boxes)[-1] // 2
         if np.size(self.zoom) not in (1, rank):
             raise Error(f"ZoomBox: zoom needs one factor, or {rank}, got {self.zoom}")
         zoom, shift = np.broadcast_to(self.zoom, rank), np.zeros(rank)

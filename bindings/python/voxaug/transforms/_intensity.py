@@ -31,6 +31,19 @@ class _GibbsNoised(Dictionary):
     _defaults = {"alpha": 0.5}
 
 
+@behaviour_of("RandSmoothFieldAdjustContrast", "RandSmoothFieldAdjustIntensity")
+class _SmoothField(Random):
+    def _shape_to_draw_for(self, data: Any) -> tuple[int, ...]:
+        padded = [size + 2 * self.__dict__["pad"] for size in self.__dict__["rand_size"]]
+        return (1, *(self.__dict__["spatial_size"] or padded))
+
+
+@behaviour_of("RandStainJitter")
+class _RandStainJitter(Random):
+    def _shape_to_draw_for(self, data: Any) -> tuple[int, ...]:
+        return (3, 1, 1)
+
+
 @behaviour_of("NormalizeIntensity")
 class _NormalizeIntensity(Native):
     _types = dict.fromkeys(["subtrahend", "divisor"], "Each[Each[Each[Each[Float]]]] | None")

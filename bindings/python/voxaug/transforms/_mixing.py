@@ -11,6 +11,10 @@ from voxaug.transforms._random import Gated
 class Mixer(Gated):
     batch_size: int
 
+    def apply(self, data: Any) -> Any:
+        """Mix `data` by the last draws."""
+        return self._call(data, randomize=False)
+
     def _shape_to_draw_for(self, data: Any) -> tuple[int, ...]:
         return tuple(getattr(data, "shape", (self.batch_size, 1, 1)))
 

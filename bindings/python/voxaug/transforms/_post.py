@@ -94,3 +94,18 @@ class _RemoveSmallObjects(Native):
             return arguments
         release = [*map(int, version("scikit-image").split(".")[:2])]
         return arguments | {"keeps_equal": release < [0, 26]}
+
+
+@behaviour_of("FillHoles")
+class _FillHoles(Native):
+    def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """As in MONAI, a bare 0 means all classes."""
+        is_zero = isinstance(arguments["applied_labels"], int) and not arguments["applied_labels"]
+        return arguments | {"applied_labels": None} if is_zero else arguments
+
+
+@behaviour_of("LabelToMask")
+class _LabelToMask(Native):
+    def _call(self, img: Any, merge_channels: bool = False, **overrides: Any) -> Any:
+        """As in MONAI, a call can only turn merging on."""
+        return super()._call(img, merge_channels=merge_channels or None, **overrides)

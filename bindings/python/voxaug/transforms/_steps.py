@@ -56,7 +56,8 @@ class Steps:
             if not fuses:
                 raise UnsupportedError(
                     f"{name_of(mixer)}: it can mix a batch only as a native step of the outermost "
-                    "chain, or of a chain in that whose steps are all native"
+                    "chain, or of a chain in that whose steps are all native, and with neither "
+                    "log_stats nor map_items=False"
                 )
         return bool(self._mixers)
 
