@@ -26,10 +26,11 @@ if(VOXAUG_HAS_BLOSC)
 endif()
 target_compile_definitions(voxaug PRIVATE VOXAUG_VERSION="${PROJECT_VERSION}")
 
-# Only the kernels repay -O3. The rest plans, and builds faster with less.
+# Only the kernels and the loops that fill tables repay -O3. The rest plans, and builds faster with less.
 # CMake keeps a file with options of its own out of its folder's unit.
 set(kernels ${sources})
-list(FILTER kernels INCLUDE REGEX "/backend/cpu/|/core/(bit_mask|ranked_bits)")
+list(FILTER kernels INCLUDE REGEX
+  "/backend/cpu/|/core/(bit_mask|ranked_bits|random)|/plan/maps|/primitives/tables|/grid_distortion")
 target_compile_options(voxaug PRIVATE "$<$<CONFIG:Release>:-O2>")
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 if(VOXAUG_SANITIZE)

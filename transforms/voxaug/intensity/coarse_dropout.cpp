@@ -90,6 +90,7 @@ void RandCoarseShuffle::change(Plan& plan, const std::vector<Region>& holes, Ran
          {static_cast<int>(size[1]), static_cast<int>(size[2])}});
     job.largest_box = std::max(job.largest_box, boxes.back().voxels);
     for (std::vector<int>& order : orders) {
+      order.reserve(holes.size() * boxes.front().voxels);
       order.resize(order.size() + count);
       std::iota(order.end() - count, order.end(), 0);
       random.shuffle(std::span(order).last(count));

@@ -71,36 +71,31 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
 
 // It guesses that each input gives as many samples as the first. If not, `stack` copies them.
 void Run::launch_part(std::span<Samples> planned, std::size_t count) {
-  constexpr std::size_t kMostLaunches = 16;
   constexpr std::int64_t kFewestVoxels = 1 << 21;
-  const std::span part = planned.subspan(launched_inputs_);
-  const std::size_t each = planned.front().size();
-  if (!launches_in_parts || each == 0 ||
-      (waiting_launches() + 1) * count > kMostLaunches * part.size())
-    return;
+  constexpr std::size_t kLongChain = 6;
+  if (!launches_in_parts || planned.front().empty()) return;
+  const auto samples = static_cast<std::int64_t>(planned.front().size());
   std::vector<std::string> keys;
   std::int64_t voxels = 0;
-  bool only_copies = waiting_launches() == 0;
+  // Where planning is quick, launching twice costs more than the early start gains.
+  bool plans_slowly = waiting_launches() >= kLongChain;
   for (const auto& [key, item] : planned.front().front()) {
     const auto* image = std::get_if<Image>(&item);
     if (image == nullptr || !are_alike(planned, key)) continue;
     keys.push_back(key);
-    voxels += image->plan.shape().product() * static_cast<std::int64_t>(each * part.size());
-    only_copies &= !part.back().back().image(key).plan.resamples();
+    voxels += image->plan.shape().product() * samples * std::ssize(planned);
+    plans_slowly |= image->plan.resamples();
   }
-  if (only_copies || voxels < kFewestVoxels) return;
+  if (!plans_slowly || voxels < kFewestVoxels) return;
   const int wave = last_wave();
   for (const std::string& key : keys) {
     const Plan& first = planned.front().front().image(key).plan;
-    if (!begun_.contains(key)) {
-      begun_[key] = allocate_batch(first.shape().with(0, static_cast<std::int64_t>(each * count)),
-                                   first.dtype(), first.device());
-    }
-    for (auto i = static_cast<std::int64_t>(launched_inputs_ * each);
-         Sample& sample : part | std::views::join)
-      write_into_batch(sample.image(key).plan, key, *this, begun_[key].select(0, i++), wave);
+    const Tensor& stacked = begun_[key] =
+        allocate_batch(first.shape().with(0, samples * static_cast<std::int64_t>(count)),
+                       first.dtype(), first.device());
+    for (std::int64_t i = 0; Sample& sample : planned | std::views::join)
+      write_into_batch(sample.image(key).plan, key, *this, stacked.select(0, i++), wave);
   }
-  launched_inputs_ = planned.size();
   execute();
 }
 

@@ -130,9 +130,8 @@ class Run : public Queue {
   void log_noted(Sample& sample, const std::string& name);
 
   RunOptions options_;
-  /// The tensors that `launch_part` expects the batch to have, and how many inputs it has written.
+  /// The tensors that `launch_part` expects the batch to have.
   std::map<std::string, Tensor> begun_;
-  std::size_t launched_inputs_ = 0;
   std::optional<Value::Dict> drawn_;
   Device not_capturing_;
   bool has_merged_ = false;

@@ -715,7 +715,7 @@ class BoundingRectd(_native.Dictionary, BoundingRect):
         self,
         keys: Keys,
         bbox_key_postfix: str = 'bbox',
-        select_fn: Callable[..., Any] = None,
+        select_fn: Callable[..., Any] = ...,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -1626,7 +1626,7 @@ class FgBgToIndicesd(_native.Dictionary, FgBgToIndices):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class FillHoles(_native.Native):
+class FillHoles(_post._FillHoles):
     """Give a class all that it encloses, other classes included, from the lowest class to the
     highest. The type is kept.
 
@@ -2242,7 +2242,7 @@ class HistogramNormalize(_masks._HistogramNormalize):
         dtype: DType | None = ...,
     ) -> None: ...
 
-class HistogramNormalized(_masks._MasksKeys, HistogramNormalize):
+class HistogramNormalized(_masks._HistogramNormalized, HistogramNormalize):
     """Spread the values evenly from `min` to `max`, by their cumulative histogram. As in
     scikit-image, integers get a bin for each value, and finding their range waits for a
     GPU.
@@ -2396,7 +2396,8 @@ class InstancesToBoxesd(_rows.DropsLabels):
         keys: one map, in which each instance has a number of its own, and 0 is the background.
         box_key: where the boxes go. Boxes that are attached there stay attached.
         id_key: where the number of each box's instance goes. If the sample has it already, it
-            says which instance each row is, and the rows keep their order.
+            says which instance each row is, the rows keep their order, and other instances get no
+            box.
         label_keys: what has a row for each instance, and loses the rows of those that have
             gone. Without numbers under `id_key`, row i is that of instance i + 1.
         stacked: whether the key instead holds a mask for each row, which is above 0 on its
@@ -2661,7 +2662,7 @@ class LabelToContourd(_native.Dictionary, LabelToContour):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class LabelToMask(_native.Native):
+class LabelToMask(_post._LabelToMask):
     """Give a bool mask of some classes. Of a label with several channels, give those
     channels.
 
@@ -2911,7 +2912,7 @@ class MaskIntensity(_masks._MaskIntensity):
         select_fn: Callable[..., Any] = ...,
     ) -> None: ...
 
-class MaskIntensityd(_masks._MasksKeys, MaskIntensity):
+class MaskIntensityd(_masks._MaskIntensityd, MaskIntensity):
     """Zero the voxels where a mask is not above zero. The type is kept.
 
     Args:
@@ -2932,7 +2933,7 @@ class MaskIntensityd(_masks._MasksKeys, MaskIntensity):
         keys: Keys,
         mask_data: Any = None,
         mask_key: Key = None,
-        select_fn: Callable[..., Any] = None,
+        select_fn: Callable[..., Any] = ...,
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
@@ -3029,6 +3030,9 @@ class MedianSmoothd(_native.Dictionary, MedianSmooth):
         keys: the items of the sample to transform.
         radius: how far the box reaches, in voxels, up to 7: for all axes or for each.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+
+    Example:
+        >>> MedianSmoothd(keys='image', radius=1)
     """
 
     def __init__(
@@ -4052,8 +4056,8 @@ class RandColorJitter(_random.Gated):
         hue: the two ends between which the share of a full turn is drawn, or x for -x..x, up
             to 0.5.
         prob: the probability that the transform is applied, from 0 to 1.
-        max_value: that of white. None means 1 for a floating type, and else the type's
-            highest.
+        max_value: that of white. None means 1 for a floating type, and the highest value of an
+            integer of 8 or 16 bits.
     """
 
     brightness: Any
@@ -4088,8 +4092,8 @@ class RandColorJitterd(_native.Dictionary, RandColorJitter):
         hue: the two ends between which the share of a full turn is drawn, or x for -x..x, up
             to 0.5.
         prob: the probability that the transform is applied, from 0 to 1.
-        max_value: that of white. None means 1 for a floating type, and else the type's
-            highest.
+        max_value: that of white. None means 1 for a floating type, and the highest value of an
+            integer of 8 or 16 bits.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
     Example:
@@ -4916,7 +4920,8 @@ class RandGhosting(_random.Gated):
 
     Args:
         num_ghosts: n, or the two ends between which it is drawn.
-        axes: the spatial axes from which one is drawn. None means all.
+        axes: the spatial axes from which one is drawn. None means all that are longer than one
+            voxel.
         intensity: the share that those planes lose, or the two ends between which it is drawn.
         restore: the share of k-space, around its middle, that stays as it is. None means the
             middle plane, so that the mean stays.
@@ -4945,7 +4950,8 @@ class RandGhostingd(_native.Dictionary, RandGhosting):
     Args:
         keys: the items of the sample to transform.
         num_ghosts: n, or the two ends between which it is drawn.
-        axes: the spatial axes from which one is drawn. None means all.
+        axes: the spatial axes from which one is drawn. None means all that are longer than one
+            voxel.
         intensity: the share that those planes lose, or the two ends between which it is drawn.
         restore: the share of k-space, around its middle, that stays as it is. None means the
             middle plane, so that the mean stays.
@@ -5378,7 +5384,7 @@ class RandKSpaceSpikeNoise(_random.Gated):
         channel_wise: whether each channel has its own place.
         relative: whether the draw is instead the amplitude of the stripes, as a share of the
             channel's mean absolute value. This is TorchIO's intensity, and it suits images in any
-            unit.
+            unit. Integers then become float32.
     """
 
     prob: float
@@ -5406,7 +5412,7 @@ class RandKSpaceSpikeNoised(_native.Dictionary, RandKSpaceSpikeNoise):
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         relative: whether the draw is instead the amplitude of the stripes, as a share of the
             channel's mean absolute value. This is TorchIO's intensity, and it suits images in any
-            unit.
+            unit. Integers then become float32.
 
     Example:
         >>> RandKSpaceSpikeNoised(keys='image', intensity_range=[8, 9], prob=1)
@@ -5719,7 +5725,8 @@ class RandMotion(_random.Gated):
         translation: likewise for each axis, in mm. An array without an affine has voxels of 1
             mm.
         num_transforms: how many times the patient moves.
-        axes: the spatial axes from which the one that is cut is drawn. None means all.
+        axes: the spatial axes from which the one that is cut is drawn. None means all that are
+            longer than one voxel.
         prob: the probability that the transform is applied, from 0 to 1.
     """
 
@@ -5750,7 +5757,8 @@ class RandMotiond(_native.Dictionary, RandMotion):
         translation: likewise for each axis, in mm. An array without an affine has voxels of 1
             mm.
         num_transforms: how many times the patient moves.
-        axes: the spatial axes from which the one that is cut is drawn. None means all.
+        axes: the spatial axes from which the one that is cut is drawn. None means all that are
+            longer than one voxel.
         prob: the probability that the transform is applied, from 0 to 1.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
@@ -6679,7 +6687,7 @@ class RandSmoothDeformd(_native.Dictionary, RandSmoothDeform):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class RandSmoothFieldAdjustContrast(_random.Gated):
+class RandSmoothFieldAdjustContrast(_intensity._SmoothField, _random.Gated):
     """With probability `prob`, apply `AdjustContrast` with a gamma that varies smoothly over
     the image. Integers become float32.
 
@@ -6752,7 +6760,7 @@ class RandSmoothFieldAdjustContrastd(_native.Dictionary, RandSmoothFieldAdjustCo
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class RandSmoothFieldAdjustIntensity(_random.Gated):
+class RandSmoothFieldAdjustIntensity(_intensity._SmoothField, _random.Gated):
     """With probability `prob`, multiply by a smooth random field. Integers become float32.
 
     Args:
@@ -6943,7 +6951,7 @@ class RandSpatialCropd(_native.Dictionary, RandSpatialCrop):
         lazy: Bool | None = False,
     ) -> None: ...
 
-class RandStainJitter(_random.Gated):
+class RandStainJitter(_intensity._RandStainJitter, _random.Gated):
     """With probability `prob`, change how strongly an RGB image of tissue is stained, as
     Tellez et al. do. The optical densities are split into three stains, and the amount of
     each is scaled and shifted. The type is kept.
@@ -6956,8 +6964,8 @@ class RandStainJitter(_random.Gated):
         stains: the optical density of red, green and blue for each. The default is Ruifrok and
             Johnston's haematoxylin, eosin and DAB.
         prob: the probability that the transform is applied, from 0 to 1.
-        max_value: that of white. None means 1 for a floating type, and else the type's
-            highest.
+        max_value: that of white. None means 1 for a floating type, and the highest value of an
+            integer of 8 or 16 bits.
     """
 
     scale: Any
@@ -6988,8 +6996,8 @@ class RandStainJitterd(_native.Dictionary, RandStainJitter):
         stains: the optical density of red, green and blue for each. The default is Ruifrok and
             Johnston's haematoxylin, eosin and DAB.
         prob: the probability that the transform is applied, from 0 to 1.
-        max_value: that of white. None means 1 for a floating type, and else the type's
-            highest.
+        max_value: that of white. None means 1 for a floating type, and the highest value of an
+            integer of 8 or 16 bits.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
 
     Example:
