@@ -175,8 +175,9 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
       return is_usual(job) && job.is_straight() == straight ? cut_into_lines(job, lines) : 0;
     });
   };
-  launch_lines(are_plain(jobs) ? lines_kernel<true, false> : lines_kernel<false, false>, true);
-  launch_lines(lines_kernel<false, true>, false);
+  const bool plain = are_plain(jobs);
+  launch_lines(plain ? lines_kernel<true, false> : lines_kernel<false, false>, true);
+  launch_lines(plain ? lines_kernel<true, true> : lines_kernel<false, true>, false);
   launch_sampling(backend, "warp", jobs, [](const WarpJob& job) { return !is_usual(job); });
 }
 

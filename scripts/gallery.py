@@ -131,8 +131,8 @@ def main(docs: Path) -> None:
         "# Gallery",
         "",
         "The middle slice of the generated phantom after each transform, with the label in colour.",
-        "The settings are exaggerated. `scripts/gallery.py` writes this page. Steps that change only",
-        "keys, types, channels or boxes, and the ensembles, have no picture.",
+        "The settings are exaggerated. `scripts/gallery.py` writes this page. Steps that change",
+        "only keys, types, channels or boxes, and the ensembles, have no picture.",
         "",
         "![The phantom](gallery/phantom.png)",
     ]

@@ -39,8 +39,15 @@ std::vector<int> possible_extremes(const AxisTaps& taps) {
   return samples;
 }
 
+/// `std::ranges::minmax` branches on each value, and random ones cannot be predicted.
+std::pair<float, float> ends_of(const std::vector<float>& values) {
+  std::pair ends{values.front(), values.front()};
+  for (const float value : values) ends = {std::min(ends.first, value), std::max(ends.second, value)};
+  return ends;
+}
+
 /// The lowest and the highest value of the enlarged field.
-std::ranges::min_max_result<float> extremes(std::vector<float> values, Dims shape,
+std::pair<float, float> extremes(std::vector<float> values, Dims shape,
                                             const SmoothField::Enlargement& enlargement) {
   std::int64_t outer = shape[0];
   for (int axis = 1; axis < shape.size(); outer *= shape[axis++]) {
@@ -64,7 +71,7 @@ std::ranges::min_max_result<float> extremes(std::vector<float> values, Dims shap
     }
     values = std::move(blended);
   }
-  return std::ranges::minmax(values);
+  return ends_of(values);
 }
 
 }  // namespace
@@ -146,7 +153,7 @@ SmoothField::Enlargement::Enlargement(const Dims& coarse, const Dims& size, cons
 SmoothField::SmoothField(std::vector<float> values, const Dims& shape,
                          std::shared_ptr<const Enlargement> enlargement)
     : values_(std::move(values)), shape_(shape), enlargement_(std::move(enlargement)) {
-  const auto [lowest, highest] = std::ranges::minmax(values_);
+  const auto [lowest, highest] = ends_of(values_);
   const auto [low, high] = extremes(values_, shape_, *enlargement_);
   if (low == high) return;
   for (float& value : values_) value = ((value - low) / (high - low) * (highest - lowest)) + lowest;
