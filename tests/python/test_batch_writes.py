@@ -46,7 +46,14 @@ def test_inputs_that_give_more_samples_than_the_first(large, device):
     assert_batch_is_the_samples(steps, cases)
 
 
-@pytest.mark.parametrize("last", [T.GibbsNoised("image"), T.MedianSmoothd("image", 1)])
+@pytest.mark.parametrize(
+    "last",
+    [
+        T.GibbsNoised("image"),
+        T.MedianSmoothd("image", 1),
+        T.RandCoarseShuffled("image", 3, 4, prob=1),
+    ],
+)
 @pytest.mark.parametrize(
     "after",
     [
@@ -59,3 +66,13 @@ def test_inputs_that_give_more_samples_than_the_first(large, device):
 def test_a_last_result_that_another_key_still_reads(last, after, device):
     cases = moved([pair((9, 8, 7), channels=1)] * 3, device)
     assert_batch_is_the_samples([last, *after], cases, ["image", "copy"])
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(
+    "before", [[], [T.RandShiftIntensityd("image", 9, prob=1, channel_wise=True)]]
+)
+@pytest.mark.parametrize("after", [[], [T.CropForegroundd("label", "image", k_divisible=16)]])
+def test_a_last_step_that_works_in_place(channels, before, after, device):
+    steps = [*before, T.RandCoarseShuffled("image", 3, 4, prob=1), *after]
+    assert_batch_is_the_samples(steps, moved([pair((9, 8, 7), channels)] * 3, device))

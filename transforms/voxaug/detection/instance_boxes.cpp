@@ -114,12 +114,13 @@ void InstancesToBoxes::apply(Sample& sample, Run& run) const {
     return find_in_stack(source, run);
   });
 
+  const std::vector<double> row_ids = std::move(ids).value_or(std::vector<double>());
   std::vector<std::int64_t> kept;
   std::vector<double> kept_ids;
   std::vector<double> corners;
   for (const auto& [row, box] : found) {
     kept.push_back(row);
-    kept_ids.push_back((*ids)[row]);
+    kept_ids.push_back(row_ids[row]);
     corners.insert(corners.end(), box.start.begin(), box.start.end());
     corners.insert(corners.end(), box.end.begin(), box.end.end());
   }
@@ -127,7 +128,7 @@ void InstancesToBoxes::apply(Sample& sample, Run& run) const {
   if (options_.stacked) with_rows.insert(key);
   with_rows.erase(options_.id_key);
   detail::RowPicker picker(Tensor::copy_of<std::int64_t>(kept, {std::ssize(kept)}),
-                           std::ssize(*ids), run);
+                           std::ssize(row_ids), run);
   for (const std::string& name : with_rows)
     within_key(sample, name, [&] { picker.pick(sample.at(name)); });
 

@@ -99,7 +99,7 @@ void RandCoarseShuffle::change(Plan& plan, const std::vector<Region>& holes, Ran
   job.boxes = run.upload(voxels.device(), boxes);
   for (int channel = 0; channel < std::ssize(orders); ++channel) {
     const Tensor part = voxels.select(0, channel);
-    job.data = part.data();
+    job.target = part.data();
     job.order = run.upload(voxels.device(), orders[channel]);
     plan = Plan(voxels, run.push(ready, voxels.device(), job, {.writes = {part}}));
   }

@@ -10,7 +10,7 @@ namespace voxaug::detail {
 /// order of the taps.
 struct CorrelateJob {
   VOXAUG_OPERATION(CorrelateJob);
-  static constexpr bool kTargetCanMove = true;
+  static constexpr Target kTarget = Target::kReplaced;
 
   struct Tap {
     /// From the first voxel of the kernel's box, in elements. It may lead into another channel.

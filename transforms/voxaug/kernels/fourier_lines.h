@@ -12,7 +12,7 @@ namespace voxaug::detail {
 /// complex array is its real parts followed by its imaginary ones, and real lines go two at a time.
 struct LinesJob {
   VOXAUG_OPERATION(LinesJob);
-  static constexpr bool kTargetCanMove = true;
+  static constexpr Target kTarget = Target::kReplaced;
 
   enum class Kind : std::uint8_t {
     kForward,

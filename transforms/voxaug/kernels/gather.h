@@ -11,6 +11,7 @@ namespace voxaug::detail {
 /// Copies a strided view to an output. Crops, flips and permutations are all in the strides.
 struct GatherJob {
   VOXAUG_OPERATION(GatherJob);
+  static constexpr Target kTarget = Target::kReplaced;
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   std::array<std::int64_t, kJobRank> strides{};

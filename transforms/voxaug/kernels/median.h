@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -11,7 +12,7 @@ namespace voxaug::detail {
 /// Gives each voxel the median of a box: the upper one of an even count, and NaN if any is NaN.
 struct MedianJob {
   VOXAUG_OPERATION(MedianJob);
-  static constexpr bool kTargetCanMove = true;
+  static constexpr Target kTarget = Target::kReplaced;
 
   /// Contiguous (channel, x, y, z). The source is padded, and so longer by `box - 1` on each axis.
   const float* source = nullptr;
@@ -55,7 +56,7 @@ struct SmallMedians {
       VOXAUG_ALWAYS_UNROLL
       for (int n = 0; n < kCount; ++n) {
         values[n] = corner[(n / 9 * down) + (n / 3 % 3 * across) + (n % 3) + i];
-        nans += values[n] != values[n] ? 1 : 0;
+        nans += std::isnan(values[n]) ? 1 : 0;
       }
       // Adding zero gives both backends the same sign for a median of zero.
       target[i] = narrow<(kCount / 2) + 2>(values) +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 namespace voxaug {
@@ -20,3 +21,11 @@ using detail::CudaBackend;
   static constexpr const char* kOperation = #Job;                          \
   static void run(voxaug::CpuBackend& backend, std::span<const Job> jobs); \
   __attribute__((weak)) static void run(voxaug::CudaBackend& backend, std::span<const Job> jobs)
+
+namespace voxaug::detail {
+
+/// A job that has one of these as its `kTarget` writes only through its `target`, or its `output`.
+/// A queue may point that elsewhere. It says whether the job needs the values that are there.
+enum class Target : std::uint8_t { kFixed, kReplaced, kChanged };
+
+}  // namespace voxaug::detail

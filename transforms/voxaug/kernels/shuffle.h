@@ -10,6 +10,7 @@ namespace voxaug::detail {
 /// Puts the voxels within boxes into another order, in place, one box after another.
 struct ShuffleJob {
   VOXAUG_OPERATION(ShuffleJob);
+  static constexpr Target kTarget = Target::kChanged;
 
   struct Box {
     /// Of its first voxel, in elements.
@@ -20,7 +21,7 @@ struct ShuffleJob {
   };
 
   /// Contiguous. The strides are those of the two axes before the last.
-  void* data = nullptr;
+  void* target = nullptr;
   DType dtype = DType::kFloat32;
   std::array<std::int64_t, 2> strides{};
   const Box* boxes = nullptr;
@@ -40,8 +41,8 @@ struct ShuffleJob {
         const auto voxel = [&](int number) -> Bits& {
           const int row = number / box.size[1];
           return static_cast<Bits*>(
-              data)[box.offset + (row / box.size[0] * strides[0]) +
-                    (row % box.size[0] * strides[1]) + (number % box.size[1])];
+              target)[box.offset + (row / box.size[0] * strides[0]) +
+                      (row % box.size[0] * strides[1]) + (number % box.size[1])];
         };
         for (int i = first; i < box.voxels; i += step) scratch[i] = voxel(sources[i]);
         wait();

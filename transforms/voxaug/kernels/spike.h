@@ -14,7 +14,7 @@ namespace voxaug::detail {
 
 struct SpikeJob {
   VOXAUG_OPERATION(SpikeJob);
-  static constexpr bool kTargetCanMove = true;
+  static constexpr Target kTarget = Target::kReplaced;
 
   /// One axis of the wave.
   struct Axis {

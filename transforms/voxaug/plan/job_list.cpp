@@ -27,8 +27,11 @@ JobList JobList::take_conflicting(std::span<const Use> others) {
   const auto conflicts = [&](const Use& use) {
     return std::ranges::any_of(others, [&](const Use& other) { return use.conflicts_with(other); });
   };
-  JobList taken{
-      .wave = wave, .device = device, .launcher = launcher, .target_offset = target_offset};
+  JobList taken{.wave = wave,
+                .device = device,
+                .launcher = launcher,
+                .target = target,
+                .target_offset = target_offset};
   if (std::ranges::none_of(uses, conflicts)) return taken;
   JobList all = std::exchange(*this, taken);
   const std::size_t job_bytes = all.jobs.size() / all.size;
@@ -41,18 +44,15 @@ JobList JobList::take_conflicting(std::span<const Use> others) {
   return taken;
 }
 
-bool JobList::redirect(const Tensor& result, const Tensor& target) {
-  if (!target_offset) return false;
-  const Use wanted = Use::of(result, true);
-  const auto use = std::ranges::find_if(uses, [&](const Use& one) {
-    return one.writes && one.begin == wanted.begin && one.end == wanted.end;
-  });
-  if (use == uses.end()) return false;
-  const void* data = target.data();
-  std::memcpy(&jobs[(use->job * (jobs.size() / size)) + *target_offset],
-              static_cast<const void*>(&data), sizeof(data));
-  *use = Use::of(target, true, use->job);
-  return true;
+void JobList::redirect(Use& use, const Tensor& from, const Tensor& to) {
+  const std::uintptr_t shift =
+      reinterpret_cast<std::uintptr_t>(to.data()) - reinterpret_cast<std::uintptr_t>(from.data());
+  std::byte* member = &jobs[(use.job * (jobs.size() / size)) + target_offset];
+  std::uintptr_t pointer = 0;
+  std::memcpy(&pointer, member, sizeof(pointer));
+  pointer += shift;
+  std::memcpy(member, &pointer, sizeof(pointer));
+  use = {use.begin + shift, use.end + shift, true, use.job, to.owner()};
 }
 
 }  // namespace voxaug::detail

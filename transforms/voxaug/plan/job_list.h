@@ -1,11 +1,11 @@
 #pragma once
 
 #include <initializer_list>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "voxaug/backend/backend.h"
+#include "voxaug/kernels/operation.h"
 
 namespace voxaug {
 
@@ -57,15 +57,16 @@ struct JobList {
   void add(std::span<const std::byte> job, const Uses& memory);
   /// Moves the jobs that conflict with any of `others` to a list of their own.
   JobList take_conflicting(std::span<const Use> others);
-  /// If one of the jobs has `result` as its target, gives it `target` instead, and says so.
-  bool redirect(const Tensor& result, const Tensor& target);
+  /// Gives the job that has `use` the same part of `to` as it had of `from`.
+  void redirect(Use& use, const Tensor& from, const Tensor& to);
 
   int wave = 0;
   Device device;
   /// Knows the type of the jobs, and so stands for the operation.
   Launcher launcher = nullptr;
-  /// Where a job has its `target`, if that can be changed.
-  std::optional<std::size_t> target_offset;
+  /// What the jobs do with their target, and where in a job the pointer to it is.
+  Target target = Target::kFixed;
+  std::size_t target_offset = 0;
   int size = 0;
   std::vector<std::byte> jobs;
   std::vector<Use> uses;

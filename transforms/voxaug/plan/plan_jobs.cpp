@@ -135,7 +135,8 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
 
 bool Plan::redirect(Queue& queue, const Tensor& target) {
   if (pending_ || is_unread()) return false;
-  if (source_.data() != target.data() && !queue.redirect(source_, target)) return false;
+  if (source_.data() != target.data() && (ready_ == 0 || !queue.redirect(source_, target)))
+    return false;
   restart(target, ready_);
   return true;
 }

@@ -21,10 +21,23 @@ JobList& Queue::list_for(int wave, Device device, JobList::Launcher launcher) {
 }
 
 bool Queue::redirect(const Tensor& result, const Tensor& target) {
-  constexpr int kCallerAndJob = 2;
-  return result.owner().use_count() == kCallerAndJob && result.is_contiguous() &&
-         target.is_contiguous() &&
-         std::ranges::any_of(lists_, [&](JobList& list) { return list.redirect(result, target); });
+  const std::shared_ptr<void>& owner = result.owner();
+  if (owner == nullptr || !result.is_contiguous() || !target.is_contiguous()) return false;
+  const JobList::Use whole = JobList::Use::of({result.data(), result.bytes()}, true);
+  std::vector<std::pair<JobList*, JobList::Use*>> writers;
+  for (JobList& list : lists_) {
+    for (JobList::Use& use : list.uses) {
+      if (use.owner.owner_before(owner) || owner.owner_before(use.owner)) continue;
+      const bool fits = writers.empty() ? list.target == detail::Target::kReplaced &&
+                                              use.begin == whole.begin && use.end == whole.end
+                                        : list.target == detail::Target::kChanged;
+      if (!fits || !use.writes) return false;
+      writers.emplace_back(&list, &use);
+    }
+  }
+  if (writers.empty() || owner.use_count() != std::ssize(writers) + 1) return false;
+  for (const auto& [list, use] : writers) list->redirect(*use, result, target);
+  return true;
 }
 
 Tensor Queue::intermediate(Device device, const Dims& shape, DType dtype) {

@@ -31,7 +31,14 @@ class Queue {
   int push(int wave, Device device, const Job& job, const Uses& uses) {
     static_assert(std::is_trivially_copyable_v<Job> && alignof(Job) <= alignof(std::max_align_t));
     detail::JobList& list = list_for(wave, device, launch_as<Job>);
-    if constexpr (requires { Job::kTargetCanMove; }) list.target_offset = offsetof(Job, target);
+    if constexpr (requires { Job::kTarget; }) {
+      list.target = Job::kTarget;
+      if constexpr (requires { job.output; }) {
+        list.target_offset = offsetof(Job, output) + offsetof(decltype(job.output), data);
+      } else {
+        list.target_offset = offsetof(Job, target);
+      }
+    }
     list.add(std::as_bytes(std::span(&job, 1)), uses);
     return list.wave + 1;
   }
@@ -51,9 +58,9 @@ class Queue {
     context_->backend(device).run(std::span(&job, 1));
   }
 
-  /// Lets the waiting job that writes all of `result` write to `target` instead, which spares a
-  /// copy. Says whether it could: its job must have `kTargetCanMove`, and only the caller may hold
-  /// `result`.
+  /// Lets the waiting jobs that make `result` write to `target` instead, which spares a copy. Says
+  /// whether it could: the first must write all of it, and none but they and the caller may hold
+  /// it.
   bool redirect(const Tensor& result, const Tensor& target);
 
   /// Memory for a result that may or may not be the last.

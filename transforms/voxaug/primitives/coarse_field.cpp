@@ -27,7 +27,7 @@ AxisTaps cubic_taps(std::int64_t coarse, std::int64_t size, double step, double 
 std::vector<int> possible_extremes(const AxisTaps& taps) {
   const auto reads_alike = [&](int a, int b) {
     const auto of = [&](int i) {
-      return std::span(taps.index).subspan(std::size_t(i) * taps.width, taps.width);
+      return std::span(taps.index).subspan(static_cast<std::size_t>(i) * taps.width, taps.width);
     };
     return b >= 0 && b < taps.size() && std::ranges::equal(of(a), of(b));
   };
@@ -42,13 +42,14 @@ std::vector<int> possible_extremes(const AxisTaps& taps) {
 /// `std::ranges::minmax` branches on each value, and random ones cannot be predicted.
 std::pair<float, float> ends_of(const std::vector<float>& values) {
   std::pair ends{values.front(), values.front()};
-  for (const float value : values) ends = {std::min(ends.first, value), std::max(ends.second, value)};
+  for (const float value : values)
+    ends = {std::min(ends.first, value), std::max(ends.second, value)};
   return ends;
 }
 
 /// The lowest and the highest value of the enlarged field.
 std::pair<float, float> extremes(std::vector<float> values, Dims shape,
-                                            const SmoothField::Enlargement& enlargement) {
+                                 const SmoothField::Enlargement& enlargement) {
   std::int64_t outer = shape[0];
   for (int axis = 1; axis < shape.size(); outer *= shape[axis++]) {
     const AxisTaps& taps = enlargement.map.axes[axis - 1];

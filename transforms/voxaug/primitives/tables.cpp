@@ -206,8 +206,9 @@ bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType
                     Queue& queue) {
   std::optional<SeparableMap> map =
       resizing_map(plan.shape().without(0), shape, sampler, precision);
-  if (map) plan.resample(queue, *std::move(map));
-  return map.has_value();
+  if (!map) return false;
+  plan.resample(queue, *std::move(map));
+  return true;
 }
 
 }  // namespace voxaug::detail
