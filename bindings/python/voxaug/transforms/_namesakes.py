@@ -296,7 +296,7 @@ def serve_subclasses(kind: Any) -> None:
         ours, theirs = getattr(kind, name, None), getattr(namesake, name, None)
         if isfunction(ours) and is_ours(ours) and theirs and not is_served:
             setattr(kind, name, either(ours, theirs))
-    for base in namesake.__mro__:
+    for base in namesake.__mro__[1:]:
         if base.__name__ in _FAMILIES:
             base.register(kind)
     if hasattr(kind, "_signature"):
