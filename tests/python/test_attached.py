@@ -383,6 +383,5 @@ def test_a_foreign_step_that_moves_nothing_may_come_last(foreign, affine, tracki
 
 
 def test_the_box_transforms_that_are_not_native_are_monais():
-    assert T.FlipBoxd.__module__ == "monai.apps.detection.transforms.dictionary"
-    assert T.RotateBox90.__module__ == "monai.apps.detection.transforms.array"
+    assert T.ResizeBox.__module__ == "monai.apps.detection.transforms.array"
     assert not hasattr(T, "NoSuchBoxd")

@@ -228,14 +228,15 @@ def test_every_random_transform_says_what_it_drew():
         "label_keys": "label",
     }  # fmt: skip
     kinds = {getattr(T, name) for name in T.NATIVE if name.startswith("Rand")}
-    for kind in kinds - {T.RandLambdad}:
+    for kind in kinds - {T.RandLambdad, T.RandImageFilterd}:  # Those draw only whether to fire.
         if not issubclass(kind, monai.transforms.MapTransform):
             continue
         names = kind._signature.parameters
         usual = {name: value for name, value in needed.items() if name in names}
+        usual |= {"spatial_size": (8, 8, 8)} if "rand_size" in names else {}
         step = kind(**ARGUMENTS[kind.__name__] | usual)
         rank = 2 if kind is T.Rand2DElasticd else 3
-        image = np.indices([8] * rank, np.float32)[:1] % 2
+        image = np.indices([8] * rank, np.float32)[: 3 if "max_value" in names else 1] % 2
         sample = {"image": image, "box": np.array([[1.0, 1, 1, 3, 3, 3]]), "label": np.zeros(1)}
         [entry] = voxaug.Loader([sample], step).draws(0)[0]
         assert entry.pop("step") == kind.__name__

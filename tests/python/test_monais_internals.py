@@ -7,7 +7,7 @@ import monai.transforms as M
 import numpy as np
 import pytest
 import torch
-from monai.apps.detection.transforms import dictionary as detection
+from monai.apps.detection.transforms import array as detection
 
 import voxaug.transforms as T
 from every_transform import both, sample
@@ -253,7 +253,7 @@ def test_helpers_and_methods_of_monais_are_there():
         ("transforms.transform", "MapTransform", M.MapTransform),
         ("transforms.spatial.dictionary", "SpacingD", T.Spacingd),
         ("transforms.post.dictionary", "ProbNMSd", M.ProbNMSd),
-        ("transforms", "FlipBoxD", detection.FlipBoxd),
+        ("transforms", "ResizeBox", detection.ResizeBox),
     ],
 )
 @pytest.mark.any_monai

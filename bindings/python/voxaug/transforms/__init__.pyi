@@ -2419,7 +2419,7 @@ class InstancesToBoxesd(_rows.DropsLabels):
         allow_missing_keys: Bool = False,
     ) -> None: ...
 
-class IntensityRemap(_random.Random):
+class IntensityRemap(_intensity._IntensityRemap):
     """Give the image's different values new ones along a random curve: a moving mean of draws
     among those values, plus a slope. The range and the type are kept. The draws depend on
     the voxels, so this runs on the host and waits for a GPU.

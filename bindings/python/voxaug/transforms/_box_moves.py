@@ -7,6 +7,7 @@ import numpy as np
 
 import voxaug.transforms as T
 from voxaug._errors import Error
+from voxaug.transforms import _monai
 from voxaug.transforms._boxes import image_of, step_for
 from voxaug.transforms._namesakes import StandIn
 
@@ -28,17 +29,21 @@ class FlipBox(StandIn):
         return flip({"boxes": boxes, "image": image_of(spatial_size, boxes)})["boxes"]
 
 
-class RotateBox90(StandIn):
-    """Turn boxes as `Rotate90` does an image.
+class RotateBox90(StandIn, _monai.InvertibleTransform):
+    """Turn boxes as `Rotate90` does an image. As in MONAI, it leaves no record to be undone.
 
     Args:
         k: the number of quarter turns.
         spatial_axes: the plane of the turns.
+        lazy: changes nothing, as in MONAI.
     """
 
-    def __init__(self, k: int = 1, spatial_axes: tuple[int, int] = (0, 1)) -> None:
+    def __init__(
+        self, k: int = 1, spatial_axes: tuple[int, int] = (0, 1), lazy: bool = False
+    ) -> None:
         self.k = k
         self.spatial_axes = spatial_axes
+        self.lazy = lazy
 
     def __call__(self, boxes: Any, spatial_size: Sequence[int] | int) -> Any:
         turn = step_for(self, T.RotateBox90d, *_KEYS, self.k, self.spatial_axes)

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from inspect import Signature, signature
 from typing import Any, ClassVar
 
+import numpy as np
+
 from voxaug import _errors, _usage
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
@@ -119,6 +121,8 @@ class FallsBack(StandIn):
                 for name, own in self._signature.parameters.items()
                 if name in theirs or repr(self.__dict__[name]) != repr(own.default)
             }
+            if arguments.get("grid_dtype") is np.float32:  # MONAI takes only torch's types there.
+                del arguments["grid_dtype"]
             try:
                 self.__dict__["_twin"] = Twin(namesake(**arguments))
             except Exception:

@@ -7,7 +7,7 @@ import numpy as np
 from voxaug.transforms._arguments import converted
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
-from voxaug.transforms._random import Random
+from voxaug.transforms._random import Gated, Random
 
 
 @behaviour_of("RandShiftIntensity")
@@ -36,6 +36,10 @@ class _SmoothField(Random):
     def _shape_to_draw_for(self, data: Any) -> tuple[int, ...]:
         padded = [size + 2 * self.__dict__["pad"] for size in self.__dict__["rand_size"]]
         return (1, *(self.__dict__["spatial_size"] or padded))
+
+
+@behaviour_of("IntensityRemap")
+class _IntensityRemap(Gated): ...
 
 
 @behaviour_of("RandStainJitter")
