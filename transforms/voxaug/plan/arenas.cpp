@@ -52,7 +52,8 @@ Tensor Slabs::empty(Backend& backend, const Dims& shape, DType dtype) {
                      kAlignment * kAlignment;
   if (bytes == 0 || bytes > kLargest / 4) return backend.empty(shape, dtype);
   if (slab_.device() != backend.device() || bytes > slab_.size() - used_) {
-    slab_ = backend.empty({std::min(std::max(3 * total_, kFewestArrays * bytes), kLargest)}, DType::kUInt8);
+    slab_ = backend.empty({std::min(std::max(3 * total_, kFewestArrays * bytes), kLargest)},
+                          DType::kUInt8);
     used_ = 0;
   }
   void* data = slab_.data<std::uint8_t>() + used_;
