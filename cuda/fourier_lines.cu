@@ -36,13 +36,18 @@ struct BlockTeam {
   template <class Locate, class Work>
   __device__ __forceinline__ void each_point(int count, bool along_lines, const Locate& locate,
                                              const Work& work) const {
+    constexpr int kAtOnce = 6;
     const int threads = kBlockThreads >> lane_bits;
     const int lane = along_lines ? threadIdx.x / threads : threadIdx.x & ((1 << lane_bits) - 1);
     const auto line = locate(lane);
-#pragma unroll 4
-    for (int i = along_lines ? threadIdx.x % threads : threadIdx.x >> lane_bits; i < count;
-         i += threads)
-      work(i, lane, line);
+    // Whole rounds first, so that their reads overlap.
+    int i = along_lines ? threadIdx.x % threads : threadIdx.x >> lane_bits;
+    for (; i + ((kAtOnce - 1) * threads) < count; i += kAtOnce * threads) {
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n) work(i + (n * threads), lane, line);
+    }
+#pragma unroll 1
+    for (; i < count; i += threads) work(i, lane, line);
     __syncthreads();
   }
 };

@@ -8,8 +8,12 @@ namespace voxaug::detail {
 template <class Pass>
 concept AlongRows = requires(const Pass& pass) { pass.rows(); };
 
+/// Left to itself, the compiler would rather save registers than read ahead.
 template <class Pass>
-__global__ void __launch_bounds__(kBlockThreads)
+inline constexpr int kLeastBlocks = requires { Pass::kAhead; } ? 4 : 0;
+
+template <class Pass>
+__global__ void __launch_bounds__(kBlockThreads, kLeastBlocks<Pass>)
     pass_kernel(const __grid_constant__ JobTable<Pass, 32> table) {
   const auto share = table.share();
   const Pass& pass = share.job;

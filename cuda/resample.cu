@@ -1,156 +1,182 @@
-// Where the rows of a job run along the source's, the blend across rows is done once for a whole
-// row, into shared memory, as the CPU does it. sample.cuh does the other jobs voxel by voxel.
+// The usual resampling goes by lines, along which only one axis of the source changes its taps.
+// sample.cuh does the others.
 
-#include <functional>
-
+#include "line.cuh"
 #include "sample.cuh"
 #include "voxaug/kernels/resample.h"
 
 namespace voxaug::detail {
 namespace {
 
-constexpr int kRowsInBlock = kBlockThreads / Brick::kThreadsInRow;
-constexpr int kLongestRow = 184;
+/// A coarse field has rows this short, and may have any number of taps.
+constexpr int kShortRow = 8;
 
-/// Neighbouring rows start in different banks.
-__host__ __device__ int pitch_for(int length) { return ((length + 7) / 16 * 16) + 8; }
+__host__ __device__ bool has_short_rows(const ResampleJob& job) {
+  return job.blends && job.row_length <= kShortRow && job.walks[2].axis == 2;
+}
 
-/// A row of the source for each row of the output: blended as doubles, or else the picked bits.
-class HeldRow {
- public:
-  __device__ HeldRow(const ResampleJob& job, std::uint64_t* values) : job_(job), values_(values) {}
-
-  /// The threads of a row do this together.
-  __device__ __forceinline__ void fill(int channel, int i, int j) const {
-    const Taps x = job_.taps(0, {i, j, 0});
-    const Taps y = job_.taps(1, {i, j, 0});
-    for (int first = static_cast<int>(threadIdx.x % Brick::kThreadsInRow); first < job_.row_length;
-         first += kAtOnce * Brick::kThreadsInRow) {
-      if (job_.blends) {
-        visit_dtype(job_.dtype, [&]<class T>(T) { blend<T>(channel, x, y, first); });
-      } else {
-        visit_bits(job_.dtype, [&]<class Bits>(Bits) { pick<Bits>(channel, x, y, first); });
-      }
+/// One or two taps, in registers.
+struct TapPair {
+  /// From entry `first` of a table on.
+  __device__ explicit TapPair(const Taps& taps, int first = 0) {
+#pragma unroll
+    for (int k = 0; k < 2; ++k) {
+      index[k] = k < taps.count ? taps.index[first + k] : kOutside;
+      weight[k] = k < taps.count ? taps.weight[first + k] : 0;
     }
   }
 
-  /// As a job's.
-  template <class Visitor>
-  __device__ __forceinline__ void visit(int /*channel*/, const Visitor& visitor) const {
-    const Walk walk = job_.walks[2];
-    const Taps table = job_.tables[2];
-    const bool blends = job_.blends;
-    visitor([&](const Position& position) -> std::uint64_t {
-      const Taps z = table[walk.start + (walk.step * position[2])];
-      if (!blends) return *z.index == kOutside ? 0 : values_[*z.index];
+  int index[2];
+  double weight[2];
+};
+
+/// A line's way through the source, along x or y.
+class Course {
+ public:
+  __device__ Course(const ResampleJob& job, const LineCut& cut, const Line& line)
+      : job_(job),
+        axis_(job.walks[cut.axis - 1].axis),
+        along_(job.taps(axis_, line.first())),
+        across_(job.taps(1 - axis_, line.first())),
+        inner_(job.taps(2, line.first())),
+        step_(job.walks[cut.axis - 1].step * cut.skip * along_.count),
+        bytes_(static_cast<int>(job.strides[1 + axis_]) * size_of(job.dtype)) {}
+
+  template <class Bits>
+  __device__ __forceinline__ void pick(Line& line) const {
+    const std::byte* start = start_of<Bits>(line, *across_.index, *inner_.index);
+    const bool inside = min(*across_.index, *inner_.index) != kOutside;
+    line.take<Line::kLength>([&](int n) {
+      return read<Bits>(start, along_.index[min(n, line.count() - 1) * step_], inside);
+    });
+  }
+
+  /// The sums of `ResampleJob::blend`, in the same order.
+  template <class T>
+  __device__ __forceinline__ void blend(Line& line) const {
+    const TapPair across(across_);
+    const TapPair inner(inner_);
+    const std::byte* starts[2][2];
+#pragma unroll
+    for (int k = 0; k < 4; ++k)
+      starts[k / 2][k % 2] = start_of<T>(line, across.index[k / 2], inner.index[k % 2]);
+    line.take<std::is_same_v<T, float> ? 2 : 1>([&](int n) {
+      const TapPair along(along_, min(n, line.count() - 1) * step_);
       double sum = 0;
-#pragma unroll 2
-      for (int k = 0; k < z.count; ++k) {
-        const double weight = z.weight[k];
-        if (z.index[k] != kOutside) sum += weight * std::bit_cast<double>(values_[z.index[k]]);
+#pragma unroll
+      for (int k = 0; k < 2; ++k) {
+        double rows = 0;
+#pragma unroll
+        for (int corner = 0; corner < 4; ++corner) {
+          const int i = corner / 2;
+          const int j = corner % 2;
+          const bool inside = min(across.index[j], inner.index[k]) != kOutside;
+          rows += along.weight[i] * across.weight[j] *
+                  convert<double>(read<T>(starts[j][k], along.index[i], inside));
+        }
+        sum += inner.weight[k] * rows;
       }
-      return std::bit_cast<std::uint32_t>(static_cast<float>(sum));
+      return static_cast<float>(sum);
     });
   }
 
  private:
-  static constexpr int kAtOnce = 6;
-
-  template <class Work>
-  __device__ __forceinline__ void for_each_place(int first, const Work& work) const {
-#pragma unroll
-    for (int n = 0; n < kAtOnce; ++n) {
-      if (const int k = first + (n * Brick::kThreadsInRow); k < job_.row_length) work(n, k);
-    }
+  template <class T>
+  __device__ const std::byte* start_of(const Line& line, int across, int inner) const {
+    return reinterpret_cast<const std::byte*>(job_.row<T>(line.channel(), 0, 0) +
+                                              (across * job_.strides[2 - axis_]) +
+                                              (inner * job_.strides[3]));
   }
 
   template <class T>
-  __device__ __forceinline__ void blend(int channel, const Taps& x, const Taps& y,
-                                        int first) const {
-    double sums[kAtOnce] = {};
-#pragma unroll 1
-    for (int i = 0; i < x.count; ++i) {
-#pragma unroll 1
-      for (int j = 0; j < y.count; ++j) {
-        const double weight = x.weight[i] * y.weight[j];
-        if (x.index[i] == kOutside || y.index[j] == kOutside) continue;
-        const T* row = job_.row<T>(channel, x.index[i], y.index[j]);
-        T read[kAtOnce] = {};
-        for_each_place(first, [&](int n, int k) { read[n] = row[k * job_.strides[3]]; });
-        for_each_place(first, [&](int n, int) { sums[n] += weight * convert<double>(read[n]); });
-      }
-    }
-    for_each_place(first,
-                   [&](int n, int k) { values_[k] = std::bit_cast<std::uint64_t>(sums[n]); });
-  }
-
-  template <class Bits>
-  __device__ __forceinline__ void pick(int channel, const Taps& x, const Taps& y, int first) const {
-    Bits read[kAtOnce] = {};
-    if (*x.index != kOutside && *y.index != kOutside) {
-      const Bits* row = job_.row<Bits>(channel, *x.index, *y.index);
-      for_each_place(first, [&](int n, int k) { read[n] = row[k * job_.strides[3]]; });
-    }
-    for_each_place(first, [&](int n, int k) { values_[k] = read[n]; });
+  __device__ T read(const std::byte* start, int index, bool inside) const {
+    const auto* voxel = reinterpret_cast<const T*>(start + (std::int64_t{index} * bytes_));
+    return inside && index != kOutside ? *voxel : T{};
   }
 
   const ResampleJob& job_;
-  std::uint64_t* values_;
+  int axis_;
+  Taps along_;
+  Taps across_;
+  Taps inner_;
+  /// In the table, and in the source.
+  int step_;
+  int bytes_;
 };
 
-struct Rowed {
-  ResampleJob job;
-  Divisor rows;
-  Divisor planes;
-};
-
-__global__ void __launch_bounds__(kBlockThreads, 4)
-    resample_rows_kernel(const __grid_constant__ JobTable<Rowed, 32> table) {
-  extern __shared__ std::uint64_t held_rows[];
-  const auto share = table.share();
-  const ResampleJob& job = share.job.job;
-  const Output& output = job.output;
-  const unsigned in_block = threadIdx.x / Brick::kThreadsInRow;
-  unsigned rest = (share.block * kRowsInBlock) + in_block;
-  const int line = share.job.rows.split(rest);
-  const int plane = share.job.planes.split(rest);
-  const auto channel = static_cast<int>(rest);
-  const bool exists = channel < output.axes[0].size;
-
-  const HeldRow row(job, held_rows + (in_block * pitch_for(job.row_length)));
-  const int i = output.behind(1, plane);
-  const int j = output.behind(2, line);
-  if (exists && i != kOutside && j != kOutside) row.fill(channel, i, j);
+/// A warp blends across the rows once for all its lines, as the CPU does for a row.
+__device__ __forceinline__ void blend_short_rows(const ResampleJob& job, Line& line) {
+  __shared__ double all_rows[LineCut::kRows][kShortRow][Line::kLength];
+  auto& rows = all_rows[threadIdx.x / LineCut::kColumns];
+  const int lane = static_cast<int>(threadIdx.x % LineCut::kColumns);
+  const int own = min(lane % Line::kLength, line.count() - 1);
+  const Position position{line.first()[0] + (own * line.step()[0]),
+                          line.first()[1] + (own * line.step()[1]), 0};
+  const Taps x = job.taps(0, position);
+  const Taps y = job.taps(1, position);
+  for (int k = lane / Line::kLength; k < job.row_length; k += LineCut::kColumns / Line::kLength) {
+    visit_dtype(job.dtype, [&]<class T>(T) {
+      rows[k][lane % Line::kLength] = job.blend_across<T>(line.channel(), x, y, k);
+    });
+  }
   __syncwarp();
-  if (exists)
-    write_row(row, output, job.sample_type(),
-              {channel, plane, line, static_cast<int>(threadIdx.x % Brick::kThreadsInRow)},
-              output.axes[3].size);
+  if (!line.exists()) return;
+  const Taps z = job.taps(2, line.first());
+  double sums[Line::kLength] = {};
+#pragma unroll 1
+  for (int k = 0; k < z.count; ++k) {
+    if (z.index[k] == kOutside) continue;
+#pragma unroll
+    for (int n = 0; n < Line::kLength; ++n) sums[n] += z.weight[k] * rows[z.index[k]][n];
+  }
+  line.take<Line::kLength>([&](int n) { return static_cast<float>(sums[n]); });
 }
 
-/// Not where most of a row of the source would be blended in vain, or where rows are very few.
-bool goes_by_rows(const ResampleJob& job) {
-  const OutputAxis& along = job.output.axes[3];
-  return job.walks[2].axis == 2 && job.row_length <= kLongestRow &&
-         job.row_length <= 4 * along.extent && along.size <= 4 * Brick::kLength;
+__global__ void __launch_bounds__(kBlockThreads, 3)
+    resample_kernel(const __grid_constant__ JobTable<Lined<ResampleJob>, 32> table) {
+  const auto share = table.share();
+  const ResampleJob& job = share.job.job;
+  Line line(job.output, share.job.cut, share.block);
+  if (line.count() > 0 && has_short_rows(job)) blend_short_rows(job, line);
+  if (!line.exists()) return;
+  if (!job.blends) {
+    const Course course(job, share.job.cut, line);
+    visit_bits(job.dtype, [&]<class Bits>(Bits) { course.pick<Bits>(line); });
+  } else if (!has_short_rows(job)) {
+    const Course course(job, share.job.cut, line);
+    visit_dtype(job.dtype, [&]<class T>(T) { course.blend<T>(line); });
+  }
+  line.finish<false>(job.sample_type());
+}
+
+/// The axis of the output for the lines, or 0 if the job cannot go by lines.
+int axis_for_lines(const ResampleJob& job) {
+  constexpr int kShortestLine = 4;
+  if (!LineCut::fits(job.output, job.sample_type())) return 0;
+  if (has_short_rows(job)) return LineCut::best_axis(job.output);
+  if (std::ranges::any_of(job.tables, [](const Taps& taps) { return taps.count > 2; })) return 0;
+  for (const int axis : {1, 2}) {
+    // The sums run over x before y, unless x has only one tap.
+    const int walked = job.walks[axis - 1].axis;
+    if ((walked == 0 || (walked == 1 && job.tables[0].count == 1)) &&
+        job.output.axes[axis].size >= kShortestLine &&
+        std::abs(job.strides[1 + walked]) * size_of(job.dtype) <= INT32_MAX)
+      return axis;
+  }
+  return 0;
 }
 
 }  // namespace
 
 void ResampleJob::run(CudaBackend& backend, std::span<const ResampleJob> jobs) {
-  int longest = 0;
-  for (const ResampleJob& job : jobs)
-    longest = std::max(longest, goes_by_rows(job) ? job.row_length : 0);
-  launch_jobs(
-      backend, "resample", resample_rows_kernel, jobs,
-      [](const ResampleJob& job, Rowed& rowed) -> std::int64_t {
-        const auto& axes = job.output.axes;
-        rowed = {job, Divisor(axes[2].size), Divisor(axes[1].size)};
-        const std::int64_t rows = std::int64_t{axes[0].size} * axes[1].size * axes[2].size;
-        return goes_by_rows(job) ? rows * Brick::kThreadsInRow : 0;
-      },
-      sizeof(std::uint64_t) * kRowsInBlock * pitch_for(longest));
-  launch_sampling(backend, "resample", jobs, std::not_fn(goes_by_rows));
+  launch_jobs(backend, "resample", resample_kernel, jobs,
+              [](const ResampleJob& job, Lined<ResampleJob>& lined) -> std::int64_t {
+                lined.job = job;
+                const int axis = axis_for_lines(job);
+                return axis != 0 ? lined.cut.cut(job.output, axis) : 0;
+              });
+  launch_sampling(backend, "resample", jobs,
+                  [](const ResampleJob& job) { return axis_for_lines(job) == 0; });
 }
 
 }  // namespace voxaug::detail

@@ -13,7 +13,10 @@ struct Shuffling {
 __global__ void __launch_bounds__(kBlockThreads)
     shuffle_kernel(const __grid_constant__ JobTable<Shuffling, 32> table) {
   const auto& [job, scratch] = table.jobs[blockIdx.x];
-  job.work(threadIdx.x, kBlockThreads, scratch, [] { __syncthreads(); });
+  constexpr int kInRow = 8;
+  const auto thread = static_cast<int>(threadIdx.x);
+  job.work({thread / kInRow, kBlockThreads / kInRow}, {thread % kInRow, kInRow}, scratch,
+           [] { __syncthreads(); });
 }
 
 }  // namespace

@@ -164,6 +164,7 @@ ARITHMETICAL = [
     on("image", "RandGridDistortiond", 4, 0.8, 0.3),
     on("image", "RandGridDistortiond", each(3), 1, (-0.1, 0.3), padding_mode="reflection"),
     on(("image", "image"), "MeanEnsembled", "mean", [1, 3]),
+    on(("image", "image"), "MeanEnsembled", "mean", [2]),
     on("label", "DistanceTransformEDTd"),
     on("label", "DistanceTransformEDTd", sampling=lambda shape: (0.7, 1.5, 3)[: len(shape)]),
 ]
@@ -342,6 +343,30 @@ def test_a_field_can_be_drawn_before_its_image_is_known(name):
         return step(volume((2, 7, 6, 5)), randomize=False)
 
     assert_same(drawn_first(T), drawn_first(M), [""])
+
+
+@pytest.mark.parametrize(
+    ("name", "modes"),
+    [
+        ("RandSmoothFieldAdjustContrast", {"set_mode": "trilinear"}),
+        ("RandSmoothDeform", {"set_field_mode": "trilinear", "set_grid_mode": "bilinear"}),
+    ],
+)
+def test_setting_the_modes_of_a_field(name, modes, device):
+    def make(module):
+        step = getattr(module, name)((7, 6, 5), (3, 2, 2), prob=1)
+        for setter, mode in modes.items():
+            getattr(step, setter)(mode)
+        return step
+
+    check(make, volume((2, 7, 6, 5)), device, inexact=[""])
+
+
+def test_a_distortion_past_the_range_of_float32_reads_zeros(device):
+    step = T.GridDistortion(2, [(1, 1, 1), (1, 1e39, 1)], padding_mode="zeros")
+    result = step(torch.ones(1, 8, 8, device=device))
+    assert_values(result[..., :3], torch.ones(1, 8, 3))
+    assert_values(result[..., 5:], torch.zeros(1, 8, 3))
 
 
 def test_a_loader_does_not_cache_tiles(scan):

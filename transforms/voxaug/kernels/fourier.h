@@ -14,7 +14,7 @@
 namespace voxaug::detail {
 
 template <class Real = float>
-struct Complex {
+struct alignas(8) Complex {
   Real re;
   Real im;
 
@@ -30,10 +30,14 @@ struct Complex {
 
 /// The tables for one length.
 struct LineTransform {
+  static constexpr unsigned kBase = 16;
+  /// Those that have a butterfly. A large one spares a pass through the tile.
+  static constexpr std::array<int, 7> kFactors{12, 8, 4, 2, 3, 5, 7};
+
   int length = 1;
   /// The length of a line in a tile, which is greater for Bluestein's algorithm.
   int padded = 1;
-  /// The factors of `padded`, as the digits of a number in base 8, the first lowest.
+  /// The factors of `padded`, as the digits of a number in base `kBase`, the first lowest.
   std::uint64_t factors = 0;
   /// exp(-2 pi i k / padded).
   const Complex<>* roots = nullptr;
@@ -54,6 +58,35 @@ VOXAUG_HD void butterfly(std::array<Complex<>, kCount>& x,
     const Complex<> even = x[0] - x[2];
     const Complex<> odd = (x[1] - x[3]).times_i();
     x = {(x[0] + x[2]) + (x[1] + x[3]), even - odd, (x[0] + x[2]) - (x[1] + x[3]), even + odd};
+  } else if constexpr (kCount == 8) {
+    std::array<Complex<>, 4> even{x[0], x[2], x[4], x[6]};
+    std::array<Complex<>, 4> odd{x[1], x[3], x[5], x[7]};
+    butterfly(even, {});
+    butterfly(odd, {});
+    odd = {odd[0],
+           roots[1].re * (odd[1] - odd[1].times_i()),
+           {odd[2].im, -odd[2].re},
+           -roots[1].re * (odd[3] + odd[3].times_i())};
+    VOXAUG_ALWAYS_UNROLL
+    for (std::size_t k = 0; k < 4; ++k) {
+      x[k] = even[k] + odd[k];
+      x[k + 4] = even[k] - odd[k];
+    }
+  } else if constexpr (kCount == 12) {
+    // Good and Thomas: as 3 and 4 have no common factor, this order needs no twiddles.
+    std::array<std::array<Complex<>, 4>, 3> fours{};
+    VOXAUG_ALWAYS_UNROLL
+    for (std::size_t j = 0; j < 3; ++j) {
+      fours[j] = {x[4 * j], x[(4 * j) + 3], x[((4 * j) + 6) % 12], x[((4 * j) + 9) % 12]};
+      butterfly(fours[j], {});
+    }
+    VOXAUG_ALWAYS_UNROLL
+    for (std::size_t k = 0; k < 4; ++k) {
+      std::array<Complex<>, 3> three{fours[0][k], fours[1][k], fours[2][k]};
+      butterfly(three, {roots[0], roots[4], roots[8]});
+      VOXAUG_ALWAYS_UNROLL
+      for (std::size_t j = 0; j < 3; ++j) x[((4 * j) + (9 * k)) % 12] = three[j];
+    }
   } else {
     // The frequencies k and -k share their sums.
     const std::array<Complex<>, kCount> given = x;
@@ -109,20 +142,25 @@ struct Tile {
   /// The forward transform of the padded length, into the scrambled order.
   VOXAUG_HD void scramble(const LineTransform& line) const {
     int span = line.padded;
-    for (std::uint64_t factors = line.factors; factors != 0; factors /= 8)
-      stage<false>(line, static_cast<int>(factors % 8), span /= static_cast<int>(factors % 8));
+    for (std::uint64_t factors = line.factors; factors != 0; factors /= kBase) {
+      const auto factor = static_cast<int>(factors % kBase);
+      stage<false>(line, factor, span /= factor);
+    }
   }
 
  private:
+  static constexpr unsigned kBase = LineTransform::kBase;
+
   /// Exchanging the real and imaginary parts turns a forward transform into an inverse.
   VOXAUG_HD Tile swapped() const { return {im, re, team}; }
 
   /// The same transform, from the scrambled order into the natural one.
   VOXAUG_HD void unscramble(const LineTransform& line) const {
-    int digits = 0;
-    while (line.factors >> (3U * digits) != 0) ++digits;
-    for (int span = 1; digits-- > 0;) {
-      const auto factor = static_cast<int>((line.factors >> (3U * digits)) % 8);
+    std::uint64_t reversed = 0;
+    for (std::uint64_t factors = line.factors; factors != 0; factors /= kBase)
+      reversed = (reversed * kBase) + (factors % kBase);
+    for (int span = 1; reversed != 0; reversed /= kBase) {
+      const auto factor = static_cast<int>(reversed % kBase);
       stage<true>(line, factor, span);
       span *= factor;
     }
@@ -143,7 +181,9 @@ struct Tile {
       case 3: return butterflies<3, kUnscrambles>(line, span);
       case 4: return butterflies<4, kUnscrambles>(line, span);
       case 5: return butterflies<5, kUnscrambles>(line, span);
-      default: return butterflies<7, kUnscrambles>(line, span);
+      case 7: return butterflies<7, kUnscrambles>(line, span);
+      case 8: return butterflies<8, kUnscrambles>(line, span);
+      default: return butterflies<12, kUnscrambles>(line, span);
     }
   }
 
@@ -192,16 +232,6 @@ struct HostTeam {
   static void lanes(const Work& work) {
     VOXAUG_INDEPENDENT
     for (int lane = 0; lane < kLanes; ++lane) work(lane);
-  }
-
-  /// As `LinesJob` needs it.
-  template <class Locate, class Work>
-  static void each_point(int count, bool /*along_lines*/, const Locate& locate, const Work& work) {
-    std::array<decltype(locate(0)), kLanes> lines{};
-    for (int lane = 0; lane < kLanes; ++lane) lines[lane] = locate(lane);
-    for (int i = 0; i < count; ++i) {
-      for (int lane = 0; lane < kLanes; ++lane) work(i, lane, lines[lane]);
-    }
   }
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "voxaug/kernels/elementary.h"
 #include "voxaug/kernels/fourier.h"
 #include "voxaug/kernels/operation.h"
@@ -33,6 +35,13 @@ struct LinesJob {
     std::array<int, 2> lengths{1, 1};
     /// Four times the square of the distance.
     std::int64_t limit = 0;
+  };
+
+  /// Where the two lines of a pair begin, and how many of them exist.
+  struct Pair {
+    std::int64_t first;
+    std::int64_t second;
+    int count;
   };
 
   Kind kind = Kind::kForward;
@@ -69,18 +78,17 @@ struct LinesJob {
   }
 
  private:
-  /// Where the two lines of a pair begin. Negative if there is no such line.
-  struct Pair {
-    std::int64_t first;
-    std::int64_t second;
-  };
-
   VOXAUG_HD Pair pair_at(std::int64_t number, int length) const {
-    const auto start = [&](std::int64_t own) -> std::int64_t {
-      if (number >= pairs() || own >= lines) return -1;
+    const auto start = [&](std::int64_t own) {
       return inner == 1 ? own * length : own + (own / inner * inner * (length - 1));
     };
-    return {start(number), start(number + pairs())};
+    const std::int64_t partner = number + pairs();
+    return {start(number), start(partner), number >= pairs() ? 0 : partner >= lines ? 1 : 2};
+  }
+
+  VOXAUG_HD Complex<> read(const float* values, Pair pair, int i) const {
+    return {pair.count > 0 ? values[pair.first + (i * inner)] : 0,
+            pair.count > 1 ? values[pair.second + (i * inner)] : 0};
   }
 
   template <class Team, class Work>
@@ -97,22 +105,22 @@ struct LinesJob {
   VOXAUG_HD void load(const Tile<Team>& tile, std::int64_t first) const {
     const int* places = kind == Kind::kInverse ? line.places : nullptr;
     each_value(tile, first, line.length, [&](int i, int lane, Pair pair) {
-      tile.set(places != nullptr ? places[i] : i, lane,
-               {pair.first >= 0 ? source[pair.first + (i * inner)] : 0,
-                pair.second >= 0 ? source[pair.second + (i * inner)] : 0});
+      tile.set(places != nullptr ? places[i] : i, lane, read(source, pair, i));
     });
   }
 
   template <class Team>
   VOXAUG_HD void store(const Tile<Team>& tile, std::int64_t first) const {
+    if (addend != nullptr) {
+      each_value(tile, first, line.length, [&](int i, int lane, Pair pair) {
+        tile.set(i, lane, tile.get(i, lane) + read(addend, pair, i));
+      });
+    }
     const int* places = kind == Kind::kForward ? line.places : nullptr;
     each_value(tile, first, line.length, [&](int i, int lane, Pair pair) {
       const Complex<> value = tile.get(places != nullptr ? places[i] : i, lane);
-      const auto write = [&](std::int64_t at, float part) {
-        target[at] = addend != nullptr ? addend[at] + part : part;
-      };
-      if (pair.first >= 0) write(pair.first + (i * inner), value.re);
-      if (pair.second >= 0) write(pair.second + (i * inner), value.im);
+      if (pair.count > 0) target[pair.first + (i * inner)] = value.re;
+      if (pair.count > 1) target[pair.second + (i * inner)] = value.im;
     });
   }
 
@@ -124,12 +132,11 @@ struct LinesJob {
       const Complex<> own = tile.get(line.places[k], lane);
       const Complex<> mirrored = tile.get(line.places[opposite(k, line.length)], lane).conjugate();
       const auto write = [&](std::int64_t start, Complex<> value) {
-        if (start < 0) return;
         target[start + k] = value.re;
         imaginary[start + k] = value.im;
       };
-      write(pair.first, 0.5F * (own + mirrored));
-      write(pair.second, 0.5F * (mirrored - own).times_i());
+      if (pair.count > 0) write(pair.first, 0.5F * (own + mirrored));
+      if (pair.count > 1) write(pair.second, 0.5F * (mirrored - own).times_i());
     });
   }
 
@@ -138,12 +145,11 @@ struct LinesJob {
     const float* imaginary = source + (lines * half_length());
     each_value(tile, first, half_length(), [&](int k, int lane, Pair pair) {
       const int other = opposite(k, line.length);
-      const auto read = [&](std::int64_t start) {
-        if (start < 0) return Complex<>{};
+      const auto of_line = [&](std::int64_t start) {
         return Complex<>{source[start + k], other != k ? imaginary[start + k] : 0};
       };
-      const Complex<> a = read(pair.first);
-      const Complex<> b = read(pair.second);
+      const Complex<> a = pair.count > 0 ? of_line(pair.first) : Complex<>{};
+      const Complex<> b = pair.count > 1 ? of_line(pair.second) : Complex<>{};
       tile.set(line.places[k], lane, a + b.times_i());
       tile.set(line.places[other], lane, a.conjugate() + b.conjugate().times_i());
     });
@@ -167,15 +173,16 @@ struct LinesJob {
         });
       });
     }
+    using Room = std::pair<std::int64_t, std::int64_t>;
     const auto room_in = [&](int lane) {
       const int columns = (ball.lengths[1] / 2) + 1;
       const auto y = static_cast<int>((first + lane) / columns);
       const auto z = static_cast<int>((first + lane) % columns);
-      return Pair{ball.limit - from_middle(y, ball.lengths[0]) - from_middle(z, ball.lengths[1]),
+      return Room{ball.limit - from_middle(y, ball.lengths[0]) - from_middle(z, ball.lengths[1]),
                   ball.limit - from_middle(opposite(y, ball.lengths[0]), ball.lengths[0]) -
                       from_middle(opposite(z, ball.lengths[1]), ball.lengths[1])};
     };
-    tile.team.each_point(line.length, false, room_in, [&](int k, int lane, Pair room) {
+    tile.team.each_point(line.length, false, room_in, [&](int k, int lane, Room room) {
       const float own = from_middle(k, line.length) <= room.first ? scale : 0;
       const float other =
           from_middle(opposite(k, line.length), line.length) <= room.second ? scale : 0;

@@ -111,7 +111,7 @@ struct Lattice {
     for (int axis = 0; axis < 3; ++axis)
       voxel[axis] = nearest_voxel(voxel_below(point[axis]), static_cast<std::uint32_t>(point[axis]),
                                   ties_to_even);
-    if (boundary != Boundary::kConstant && !contains(voxel)) voxel = folded(voxel, sizes, boundary);
+    if (boundary != Boundary::kConstant && !contains(voxel)) voxel = brought_inside(voxel);
     return at(voxel, fill);
   }
 
@@ -188,8 +188,8 @@ struct Lattice {
     Position low = {voxel_below(point[0]), voxel_below(point[1]), voxel_below(point[2])};
     Position high = {low[0] + 1, low[1] + 1, low[2] + 1};
     if (boundary != Boundary::kConstant && !(contains(low) && contains(high))) {
-      low = folded(low, sizes, boundary);
-      high = folded(high, sizes, boundary);
+      low = brought_inside(low);
+      high = brought_inside(high);
     }
     std::array<Value, 8> values{};
     VOXAUG_UNROLL
@@ -201,6 +201,14 @@ struct Lattice {
   }
 
  private:
+  VOXAUG_HD Position brought_inside(Position voxel) const {
+    if (boundary != Boundary::kEdge) return folded(voxel, sizes, boundary);
+    VOXAUG_UNROLL
+    for (int axis = 0; axis < 3; ++axis)
+      voxel[axis] = voxel[axis] < 0 ? 0 : voxel[axis] < sizes[axis] ? voxel[axis] : sizes[axis] - 1;
+    return voxel;
+  }
+
   VOXAUG_HD bool contains(const Position& voxel) const {
     bool inside = true;
     VOXAUG_UNROLL

@@ -5,7 +5,8 @@
 
 namespace voxaug::detail {
 
-/// The voxels along one axis that make up a sample. An index of `kOutside` counts as zero.
+/// The voxels along one axis that make up a sample. An index of `kOutside` counts as zero,
+/// and needs a finite weight all the same.
 struct Taps {
   const int* index = nullptr;
   const double* weight = nullptr;
@@ -59,21 +60,26 @@ struct ResampleJob {
     return row<T>(channel, *x.index, *y.index)[*z.index * strides[3]];
   }
 
+  template <class T>
+  VOXAUG_HD double blend_across(int channel, const Taps& x, const Taps& y, int z) const {
+    double sum = 0;
+    for (int i = 0; i < x.count; ++i) {
+      if (x.index[i] == kOutside) continue;
+      const T* plane = row<T>(channel, x.index[i], 0) + (z * strides[3]);
+      for (int j = 0; j < y.count; ++j) {
+        if (y.index[j] != kOutside)
+          sum += x.weight[i] * y.weight[j] * convert<double>(plane[y.index[j] * strides[2]]);
+      }
+    }
+    return sum;
+  }
+
   /// Blends across rows first, so that the CPU can share that work along a row and still agree.
   template <class T>
   VOXAUG_HD float blend(int channel, const Taps& x, const Taps& y, const Taps& z) const {
     double sum = 0;
     for (int k = 0; k < z.count; ++k) {
-      if (z.index[k] == kOutside) continue;
-      double across = 0;
-      for (int i = 0; i < x.count; ++i) {
-        for (int j = 0; j < y.count; ++j) {
-          if (x.index[i] == kOutside || y.index[j] == kOutside) continue;
-          const T value = row<T>(channel, x.index[i], y.index[j])[z.index[k] * strides[3]];
-          across += x.weight[i] * y.weight[j] * convert<double>(value);
-        }
-      }
-      sum += z.weight[k] * across;
+      if (z.index[k] != kOutside) sum += z.weight[k] * blend_across<T>(channel, x, y, z.index[k]);
     }
     return static_cast<float>(sum);
   }

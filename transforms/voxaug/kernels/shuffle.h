@@ -30,24 +30,36 @@ struct ShuffleJob {
   /// For each voxel of each box in turn, the number within that box of the one that it becomes.
   const int* order = nullptr;
 
-  /// A thread takes every `step`-th voxel from `first` on, and `wait()` waits for the others.
-  /// `scratch` has room for the largest box.
+  /// In elements.
+  VOXAUG_HD std::int64_t start_of(const Box& box, int row) const {
+    return box.offset + (row / box.size[0] * strides[0]) + (row % box.size[0] * strides[1]);
+  }
+
+  /// The rows or the columns of a box that a thread takes.
+  struct Share {
+    int first = 0;
+    int step = 1;
+  };
+
+  /// `wait()` waits for the other threads. `scratch` has room for the largest box.
   template <class Wait>
-  VOXAUG_HD void work(int first, int step, std::uint64_t* scratch, const Wait& wait) const {
+  VOXAUG_HD void work(Share rows, Share columns, std::uint64_t* scratch, const Wait& wait) const {
     visit_bits(dtype, [&]<class Bits>(Bits) {
       const int* sources = order;
       for (int k = 0; k < box_count; sources += boxes[k++].voxels) {
         const Box box = boxes[k];
-        const auto voxel = [&](int number) -> Bits& {
-          const int row = number / box.size[1];
-          return static_cast<Bits*>(
-              target)[box.offset + (row / box.size[0] * strides[0]) +
-                      (row % box.size[0] * strides[1]) + (number % box.size[1])];
+        const auto each_voxel = [&](const auto& use) {
+          for (int row = rows.first; row * std::int64_t{box.size[1]} < box.voxels;
+               row += rows.step) {
+            Bits* voxels = static_cast<Bits*>(target) + start_of(box, row);
+            for (int i = columns.first; i < box.size[1]; i += columns.step)
+              use(voxels[i], (row * box.size[1]) + i);
+          }
+          wait();
         };
-        for (int i = first; i < box.voxels; i += step) scratch[i] = voxel(sources[i]);
-        wait();
-        for (int i = first; i < box.voxels; i += step) voxel(i) = static_cast<Bits>(scratch[i]);
-        wait();
+        each_voxel([&](Bits voxel, int number) { scratch[number] = voxel; });
+        each_voxel(
+            [&](Bits& voxel, int number) { voxel = static_cast<Bits>(scratch[sources[number]]); });
       }
     });
   }

@@ -1,5 +1,5 @@
 // A change to one frequency of an image is a plane wave. So a spike needs the image's coefficient
-// at that frequency alone, which is a sum along one axis after another.
+// at that frequency alone, which is a sum down each column, and then one of the columns.
 
 #pragma once
 
@@ -51,9 +51,15 @@ struct Spiking {
     Real magnitudes;
   };
 
+  /// Reading ahead lets a GPU wait for several values at once.
+  static constexpr int kAhead = 16;
+  /// The columns are summed in this many parts, and those in groups.
+  static constexpr int kParts = 256;
+  static constexpr int kGroups = 16;
+  using Parts = std::array<Sums<double>, kParts>;
+
   SpikeJob job;
   Complex<>* amplitude;
-  Sums<double>* by_z;
   Sums<float>* by_column;
 
   VOXAUG_HD int columns() const { return job.axes[1].length * job.axes[2].length; }
@@ -64,10 +70,32 @@ struct Spiking {
            inner.roots[inner.phase_at(column % inner.length)];
   }
 
+  /// `each(count, work)` shares out `work(i)` for i below `count`, and waits for all of it.
+  template <class Each>
+  VOXAUG_HD void find_amplitude(Parts& parts, const Each& each) const {
+    each(kParts, [&](int i) {
+      parts[i] =
+          sum_of(by_column + i, i < columns() ? ((columns() - 1 - i) / kParts) + 1 : 0, kParts);
+    });
+    each(kGroups, [&](int i) { parts[i] = sum_of(&parts[i], kParts / kGroups, kGroups); });
+    each(1, [&](int) { *amplitude = amplitude_for(sum_of(parts.data(), kGroups, 1)); });
+  }
+
+ private:
+  VOXAUG_HD Complex<> amplitude_for(const Sums<double>& sums) const {
+    const auto [present, magnitudes] = sums;
+    Complex<double> change{job.level.number() * magnitudes, 0};
+    if (!job.is_relative) {
+      const double wanted = exponential(job.level.number());
+      const double size = std::sqrt((present.re * present.re) + (present.im * present.im));
+      change = size == 0 ? Complex<double>{wanted, 0} : ((wanted / size) - 1) * present;
+    }
+    const double voxels = static_cast<double>(job.axes[0].length) * columns();
+    return {static_cast<float>(change.re / voxels), static_cast<float>(change.im / voxels)};
+  }
+
   template <class Real>
   VOXAUG_HD static Sums<double> sum_of(const Sums<Real>* parts, int count, std::int64_t stride) {
-    // Reading ahead lets a GPU wait for several values at once.
-    constexpr int kAhead = 16;
     Sums<double> sums{};
     for (int first = 0; first < count; first += kAhead) {
       std::array<Sums<Real>, kAhead> read{};
@@ -105,28 +133,6 @@ struct SumAlongX : Spiking {
     }
     for (int i = 0; i < count; ++i)
       by_column[first + i] = {Complex<>{re[i], im[i]} * root_of_column(first + i), magnitudes[i]};
-  }
-};
-
-struct SumAlongY : Spiking {
-  VOXAUG_HD std::int64_t count() const { return job.axes[2].length; }
-  VOXAUG_HD void operator()(std::int64_t z) const {
-    by_z[z] = sum_of(by_column + z, job.axes[1].length, count());
-  }
-};
-
-struct FindAmplitude : Spiking {
-  VOXAUG_HD static std::int64_t count() { return 1; }
-  VOXAUG_HD void operator()(std::int64_t /*only*/) const {
-    const auto [present, magnitudes] = sum_of(by_z, job.axes[2].length, 1);
-    Complex<double> change{job.level.number() * magnitudes, 0};
-    if (!job.is_relative) {
-      const double wanted = exponential(job.level.number());
-      const double size = std::sqrt((present.re * present.re) + (present.im * present.im));
-      change = size == 0 ? Complex<double>{wanted, 0} : ((wanted / size) - 1) * present;
-    }
-    const double voxels = static_cast<double>(job.axes[0].length) * columns();
-    *amplitude = {static_cast<float>(change.re / voxels), static_cast<float>(change.im / voxels)};
   }
 };
 
@@ -170,23 +176,19 @@ struct AddWave : Spiking {
   }
 };
 
-template <class Backend>
-void add_spikes(Backend& backend, std::span<const SpikeJob> jobs) {
-  using Sums = Spiking::Sums<double>;
+/// `find_amplitudes(all)` is the backend's way to call `find_amplitude` on each.
+template <class Backend, class FindAmplitudes>
+void add_spikes(Backend& backend, std::span<const SpikeJob> jobs, FindAmplitudes find_amplitudes) {
+  using Sums = Spiking::Sums<float>;
   std::vector<Spiking> all;
   const auto scratch = share_scratch<Sums>(
       backend, jobs,
       [](const SpikeJob& job) {
-        // The sums of two columns take the room of one in double precision.
-        return 2 + (job.axes[2].length * (2 + (std::int64_t{job.axes[1].length} / 2)));
+        return 1 + (std::int64_t{job.axes[1].length} * job.axes[2].length);
       },
-      [&](const SpikeJob& job, Sums* own) {
-        all.push_back({job, reinterpret_cast<Complex<>*>(own), own + 1,
-                       reinterpret_cast<Spiking::Sums<float>*>(own + 1 + job.axes[2].length)});
-      });
+      [&](const SpikeJob& job, Sums* own) { all.push_back({job, &own->coefficient, own + 1}); });
   run_pass_of<SumAlongX>(backend, "a spike", all);
-  run_pass_of<SumAlongY>(backend, "a spike", all);
-  run_pass_of<FindAmplitude>(backend, "a spike", all);
+  find_amplitudes(all);
   run_pass_of<AddWave>(backend, "a spike", all);
 }
 

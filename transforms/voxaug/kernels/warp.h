@@ -35,16 +35,31 @@ struct Displacement {
 
   /// A position between two planes of a field.
   struct alignas(8) Knot {
-    std::uint16_t low;
-    std::uint16_t high;
+    /// The number of the low plane, and 16 bits further up that of the high one.
+    std::uint32_t planes;
     float fraction;
+
+    static std::uint32_t planes_of(unsigned low, unsigned high) { return low | (high << 16U); }
+    VOXAUG_HD unsigned low() const { return planes & 0xFFFFU; }
+    VOXAUG_HD unsigned high() const { return planes >> 16U; }
   };
 
-  /// The vectors on the two planes of a knot.
-  struct Ends {
-    std::int64_t planes = -1;
-    std::array<float, 3> low{};
-    std::array<float, 3> high{};
+  /// Where a position of the grid finds its vector and its knot.
+  struct Place {
+    std::int64_t vector;
+    int knot;
+  };
+
+  /// In the units of a `Point`.
+  using Shift = std::array<float, 3>;
+
+  /// The shift on the low plane of a knot, and what it gains up to the high one.
+  struct Segment {
+    static constexpr std::uint32_t kNone = ~0U;
+
+    std::uint32_t planes = kNone;
+    Shift low{};
+    Shift rise{};
   };
 
   const float* field = nullptr;
@@ -55,6 +70,30 @@ struct Displacement {
   std::array<int, 3> knot_strides{};
   std::int64_t plane = 0;
   std::array<std::array<float, 3>, 3> matrix{};
+
+  VOXAUG_HD Place place_of(const Position& p) const {
+    return {(p[0] * strides[1]) + (p[1] * strides[2]) + (p[2] * strides[3]),
+            (p[0] * knot_strides[0]) + (p[1] * knot_strides[1]) + (p[2] * knot_strides[2])};
+  }
+
+  VOXAUG_HD Shift shift_by(const float* vector, int absent_axes) const {
+    std::array<float, 3> values{};
+    VOXAUG_UNROLL
+    for (int component = 0; component < 3; ++component) {
+      if (component < absent_axes) continue;
+      values[component] = *vector;
+      vector += strides[0];
+    }
+    Shift shift{};
+    VOXAUG_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto& row = matrix[axis];
+      const float along = (row[0] * values[0]) + (row[1] * values[1]) + (row[2] * values[2]);
+      const float not_below = along > -kFarthest ? along : -kFarthest;
+      shift[axis] = (not_below < kFarthest ? not_below : kFarthest) * 0x1p32F;
+    }
+    return shift;
+  }
 };
 
 /// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory.
@@ -100,8 +139,8 @@ struct WarpJob {
 
   /// Applies the displacement and the rim. False if the rim cuts the point off.
   VOXAUG_HD bool bend(Point& point, const Position& position) const {
-    Displacement::Ends ends;
-    if (displacement.field != nullptr) displace(point, position, ends);
+    Displacement::Segment segment;
+    if (displacement.field != nullptr) displace(point, displacement.place_of(position), segment);
     if (reader.rim == Rim::kOpen) return true;
     constexpr std::int64_t kRounding = kVoxel >> 16U;
     bool kept = true;
@@ -115,43 +154,27 @@ struct WarpJob {
     return kept;
   }
 
-  /// `ends` may be those of an earlier position that differs only along the knots.
-  VOXAUG_HD void displace(Point& point, const Position& position, Displacement::Ends& ends) const {
-    const auto& [field, field_strides, knots, knot_strides, plane, matrix] = displacement;
+  /// `segment` may be that of an earlier place with the same vector.
+  VOXAUG_HD void displace(Point& point, Displacement::Place place,
+                          Displacement::Segment& segment) const {
     Displacement::Knot knot{};
-    if (knots != nullptr) {
-      knot = knots[(position[0] * knot_strides[0]) + (position[1] * knot_strides[1]) +
-                   (position[2] * knot_strides[2])];
-    }
-    if (const std::int64_t planes = (std::int64_t{knot.high} << 16) + knot.low;
-        planes != ends.planes) {
-      ends.planes = planes;
-      const float* vector = field + (position[0] * field_strides[1]) +
-                            (position[1] * field_strides[2]) + (position[2] * field_strides[3]);
-      VOXAUG_UNROLL
-      for (int component = 0; component < 3; ++component) {
-        if (component < absent_axes) continue;
-        const float* values = vector + ((component - absent_axes) * field_strides[0]);
-        ends.low[component] = values[knot.low * plane];
-        if (knots != nullptr) ends.high[component] = values[knot.high * plane];
+    if (displacement.knots != nullptr) knot = displacement.knots[place.knot];
+    if (knot.planes != segment.planes) {
+      const auto shift_on = [&](unsigned plane) {
+        return displacement.shift_by(
+            displacement.field + place.vector + (plane * displacement.plane), absent_axes);
+      };
+      segment = {.planes = knot.planes, .low = shift_on(knot.low())};
+      if (knot.high() != knot.low()) {
+        const Displacement::Shift high = shift_on(knot.high());
+        VOXAUG_UNROLL
+        for (int axis = 0; axis < 3; ++axis) segment.rise[axis] = high[axis] - segment.low[axis];
       }
     }
-    std::array<float, 3> shift{};
     VOXAUG_UNROLL
-    for (int component = 0; component < 3; ++component) {
-      if (component < absent_axes) continue;
-      float value = ends.low[component];
-      if (knots != nullptr) value += knot.fraction * (ends.high[component] - value);
-      VOXAUG_UNROLL
-      for (int axis = 0; axis < 3; ++axis) shift[axis] += matrix[axis][component] * value;
-    }
-    constexpr float kFarthest = Displacement::kFarthest;
-    VOXAUG_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-      const float not_below = shift[axis] > -kFarthest ? shift[axis] : -kFarthest;
+    for (int axis = 0; axis < 3; ++axis)
       point[axis] +=
-          static_cast<std::int64_t>((not_below < kFarthest ? not_below : kFarthest) * 0x1p32F);
-    }
+          static_cast<std::int64_t>(segment.low[axis] + (knot.fraction * segment.rise[axis]));
   }
 
   template <class T, class Offset = std::int64_t>

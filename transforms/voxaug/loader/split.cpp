@@ -33,7 +33,10 @@ Value::Dict arguments_of(const Transform& step) {
 
 bool is_cached(const std::shared_ptr<Transform>& step) {
   if (step->is_random() || dynamic_cast<const Compose*>(step.get()) != nullptr) return false;
-  if (step->name() == "GridSplitd") return false;
+  // An entry holds one sample.
+  const Definition* definition = find_definition(*step);
+  if (definition != nullptr && (definition->schema().traits & Schema::kSeveralSamples) != 0)
+    return false;
   return step->name() != "SplitDimd" || !held<bool>(Value(arguments_of(*step)).at("list_output"));
 }
 

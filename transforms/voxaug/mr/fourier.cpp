@@ -13,6 +13,7 @@ namespace voxaug::detail {
 namespace {
 
 using Kind = LinesJob::Kind;
+constexpr unsigned kBase = LineTransform::kBase;
 
 Complex<> clockwise(std::int64_t part, std::int64_t whole) {
   const double angle =
@@ -23,13 +24,8 @@ Complex<> clockwise(std::int64_t part, std::int64_t whole) {
 /// As `LineTransform` has them. None if a prime factor is above 7.
 std::optional<std::uint64_t> small_factors(int length) {
   std::uint64_t factors = 0;
-  for (const unsigned factor : {2, 4, 3, 5, 7}) {
-    // A 2 is left only where fours cannot take it.
-    const auto is_wanted = [&] {
-      return factor == 2 ? std::countr_zero(static_cast<unsigned>(length)) % 2 == 1
-                         : length % factor == 0;
-    };
-    for (; is_wanted(); length /= static_cast<int>(factor)) factors = (factors * 8) + factor;
+  for (const int factor : LineTransform::kFactors) {
+    for (; length % factor == 0; length /= factor) factors = (factors * kBase) + factor;
   }
   return length == 1 ? std::optional(factors) : std::nullopt;
 }
@@ -72,8 +68,8 @@ LineTransform transform_for(std::int64_t length, Device device, Queue& queue) {
     std::vector<int> places(length);
     for (int k = 0; k < line.length; ++k) {
       int rest = k;
-      for (std::uint64_t factors = is_direct ? line.factors : 0; factors != 0; factors /= 8) {
-        const auto factor = static_cast<int>(factors % 8);
+      for (std::uint64_t factors = is_direct ? line.factors : 0; factors != 0; factors /= kBase) {
+        const auto factor = static_cast<int>(factors % kBase);
         places[k] = (places[k] * factor) + (std::exchange(rest, rest / factor) % factor);
       }
       places[k] += rest;

@@ -83,12 +83,15 @@ void Ensemble::apply(Sample& sample, Run& run) const {
 Plan MeanEnsemble::combine(std::vector<Plan>& members, Run& run) const {
   const DType dtype = detail::with_fractions(members.front().dtype());
   const Each<Each<double>> weights = weights_.value_or(Each<double>(1.0));
-  weights.require_one_each("weights", static_cast<int>(members.size()), "predictions");
+  const bool is_shared = weights.size() == 1;
+  if (!is_shared)
+    weights.require_one_each("weights", static_cast<int>(members.size()), "predictions");
   std::vector<double> totals(weights[0].size());
   std::vector<std::vector<double>> shares;
   for (int k = 0; k < std::ssize(members); ++k) {
-    detail::require(shares.emplace_back(weights[k].values()).size() == totals.size(),
-                    "the rows of weights must be equally long");
+    detail::require(
+        shares.emplace_back(weights[is_shared ? 0 : k].values()).size() == totals.size(),
+        "the rows of weights must be equally long");
     std::ranges::transform(totals, shares.back(), totals.begin(), std::plus{});
   }
   for (std::vector<double>& row : shares)

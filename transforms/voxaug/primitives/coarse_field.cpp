@@ -128,9 +128,9 @@ std::vector<Displacement::Knot> knots_of(const AxisTaps& planes) {
   std::vector<Displacement::Knot> knots(planes.size());
   for (std::size_t i = 0, tap = 0; i < knots.size(); ++i, tap += planes.width) {
     const bool blends = planes.width > 1 && planes.index[tap + 1] != kOutside;
-    knots[i] = {static_cast<std::uint16_t>(planes.index[tap]),
-                static_cast<std::uint16_t>(planes.index[tap + (blends ? 1 : 0)]),
-                blends ? static_cast<float>(planes.weight[tap + 1]) : 0};
+    knots[i] = {
+        Displacement::Knot::planes_of(planes.index[tap], planes.index[tap + (blends ? 1 : 0)]),
+        blends ? static_cast<float>(planes.weight[tap + 1]) : 0};
   }
   return knots;
 }

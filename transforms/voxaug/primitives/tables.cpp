@@ -40,7 +40,7 @@ VOXAUG_VECTORISED AxisTaps taps_along(std::int64_t n, std::vector<double> places
   }
   taps.weight.resize(2 * m);
   for (std::int64_t i = 0; i < m; ++i) {
-    const double x = places[i];
+    const double x = std::isfinite(places[i]) ? places[i] : length;
     const double below = std::floor(x);
     taps.index[2 * i] = voxel(below);
     taps.index[(2 * i) + 1] = voxel(below + 1);

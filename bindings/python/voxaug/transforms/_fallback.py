@@ -8,8 +8,6 @@ from contextvars import ContextVar
 from inspect import Signature, signature
 from typing import Any, ClassVar
 
-import numpy as np
-
 from voxaug import _errors, _usage
 from voxaug._errors import Error, UnsupportedError
 from voxaug._settings import is_installed
@@ -17,6 +15,7 @@ from voxaug.transforms import _monai
 from voxaug.transforms._edits import Edits
 from voxaug.transforms._frozen import thawed
 from voxaug.transforms._namesakes import StandIn, namesake_of
+from voxaug.transforms._schemas import Parameter
 from voxaug.transforms._twin import Twin, attributes_of, with_own_arrays, works
 
 _NO_FAULT_OF_THE_STEP = (MemoryError, _errors.DeviceError, KeyError, FileNotFoundError)
@@ -46,6 +45,7 @@ def _is_capturing() -> bool:
 class FallsBack(StandIn):
     """Has a twin from the first time that it needs one. MONAI's own attributes are the twin's."""
 
+    _parameters: ClassVar[Mapping[str, Parameter]]
     _signature: ClassVar[Signature]
     _twin: Twin | None = None
 
@@ -115,14 +115,15 @@ class FallsBack(StandIn):
     def _own_twin(self) -> Twin | None:
         """None if MONAI lacks the step, or one of its arguments."""
         if self._twin is None and (namesake := namesake_of(type(self))):
-            theirs = signature(namesake).parameters
+            # MONAI writes some of its default types as torch's, and takes no others there.
+            theirs = signature(namesake).parameters.keys() - {
+                name for name, own in self._parameters.items() if own.role == "dtype"
+            }
             arguments = {
                 name: thawed(self.__dict__[name])
                 for name, own in self._signature.parameters.items()
                 if name in theirs or repr(self.__dict__[name]) != repr(own.default)
             }
-            if arguments.get("grid_dtype") is np.float32:  # MONAI takes only torch's types there.
-                del arguments["grid_dtype"]
             try:
                 self.__dict__["_twin"] = Twin(namesake(**arguments))
             except Exception:

@@ -33,6 +33,9 @@ class _GibbsNoised(Dictionary):
 
 @behaviour_of("RandSmoothFieldAdjustContrast", "RandSmoothFieldAdjustIntensity")
 class _SmoothField(Random):
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+
     def _shape_to_draw_for(self, data: Any) -> tuple[int, ...]:
         padded = [size + 2 * self.__dict__["pad"] for size in self.__dict__["rand_size"]]
         return (1, *(self.__dict__["spatial_size"] or padded))

@@ -14,7 +14,6 @@ from voxaug.transforms._fallback import FallsBack
 from voxaug.transforms._frozen import frozen
 from voxaug.transforms._marker import marker
 from voxaug.transforms._namesakes import StandIn, namesake_of
-from voxaug.transforms._schemas import Parameter
 
 ARRAY_KEY = ""
 """The key under which C++ sees the array of an array form."""
@@ -33,7 +32,6 @@ class Native(FallsBack):
     """
 
     _kind: ClassVar[str]
-    _parameters: ClassVar[Mapping[str, Parameter]]
     """Those of both forms."""
     _defaults: ClassVar[Mapping[str, Any]] = {}
     """Those of this form that differ from the schema's."""

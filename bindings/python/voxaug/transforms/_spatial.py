@@ -98,6 +98,15 @@ class _Resample(Native):
         return self._run({ARRAY_KEY: img, "grid": grid}, **options, dtype=dtype)[0][ARRAY_KEY]
 
 
+@behaviour_of("RandSmoothDeform")
+class _RandSmoothDeform(Native):
+    def set_field_mode(self, mode: str) -> None:
+        self.field_mode = mode
+
+    def set_grid_mode(self, mode: str) -> None:
+        self.grid_mode = mode
+
+
 @behaviour_of("LabelPyramid")
 class _LabelPyramid(Native):
     _array_form_fuses = False

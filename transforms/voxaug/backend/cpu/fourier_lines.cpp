@@ -8,10 +8,42 @@ namespace {
 constexpr int kLinesInTile = 16;
 
 template <int kLanes>
+struct LinesTeam : HostTeam<kLanes> {
+  template <class Locate, class Work>
+  static void each_point(int count, bool along_lines, const Locate& locate, const Work& work) {
+    const auto across_lanes = [&](const auto& line_in) {
+      for (int i = 0; i < count; ++i)
+        HostTeam<kLanes>::lanes([&](int lane) { work(i, lane, line_in(lane)); });
+    };
+    if constexpr (std::is_same_v<decltype(locate(0)), LinesJob::Pair>) {
+      const LinesJob::Pair first = locate(0);
+      const LinesJob::Pair last = locate(kLanes - 1);
+      const auto are_whole = [&](std::int64_t apart) {
+        return last.count == 2 && last.first - first.first == apart &&
+               last.second - first.second == apart;
+      };
+      // Lines that lie side by side in memory move as vectors.
+      if (!along_lines && are_whole(kLanes - 1)) {
+        return across_lanes(
+            [&](int lane) { return LinesJob::Pair{first.first + lane, first.second + lane, 2}; });
+      }
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const LinesJob::Pair pair = locate(lane);
+        for (int i = 0; i < count; ++i) work(i, lane, pair);
+      }
+    } else {
+      std::array<decltype(locate(0)), kLanes> lines{};
+      for (int lane = 0; lane < kLanes; ++lane) lines[lane] = locate(lane);
+      across_lanes([&](int lane) { return lines[lane]; });
+    }
+  }
+};
+
+template <int kLanes>
 VOXAUG_HD void transform_lines(const LinesJob& job, std::int64_t first, std::int64_t end) {
   const std::int64_t part = std::int64_t{job.line.padded} * kLanes;
   const Tensor memory = Tensor::empty({2, part}, DType::kFloat32);
-  const Tile<HostTeam<kLanes>> tile{memory.data<float>(), memory.data<float>() + part, {}};
+  const Tile<LinesTeam<kLanes>> tile{memory.data<float>(), memory.data<float>() + part, {}};
   for (std::int64_t pair = first; pair < end; pair += kLanes) job.work(tile, pair);
 }
 
