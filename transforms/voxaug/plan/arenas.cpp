@@ -2,46 +2,55 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace voxaug::detail {
 
 void* TableArena::add(std::span<const std::byte> contents) {
-  constexpr std::size_t kBlockWords = 1 << 14;
-  const std::size_t words = (contents.size() + sizeof(std::uint64_t) - 1) / sizeof(std::uint64_t);
+  constexpr std::int64_t kFirstWords = 1 << 15;
+  constexpr std::int64_t kWordBytes = sizeof(std::uint64_t);
+  const std::int64_t words = (std::ssize(contents) + kWordBytes - 1) / kWordBytes;
   if (words == 0) return nullptr;
-  if (words > room_) {
+  if (blocks_.empty() || words > copy_.size() - used_) {
     send();
-    room_ = std::max(words, blocks_.empty() ? kBlockWords : 8 * kBlockWords);
-    blocks_.push_back(backend_->empty({static_cast<std::int64_t>(room_)}, DType::kInt64));
-    target_ = static_cast<std::uint64_t*>(blocks_.back().data());
+    const Dims shape{std::max(words, blocks_.empty() ? kFirstWords : 4 * kFirstWords)};
+    Tensor copy = Tensor::empty(shape, DType::kUInt64);
+    blocks_.push_back(backend_->empty(shape, DType::kInt64));
+    copy_ = std::move(copy);
+    used_ = sent_ = 0;
+    constants_ = {};
   }
-  const std::size_t first = waiting_.size();
-  waiting_.resize(first + words);
-  std::memcpy(&waiting_[first], contents.data(), contents.size());
-  room_ -= words;
-  return target_ + first;
+  std::uint64_t* first = copy_.data<std::uint64_t>() + std::exchange(used_, used_ + words);
+  first[words - 1] = 0;
+  std::memcpy(first, contents.data(), contents.size());
+  return on_device(first);
 }
 
 const void* TableArena::add_constant(std::span<const std::byte> contents) {
-  for (const auto& [known, copy] : constants_) {
-    if (known.size() == contents.size() && !known.empty() &&
+  if (contents.empty()) return nullptr;
+  for (const std::span<const std::byte> known : constants_) {
+    if (known.size() == contents.size() &&
         std::memcmp(known.data(), contents.data(), known.size()) == 0)
-      return copy;
+      return on_device(known.data());
   }
-  constexpr std::size_t kLongest = 1 << 16;
-  if (contents.size() > kLongest) return add(contents);
-  auto& [known, copy] = constants_.at(constant_count_++ % constants_.size());
-  known.clear();
-  copy = add(contents);
-  known.assign(contents.begin(), contents.end());
-  return copy;
+  const auto* added = static_cast<const std::byte*>(add(contents));
+  const std::ptrdiff_t offset = added - static_cast<const std::byte*>(blocks_.back().data());
+  constants_.at(constant_count_++ % constants_.size()) = {
+      static_cast<const std::byte*>(copy_.data()) + offset, contents.size()};
+  return added;
 }
 
 void TableArena::send() {
-  if (waiting_.empty()) return;
-  backend_->write(target_, waiting_);
-  target_ += waiting_.size();
-  waiting_.clear();
+  if (sent_ == used_) return;
+  const std::uint64_t* words = copy_.data<std::uint64_t>();
+  backend_->write(static_cast<std::uint64_t*>(blocks_.back().data()) + sent_,
+                  {words + sent_, words + used_});
+  sent_ = used_;
+}
+
+std::byte* TableArena::on_device(const void* in_copy) const {
+  return static_cast<std::byte*>(blocks_.back().data()) +
+         (static_cast<const std::byte*>(in_copy) - static_cast<const std::byte*>(copy_.data()));
 }
 
 Tensor Slabs::empty(Backend& backend, const Dims& shape, DType dtype) {

@@ -27,13 +27,17 @@ class TableArena {
   void send();
 
  private:
+  /// Where a place in the copy lies in the last block.
+  std::byte* on_device(const void* in_copy) const;
+
   Backend* backend_;
   std::vector<Tensor> blocks_;
-  /// In the last block: where the words that wait will go, and how many more fit behind them.
-  std::uint64_t* target_ = nullptr;
-  std::size_t room_ = 0;
-  std::vector<std::uint64_t> waiting_;
-  std::array<std::pair<std::vector<std::byte>, const void*>, 12> constants_;
+  /// The host's copy of the last block, and how many of its words are in use and were sent.
+  Tensor copy_;
+  std::int64_t used_ = 0;
+  std::int64_t sent_ = 0;
+  /// The last few constants, in that copy.
+  std::array<std::span<const std::byte>, 12> constants_;
   std::size_t constant_count_ = 0;
 };
 

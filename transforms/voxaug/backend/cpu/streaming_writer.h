@@ -11,7 +11,7 @@ namespace voxaug::detail {
 class StreamingWriter {
  public:
   /// The size of a whole launch's output from which this pays.
-  static constexpr std::int64_t kWorthwhileBytes = 16 << 20;
+  static constexpr std::int64_t kWorthwhileBytes = 8 << 20;
   static constexpr std::int64_t kMostBytes = 4096;
 
   StreamingWriter() = default;
