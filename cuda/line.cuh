@@ -72,8 +72,9 @@ class Line {
     count_ = row < output.axes[2].size ? min(left, kLength) : 0;
   }
 
-  /// The same for all of a warp, some of whose lines may lie past the last column.
+  /// The line's voxels, which are as many for all of a warp.
   __device__ int count() const { return count_; }
+  /// Some of a warp's lines may lie past the last column.
   __device__ bool exists() const { return count_ > 0 && first_[3] < output_.axes[3].size; }
   __device__ int channel() const { return first_[0]; }
   __device__ Position first() const { return {first_[1], first_[2], first_[3]}; }
@@ -88,7 +89,7 @@ class Line {
     if constexpr (sizeof(Bits) > sizeof(bits_[0])) {
       write<Bits, 1>(bits_at);
     } else {
-      // In a rolled loop, the results have to shift through the registers.
+      // The results shift down, since a variable index would move the array out of the registers.
 #pragma unroll kUnrolled
       for (int n = 0; n < kLength; ++n) {
 #pragma unroll

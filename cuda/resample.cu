@@ -39,19 +39,19 @@ class Course {
         along_(job.taps(axis_, line.first())),
         across_(job.taps(1 - axis_, line.first())),
         inner_(job.taps(2, line.first())),
-        step_(job.walks[cut.axis - 1].step * cut.skip * along_.count),
-        bytes_(static_cast<int>(job.strides[1 + axis_]) * size_of(job.dtype)) {}
+        table_step_(job.walks[cut.axis - 1].step * cut.skip * along_.count),
+        stride_in_bytes_(static_cast<int>(job.strides[1 + axis_]) * size_of(job.dtype)) {}
 
   template <class Bits>
   __device__ __forceinline__ void pick(Line& line) const {
     const std::byte* start = start_of<Bits>(line, *across_.index, *inner_.index);
     const bool inside = min(*across_.index, *inner_.index) != kOutside;
     line.take<Line::kLength>([&](int n) {
-      return read<Bits>(start, along_.index[min(n, line.count() - 1) * step_], inside);
+      return read<Bits>(start, along_.index[min(n, line.count() - 1) * table_step_], inside);
     });
   }
 
-  /// The sums of `ResampleJob::blend`, in the same order.
+  /// The sums of `ResampleJob::blend`, in the same order. A tap outside adds its weight times zero.
   template <class T>
   __device__ __forceinline__ void blend(Line& line) const {
     const TapPair across(across_);
@@ -61,7 +61,7 @@ class Course {
     for (int k = 0; k < 4; ++k)
       starts[k / 2][k % 2] = start_of<T>(line, across.index[k / 2], inner.index[k % 2]);
     line.take<std::is_same_v<T, float> ? 2 : 1>([&](int n) {
-      const TapPair along(along_, min(n, line.count() - 1) * step_);
+      const TapPair along(along_, min(n, line.count() - 1) * table_step_);
       double sum = 0;
 #pragma unroll
       for (int k = 0; k < 2; ++k) {
@@ -90,7 +90,8 @@ class Course {
 
   template <class T>
   __device__ T read(const std::byte* start, int index, bool inside) const {
-    const auto* voxel = reinterpret_cast<const T*>(start + (std::int64_t{index} * bytes_));
+    const auto* voxel =
+        reinterpret_cast<const T*>(start + (std::int64_t{index} * stride_in_bytes_));
     return inside && index != kOutside ? *voxel : T{};
   }
 
@@ -99,9 +100,8 @@ class Course {
   Taps along_;
   Taps across_;
   Taps inner_;
-  /// In the table, and in the source.
-  int step_;
-  int bytes_;
+  int table_step_;
+  int stride_in_bytes_;
 };
 
 /// A warp blends across the rows once for all its lines, as the CPU does for a row.

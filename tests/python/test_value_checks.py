@@ -149,6 +149,17 @@ def test_a_class_that_brats_does_not_know(et_label, stray, dtype, device):
 
 
 @pytest.mark.parametrize(
+    "first", [T.Flip(0), T.Resize((21,) * 3, mode="nearest"), T.Rotate((0.1,) * 3, mode="nearest")]
+)
+def test_a_pad_that_is_cropped_away_is_not_checked(first, device):
+    label = (torch.arange(21**3, device=device) % 3).reshape(1, 21, 21, 21).float()
+    to_regions = T.ConvertToMultiChannelBasedOnBratsClasses()
+    chain = T.Compose([first, T.BorderPad(2, value=255), T.CenterSpatialCrop(21), to_regions])
+    with silence():
+        assert torch.equal(chain(label), to_regions(first(label)))
+
+
+@pytest.mark.parametrize(
     "make",
     [
         lambda: T.ClassesToIndicesd("label", num_classes=3, image_key="image"),

@@ -57,10 +57,9 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
     dtype = promote(dtype, plan.dtype());
   }
   const Dims whole = shape.with(0, std::ssize(samples));
-  const auto begun = begun_.find(key);
-  const bool is_begun =
-      begun != begun_.end() && begun->second.shape() == whole && begun->second.dtype() == dtype;
-  Tensor stacked = is_begun ? begun->second : allocate_batch(whole, dtype, device);
+  const auto begun = begun_.extract(key);
+  const bool is_begun = begun && begun.mapped().shape() == whole && begun.mapped().dtype() == dtype;
+  Tensor stacked = is_begun ? begun.mapped() : allocate_batch(whole, dtype, device);
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     Plan& plan = samples[i].image(key).plan;
     plan.cast(*this, dtype);

@@ -74,6 +74,10 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
     if (!walks_source)
       walks[job_axis - 1] = {.axis = walk.axis + 3 - rank_, .start = walk.start, .step = walk.step};
   }
+  // A crop may have removed the pad. A GPU would then fill, and check, its idle lanes alone.
+  for (detail::Instruction& step : std::span(output.program.steps).first(output.program.size)) {
+    if (step.op == Op::kFill && !output.is_padded()) step.op = Op::kCast;
+  }
   output.strides.back() = 1;
   output.data = static_cast<std::byte*>(target.data()) + (target_offset * size_of(dtype_));
   const void* source =

@@ -35,6 +35,7 @@ bool Queue::redirect(const Tensor& result, const Tensor& target) {
       writers.emplace_back(&list, &use);
     }
   }
+  // Each writer holds the result, and so does the caller.
   if (writers.empty() || owner.use_count() != std::ssize(writers) + 1) return false;
   for (const auto& [list, use] : writers) list->redirect(*use, result, target);
   return true;

@@ -6586,7 +6586,7 @@ class RandSimulateLowResolutiond(_native.Dictionary, RandSimulateLowResolution):
         spatial_axes: Each[Int] | None = None,
     ) -> None: ...
 
-class RandSmoothDeform(_random.Gated):
+class RandSmoothDeform(_spatial._RandSmoothDeform, _random.Gated):
     """With probability `prob`, move each voxel by a smooth random field. As in MONAI, the
     image keeps its affine.
 

@@ -46,6 +46,7 @@ class FallsBack(StandIn):
     """Has a twin from the first time that it needs one. MONAI's own attributes are the twin's."""
 
     _parameters: ClassVar[Mapping[str, Parameter]]
+    """Those of both forms."""
     _signature: ClassVar[Signature]
     _twin: Twin | None = None
 

@@ -32,7 +32,6 @@ class Native(FallsBack):
     """
 
     _kind: ClassVar[str]
-    """Those of both forms."""
     _defaults: ClassVar[Mapping[str, Any]] = {}
     """Those of this form that differ from the schema's."""
     _types: ClassVar[Mapping[str, str]] = {}
