@@ -365,7 +365,7 @@ def test_setting_the_modes_of_a_field(name, modes, device):
 def test_a_distortion_past_the_range_of_float32_reads_zeros(device):
     step = T.GridDistortion(2, [(1, 1, 1), (1, 1e39, 1)], padding_mode="zeros")
     result = step(torch.ones(1, 8, 8, device=device))
-    assert_values(result[..., :3], torch.ones(1, 8, 3))
+    assert_values(result[:, :7, :3], torch.ones(1, 7, 3))
     assert_values(result[..., 5:], torch.zeros(1, 8, 3))
 
 

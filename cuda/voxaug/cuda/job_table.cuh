@@ -14,9 +14,14 @@ inline constexpr int kBlockThreads = 256;
 /// staging buffer has to outlive the call.
 template <class Job, int kCapacity>
 struct JobTable {
+  /// Leaves the jobs unset: they are some 30 KB, and most launches use few.
+  JobTable() {}
+
   int size = 0;
   std::array<unsigned, kCapacity + 1> first_block{};
-  std::array<Job, kCapacity> jobs;
+  union {
+    std::array<Job, kCapacity> jobs;
+  };
 
   struct Share {
     const Job& job;

@@ -42,6 +42,9 @@ struct LinesJob {
     std::int64_t first;
     std::int64_t second;
     int count;
+
+    Pair moved_by(int offset) const { return {first + offset, second + offset, count}; }
+    bool operator==(const Pair&) const = default;
   };
 
   Kind kind = Kind::kForward;

@@ -55,7 +55,7 @@ std::byte* TableArena::on_device(const void* in_copy) const {
 
 Tensor Slabs::empty(Backend& backend, const Dims& shape, DType dtype) {
   constexpr std::int64_t kAlignment = 256;
-  constexpr std::int64_t kFewestArrays = 8;
+  constexpr std::int64_t kFewestArrays = 12;
   constexpr std::int64_t kLargest = 128 << 20;
   const auto bytes = (static_cast<std::int64_t>(Tensor::bytes_for(shape, dtype)) + kAlignment - 1) /
                      kAlignment * kAlignment;

@@ -172,7 +172,7 @@ void resample(Plan& plan, const Regrid& regrid, Queue& queue) {
   if (regrid.bend) {
     const auto& [field, gain, planes] = *regrid.bend;
     map.displace(field.tensor, gain,
-                 planes ? queue.upload(plan.device(), knots_of(*planes)) : nullptr);
+                 planes ? queue.upload_constant(plan.device(), knots_of(*planes)) : nullptr);
     queue.hold(field.tensor);
   }
   plan.warp(queue, map, regrid.bend ? regrid.bend->field.ready : 0);

@@ -3,47 +3,49 @@
 #include <algorithm>
 #include <cmath>
 
+#include "voxaug/kernels/elementary.h"
 #include "voxaug/primitives/matrices.h"
 
 namespace voxaug::detail {
 namespace {
 
-/// Moves a coordinate on an axis of `n` voxels to where the padding takes its value from.
-double pad_coordinate(double x, std::int64_t n, const Sampler& sampler) {
-  if (sampler.padding == Padding::kZeros) return x;
-  const auto last = static_cast<double>(n - 1);
-  if (sampler.padding == Padding::kReflection && n > 1) {
-    const double margin = sampler.align_corners ? 0 : 0.5;
-    const double span = last + (2 * margin);
-    const double phase = std::fmod(std::abs(x + margin), 2 * span);
-    x = (phase < span ? phase : (2 * span) - phase) - margin;
-  }
-  return std::clamp(x, 0.0, last);
+/// Mirrors a coordinate on an axis of `n` voxels, until it lies within the axis or its margins.
+double reflected(double x, int n, bool align_corners) {
+  const double margin = align_corners ? 0 : 0.5;
+  const double span = n - 1 + (2 * margin);
+  const double phase = std::fmod(std::abs(x + margin), 2 * span);
+  return (phase < span ? phase : (2 * span) - phase) - margin;
 }
 
-VOXAUG_VECTORISED AxisTaps taps_along(std::int64_t n, std::vector<double> places,
-                                      const Sampler& sampler) {
-  const auto m = std::ssize(places);
-  const auto length = static_cast<double>(n);
-  for (double& x : places)
-    x = x >= 0 && x <= length - 1 && sampler.padding != Padding::kReflection
-            ? x
-            : pad_coordinate(x, n, sampler);
-  const auto voxel = [=](double x) {
-    return static_cast<int>(x >= 0 && x < length ? x : kOutside);
+/// Rounds by plain arithmetic, which is vectorised where `floor` and `nearbyint` are not.
+VOXAUG_VECTORISED AxisTaps taps_along(int n, std::vector<double> places, const Sampler& sampler) {
+  if (sampler.padding == Padding::kReflection && n > 1) {
+    for (double& x : places) x = reflected(x, n, sampler.align_corners);
+  }
+  // Among zeros, a place two voxels beyond an end stands for all that lie farther out.
+  const double beyond = sampler.padding == Padding::kZeros ? 2 : 0;
+  for (const double last = n - 1 + beyond; double& x : places) {
+    x = select(x > -beyond, x, -beyond);
+    x = select(x < last, x, last);
+  }
+  const auto voxel = [n](int i) {
+    return static_cast<unsigned>(i) < static_cast<unsigned>(n) ? i : kOutside;
   };
+  const auto m = std::ssize(places);
   AxisTaps taps{.width = sampler.is_nearest() ? 1 : 2};
   taps.index.resize(m * taps.width);
   if (sampler.is_nearest()) {
-    for (std::int64_t i = 0; i < m; ++i) taps.index[i] = voxel(std::nearbyint(places[i]));
+    for (std::int64_t i = 0; i < m; ++i)
+      taps.index[i] = voxel(static_cast<int>(FloatLayout<double>::split(places[i]).whole));
     return taps;
   }
   taps.weight.resize(2 * m);
   for (std::int64_t i = 0; i < m; ++i) {
-    const double x = std::isfinite(places[i]) ? places[i] : length;
-    const double below = std::floor(x);
-    taps.index[2 * i] = voxel(below);
-    taps.index[(2 * i) + 1] = voxel(below + 1);
+    const double x = places[i];
+    const double whole = static_cast<int>(x);
+    const double below = whole - select(whole > x, 1.0, 0.0);
+    taps.index[2 * i] = voxel(static_cast<int>(below));
+    taps.index[(2 * i) + 1] = voxel(static_cast<int>(below) + 1);
     taps.weight[2 * i] = below + 1 - x;
     taps.weight[(2 * i) + 1] = x - below;
   }
@@ -57,7 +59,7 @@ SeparableMap map_at(const Dims& source, const Dims& shape, const Sampler& sample
   for (int axis = 0; axis < shape.size(); ++axis) {
     std::vector<double> places(shape[axis]);
     for (int i = 0; i < shape[axis]; ++i) places[i] = coordinate(axis, i);
-    map.axes.push_back(taps_along(source[axis], std::move(places), sampler));
+    map.axes.push_back(taps_along(static_cast<int>(source[axis]), std::move(places), sampler));
   }
   return map;
 }

@@ -9,32 +9,40 @@ constexpr int kLinesInTile = 16;
 
 template <int kLanes>
 struct LinesTeam : HostTeam<kLanes> {
+  using Pair = LinesJob::Pair;
+
   template <class Locate, class Work>
   static void each_point(int count, bool along_lines, const Locate& locate, const Work& work) {
-    const auto across_lanes = [&](const auto& line_in) {
-      for (int i = 0; i < count; ++i)
-        HostTeam<kLanes>::lanes([&](int lane) { work(i, lane, line_in(lane)); });
-    };
-    if constexpr (std::is_same_v<decltype(locate(0)), LinesJob::Pair>) {
-      const LinesJob::Pair first = locate(0);
-      const LinesJob::Pair last = locate(kLanes - 1);
-      const auto are_whole = [&](std::int64_t apart) {
-        return last.count == 2 && last.first - first.first == apart &&
-               last.second - first.second == apart;
-      };
-      // Lines that lie side by side in memory move as vectors.
-      if (!along_lines && are_whole(kLanes - 1)) {
-        return across_lanes(
-            [&](int lane) { return LinesJob::Pair{first.first + lane, first.second + lane, 2}; });
-      }
+    std::array<decltype(locate(0)), kLanes> lines{};
+    for (int lane = 0; lane < kLanes; ++lane) lines[lane] = locate(lane);
+    if constexpr (std::is_same_v<decltype(locate(0)), Pair>) {
+      if (!along_lines) return each_in_runs(count, lines, work);
       for (int lane = 0; lane < kLanes; ++lane) {
-        const LinesJob::Pair pair = locate(lane);
-        for (int i = 0; i < count; ++i) work(i, lane, pair);
+        for (int i = 0; i < count; ++i) work(i, lane, lines[lane]);
       }
     } else {
-      std::array<decltype(locate(0)), kLanes> lines{};
-      for (int lane = 0; lane < kLanes; ++lane) lines[lane] = locate(lane);
-      across_lanes([&](int lane) { return lines[lane]; });
+      for (int i = 0; i < count; ++i)
+        HostTeam<kLanes>::lanes([&](int lane) { work(i, lane, lines[lane]); });
+    }
+  }
+
+ private:
+  /// Lines that lie side by side in memory move as vectors.
+  template <class Work>
+  static void each_in_runs(int count, const std::array<Pair, kLanes>& pairs, const Work& work) {
+    const auto each_in = [&](int lane, int length, Pair first) {
+      for (int i = 0; i < count; ++i) {
+        VOXAUG_INDEPENDENT
+        for (int k = 0; k < length; ++k) work(i, lane + k, first.moved_by(k));
+      }
+    };
+    for (int lane = 0, length = 0; lane < kLanes; lane += length) {
+      const Pair first = pairs[lane];
+      for (length = 1; lane + length < kLanes && pairs[lane + length] == first.moved_by(length);)
+        ++length;
+      // The usual run gets a loop in which all is known.
+      length == kLanes&& first.count == 2 ? each_in(0, kLanes, {first.first, first.second, 2})
+                                          : each_in(lane, length, first);
     }
   }
 };
@@ -47,7 +55,8 @@ VOXAUG_HD void transform_lines(const LinesJob& job, std::int64_t first, std::int
   for (std::int64_t pair = first; pair < end; pair += kLanes) job.work(tile, pair);
 }
 
-VOXAUG_VECTORISED void transform_tiles(const LinesJob job, std::int64_t first, std::int64_t end) {
+VOXAUG_WIDELY_VECTORISED void transform_tiles(const LinesJob job, std::int64_t first,
+                                              std::int64_t end) {
   transform_lines<kLinesInTile>(job, first * kLinesInTile, end * kLinesInTile);
 }
 
