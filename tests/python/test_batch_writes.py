@@ -76,3 +76,32 @@ def test_a_last_result_that_another_key_still_reads(last, after, device):
 def test_a_last_step_that_works_in_place(channels, before, after, device):
     steps = [*before, T.RandCoarseShuffled("image", 3, 4, prob=1), *after]
     assert_batch_is_the_samples(steps, moved([pair((9, 8, 7), channels)] * 3, device))
+
+
+@pytest.mark.parametrize("padding", ["border", "reflection", "zeros"])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "before",
+    [
+        [T.ShiftIntensity(3), T.Flip(1), T.CenterSpatialCrop((9, 8, 7))],
+        [T.NormalizeIntensity(channel_wise=True), T.Transpose((0, 3, 1, 2))],
+        [T.CastToType(torch.int64), T.MapLabelValue([1, 2], [5, 2**40], dtype=torch.int64)],
+        [T.RandGaussianNoise(1)],
+        [T.BorderPad(2, value=7), T.ScaleIntensity()],
+    ],
+)
+def test_a_nearest_warp_after_pending_arithmetic(before, dtype, padding, device):
+    image = (torch.arange(2 * 11 * 10 * 9, device=device) % 7).reshape(2, 11, 10, 9).to(dtype)
+    warp = T.Rotate((0.3, 0.2, 0.1), mode="nearest", padding_mode=padding)
+    steps = [*before, warp, T.ShiftIntensity(1)]
+    chain = T.Compose(steps).set_random_state(0)
+    planned = chain(image)
+    chain.set_random_state(0)
+    for step in steps:
+        image = step(image)
+    assert_values(planned, image)
+
+
+def test_arithmetic_before_a_nearest_warp_is_not_written_out():
+    chain = T.Compose([T.ShiftIntensity(3), T.Rotate(0.3, mode="nearest")])
+    assert "flushes" not in chain.explain(torch.ones(1, 9, 8))

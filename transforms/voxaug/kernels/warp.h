@@ -26,6 +26,10 @@ struct Reader {
   double fill = 0;
 
   VOXAUG_HD bool keeps_type() const { return blend <= Blend::kVote; }
+  /// Whether each sample is one of the source's voxels, whatever their values are.
+  bool only_picks() const {
+    return blend == Blend::kNearest && boundary != Boundary::kConstant && rim != Rim::kCut;
+  }
 };
 
 /// Moves each point by `matrix` times the vector that a (component, x, y, z) field has for it.

@@ -210,6 +210,15 @@ void Plan::set_map(detail::Map map, const Dims& grid, bool keeps_type) {
   if (!keeps_type) dtype_ = DType::kFloat32;
 }
 
+bool Plan::maps_values_alone() const {
+  const auto sees_more = [](const detail::Instruction& step) {
+    return step.op == Op::kFill || step.operand.differs_by_voxel() ||
+           properties_of(step.op).role == detail::OpProperties::Role::kCheck;
+  };
+  return map_ == nullptr && !is_padded() && !is_unread() && !defers_ &&
+         std::ranges::none_of(program_, sees_more);
+}
+
 // Where a resampling has to flush, only its footprint is written. An unread plan waits for later
 // crops, which shrink the footprint.
 
@@ -236,6 +245,16 @@ void Plan::resample(Queue& queue, detail::SeparableMap map) {
 void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
+  if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() && maps_values_alone()) {
+    // The steps give the same after the warp, which spares the flush.
+    Plan warped(view(), ready_);
+    warped.warp(queue, std::move(map), ready);
+    warped.dtype_ = dtype_;
+    warped.program_ = program_;
+    warped.channel_operands_ = std::move(channel_operands_);
+    *this = std::move(warped);
+    return;
+  }
   if (map.reader().blend > detail::Blend::kLinear) cast(queue, DType::kFloat32);
   if (defers_ && !is_unread() && !is_view()) defer(nullptr);
   // A displacement may reach anywhere. All patches then share one read of the whole.

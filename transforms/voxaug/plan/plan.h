@@ -206,6 +206,8 @@ class Plan {
   void launch_source(Queue& queue);
   void check_resampling(const Dims& grid) const;
   void set_map(detail::Map map, const Dims& grid, bool keeps_type);
+  /// Whether all that is pending is a view, and steps that treat each voxel of a channel alike.
+  bool maps_values_alone() const;
   bool numbers_voxels() const;
   /// Numbers the voxels in C order, as they lie now.
   void number_voxels(Queue& queue);
