@@ -21,14 +21,15 @@ only_3d = pytest.mark.parametrize("scan", [3], indirect=True)
     [(1,), (97,), (4099,), (2, 3), (211, 6), (5, 512), (49, 121), (13, 17, 19), (96, 30, 64)],
     ids=str,
 )
-def test_k_space_takes_any_size(shape, device):
+@pytest.mark.parametrize("alpha", [0.1, 0.6, 0.93])
+def test_k_space_takes_any_size(shape, alpha, device):
     image = volume((2, *shape))
     axes = tuple(range(1, image.ndim))
     offsets = np.indices(shape) - (np.reshape(shape, (-1, *[1] * len(shape))) - 1) / 2
-    stays = np.sqrt((offsets**2).sum(0)) <= 0.4 * max(shape) / np.sqrt(2)
+    stays = np.sqrt((offsets**2).sum(0)) <= (1 - alpha) * max(shape) / np.sqrt(2)
     spectrum = np.fft.fftn(image.numpy().astype(float), axes=axes) * np.fft.ifftshift(stays)
     expected = np.fft.ifftn(spectrum, axes=axes).real
-    assert_values(T.GibbsNoise(0.6)(moved(image, device)), expected, 1e-5)
+    assert_values(T.GibbsNoise(alpha)(moved(image, device)), expected, 1e-5)
 
 
 @only_3d

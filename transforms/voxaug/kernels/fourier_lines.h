@@ -19,7 +19,7 @@ struct LinesJob {
   enum class Kind : std::uint8_t {
     kForward,
     kInverse,
-    /// From real rows to the frequencies 0 to `length / 2` of each, and back. `inner` is 1.
+    /// From real rows to the first `frequencies` of each, and back. `inner` is 1.
     kToHalfSpectra,
     kFromHalfSpectra,
     /// Forward, times the gains, and back. Real lines need the same gain for k and -k.
@@ -52,6 +52,8 @@ struct LinesJob {
   /// How many there are of real values, with `inner` of them side by side.
   std::int64_t lines = 1;
   std::int64_t inner = 1;
+  /// How many a half spectrum holds, at most `length / 2 + 1`. The others count as zero.
+  int frequencies = 1;
   const float* source = nullptr;
   /// It may be the source, unless their sizes differ.
   float* target = nullptr;
@@ -101,7 +103,6 @@ struct LinesJob {
         length, inner == 1, [&](int lane) { return pair_at(first + lane, length); }, work);
   }
 
-  VOXAUG_HD int half_length() const { return (line.length / 2) + 1; }
   VOXAUG_HD static int opposite(int k, int length) { return k == 0 ? 0 : length - k; }
 
   template <class Team>
@@ -130,8 +131,8 @@ struct LinesJob {
   /// The spectrum of a + ib holds that of a in its Hermitian part, and that of b in the rest.
   template <class Team>
   VOXAUG_HD void split_half_spectra(const Tile<Team>& tile, std::int64_t first) const {
-    float* imaginary = target + (lines * half_length());
-    each_value(tile, first, half_length(), [&](int k, int lane, Pair pair) {
+    float* imaginary = target + (lines * frequencies);
+    each_value(tile, first, frequencies, [&](int k, int lane, Pair pair) {
       const Complex<> own = tile.get(line.places[k], lane);
       const Complex<> mirrored = tile.get(line.places[opposite(k, line.length)], lane).conjugate();
       const auto write = [&](std::int64_t start, Complex<> value) {
@@ -145,8 +146,11 @@ struct LinesJob {
 
   template <class Team>
   VOXAUG_HD void join_half_spectra(const Tile<Team>& tile, std::int64_t first) const {
-    const float* imaginary = source + (lines * half_length());
-    each_value(tile, first, half_length(), [&](int k, int lane, Pair pair) {
+    const float* imaginary = source + (lines * frequencies);
+    tile.team.each(line.length + 1 - (2 * frequencies), [&](int k) {
+      tile.team.lanes([&, i = line.places[frequencies + k]](int lane) { tile.set(i, lane, {}); });
+    });
+    each_value(tile, first, frequencies, [&](int k, int lane, Pair pair) {
       const int other = opposite(k, line.length);
       const auto of_line = [&](std::int64_t start) {
         return Complex<>{source[start + k], other != k ? imaginary[start + k] : 0};
@@ -178,9 +182,8 @@ struct LinesJob {
     }
     using Room = std::pair<std::int64_t, std::int64_t>;
     const auto room_in = [&](int lane) {
-      const int columns = (ball.lengths[1] / 2) + 1;
-      const auto y = static_cast<int>((first + lane) / columns);
-      const auto z = static_cast<int>((first + lane) % columns);
+      const auto y = static_cast<int>((first + lane) / frequencies);
+      const auto z = static_cast<int>((first + lane) % frequencies);
       return Room{ball.limit - from_middle(y, ball.lengths[0]) - from_middle(z, ball.lengths[1]),
                   ball.limit - from_middle(opposite(y, ball.lengths[0]), ball.lengths[0]) -
                       from_middle(opposite(z, ball.lengths[1]), ball.lengths[1])};
@@ -203,7 +206,7 @@ struct LinesJob {
       });
     });
     const auto count_in = [&](int lane) {
-      const auto z = static_cast<int>((first + lane) % ((ball.lengths[1] / 2) + 1));
+      const auto z = static_cast<int>((first + lane) % frequencies);
       return first + lane >= pairs() ? 0.0F : opposite(z, ball.lengths[1]) == z ? 1.0F : 2.0F;
     };
     tile.team.each_point(line.length, false, count_in, [&](int i, int lane, float count) {

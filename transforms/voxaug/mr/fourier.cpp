@@ -100,6 +100,7 @@ class Passes {
     job.line = transform_for(shape_[axis], values_.device(), *queue_);
     job.lines = shape.product() / shape_[axis];
     job.inner = Tensor::contiguous_strides(shape)[own_axis];
+    job.frequencies = frequencies_;
     job.source = values_.data<float>();
     job.target = written.data<float>();
     job.addend = addend.data<float>();
@@ -110,11 +111,14 @@ class Passes {
     values_ = written;
   }
 
-  /// Transforms all axes but the first, of which there must be one or two.
-  void forward() {
+  /// Transforms all axes but the first, of which there must be one or two. Of the last it keeps
+  /// at most so many frequencies.
+  void forward(std::int64_t most = kMaxAxisLength) {
     const int last = shape_.size() - 1;
+    Dims half = half_of(shape_, last);
+    half[last] = frequencies_ = static_cast<int>(std::min(half[last], most));
     run({.kind = Kind::kToHalfSpectra}, last,
-        queue_->intermediate(values_.device(), half_of(shape_, last).with(0, 2), DType::kFloat32));
+        queue_->intermediate(values_.device(), half.with(0, 2), DType::kFloat32));
     if (last == 2) run({.kind = Kind::kForward}, 1);
   }
 
@@ -131,6 +135,7 @@ class Passes {
  private:
   Tensor values_;
   Dims shape_;
+  int frequencies_ = 1;
   int ready_;
   Queue* queue_;
 };
@@ -195,7 +200,8 @@ void keep_low_frequencies(Plan& plan, double radius, Queue& queue) {
                         passes.run(job, 0, target);
                         return;
                       }
-                      passes.forward();
+                      // The higher ones lie outside the ball.
+                      passes.forward(static_cast<std::int64_t>(radius) + 2);
                       passes.run(job, 0);
                       passes.back(target);
                     });
