@@ -248,7 +248,7 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() && maps_values_alone()) {
     // The steps give the same after the warp, which spares the flush.
     Plan warped(view(), ready_);
-    warped.warp(queue, std::move(map), ready);
+    warped.warp(queue, map, ready);
     warped.dtype_ = dtype_;
     warped.program_ = program_;
     warped.channel_operands_ = std::move(channel_operands_);

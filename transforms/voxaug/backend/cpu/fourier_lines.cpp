@@ -41,8 +41,11 @@ struct LinesTeam : HostTeam<kLanes> {
       for (length = 1; lane + length < kLanes && pairs[lane + length] == first.moved_by(length);)
         ++length;
       // The usual run gets a loop in which all is known.
-      length == kLanes&& first.count == 2 ? each_in(0, kLanes, {first.first, first.second, 2})
-                                          : each_in(lane, length, first);
+      if (first.count == 2 && length == kLanes) {
+        each_in(0, kLanes, {first.first, first.second, 2});
+      } else {
+        each_in(lane, length, first);
+      }
     }
   }
 };
