@@ -1,5 +1,5 @@
 // A change to one frequency of an image is a plane wave. So a spike needs the image's coefficient
-// at that frequency alone, which is a sum down each column, and then one of the columns.
+// at that frequency alone: each column is summed, and then those sums are added up.
 
 #pragma once
 
