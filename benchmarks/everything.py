@@ -17,7 +17,7 @@ ON_A_CASE = (
     "loader",
     *WITH_A_NETWORK,
 )
-OTHERS = ("luna16", "shapes", "threads", "steps", "nms", "roi", "masks")
+OTHERS = ("luna16", "shapes", "threads", "steps", "files", "nms", "roi", "masks")
 
 
 def main() -> None:

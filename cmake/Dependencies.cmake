@@ -1,5 +1,4 @@
-# Finds Eigen, zlib, libdeflate, c-blosc2 and nlohmann-json. A pip build brings c-blosc2 and both
-# header libraries with it.
+# Finds the libraries other than CUDA and ITK. A pip build brings c-blosc2, Eigen and nlohmann-json.
 
 find_package(Threads REQUIRED)
 
@@ -21,6 +20,21 @@ if(VOXAUG_LIBDEFLATE AND VOXAUG_LIBDEFLATE_INCLUDE_DIR AND VOXAUG_LIBDEFLATE_LIB
   set(VOXAUG_GZIP_SUMMARY libdeflate)
 else()
   set(VOXAUG_GZIP_SUMMARY zlib)
+endif()
+
+option(VOXAUG_PICTURES "Use libpng, libjpeg and libtiff where they are installed" ON)
+set(VOXAUG_HAS_PICTURES OFF)
+set(VOXAUG_PICTURES_SUMMARY "off")
+if(VOXAUG_PICTURES)
+  find_package(PNG QUIET)
+  find_package(JPEG QUIET)
+  find_package(TIFF 4.1 QUIET)
+  if(PNG_FOUND AND JPEG_FOUND AND TIFF_FOUND)
+    set(VOXAUG_HAS_PICTURES ON)
+    set(VOXAUG_PICTURES_SUMMARY "PNG, JPEG and TIFF")
+  else()
+    message(WARNING "PNG, JPEG and TIFF files need libpng, libjpeg and libtiff. On Debian or Ubuntu: apt-get install libpng-dev libjpeg-dev libtiff-dev")
+  endif()
 endif()
 
 # The static library in PyPI's blosc2 holds its codecs too. Any other installation is linked shared.

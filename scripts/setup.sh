@@ -61,13 +61,14 @@ assert os.path.exists(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
 }
 
 set_up_build_tools() {
-  install_system_packages g++ cmake ninja-build ccache libeigen3-dev zlib1g-dev libdeflate-dev nlohmann-json3-dev
+  install_system_packages g++ cmake ninja-build ccache libeigen3-dev zlib1g-dev libdeflate-dev nlohmann-json3-dev \
+    libpng-dev libjpeg-dev libtiff-dev libbz2-dev
   if [[ ! -x $venv/bin/python ]]; then
     python_is_complete || install_system_packages python3 python3-dev python3-venv
     say "Creating the virtual environment $venv"
     python3 -m venv "$venv"
   fi
-  install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60" "blosc2>=3"
+  install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60" "pyyaml>=6" "blosc2>=3"
   # CMake finds c-blosc2 in that wheel.
   local packages
   packages=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
@@ -98,7 +99,7 @@ build_voxaug() {
     say "The build failed; the whole log is $venv/build.log"
     return 1
   }
-  grep -E -- '--   (CUDA|ITK|gzip|cache):' "$venv/build.log" >&2
+  grep -E -- '--   (CUDA|ITK|gzip|2D|cache):' "$venv/build.log" >&2
 }
 
 # Usage: build_sanitized FOLDER SANITIZERS "TARGETS" [CMAKE OPTIONS]

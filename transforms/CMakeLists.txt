@@ -1,5 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS voxaug/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/voxaug/formats/itk/")  # Those are in voxaug_itk.
+if(NOT VOXAUG_HAS_PICTURES)
+  list(FILTER sources EXCLUDE REGEX "/voxaug/formats/pictures/(png|jpeg|tiff)")
+endif()
 add_library(voxaug STATIC $<TARGET_OBJECTS:voxaug_cuda> ${sources})
 add_library(voxaug::voxaug ALIAS voxaug)
 target_compile_features(voxaug PUBLIC cxx_std_20)
@@ -17,6 +20,11 @@ if(VOXAUG_GZIP_SUMMARY STREQUAL "libdeflate")
   set_source_files_properties(voxaug/formats/gzip.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_LIBDEFLATE)
   target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_LIBDEFLATE_INCLUDE_DIR})
   target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_LIBDEFLATE_LIBRARY}>)
+endif()
+
+if(VOXAUG_HAS_PICTURES)
+  set_source_files_properties(voxaug/formats/pictures/pictures.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_PICTURES)
+  target_link_libraries(voxaug PRIVATE PNG::PNG JPEG::JPEG TIFF::TIFF)
 endif()
 
 if(VOXAUG_HAS_BLOSC)

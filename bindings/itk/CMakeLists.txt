@@ -8,6 +8,10 @@ target_include_directories(voxaug_itk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_S
 # The installed package looks for ITK again, wherever its user has it.
 target_include_directories(voxaug_itk SYSTEM PUBLIC "$<BUILD_INTERFACE:${ITK_INCLUDE_DIRS}>")
 target_link_libraries(voxaug_itk PUBLIC voxaug::voxaug "$<BUILD_INTERFACE:${ITK_LIBRARIES}>")
+if(BZIP2_FOUND)
+  target_compile_definitions(voxaug_itk PRIVATE VOXAUG_BZIP2)
+  target_link_libraries(voxaug_itk PRIVATE BZip2::BZip2)
+endif()
 # Debian's ITK 5.2 knows no compiler but GCC. These stand in for the header that says so.
 if(ITK_VERSION VERSION_LESS 5.3)
   target_compile_definitions(voxaug_itk PUBLIC

@@ -114,7 +114,7 @@ TEST_P(PlanTest, SoDoesTheExampleOfEveryTransformAfterAStepThatItMayFuseWith) {
   const Sample sample = sample_for_examples([&](const Tensor& host) { return on_device(host); });
   for (const Definition* definition : registered_transforms()) {
     const std::string_view name = definition->name();
-    if (name == "Invert" || name == "LoadImage" || name == "SaveImage") continue;
+    if (name == "Invert" || name.starts_with("Load") || name == "SaveImage") continue;
     SCOPED_TRACE(name);
     Compose chain({std::make_shared<Flip>(Flip::Options{.keys = images}),
                    definition->build(definition->example())});

@@ -84,9 +84,15 @@ def scan(request, data_dir):
 
 @pytest.fixture(scope="session")
 def itk_formats():
-    """For tests of any format but NIfTI."""
+    """For tests of DICOM, NRRD and the other formats that need ITK."""
     if importlib.util.find_spec("voxaug._itk_formats") is None:
         pytest.skip("needs a build with ITK")
+
+
+@pytest.fixture(scope="session")
+def picture_formats():
+    if not voxaug._core.built_with_pictures():
+        pytest.skip("needs a build with libpng, libjpeg and libtiff")
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,19 @@
 """Makes small DICOM files."""
 
+import struct
+
 import numpy as np
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, dcmread, uid
 
 
 def item(**elements):
     dataset = Dataset()
     dataset.update(elements)
     return dataset
+
+
+def along_z(*heights):
+    return [(0, 0, z) for z in heights]
 
 
 def make_image(pixels, syntax=uid.ExplicitVRLittleEndian, **elements):
@@ -84,3 +90,86 @@ def make_enhanced(volume, positions, slopes=None, **options):
         **dict.fromkeys(["ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing"]),
         **options,
     )
+
+
+def make_mosaic(volume, normal=None, **elements):
+    """The slices tiled two by two. `normal` is the way that Siemens's own header says they run."""
+    width, height, count = volume.shape
+    frame = np.zeros((2 * width, 2 * height, 1), volume.dtype)
+    for k in range(count):
+        frame[k % 2 * width :, k // 2 * height :, 0][:width, :height] = volume[..., k]
+    usual = {"ImageType": ["ORIGINAL", "PRIMARY", "M", "MOSAIC"], "SpacingBetweenSlices": 3}
+    image = make_image(frame, **usual | elements)
+    image.private_block(0x19, "SIEMENS MR HEADER", create=True).add_new(0x0A, "US", count)
+    if normal is not None:
+        entries = {"NumberOfImagesInMosaic": [count], "AcquisitionMatrixText": [4]}
+        entries["SliceNormalVector"] = normal
+        header = b"SV10\4\3\2\1" + struct.pack("<2I", len(entries), 77)
+        for name, values in entries.items():
+            kind = b"FD" if values is normal else b"IS"
+            header += struct.pack("<64sI4s3I", name.encode(), len(values), kind, 0, len(values), 77)
+            for value in values:
+                header += struct.pack("<4I8s", 7, 7, 77, 7, str(value).encode())
+        image.private_block(0x29, "SIEMENS CSA HEADER", create=True).add_new(0x10, "OB", header)
+    return image
+
+
+def make_structure_set(rois, **elements):
+    """An RTSTRUCT. `rois` has a list of contours for each name, and each is a list of LPS points."""
+
+    def contour(points):
+        return item(
+            ContourGeometricType="CLOSED_PLANAR" if len(points) > 1 else "POINT",
+            NumberOfContourPoints=len(points),
+            ContourData=np.round(points, 3).ravel().tolist(),
+        )
+
+    numbers = range(3, 3 + 2 * len(rois), 2)
+    file = item(
+        SOPClassUID=uid.RTStructureSetStorage,
+        SOPInstanceUID="1.2.3.9.1",
+        SeriesInstanceUID="1.2.3.9",
+        Modality="RTSTRUCT",
+        StructureSetROISequence=[
+            item(ROINumber=number, ROIName=name) for number, name in zip(numbers, rois, strict=True)
+        ],
+        ROIContourSequence=[
+            item(ReferencedROINumber=number, ContourSequence=[*map(contour, contours)])
+            for number, contours in zip(numbers, rois.values(), strict=True)
+        ][::-1],
+        **elements,
+    )
+    file.file_meta = FileMetaDataset()
+    file.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
+    return file
+
+
+def make_segmentation(folder, masks, names, kind="BINARY", **options):
+    """Has highdicom make a SEG of `masks`, indexed x, y, z, segment, for the series in `folder`."""
+    import highdicom as hd
+    from pydicom.sr.codedict import codes
+
+    sources = [dcmread(path) for path in sorted(folder.glob("*.dcm"))]
+    for source in sources:
+        source.update(_STUDY)
+    tissue = codes.SCT.Tissue
+    return hd.seg.Segmentation(
+        sources,
+        masks.swapaxes(0, 2),
+        kind,
+        [
+            hd.seg.SegmentDescription(k + 1, name, tissue, tissue, "MANUAL")
+            for k, name in enumerate(names)
+        ],
+        *("1.2.3.8", 8, "1.2.3.8.1", 1, "none", "none", "1", "1"),
+        **options,
+    )
+
+
+_STUDY = {
+    "StudyInstanceUID": "1.2.3",
+    "FrameOfReferenceUID": "1.2.3.7",
+    "SliceThickness": 1,
+    **dict.fromkeys(["PatientID", "PatientName", "PatientBirthDate", "PatientSex"], ""),
+    **dict.fromkeys(["StudyID", "StudyDate", "StudyTime", "AccessionNumber"], ""),
+}

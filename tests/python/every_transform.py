@@ -15,7 +15,7 @@ from voxaug.transforms._schemas import SCHEMAS
 ARGUMENTS = {
     f"{name}d": schema.example
     for name, schema in SCHEMAS.items()
-    if f"{name}d" in T.NATIVE and name not in ("Invert", "LoadImage", "SaveImage")
+    if f"{name}d" in T.NATIVE and name not in ("Invert", "LoadImage", "LoadSegments", "SaveImage")
 } | {
     "Lambdad": {"keys": "image", "func": torch.clone},
     "RandLambdad": {"keys": "image", "func": torch.clone, "prob": 1},

@@ -73,7 +73,9 @@ def count_refused_flips(path, victim=None, start=0, stop=None):
 
 
 _WITH_LITTLE_MEMORY = """
-import resource, sys, voxaug, voxaug._itk_formats
+import contextlib, resource, sys, voxaug
+with contextlib.suppress(ImportError):
+    import voxaug._itk_formats
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (200 << 20),) * 2)
 for path in sys.argv[1:]:

@@ -5,7 +5,7 @@ import pytest
 from pydicom import uid
 
 import voxaug
-from dicom_files import item, make_enhanced, make_image, save, write_series
+from dicom_files import along_z, item, make_enhanced, make_image, save, write_series
 from file_checks import FLIP, assert_every_cut_is_refused, assert_image, noise
 
 pytestmark = [
@@ -14,10 +14,6 @@ pytestmark = [
 ]
 
 VOLUME = noise((4, 5, 3))
-
-
-def along_z(*heights):
-    return [(0, 0, z) for z in heights]
 
 
 def place_of(affine, index):
@@ -66,8 +62,11 @@ def test_every_voxel_of_an_oblique_series_is_in_its_place(tmp_path):
         (along_z(*range(70), *range(71, 90)), "gap of 2 mm between 69.dcm .* are 1 mm apart"),
         (along_z(0, 0.01, 0.03), "gap of 0.02 mm"),
         (along_z(0, 5, 10, 11, 16), "gap of 1 mm .* are 5 mm apart"),
-        (along_z(0, 0, 1, 1), "duplicate slices: 0.dcm and 1.dcm .* 4 slices share 2 positions"),
-        (along_z(0, 0), "duplicate"),
+        (
+            along_z(0, 0, 1),
+            r"duplicate slices: 0.dcm and 1.dcm .* 2 slices where \(0, 0, 1\) has 1",
+        ),
+        ([(0, 0, 0), (3, 0, 0)], "duplicate slices: .* shifted within their plane"),
         ([(0, 0, 0), (0, 3, 1), (0, 0, 2)], r"1.dcm at \(0, 3, 1\) lies 3 voxels off the line"),
     ],
 )
@@ -232,7 +231,8 @@ def test_nuclear_medicine_is_placed_by_its_detector(tmp_path):
         (1, {"ImageOrientationPatient": None}, "lacks the orientation"),
         (1, {"ImageOrientationPatient": [0] * 6}, "lacks the orientation"),
         (1, {"PixelSpacing": None}, "or the pixel spacing"),
-        (1, {"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "mosaic"),
+        (1, {"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "mosaic.* unpack_mosaic=True"),
+        (1, {"PixelSpacing": [1, -2]}, r"pixel spacing \(1, -2\) is negative"),
         (1, {"ModalityLUTSequence": [item(LUTExplanation="log")]}, "lookup table is not applied"),
     ],
 )

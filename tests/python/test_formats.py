@@ -29,9 +29,6 @@ def write(path, array):
 @pytest.mark.filterwarnings("ignore:.*(mosaic|no positions)")
 def test_sample_files_have_their_known_values(data_dir, itk_formats):
     entries = json.loads((data_dir / "formats/expected.json").read_text())
-    with pytest.raises(NotImplementedError, match=r"bz2.nrrd: the bzip2 encoding"):
-        voxaug.load(data_dir / "formats/nrrd/BallBinary30x30x30_bz2.nrrd")
-    del entries["nrrd/BallBinary30x30x30_bz2.nrrd"]
     assert {name.partition("/")[0] for name in entries} == {"nifti", "nrrd", "meta", "dicom"}
     for name, expected in entries.items():
         array, affine = voxaug.load(data_dir / "formats" / name)
@@ -106,7 +103,7 @@ def test_dicom_is_known_by_its_contents(tmp_path, itk_formats):
         voxaug.load(path, series_name="1")
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.dcm", "a.npy", "a"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.dcm", "a.npz", "a"])
 def test_other_formats_are_not_written(name, tmp_path):
     with pytest.raises(NotImplementedError, match=r"not a format that voxaug writes: NIfTI"):
         voxaug.save(tmp_path / name, noise(), np.eye(4))

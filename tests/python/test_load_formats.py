@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import SimpleITK
 import tifffile
-from monai.data import ITKReader, NrrdReader, PILReader, PydicomReader
+from monai.data import ITKReader, NibabelReader, NrrdReader, NumpyReader, PILReader, PydicomReader
 from PIL import Image
 
 import itk
@@ -40,6 +40,12 @@ def files(tmp_path_factory):
     for name, mode in [("grey", "L"), ("colours", "RGB"), ("palette", "P")]:
         colours.convert(mode).save(folder / f"{name}.png")
         colours.convert(mode).save(folder / f"{name}.tif", dpi=(127, 254))
+        colours.convert(mode).save(folder / f"{name}.bmp")
+    colours.convert("L").save(folder / "grey.jpg")
+    colours.save(folder / "colours.jpeg", dpi=(127, 254))
+    SimpleITK.WriteImage(SimpleITK.ReadImage(folder / "volume.mha"), folder / "volume.vtk")
+    np.save(folder / "array.npy", noise((2, 5, 6, 7)))
+    np.savez(folder / "arrays.npz", a=noise(), b=noise(dtype="f4", seed=1), c=noise(seed=2))
     tifffile.imwrite(folder / "stack.tiff", noise((7, 6, 5), "u2"))
     (folder / "series").mkdir()
     elements = {"PixelSpacing": [0.5, 2], "RescaleSlope": 2, "RescaleIntercept": -1024}
@@ -62,7 +68,8 @@ def assert_agrees(ours, theirs, tolerance=1e-9):
 
 
 def check(path, tolerance=1e-9, **options):
-    ours = T.LoadImage(**options)(path)
+    ours = (load := T.LoadImage(**options))(path)
+    assert load._twin is None
     theirs = quietly(quietly(monai.transforms.LoadImage, **options), path)
     assert_agrees(ours, theirs, tolerance)
     return ours, theirs
@@ -86,6 +93,10 @@ def check(path, tolerance=1e-9, **options):
         "grey.tif",
         "colours.tif",
         "stack.tiff",
+        "grey.jpg",
+        "colours.jpeg",
+        "colours.bmp",
+        "volume.vtk",
         "series",
         "series/1.dcm",
     ],
@@ -122,6 +133,19 @@ def test_real_files_load_as_in_monai(name, data_dir, tracking):
         ("grey.png", {"reader": PILReader(), "dtype": np.uint8}),
         ("grey.tif", {"reader": "PILReader"}),
         ("palette.tif", {"reader": "PILReader"}),
+        ("grey.bmp", {}),
+        ("palette.bmp", {}),
+        ("array.npy", {}),
+        ("array.npy", {"ensure_channel_first": True}),
+        ("array.npy", {"reader": NumpyReader(channel_dim=0, mmap_mode="r")}),
+        ("arrays.npz", {}),
+        ("arrays.npz", {"npz_keys": ["c", "a"], "dtype": None}),
+        ("arrays.npz", {"reader": NumpyReader("b")}),
+        ("arrays.npz", {"reader": NumpyReader(channel_dim=-1), "ensure_channel_first": True}),
+        ("volume.nii.gz", {"reader": NibabelReader(as_closest_canonical=True, mmap=False)}),
+        ("volume.nii.gz", {"as_closest_canonical": True, "mmap": False}),
+        ("time.mha", {"reader": ITKReader(pixel_type=itk.F)}),
+        ("volume.mha", {"reader": "ITKReader", "pixel_type": itk.UC, "dtype": None}),
         ("series", {"reader": "PydicomReader"}),
         ("series/1.dcm", {"reader": PydicomReader()}),
     ],
@@ -135,7 +159,56 @@ def test_nifti_as_itk_reads_it(files):
     check(files / "volume.nii.gz", tolerance=1e-6, reader="ITKReader")
 
 
-@pytest.mark.parametrize("name", ["grey.png", "colours.png", "volume.mha"])
+def test_a_vector_nifti_as_itk_reads_it(tmp_path):
+    image = SimpleITK.GetImageFromArray(noise((4, 3, 2, 2), "f4"), isVector=True)
+    SimpleITK.WriteImage(image, tmp_path / "a.nii")
+    ours, _ = check(tmp_path / "a.nii", reader="ITKReader", ensure_channel_first=True)
+    assert ours.shape == (2, 2, 3, 4)
+
+
+def test_channels_may_differ_in_the_last_digits_of_their_directions(tmp_path):
+    affine = np.eye(4)
+    for name, error in [("a.mha", 0), ("b.mha", 2e-8), ("c.mha", 1e-3)]:
+        affine[0, 1] = error
+        voxaug.save(tmp_path / name, noise(), affine)
+    assert T.LoadImage()([tmp_path / "a.mha", tmp_path / "b.mha"]).shape == (2, 5, 6, 7)
+    with pytest.raises(ValueError, match=r"c\.mha has the affine"):
+        T.LoadImage()([tmp_path / "a.mha", tmp_path / "c.mha"])
+
+
+def test_a_setting_that_does_not_apply_to_a_file_is_told(files):
+    with pytest.warns(UserWarning, match="as_closest_canonical applies to .* not to .*mha"):
+        T.LoadImage(as_closest_canonical=True)(files / "volume.mha")
+
+
+def test_a_converter_and_a_registered_reader_work_as_in_monai(files):
+    class Doubling(PILReader):
+        def get_data(self, img):
+            array, meta = super().get_data(img)
+            return 2.0 * array, meta
+
+    def results(M):
+        registered = M.LoadImage()
+        registered.register(Doubling())
+        grey = M.LoadImage("PILReader", converter=lambda picture: picture.convert("L"))
+        return [
+            load(files / "colours.jpeg") for load in (grey, M.LoadImage(Doubling()), registered)
+        ]
+
+    for ours, theirs in zip(results(T), quietly(results, monai.transforms), strict=True):
+        assert_agrees(ours, theirs)
+
+
+def test_a_batch_reads_its_files_together_and_names_a_bad_one(files):
+    names = ["grey.jpg", "grey.png", "grey.jpg", "grey.tif", "grey.bmp"]
+    chain = T.Compose([T.LoadImaged("image", ensure_channel_first=True), T.Flipd("image", 0)])
+    samples = [{"image": files / name} for name in names]
+    assert_values(chain.batch(samples)["image"], np.stack([chain(one)["image"] for one in samples]))
+    with pytest.raises(FileNotFoundError, match=r"key 'image'.*gone\.png"):
+        chain.batch([*samples, {"image": files / "gone.png"}])
+
+
+@pytest.mark.parametrize("name", ["grey.png", "colours.png", "volume.mha", "series/1.dcm"])
 def test_a_list_of_files_gives_channels(name, files):
     check([files / name] * 2, ensure_channel_first=True)
 
@@ -159,6 +232,7 @@ def test_reversed_axes_keep_their_place_in_the_world(files):
     for name, options in [
         ("colours.png", {"reader": PILReader(reverse_indexing=False)}),
         ("vectors.mha", {"reader": ITKReader(reverse_indexing=True)}),
+        ("volume.nrrd", {"reader": NrrdReader(index_order="C")}),
         ("volume.mha", {"reader": "ITKReader", "reverse_indexing": True}),
     ]:
         ours = T.LoadImage(**options)(files / name)
@@ -218,8 +292,8 @@ class Custom(ITKReader):
     [
         ({"reader": PILReader(converter=lambda picture: picture)}, "converter"),
         ({"reader": PydicomReader(swap_ij=False)}, "swap_ij"),
-        ({"reader": NrrdReader(index_order="C")}, "index_order"),
-        ({"reader": ITKReader(pixel_type="F")}, "pixel_type"),
+        ({"reader": NumpyReader(allow_pickle=True)}, "allow_pickle"),
+        ({"reader": ITKReader(pixel_type=itk.RGBPixel[itk.UC])}, "pixel_type"),
         ({"reader": Custom}, "Custom"),
         ({"reader": ["ITKReader", "PILReader"]}, "reader="),
         ({"reader": "PILReader", "converter": str}, "converter"),

@@ -66,7 +66,7 @@ def odd_samples():
 
 def test_every_transform_is_tried():
     forms = {name for name in T.NATIVE if f"{name[:-1]}Dict" in T.NATIVE and name[-1] == "d"}
-    assert forms - set(ARGUMENTS) == {"Invertd", "LoadImaged", "SaveImaged"}
+    assert forms - set(ARGUMENTS) == {"Invertd", "LoadImaged", "LoadSegmentsd", "SaveImaged"}
     assert all(make(name)(sample()) is not None for name in ARGUMENTS)
 
 

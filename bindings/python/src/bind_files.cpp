@@ -1,3 +1,5 @@
+#include <pybind11/stl.h>
+
 #include <atomic>
 
 #include "array_bridge.h"
@@ -6,6 +8,7 @@
 #include "values.h"
 #include "voxaug/formats/blosc.h"
 #include "voxaug/formats/formats.h"
+#include "voxaug/formats/pictures/pictures.h"
 #include "voxaug/io/image_file.h"
 #include "voxaug/pipeline/flags.h"
 
@@ -31,14 +34,26 @@ std::span<const FileFormat> import_itk_formats() {
   return *imported;
 }
 
-py::tuple load_file(const py::str& path, const py::str& series_name) {
+/// `source` is a name, or the list of a series.
+py::tuple load_file(py::handle source, const py::str& series_name,
+                    const std::vector<std::string>& npz_keys, bool unpack_mosaic,
+                    bool resample_gaps, bool spacing_from_description) {
   Context context;
   Run run(context);
-  const std::string name = to_string(path);
-  const ReadOptions options{.series_name = to_string(series_name)};
+  const bool is_list = py::isinstance<py::list>(source);
+  std::vector<std::filesystem::path> paths;
+  for (const py::handle name :
+       is_list ? py::tuple(source.cast<py::list>()) : py::make_tuple(source))
+    paths.emplace_back(to_string(name));
+  const ReadOptions options{.series_name = to_string(series_name),
+                            .npz_keys = npz_keys,
+                            .unpack_mosaic = unpack_mosaic,
+                            .resample_gaps = resample_gaps,
+                            .spacing_from_description = spacing_from_description};
   Samples samples(1);
   without_gil([&] {
-    samples.front().set("", detail::plan_load(name, options, run));
+    samples.front().set("", is_list ? detail::plan_series(paths, options, run)
+                                    : detail::plan_load(paths.front(), options, run));
     run.finish(samples);
   });
   warn_all(run.warnings);
@@ -88,6 +103,7 @@ void bind_files(py::module_& module) {
     without_gil([&] { detail::ReadObserver::announce(name); });
   });
   module.def("built_with_blosc", detail::built_with_blosc);
+  module.def("built_with_pictures", detail::built_with_pictures);
   module.def("save", save_file);
   module.def("report_flags", report_flags);
   // A kernel of the last call may have raised one.

@@ -48,6 +48,12 @@ void PythonStep::plan(Samples& samples, Run& run) const {
   run.place = place;
 }
 
+void PythonStep::read_ahead(std::span<const Samples> inputs, Run& run) const {
+  if (native_ == nullptr) return;
+  dynamic_cast<ChainRun&>(run).release_gil();
+  native_->read_ahead(inputs, run);
+}
+
 void PythonStep::plan_across(std::span<Samples> inputs, Run& run) const {
   auto& chain_run = dynamic_cast<ChainRun&>(run);
   for (run.place = {}; run.place.index < std::ssize(inputs); ++run.place.index) {
@@ -86,6 +92,11 @@ ChainRun::ChainRun(py::handle steps, ArrayBridge& bridge, const RunOptions& opti
       steps_(steps),
       chain_(steps.attr("native"_name).cast<std::shared_ptr<Compose>>()),
       bridge_(&bridge) {
+  unseen_keys = [this] {
+    const Input& input = inputs_[std::min<std::size_t>(place.index, inputs_.size() - 1)];
+    return input.stage != nullptr ? input.stage->unseen_keys(input.data)
+                                  : std::vector<std::string>();
+  };
   if (chain_->steps().empty()) return;
   first_step_ = &dynamic_cast<const PythonStep&>(*chain_->steps().front());
   last_stage_ = dynamic_cast<const PythonStep&>(*chain_->steps().back()).stage();

@@ -20,6 +20,7 @@ class PythonStep final : public Transform {
              std::vector<std::shared_ptr<Draws>> draws);
 
   void plan(Samples& samples, Run& run) const override;
+  void read_ahead(std::span<const Samples> inputs, Run& run) const override;
   bool spans_batch() const override { return native_ && native_->spans_batch(); }
   void plan_across(std::span<Samples> inputs, Run& run) const override;
   void seed(std::uint32_t seed) override;

@@ -84,6 +84,7 @@ py::list Stage::apply(const py::list& sources, Tracking tracking) const {
   ArrayBridge bridge(tracking.has_value());
   Run run(bridge.context(), options_for(tracking));
   Samples samples = import_samples(sources, bridge);
+  run.unseen_keys = [&] { return unseen_keys(sources); };
   without_gil([&] {
     steps_.plan(samples, run);
     run.finish(samples);
@@ -96,6 +97,18 @@ py::list Stage::keys() const {
   py::list keys;
   for (const Input& input : inputs_) keys.append(input.key);
   return keys;
+}
+
+std::vector<std::string> Stage::unseen_keys(py::handle sources) const {
+  const py::gil_scoped_acquire gil;
+  const py::handle source = PyList_GET_ITEM(sources.ptr(), 0);
+  std::vector<std::string> names;
+  if (!is_dictionary(source)) return names;
+  for (const py::handle key : source) {
+    if (!keys().contains(key) && !is_attached(source[key]))
+      names.push_back(to_string(py::str(key)));
+  }
+  return names;
 }
 
 py::object Stage::key_of(const std::string& name) const {

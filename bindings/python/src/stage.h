@@ -25,6 +25,8 @@ class Stage {
 
   /// The keys that cross.
   py::list keys() const;
+  /// The other keys of the first in a list of samples.
+  std::vector<std::string> unseen_keys(py::handle sources) const;
 
   Samples import_samples(const py::list& sources, ArrayBridge& bridge) const;
   /// `samples` are all that have come of `sources`.

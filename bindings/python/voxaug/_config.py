@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxaug._errors import Error
+from voxaug._files import expanded
 
 if TYPE_CHECKING:
     from voxaug.transforms import Compose
@@ -19,7 +20,7 @@ def from_config(
     path_or_list: str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any],
     references: Mapping[str, Any] | None = None,
 ) -> "Compose":
-    """The chain that a JSON file describes, or the same as a list or a dictionary.
+    """The chain that a JSON or YAML file describes, or the same as a list or a dictionary.
 
     A step is `{"_target_": "RandFlipd", "keys": "image"}`. It names a transform of voxaug's or of
     MONAI's. Nothing in it is ever run as code.
@@ -33,18 +34,28 @@ def from_config(
         return _config.from_config(path_or_list, references or {})
 
 
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def plain_yaml(path: Path) -> Any:
+    from voxaug._yaml import read_yaml  # PyYAML takes 15 ms to import.
+
+    return read_yaml(path)
+
+
 def is_bundle_config(source: Any) -> bool:
-    """Whether it is YAML, or an object with none of the entries that make a pipeline file."""
+    """Whether it is an object with none of the entries that make a pipeline file."""
     if isinstance(source, str | bytes | os.PathLike):
-        path = Path(os.fsdecode(source))
-        if path.suffix.lower() not in (".json", ".yaml", ".yml") or not path.is_file():
+        path = Path(expanded(source))
+        if not (is_yaml(path) or path.suffix.lower() == ".json") or not path.is_file():
             return False
         if path.stat().st_size > _LARGEST_BUNDLE_CONFIG:
             return False
         try:
-            source = json.loads(path.read_bytes())
+            source = plain_yaml(path) if is_yaml(path) else json.loads(path.read_bytes())
         except (OSError, ValueError, RecursionError):
-            return path.suffix.lower() != ".json"
+            return False
     return isinstance(source, Mapping) and not source.keys() & {"version", "transforms", "_target_"}
 
 

@@ -2,42 +2,78 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxaug import _core
+from voxaug._errors import WrongTypeError
+from voxaug._mistakes import checking_keywords
+
+_Path = str | os.PathLike[str]
+_WITHOUT_AFFINE = (".png", ".tif", ".tiff", ".npy")
 
 
+@checking_keywords
 def load(
-    path: str | os.PathLike[str], *, series_name: str | int = ""
+    path: _Path | Sequence[_Path],
+    *,
+    series_name: str | int = "",
+    npz_keys: str | Sequence[str] = (),
+    unpack_mosaic: bool = False,
+    resample_gaps: bool = False,
+    spacing_from_description: bool = False,
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Read an image: its voxels, indexed x, y, z[, t], and its 4x4 RAS affine.
 
-    The formats are NIfTI, NRRD, MetaImage, DICOM, PNG and TIFF. The voxels keep their stored type,
-    unless the file scales them. Colours and vectors are a last axis.
+    The voxels keep their stored type, unless the file scales them. Colours and vectors are a last
+    axis. `voxaug info` lists the formats.
 
     Args:
-        path: a file, or a folder of DICOM files.
+        path: a file, or the folder or the list of a DICOM series.
         series_name: which series to read of a folder that has several: its UID, number or
             description.
+        npz_keys: which arrays of a .npz file to read. Several are stacked along a first axis.
+        unpack_mosaic: whether the tiles of a Siemens mosaic become slices.
+        resample_gaps: whether uneven DICOM slices are interpolated onto an even grid, or refused.
+        spacing_from_description: whether a TIFF has the spacing and axes that ImageJ or OME give.
     """
-    return _core.load(os.fsdecode(path), str(series_name))
+    return _core.load(
+        [*map(expanded, path)] if isinstance(path, list | tuple) else expanded(path),
+        str(series_name),
+        [npz_keys] if isinstance(npz_keys, str) else [*npz_keys],
+        unpack_mosaic,
+        resample_gaps,
+        spacing_from_description,
+    )
 
 
-def save(path: str | os.PathLike[str], array: Any, affine: ArrayLike) -> None:
+def save(path: _Path, array: Any, affine: ArrayLike | None = None) -> None:
     """Write an array indexed x, y, z[, t], from any device, with its RAS affine.
 
-    The name chooses among NIfTI, NRRD and MetaImage. The file is written whole or not at all.
+    The name chooses among NIfTI, NRRD, MetaImage, PNG, TIFF and .npy. The last three need no
+    affine. The file is written whole or not at all.
     """
+    if affine is None and not os.fsdecode(path).lower().endswith(_WITHOUT_AFFINE):
+        raise WrongTypeError(
+            f"{path}: save needs an affine, except for {', '.join(_WITHOUT_AFFINE)}"
+        )
     if _has_channel_axis(array):
         warnings.warn(
             "save: the image has its channel first, and the file takes that for x; write it with "
             "SaveImage, or save image[0]",
             stacklevel=2,
         )
-    _core.save(os.fsdecode(path), array, np.asarray(affine, dtype=np.float64))
+    _core.save(
+        expanded(path), array, np.asarray(np.eye(4) if affine is None else affine, np.float64)
+    )
+
+
+def expanded(path: Any) -> str:
+    """With the home folder for a leading ~. A Path would rewrite the rest, and may raise."""
+    return os.path.expanduser(os.fsdecode(path))  # noqa: PTH111
 
 
 def _has_channel_axis(array: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError
+from voxaug._files import expanded
 from voxaug._image import Image
 
 _SOURCE = "inversion_record"
@@ -23,7 +24,7 @@ def save_record(path: str | os.PathLike[str], image: Any) -> None:
                 f"save_record: {record.get('class')} ran outside voxaug, and only its own code can "
                 "read its record; pickle the image's applied_operations"
             )
-    _core.save_record(os.fsdecode(path), image, history)
+    _core.save_record(expanded(path), image, history)
 
 
 def load_record(path: str | os.PathLike[str]) -> Image:
@@ -31,8 +32,8 @@ def load_record(path: str | os.PathLike[str]) -> Image:
 
     That needs a chain with the same steps, such as one from the same pipeline file.
     """
-    image: Image = _core.load_record(os.fsdecode(path))
-    image.meta[_SOURCE] = os.fsdecode(path)
+    image: Image = _core.load_record(expanded(path))
+    image.meta[_SOURCE] = expanded(path)
     return image
 
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "voxaug/formats/numpy.h"
 #include "voxaug/formats/regions.h"
 
 namespace voxaug::detail {

@@ -3,7 +3,10 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/formats.h"
+#include "voxaug/formats/mgh.h"
 #include "voxaug/formats/nifti.h"
+#include "voxaug/formats/numpy.h"
+#include "voxaug/formats/pictures/pictures.h"
 
 namespace voxaug::detail {
 namespace {
@@ -40,8 +43,12 @@ std::vector<FileFormat> built_in_formats() {
            .recognises = [](const auto& path) { return is_folder(path) || is_dicom_file(path); },
            .read = itk_reader("DICOM"),
            .label = "DICOM"},
-          {.name = "PNG", .suffixes = {".png"}, .read = itk_reader("PNG")},
-          {.name = "TIFF", .suffixes = {".tif", ".tiff"}, .read = itk_reader("TIFF")},
+          {.name = "BMP", .suffixes = {".bmp"}, .read = itk_reader("BMP")},
+          {.name = "MINC", .suffixes = {".mnc", ".mnc2"}, .read = itk_reader("MINC")},
+          {.name = "VTK", .suffixes = {".vtk"}, .read = itk_reader("VTK")},
+          {.name = "GIPL", .suffixes = {".gipl"}, .read = itk_reader("GIPL")},
+          {.name = "MRC", .suffixes = {".mrc", ".rec"}, .read = itk_reader("MRC")},
+          {.name = "MGH", .suffixes = {".mgz", ".mgh", ".mgh.gz"}, .read = read_mgh},
           {.name = "NIfTI",
            .suffixes = {".nii", ".nii.gz", ".hdr", ".hdr.gz", ".img", ".img.gz"},
            .recognises = is_nifti_path,
@@ -55,7 +62,12 @@ std::vector<FileFormat> built_in_formats() {
           {.name = "MetaImage",
            .suffixes = {".mha", ".mhd"},
            .read = itk_reader("MetaImage"),
-           .write = itk_writer("MetaImage")}};
+           .write = itk_writer("MetaImage")},
+          {.name = "JPEG", .suffixes = {".jpg", ".jpeg"}, .read = read_picture},
+          {.name = "PNG", .suffixes = {".png"}, .read = read_picture, .write = write_png},
+          {.name = "TIFF", .suffixes = {".tif", ".tiff"}, .read = read_tiff, .write = write_tiff},
+          {.name = "NumPy archive", .suffixes = {".npz"}, .read = read_npz},
+          {.name = "NumPy", .suffixes = {".npy"}, .read = read_npy, .write = write_npy}};
 }
 
 bool is_dicom_file(const std::filesystem::path& path) {

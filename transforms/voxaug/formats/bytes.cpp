@@ -1,9 +1,9 @@
 #include "voxaug/formats/bytes.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
-#include <algorithm>
 #include "voxaug/core/portability.h"
 #include "voxaug/formats/stored_image.h"
 
@@ -26,6 +26,12 @@ VOXAUG_VECTORISED void swap_words(std::span<std::byte> words) {
 
 }  // namespace
 
+Bytes aligned_part(const Bytes& whole, std::size_t offset, std::size_t size, int alignment) {
+  if (offset % alignment == 0) return whole.from(offset).first(size);
+  std::memmove(whole.view.data(), whole.view.data() + offset, size);
+  return whole.first(size);
+}
+
 void swap_byte_order(std::span<std::byte> elements, int element_size) {
   if (element_size == 2) swap_words<std::uint16_t>(elements);
   if (element_size == 4) swap_words<std::uint32_t>(elements);
@@ -44,6 +50,16 @@ Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t compo
     strides.push_back(1);
   }
   return {bytes.view.data(), dtype, shape, strides, Device::cpu(), bytes.owner};
+}
+
+std::size_t bytes_claimed(const Dims& shape, DType dtype, std::int64_t components) {
+  double size = size_of(dtype) * static_cast<double>(components);
+  for (const std::int64_t length : shape)
+    size *= length >= 1 && length <= kMaxAxisLength ? static_cast<double>(length) : 0;
+  // Below this, the product was exact.
+  if (size < 1 || size >= 0x1p53)
+    fail(ErrorKind::kFile, "the header claims the shape ", shape, ", which no file can hold");
+  return static_cast<std::size_t>(size);
 }
 
 Affine swap_lps_and_ras(Affine affine, int spatial_rank) {

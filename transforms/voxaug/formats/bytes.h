@@ -29,6 +29,9 @@ struct Bytes {
   }
 };
 
+/// The `size` bytes at `offset`, which move to the start of `whole` unless they are aligned.
+Bytes aligned_part(const Bytes& whole, std::size_t offset, std::size_t size, int alignment);
+
 /// Reverses the bytes of each element in place. An element has 1, 2, 4 or 8 bytes.
 void swap_byte_order(std::span<std::byte> elements, int element_size);
 

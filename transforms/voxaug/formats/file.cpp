@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -134,6 +135,11 @@ bool is_folder(const std::filesystem::path& path) {
   check_name(path);
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
+}
+
+std::string expand_home(const std::string& name) {
+  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe)
+  return home != nullptr && name.starts_with("~/") ? home + name.substr(1) : name;
 }
 
 std::string lower_case(std::string text) {

@@ -51,6 +51,9 @@ Bytes read_file(const std::filesystem::path& path,
 
 bool is_folder(const std::filesystem::path& path);
 
+/// With the home folder in the place of a leading "~/".
+std::string expand_home(const std::string& name);
+
 /// Changes only the letters of ASCII, for comparing the endings of names.
 std::string lower_case(std::string text);
 

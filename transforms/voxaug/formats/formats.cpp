@@ -4,10 +4,11 @@
 #include <atomic>
 #include <list>
 #include <mutex>
-
 #include <utility>
+
 #include "voxaug/backend/threads.h"
 #include "voxaug/formats/file.h"
+#include "voxaug/formats/numpy.h"
 
 namespace voxaug {
 namespace {
@@ -75,7 +76,11 @@ void register_format(FileFormat format) {
   registry.latest = &formats;
 }
 
-StoredImage detail::read_image_file(const std::filesystem::path& path, const ReadOptions& options) {
+StoredImage detail::read_image_file(const std::filesystem::path& path, const ReadOptions& options,
+                                    std::span<const std::filesystem::path> slices) {
+  const std::string place = slices.size() > 1
+                                ? concat(path.string(), " and ", slices.size() - 1, " more")
+                                : path.string();
   try {
     ReadObserver::announce(path);
     const FileFormat* format =
@@ -84,14 +89,27 @@ StoredImage detail::read_image_file(const std::filesystem::path& path, const Rea
     if (format == nullptr)
       format = last_format([&](const FileFormat& f) { return f.recognises && f.recognises(path); });
     if (format == nullptr) refuse_format(/*writing=*/false);
-    StoredImage image = format->read({path, options, parallel_for, ReadObserver::announce});
+    StoredImage image = format->read({path, options, parallel_for, ReadObserver::announce, slices});
     require(image.voxels.device().is_host() && image.spatial_rank >= 0 && image.spatial_rank <= 3,
             "the reader of ", format->name, " must give host voxels and at most 3 spatial axes");
-    for (std::string& warning : image.warnings) warning.insert(0, path.string() + ": ");
+    for (std::string& warning : image.warnings) warning.insert(0, place + ": ");
     return image;
   } catch (const Error& error) {
-    throw error.within(path.string());
+    throw error.within(place);
   }
+}
+
+std::vector<StoredImage> detail::read_image_arrays(const std::filesystem::path& path,
+                                                   ReadOptions options) {
+  if (lower_case(path.extension()) != ".npz") return {read_image_file(path, options)};
+  std::vector<std::string> keys = std::move(options.npz_keys);
+  if (keys.empty()) keys = within(path.string(), [&] { return npz_keys(path); });
+  std::vector<StoredImage> arrays;
+  for (const std::string& key : keys) {
+    options.npz_keys = {key};
+    arrays.push_back(read_image_file(path, options));
+  }
+  return arrays;
 }
 
 void detail::write_image_file(const std::filesystem::path& path, const Tensor& voxels,
@@ -115,5 +133,7 @@ void detail::ReadObserver::announce(const std::filesystem::path& path) {
   for (const auto* observer = innermost_observer; observer != nullptr; observer = observer->outer_)
     observer->report_(path);
 }
+
+bool detail::ReadObserver::is_watching() { return innermost_observer != nullptr; }
 
 }  // namespace voxaug

@@ -19,6 +19,8 @@ struct ReadRequest {
   void (*parallel_for)(std::int64_t count, const std::function<void(std::int64_t)>&) = nullptr;
   /// Call it before opening any file but `path`, so that a cache knows what the image depends on.
   void (*announce_read)(const std::filesystem::path&) = nullptr;
+  /// Not empty if the user has listed the files of a DICOM series. `path` is the first.
+  std::span<const std::filesystem::path> slices;
 };
 
 /// A file format. Its functions may run on several threads at once. Their errors and warnings give
@@ -42,14 +44,16 @@ void register_format(FileFormat format);
 
 namespace detail {
 
-/// NIfTI, and the formats that come through ITK.
 std::vector<FileFormat> built_in_formats();
 
 /// Sets where the readers and writers that need ITK come from. `provide` is called whenever one is
 /// needed and not before, from any thread. It may throw to say why it has none.
 void set_itk_formats(std::span<const FileFormat> (*provide)());
 
-StoredImage read_image_file(const std::filesystem::path& path, const ReadOptions& options);
+StoredImage read_image_file(const std::filesystem::path& path, const ReadOptions& options,
+                            std::span<const std::filesystem::path> slices = {});
+/// The same for a file that may hold several arrays, as .npz does.
+std::vector<StoredImage> read_image_arrays(const std::filesystem::path& path, ReadOptions options);
 void write_image_file(const std::filesystem::path& path, const Tensor& voxels,
                       const Affine& affine);
 
@@ -67,6 +71,7 @@ class ReadObserver {
 
   /// Tells this thread's observers, if it has any.
   static void announce(const std::filesystem::path& path);
+  static bool is_watching();
 
  private:
   std::function<void(const std::filesystem::path&)> report_;

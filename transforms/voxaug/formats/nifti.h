@@ -21,7 +21,7 @@ struct NiftiFiles {
   bool is_pair() const { return header != voxels; }
 };
 
-/// Reads NIfTI-1 or NIfTI-2. A file that is cut short or fails its checksum is an error.
+/// Reads NIfTI-1, NIfTI-2 or Analyze. A file that is cut short or fails its checksum is an error.
 StoredImage read_nifti(const ReadRequest& request);
 
 /// Reads only the header of a .nii file.

@@ -82,6 +82,25 @@ Affine centred_las(const NiftiHeader& header) {
   return affine;
 }
 
+Affine analyze_affine(const NiftiHeader& header, const NiftiHeader::Analyze& analyze,
+                      std::vector<std::string>& warnings) {
+  if (analyze.orientation != 0 && analyze.orientation != '0') {
+    warnings.push_back(
+        concat("its Analyze orientation ", analyze.orientation,
+               " is ignored, as by SPM and nibabel, and the axes are taken for LAS"));
+  }
+  Affine centred = centred_las(header);
+  Affine affine = centred;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto origin = static_cast<double>(analyze.origin[axis]);
+    const double length = header.get("dim", axis + 1);
+    // Programs other than SPM keep text there.
+    if (origin <= -length || origin >= 2 * length) return centred;
+    affine(axis, 3) = (1 - origin) * affine(axis, axis);
+  }
+  return analyze.origin == decltype(analyze.origin){} ? centred : affine;
+}
+
 bool forms_agree(const Affine& sform, const Affine& qform, int rank) {
   // Near a half turn, three floats fix a rotation only to about 0.0012 radians.
   constexpr double kRadians = 2e-3;
@@ -158,6 +177,18 @@ void check_storable_affine(const Affine& affine) {
   }
 }
 
+void warn_of_other_spacing(const NiftiHeader& header, const Affine& sform,
+                           std::vector<std::string>& warnings) {
+  for (int axis = 0; axis < spatial_rank(header); ++axis) {
+    const double spacing = header.get("pixdim", axis + 1);
+    if (std::abs(spacing - sform.spacing(axis)) <= 2e-3 * spacing) continue;
+    warnings.push_back(concat("pixdim[", axis + 1, "] is ", spacing,
+                              ", but the sform has the spacing ", sform.spacing(axis),
+                              "; the sform is used"));
+    return;
+  }
+}
+
 void warn_of_other_units(const NiftiHeader& header, std::vector<std::string>& warnings) {
   constexpr int kMetres = 1;
   constexpr int kMicrometres = 3;
@@ -198,12 +229,15 @@ Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings
     if (squared_real_part(header) < 0) fail(ErrorKind::kFile, "the qform is not a rotation");
     affine = qform_of(header);
   } else {
-    affine = centred_las(header);
+    const auto& analyze = header.analyze();
+    affine = analyze ? analyze_affine(header, *analyze, warnings) : centred_las(header);
   }
   if (!affine.is_finite()) fail(ErrorKind::kFile, "the affine ", affine, " is not finite");
   if (has_sform && has_qform && !forms_agree(affine, qform_of(header), spatial_rank(header))) {
     warnings.push_back(concat("the qform ", qform_of(header), " and the sform ", affine,
                               " disagree; the sform is used"));
+  } else if (has_sform) {
+    warn_of_other_spacing(header, affine, warnings);
   }
   warn_of_other_units(header, warnings);
   return affine;

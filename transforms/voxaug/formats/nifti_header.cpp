@@ -1,11 +1,13 @@
 #include "voxaug/formats/nifti_header.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include "voxaug/formats/byte_reader.h"
 #include "voxaug/formats/bytes.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/nifti.h"
@@ -144,7 +146,7 @@ NiftiHeader NiftiHeader::blank(Version version, bool is_pair) {
   return header;
 }
 
-NiftiHeader NiftiHeader::parse(std::span<const std::byte> file) {
+NiftiHeader NiftiHeader::parse(std::span<const std::byte> file, bool is_pair) {
   const auto require_size = [file](std::size_t size) {
     if (file.size() >= size) return;
     fail(ErrorKind::kFile, "cut short: ", file.size(), " bytes are too few for a NIfTI header");
@@ -170,6 +172,7 @@ NiftiHeader NiftiHeader::parse(std::span<const std::byte> file) {
       swap_byte_order({&header.bytes_[field.offset], field.size()}, size_of(field.dtype));
     }
   }
+  if (is_pair && header.lacks_signature()) header.take_as_analyze(file);
   header.check_signature();
   return header;
 }
@@ -216,15 +219,29 @@ void NiftiHeader::set_text(std::string_view name, std::string_view value) {
   value.copy(reinterpret_cast<char*>(&bytes_[field.offset]), field.size());
 }
 
+bool NiftiHeader::lacks_signature() const {
+  // One that is damaged in one place still shows, and its forms must not be dropped.
+  const std::string_view magic = text("magic");
+  const std::array matches{magic[0] == 'n', magic[1] == 'i' || magic[1] == '+', magic[2] == '1'};
+  return version_ == Version::kOne && std::ranges::count(matches, true) < 2;
+}
+
+void NiftiHeader::take_as_analyze(std::span<const std::byte> file) {
+  const std::size_t forms = find_field(version_, "qform_code").offset;
+  ByteReader reader(file.subspan(forms), swapped_ != (std::endian::native == std::endian::big));
+  Analyze analyze{.orientation = static_cast<int>(reader.number(1))};
+  for (std::int64_t& index : analyze.origin) index = static_cast<std::int16_t>(reader.number(2));
+  analyze_ = analyze;
+  std::ranges::fill(std::span(bytes_).subspan(forms), std::byte{0});
+  for (const char* name : {"intent_code", "xyzt_units"}) set(name, 0);
+  set_text("magic", magic_of(version_, /*is_pair=*/true));
+}
+
 void NiftiHeader::check_signature() {
   // Either magic will do: as in nibabel, the file's name decides whether it is half of a pair.
   const std::string_view magic = text("magic");
-  if (magic != magic_of(version_, false) && magic != magic_of(version_, true)) {
-    if (version_ == Version::kTwo) fail(ErrorKind::kFile, "not a NIfTI file");
-    fail(ErrorKind::kUnsupported,
-         "the header lacks NIfTI's magic string: it is damaged, or is Analyze 7.5, which is not "
-         "supported because it does not tell left from right");
-  }
+  if (magic != magic_of(version_, false) && magic != magic_of(version_, true))
+    fail(ErrorKind::kFile, "not a NIfTI file, or its magic string is damaged");
   if (version_ == Version::kOne) return;
   const std::string_view line_ends = text("eol_check");
   const bool is_unset = line_ends.find_first_not_of('\0') == std::string_view::npos;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -37,8 +38,17 @@ class NiftiHeader {
   /// All zeros, but for the fields that identify the format.
   static NiftiHeader blank(Version version, bool is_pair);
 
-  /// Reads the start of a file. Checks that it is NIfTI, but not what its fields say.
-  static NiftiHeader parse(std::span<const std::byte> file);
+  /// Reads the start of a file. Checks that it is NIfTI, or for a pair Analyze 7.5, but not what
+  /// its fields say.
+  static NiftiHeader parse(std::span<const std::byte> file, bool is_pair = false);
+
+  /// What Analyze keeps where NIfTI has its forms. The fields that only NIfTI has are then zero.
+  struct Analyze {
+    int orientation = 0;
+    /// The voxel at the world's origin, counted from 1, as SPM writes it.
+    std::array<std::int64_t, 3> origin{};
+  };
+  const std::optional<Analyze>& analyze() const { return analyze_; }
 
   Version version() const { return version_; }
 
@@ -66,11 +76,14 @@ class NiftiHeader {
 
   std::string_view text(std::string_view name) const;
   void set_text(std::string_view name, std::string_view value);
+  bool lacks_signature() const;
+  void take_as_analyze(std::span<const std::byte> file);
   void check_signature();
 
   std::array<std::byte, 540> bytes_{};
   Version version_;
   bool swapped_ = false;
+  std::optional<Analyze> analyze_;
 };
 
 }  // namespace voxaug::detail

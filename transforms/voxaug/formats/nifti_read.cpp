@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <iomanip>
 #include <limits>
 
@@ -89,13 +88,34 @@ Extent locate_voxels(const NiftiHeader& header, bool is_pair, const Dims& shape,
 Tensor adopt_voxels(const Bytes& contents, std::size_t offset, const Dims& shape,
                     const NiftiDatatype& datatype, bool swapped) {
   const int element_size = size_of(datatype.dtype);
-  Bytes voxels = contents.from(offset);
-  if (offset % element_size != 0) {
-    std::memmove(contents.view.data(), voxels.view.data(), voxels.view.size());
-    voxels = contents.first(voxels.view.size());
-  }
+  const Bytes voxels = aligned_part(contents, offset, contents.view.size() - offset, element_size);
   if (swapped) swap_byte_order(voxels.view, element_size);
   return as_voxels(voxels, datatype.dtype, shape, datatype.components);
+}
+
+/// SPM may give the range of the values in the place of a slope.
+void read_analyze_scaling(const NiftiHeader& header, StoredImage& image) {
+  double slope = header.get("scl_slope");
+  double intercept = header.get("scl_inter");
+  if (slope == 0 || !std::isfinite(slope)) {
+    const double stored_range = header.get("glmax") - header.get("glmin");
+    slope = stored_range == 0 ? 0 : (header.get("cal_max") - header.get("cal_min")) / stored_range;
+    intercept = header.get("cal_min") - (slope * header.get("glmin"));
+  }
+  if (slope == 0 || !std::isfinite(slope)) return;
+  image.slope = slope;
+  image.intercept = std::isfinite(intercept) ? intercept : 0;
+}
+
+/// SPM keeps an affine in a file of MATLAB's, which overrides the header.
+void refuse_matlab_affine(std::filesystem::path header, const ReadRequest& request) {
+  if (lower_case(header.extension()) == ".gz") header.replace_extension();
+  const std::filesystem::path matrix = header.replace_extension(".mat");
+  request.announce_read(matrix);
+  if (std::error_code ignored; exists(matrix, ignored)) {
+    fail(ErrorKind::kUnsupported, "its affine is in SPM's ", matrix.filename().string(),
+         ", which is not read; convert it to NIfTI with nibabel");
+  }
 }
 
 void read_scaling(const NiftiHeader& header, StoredImage& image) {
@@ -124,7 +144,8 @@ StoredImage describe_image(NiftiHeader& header, const NiftiDatatype& datatype) {
   repair_geometry(header, image.warnings);
   image.affine = read_affine(header, image.warnings);
   // The standard exempts colours from scaling.
-  if (datatype.components == 1) read_scaling(header, image);
+  if (datatype.components == 1)
+    (header.analyze() ? read_analyze_scaling : read_scaling)(header, image);
   image.header = fields_after_reading(header, datatype);
   return image;
 }
@@ -145,7 +166,8 @@ StoredImage read_nifti(const ReadRequest& request) {
     return files.gzipped ? inflate_header(compressed(files.header), files.is_pair())
                          : read_file(files.header, kLongestHeader);
   });
-  NiftiHeader header = NiftiHeader::parse(start.view);
+  NiftiHeader header = NiftiHeader::parse(start.view, files.is_pair());
+  if (header.analyze()) refuse_matlab_affine(files.header, request);
   const auto datatype = NiftiDatatype::from_code(static_cast<int>(header.get("datatype")));
   const Dims shape = shape_of(header);
 
@@ -166,6 +188,9 @@ StoredImage read_nifti(const ReadRequest& request) {
   if (!contents.is_verified) image.warnings.emplace_back(kUnverified);
   image.voxels = adopt_voxels(contents.bytes, static_cast<std::size_t>(extent.offset), shape,
                               datatype, header.is_swapped());
+  // A vector's components are on the fifth axis, after one of time that ITK leaves out.
+  if (request.options.reader == ImageReader::kItk && shape.size() == 5 && shape[3] == 1)
+    image.voxels = image.voxels.select(3, 0);
   return image;
 }
 

@@ -87,12 +87,15 @@ void FileSource::divide(std::span<const Read> reads, Tasks& tasks) const {
   }
 }
 
+void require_held(const RawLayout& layout, std::size_t needed, std::size_t held) {
+  if (held >= needed) return;
+  fail(ErrorKind::kFile, "cut short: ", layout.dtype, " voxels of shape ", layout.shape, " need ",
+       needed, " bytes, but it holds ", held);
+}
+
 Plan open_raw(const std::filesystem::path& path, const RawLayout& layout) {
-  const std::size_t needed = layout.offset + Tensor::bytes_for(layout.shape, layout.dtype);
-  if (const std::size_t held = File::to_read(path).status().size; held < needed) {
-    fail(ErrorKind::kFile, "cut short: ", layout.dtype, " voxels of shape ", layout.shape, " need ",
-         needed, " bytes, but it holds ", held);
-  }
+  require_held(layout, layout.offset + Tensor::bytes_for(layout.shape, layout.dtype),
+               File::to_read(path).status().size);
   Dims stored_shape = layout.shape;
   Dims order = Dims::swapping(layout.shape.size());
   for (Dims* axes : {&stored_shape, &order})

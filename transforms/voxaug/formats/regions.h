@@ -47,10 +47,9 @@ struct RawLayout {
   int reversed_axes = 0;
 };
 
-Plan open_raw(const std::filesystem::path& path, const RawLayout& layout);
-Plan open_npy(const std::filesystem::path& path);
+/// Refuses a file that has fewer bytes than its layout needs.
+void require_held(const RawLayout& layout, std::size_t needed, std::size_t held);
 
-/// The type that NumPy describes as "<f4", say. The byte order is left to the caller.
-DType parse_numpy_type(std::string_view description);
+Plan open_raw(const std::filesystem::path& path, const RawLayout& layout);
 
 }  // namespace voxaug::detail

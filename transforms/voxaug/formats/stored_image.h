@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
-#include "voxaug/core/affine.h"
+#include "voxaug/core/geometry.h"
 #include "voxaug/core/tensor.h"
 #include "voxaug/core/value.h"
 #include "voxaug/formats/bytes.h"
@@ -14,15 +14,38 @@ namespace voxaug {
 
 /// One of MONAI's readers. Where they disagree about a file, the result is that of the one named.
 /// If it cannot read the file's format, the default is used, as in MONAI.
-enum class ImageReader : std::uint8_t { kNibabel, kItk, kNrrd, kPil, kPydicom };
+enum class ImageReader : std::uint8_t { kNibabel, kItk, kNrrd, kPil, kPydicom, kNumpy };
+
+/// What to make of the segments of a DICOM SEG or RTSTRUCT.
+struct SegmentChoice {
+  /// Those to read, in this order. Empty means all.
+  std::vector<std::string> names;
+  /// Whether a name that the file lacks gives an empty segment, or an error.
+  bool allow_missing = false;
+  /// Whether they become the classes of one channel, or a channel each.
+  bool as_classes = false;
+  /// That of their image, in RAS. Contours are drawn on it. A SEG keeps its own, and takes only a
+  /// spacing that it lacks.
+  Grid grid;
+};
 
 struct ReadOptions {
-  /// By default nibabel for NIfTI, PIL for PNG, and ITK for the rest.
+  /// By default nibabel for NIfTI, PIL for PNG, JPEG and BMP, and ITK for most others.
   std::optional<ImageReader> reader;
   /// Which series of a DICOM folder to read: its UID, number or description.
   std::string series_name;
   /// Whether a DICOM series gets the tags of its first slice as its header.
   bool series_meta = false;
+  /// Which arrays of a .npz file to read. Empty means all.
+  std::vector<std::string> npz_keys;
+  /// Whether the tiles of a Siemens mosaic become slices.
+  bool unpack_mosaic = false;
+  /// Whether unevenly spaced DICOM slices are interpolated onto an even grid, or refused.
+  bool resample_gaps = false;
+  /// Whether a TIFF file has the spacing and axes that ImageJ or OME describe in it.
+  bool spacing_from_description = false;
+  /// Set by LoadSegments.
+  std::optional<SegmentChoice> segments;
 };
 
 /// An image as its file stores it.
@@ -50,12 +73,11 @@ namespace detail {
 /// still, and become a last axis.
 Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t components = 1);
 
+/// The size of the voxels that a header claims. Refuses a shape that no file can hold.
+std::size_t bytes_claimed(const Dims& shape, DType dtype, std::int64_t components = 1);
+
 /// Turns an affine to LPS into one to RAS, and back. An image of one axis has no y to negate.
 Affine swap_lps_and_ras(Affine affine, int spatial_rank = 3);
-
-}  // namespace detail
-
-namespace detail {
 
 /// The type in which a file stores `dtype`: float for Float16 and BFloat16, and a byte for bool.
 DType stored_dtype(DType dtype);

@@ -11,9 +11,12 @@ namespace voxaug {
 /// unless the file scales them. Warnings go to stderr. Transforms need the channels first, which
 /// `LoadImage` or `EnsureChannelFirst` see to.
 ///
-/// NIfTI is built in. NRRD, MetaImage, DICOM (a file or a folder), PNG and TIFF come with linking
-/// `voxaug::itk`, and `register_format` adds others.
+/// DICOM (a file or a folder), NRRD, MetaImage and a few others come with linking `voxaug::itk`,
+/// and `register_format` adds more. Several arrays of a .npz file are stacked along a first axis.
 Image load(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// The same for the files of one DICOM series, in any order.
+Image load_series(std::span<const std::filesystem::path> files, const ReadOptions& options = {});
 
 /// A .nii, .npy or .b2nd file of any size, of which steps read only the regions that they need.
 /// It has the axes and values that `load` would give. The last two formats have no affine.
@@ -26,6 +29,9 @@ void save(const std::filesystem::path& path, Image image);
 
 namespace detail {
 
+/// Whether the name is that of a PNG or TIFF file.
+bool is_picture_path(const std::filesystem::path& path);
+
 /// `save`, which returns its warnings. They do not name the file.
 std::vector<std::string> save_and_warn(const std::filesystem::path& path, Image image,
                                        Queue& queue);
@@ -33,8 +39,10 @@ std::vector<std::string> save_and_warn(const std::filesystem::path& path, Image 
 /// `open_volume`, which leaves its warnings in `run`.
 Image plan_open(const std::filesystem::path& path, Run& run);
 
-/// `load` as a plan.
+/// `load` and `load_series` as plans.
 Image plan_load(const std::filesystem::path& path, const ReadOptions& options, Run& run);
+Image plan_series(std::span<const std::filesystem::path> files, const ReadOptions& options,
+                  Run& run);
 
 /// The same for a file that has been read.
 Image plan_load(const std::filesystem::path& path, StoredImage stored, Run& run);

@@ -1,10 +1,13 @@
 #include "voxaug/io/load_image.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <ranges>
 
+#include "voxaug/backend/threads.h"
+#include "voxaug/formats/file.h"
 #include "voxaug/formats/formats.h"
 #include "voxaug/io/image_file.h"
+#include "voxaug/io/loaded.h"
 #include "voxaug/pipeline/value_checks.h"
 #include "voxaug/primitives/channel_axis.h"
 
@@ -13,34 +16,10 @@ namespace {
 
 constexpr int kAxesOfSpace = 3;
 
-std::string expand_home(const std::string& name) {
-  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe)
-  return home != nullptr && name.starts_with("~/") ? home + name.substr(1) : name;
-}
-
 void squeeze_non_spatial(Plan& plan, Run& run) {
   for (int axis = plan.rank() - 1; axis >= kAxesOfSpace; --axis) {
     if (plan.length(axis) == 1) plan.remove_axis(run, axis);
   }
-}
-
-/// Joins files along their channels, or along a new first axis if they have none.
-Image join(std::vector<Image>& files, Run& run) {
-  Image whole = files.front();
-  const ChannelDim channel_dim = whole.meta.channel_dim.value_or(ChannelDim{});
-  std::vector<Plan> parts;
-  for (Image& file : files) {
-    detail::require(file.meta.affine.is_close(whole.meta.affine, 1e-8), file.meta.filename,
-                    " has the affine ", file.meta.affine, ", but ", whole.meta.filename, " has ",
-                    whole.meta.affine);
-    detail::move_channels_first(file, channel_dim, run);
-    parts.push_back(std::move(file.plan));
-  }
-  whole.plan = Plan::concatenate(run, parts);
-  const int rank = whole.plan.rank();
-  if (channel_dim.axis) detail::move_axis(whole.plan, 0, (*channel_dim.axis + rank) % rank, run);
-  whole.meta.channel_dim = ChannelDim{channel_dim.axis.value_or(0)};
-  return whole;
 }
 
 /// Reverses the axes of space. The affine follows, so that each voxel stays where it is; but a
@@ -52,58 +31,144 @@ void reverse_axes(StoredImage& stored) {
   for (int row = 0; row < 3; ++row) std::swap(stored.affine(row, 0), stored.affine(row, last));
 }
 
-/// The affine as ITK's reader gives it: with a row and a column for each axis of the image, if
-/// that loses nothing.
-Tensor itk_affine(const Affine& affine, int spatial_rank) {
-  const int rank = affine == affine.restricted(spatial_rank) ? spatial_rank : kAxesOfSpace;
-  Tensor matrix = Tensor::empty({rank + 1, rank + 1}, DType::kFloat64);
-  for (int row = 0; row <= rank; ++row) {
-    for (int column = 0; column <= rank; ++column) {
-      matrix.at<double>({row, column}) = affine(row < rank ? row : 3, column < rank ? column : 3);
-    }
+/// Flips and permutes the axes of space into those nearest to RAS.
+void make_canonical(StoredImage& stored) {
+  const AxisDirections directions = closest_directions(stored.affine, stored.spatial_rank);
+  const Affine given = stored.affine;
+  Dims order = Dims::swapping(stored.voxels.rank());
+  const auto spatial = std::span(order.begin(), stored.spatial_rank);
+  std::ranges::sort(spatial, {}, [&](std::int64_t axis) { return directions.at(axis).world_axis; });
+  stored.voxels = stored.voxels.permute(order);
+  Affine to_given;
+  for (int axis = 0; axis < stored.spatial_rank; ++axis) to_given(axis, axis) = 0;
+  for (int axis = 0; axis < stored.spatial_rank; ++axis) {
+    const auto from = static_cast<int>(order[axis]);
+    const bool is_reversed = directions.at(from).reversed;
+    to_given(from, axis) = is_reversed ? -1 : 1;
+    if (!is_reversed) continue;
+    to_given(from, 3) = static_cast<double>(stored.voxels.shape()[axis] - 1);
+    stored.voxels = stored.voxels.flip(axis);
   }
-  return matrix;
+  stored.affine = given * to_given;
 }
 
-/// What MONAI's `reader` notes of a file beside its header.
-void note_origin(Image& image, ImageReader reader, int spatial_rank,
-                 std::optional<ChannelDim> given) {
-  Dims shape = image.plan.shape();
-  if (given && given->axis) shape = shape.without((*given->axis + shape.size()) % shape.size());
-  const auto spatial = std::span(shape.begin(), std::min(shape.size(), spatial_rank));
-  const Affine& affine = image.meta.affine;
-  Value::Dict& notes = image.meta.notes;
-  notes.emplace_back("spatial_shape",
-                     Tensor::copy_of<std::int64_t>(spatial, {std::ssize(spatial)}));
-  if (image.meta.lps) notes.emplace_back("space", "LPS");
-  if (reader == ImageReader::kPil) return;
-
-  const int rank = reader == ImageReader::kItk ? spatial_rank : kAxesOfSpace;
-  notes.emplace_back("original_affine", itk_affine(affine, rank));
-  // Python takes only its size from this entry.
-  if (rank < kAxesOfSpace) notes.emplace_back("affine", itk_affine(affine, rank));
-  if (reader == ImageReader::kNibabel) {
-    notes.emplace_back("as_closest_canonical", false);
-  } else {
-    const std::array spacing{affine.spacing(0), affine.spacing(1), affine.spacing(2)};
-    notes.emplace_back(
-        "spacing", Tensor::copy_of<double>(std::span(spacing).first(spatial_rank), {spatial_rank}));
-  }
+bool is_dicom_list(const std::vector<std::string>& paths) {
+  const std::string& first = paths.front();
+  return paths.size() > 1 && !detail::is_folder(first) &&
+         detail::within(first, [&] { return detail::is_dicom_file(first); });
 }
 
 }  // namespace
 
-Image LoadImage::read(const std::string& name, Run& run) const {
-  const std::string path = options_.expanduser ? expand_home(name) : name;
-  StoredImage stored = detail::read_image_file(path, {.reader = options_.reader,
-                                                      .series_name = options_.series_name,
-                                                      .series_meta = options_.series_meta});
+LoadImage::LoadImage(Options options)
+    : KeyedTransform(kName, options), options_(std::move(options)) {
+  require_argument(options_.index_order == "F" || options_.index_order == "C",
+                   "index_order must be 'F' or 'C', got '", options_.index_order, "'");
+  require_argument(!options_.npz_keys || !options_.npz_keys->empty(),
+                   "npz_keys needs one or more names");
+}
+
+ReadOptions LoadImage::read_options() const {
+  return {.reader = options_.reader,
+          .series_name = options_.series_name,
+          .series_meta = options_.series_meta,
+          .npz_keys = options_.npz_keys.value_or(Each<std::string>()).values(),
+          .unpack_mosaic = options_.unpack_mosaic,
+          .resample_gaps = options_.resample_gaps,
+          .spacing_from_description = options_.spacing_from_description};
+}
+
+std::vector<std::string> LoadImage::paths_in(const Item& item) const {
+  const auto* names = std::get_if<Value>(&item);
+  if (names == nullptr)
+    detail::fail(ErrorKind::kType, "expected a file name, got ", item.describe());
+  std::vector<std::string> paths = detail::decoded<Each<std::string>>(*names).values();
+  detail::require(!paths.empty(), "expected a file name, got an empty list");
+  if (options_.expanduser) std::ranges::transform(paths, paths.begin(), detail::expand_home);
+  return paths;
+}
+
+void LoadImage::read_ahead(std::span<const Samples> inputs, Run& run) const {
+  std::vector<const Sample*> samples;
+  for (const Sample& sample : inputs | std::views::join) samples.push_back(&sample);
+  read_together(samples, run);
+}
+
+// An error here is met again when the file's turn comes, and is then told with its key.
+void LoadImage::read_together(std::span<const Sample* const> samples, Run& run) const {
+  // A cache is told only of what its own thread reads.
+  if (num_threads() == 1 || detail::ReadObserver::is_watching()) return;
+  std::vector<std::string> paths;
+  for (const Sample* sample : samples) {
+    for (const std::string& key : keys()) {
+      try {
+        const auto own =
+            sample->contains(key) ? paths_in(sample->at(key)) : std::vector<std::string>{""};
+        // A series uses the pool by itself.
+        if (own.front().empty() || detail::is_folder(own.front()) || is_dicom_list(own)) continue;
+        std::ranges::copy_if(own, std::back_inserter(paths), [&](const std::string& path) {
+          return !run.files_read.contains({id(), path});
+        });
+      } catch (const Error&) {
+        return;
+      }
+    }
+  }
+  if (paths.size() < 2) return;
+  std::vector<std::vector<StoredImage>> files(paths.size());
+  detail::parallel_for(std::ssize(paths), [&](std::int64_t k) {
+    try {
+      files[k] = detail::read_image_arrays(paths[k], read_options());
+    } catch (const Error&) {
+      return;
+    }
+  });
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    if (!files[k].empty()) run.files_read.emplace(std::pair(id(), paths[k]), std::move(files[k]));
+  }
+}
+
+std::vector<Image> LoadImage::read(const std::vector<std::string>& paths, Run& run) const {
+  const bool may_be_slices = is_dicom_list(paths);
+  std::vector<std::pair<std::string, StoredImage>> arrays;
+  for (const std::string& path : paths) {
+    auto ready = run.files_read.extract({id(), path});
+    for (StoredImage& array :
+         ready ? std::move(ready.mapped()) : detail::read_image_arrays(path, read_options()))
+      arrays.emplace_back(path, std::move(array));
+    // Files that lie in one place are channels, and the others slices.
+    if (may_be_slices &&
+        !detail::is_same_place(arrays.back().second.affine, arrays.front().second.affine)) {
+      const std::vector<std::filesystem::path> slices(paths.begin(), paths.end());
+      return {present(paths.front(), detail::read_image_file(paths.front(), read_options(), slices),
+                      run)};
+    }
+  }
+  std::vector<Image> images;
+  images.reserve(arrays.size());
+  for (auto& [path, array] : arrays) images.push_back(present(path, std::move(array), run));
+  return images;
+}
+
+Image LoadImage::present(const std::string& path, StoredImage stored, Run& run) const {
   if (stored.reader == ImageReader::kNibabel && options_.reader == ImageReader::kItk)
     stored.reader = ImageReader::kItk;
   stored.spatial_rank = std::min(stored.spatial_rank, stored.voxels.rank());
   const ImageReader reader = stored.reader;
-  const int spatial_rank = stored.spatial_rank;
-  if (options_.reverse_indexing == (reader != ImageReader::kPil)) reverse_axes(stored);
+  const bool is_plain_array = reader == ImageReader::kNumpy;
+  const int spatial_rank = is_plain_array ? stored.voxels.rank() : stored.spatial_rank;
+  if (options_.pixel_type && stored.voxels.rank() > spatial_rank)
+    detail::fail(ErrorKind::kUnsupported, path,
+                 ": pixel_type is not supported for pixels of several values");
+  const Affine original = stored.affine;
+  const bool is_turned = options_.as_closest_canonical && reader == ImageReader::kNibabel;
+  if (is_turned) make_canonical(stored);
+  if (options_.as_closest_canonical && !is_turned)
+    warn_once(run, "canonical",
+              "as_closest_canonical applies to what NibabelReader reads, and not to " + path +
+                  "; Orientation turns any image");
+  if (options_.reverse_indexing == (reader != ImageReader::kPil) || options_.index_order == "C")
+    reverse_axes(stored);
 
   Image image = detail::plan_load(path, std::move(stored), run);
   if (!options_.affine_lps_to_ras) {
@@ -116,30 +181,29 @@ Image LoadImage::read(const std::string& name, Run& run) const {
   const ChannelDim channel_dim = options_.channel_dim.value_or(found);
   detail::require(
       channel_dim.axis.value_or(0) >= -shape.size() && channel_dim.axis.value_or(0) < shape.size(),
-      name, " has the shape ", shape, ", and so no channel_dim ", channel_dim.axis.value_or(0));
+      path, " has the shape ", shape, ", and so no channel_dim ", channel_dim.axis.value_or(0));
   image.meta.channel_dim = channel_dim;
-  note_origin(image, reader, spatial_rank, options_.channel_dim);
-  if (channel_dim.axis != 0) image.meta.file_shape = shape;
+  detail::note_origin(image, reader, spatial_rank, options_.channel_dim,
+                      is_turned ? std::optional(original) : std::nullopt);
+  if (channel_dim.axis != 0 && !is_plain_array) image.meta.file_shape = shape;
   return image;
 }
 
 void LoadImage::apply(Sample& sample, Run& run) const {
+  read_together(std::array{&std::as_const(sample)}, run);
   for_each_item(sample, [&](Item& item, int k) {
-    const auto* names = std::get_if<Value>(&item);
-    if (names == nullptr)
-      detail::fail(ErrorKind::kType, "expected a file name, got ", item.describe());
-    std::vector<Image> files;
-    for (const std::string& name : detail::decoded<Each<std::string>>(*names)) {
-      Plan& plan = files.emplace_back(read(name, run)).plan;
-      if (!options_.dtype) continue;
+    std::vector<Image> files = read(paths_in(item), run);
+    for (Image& file : files) {
+      Plan& plan = file.plan;
       const detail::ValueChecks checks(*this, keys()[k], run);
+      if (options_.pixel_type) checks.cast(plan, *options_.pixel_type);
+      if (!options_.dtype) continue;
       // What is read into bytes is a label, whose file may scale it to 0.9882 for 1.
       if (size_of(*options_.dtype) == 1) checks.expect_whole_for(plan, *options_.dtype);
       checks.cast(plan, *options_.dtype);
     }
-    detail::require(!files.empty(), "expected a file name, got an empty list");
 
-    Image image = files.size() == 1 ? std::move(files.front()) : join(files, run);
+    Image image = detail::join_channels(std::move(files), run);
     if (!image.plan.has_contiguous_source()) image.plan.detach();
     if (options_.ensure_channel_first)
       detail::move_channels_first(image, image.meta.channel_dim.value_or(ChannelDim{}), run);

@@ -88,6 +88,9 @@ SaveImage::SaveImage(Options options)
   require_argument((options_.output_postfix + ending).find('/') == std::string::npos,
                    "output_postfix and output_ext cannot hold a '/', got '",
                    options_.output_postfix, "' and '", ending, "'");
+  const int scale = options_.scale.value_or(0);
+  require_argument(scale == 0 || scale == 0xFF || scale == 0xFFFF,
+                   "scale must be 255 or 65535, got ", scale);
 }
 
 Value SaveImage::facts_of(const Image& image, const Sample& sample, int k) const {
@@ -136,7 +139,43 @@ std::string SaveImage::source_of(const Value& facts, int k) const {
   return source.empty() || !is_dictionary_form() ? source : concat(source, " as '", keys()[k], "'");
 }
 
-Image SaveImage::as_stored(Image image, const Value& facts, int k, Run& run) const {
+void SaveImage::restore_grid(Image& image, const Value& facts, bool is_picture, Run& run) const {
+  const Value* loaded = facts.find("spatial_shape");
+  const Value* affine = facts.find("original_affine");
+  const Dims original = loaded != nullptr ? shape_in(*loaded) : Dims();
+  const DType precision = options_.dtype.value_or(DType::kFloat64);
+  // A picture has no affine, so it is stretched to the size that it had.
+  if (is_picture && original.size() == 2 && image.spatial_rank() == 2) {
+    if (options_.mode == Interpolation::kCubic)
+      detail::fail(ErrorKind::kUnsupported,
+                   "resampling a picture with the mode 'bicubic' is not supported");
+    if (original == image.spatial_shape()) return;
+    detail::resample(image,
+                     detail::resizing(image.spatial_shape(), original,
+                                      {.interpolation = options_.mode}, DType::kFloat32, run),
+                     run);
+    return;
+  }
+  if (is_picture && loaded == nullptr) return;
+  require(affine != nullptr && original.size() == image.spatial_rank(),
+          "resample=True needs the original_affine and spatial_shape of a loaded image");
+  detail::resample_to_grid(image, {.shape = original, .affine = affine_in(*affine)},
+                           {.interpolation = options_.mode, .padding = options_.padding_mode},
+                           precision, run);
+}
+
+DType SaveImage::stored_type(const Plan& plan, const fs::path& path) const {
+  const DType dtype = options_.output_dtype.value_or(plan.dtype());
+  if (detail::lower_case(path.extension()) != ".png" || dtype == DType::kUInt8 ||
+      dtype == DType::kUInt16)
+    return dtype;
+  return options_.scale == 0xFFFF ? DType::kUInt16 : DType::kUInt8;
+}
+
+Image SaveImage::as_stored(Image image, const Value& facts, const fs::path& path, int k,
+                           Run& run) const {
+  const bool is_picture = detail::is_picture_path(path);
+  const bool is_array = detail::lower_case(path.extension()) == ".npy";
   Plan& plan = image.plan;
   const Value* loaded = facts.find("spatial_shape");
   const Dims original = loaded != nullptr ? shape_in(*loaded) : Dims();
@@ -145,26 +184,29 @@ Image SaveImage::as_stored(Image image, const Value& facts, int k, Run& run) con
   } else {
     plan.insert_first_axis(run);
   }
-  if (options_.resample) {
-    const Value* affine = facts.find("original_affine");
-    require(affine != nullptr && original.size() == image.spatial_rank(),
-            "resample=True needs the original_affine and spatial_shape of a loaded image");
-    detail::resample_to_grid(image, {.shape = original, .affine = affine_in(*affine)},
-                             {.interpolation = options_.mode, .padding = options_.padding_mode},
-                             options_.dtype.value_or(DType::kFloat64), run);
-  }
+  if (options_.resample) restore_grid(image, facts, is_picture, run);
+  if ((is_picture || is_array) && plan.rank() <= 3) image.meta.affine = {};
   const detail::ValueChecks checks(*this, keys()[k], run);
-  const DType dtype = options_.output_dtype.value_or(plan.dtype());
+  const DType dtype = stored_type(plan, path);
+  if (const int scale = options_.scale.value_or(0); scale != 0 && is_picture) {
+    plan.apply(run, Plan::Op::kAtLeast, 0.0);
+    plan.apply(run, Plan::Op::kAtMost, 1.0);
+    plan.apply(run, Plan::Op::kMultiply, static_cast<double>(scale));
+    plan.cast(run, scale == 0xFF ? DType::kUInt8 : DType::kUInt16);
+  } else if (scale != 0) {
+    warn_once(run, "scale", "scale applies to PNG and TIFF, and not to " + path.string());
+  }
   const bool cuts_fractions = is_floating(plan.dtype()) && !is_floating(dtype);
   checks.expect_whole_for(plan, dtype);
   checks.cast(plan, dtype);
   // Files have three spatial axes before their channels.
-  while (plan.rank() <= kAxesBeforeChannels) {
+  while (plan.rank() <= kAxesBeforeChannels && !is_array) {
     plan.insert_first_axis(run);
     move_axis(plan, 0, plan.rank() - 1, run);
   }
   move_axis(plan, 0, plan.rank() - 1, run);
-  while (options_.squeeze_end_dims && plan.rank() > 1 && plan.shape()[plan.rank() - 1] == 1)
+  while (options_.squeeze_end_dims && !is_picture && plan.rank() > 1 &&
+         plan.shape()[plan.rank() - 1] == 1)
     plan.remove_axis(run, plan.rank() - 1);
   const Tensor voxels = plan.read(run);
   if (cuts_fractions && !has_few_levels(voxels)) checks.allow_fractions(dtype);
@@ -198,8 +240,8 @@ void SaveImage::apply(Sample& sample, Run& run) const {
     Image& image = as_image(item);
     const Value facts = facts_of(image, sample, k);
     const fs::path path = path_for(facts);
-    Image stored = as_stored(image, facts, k, run);
-    if (image.meta.lps) {
+    Image stored = as_stored(image, facts, path, k, run);
+    if (image.meta.lps && stored.meta.affine == image.meta.affine) {
       for (int i = 0; i < 8; ++i) stored.meta.affine.values[i] *= -1;
     }
     write(path, std::move(stored), facts, k, run);

@@ -26,7 +26,8 @@ class SaveImage final : public KeyedTransform {
         resample: whether to resample on the grid of the file that the image came from.
         mode, padding_mode: for `resample`, as in `Affine`.
         dtype: float32 or float64: the precision in which `resample` decides ties.
-        output_dtype: the file's element type. None keeps it. A changed class draws a warning.
+        output_dtype: the file's element type. None keeps it. A changed class draws a warning. PNG
+          has uint8 unless this is uint16 or `scale` is 65535.
         squeeze_end_dims: whether to drop axes of length 1 at the end, where the channels go.
         data_root_dir: the folders between this one and the source are repeated under `output_dir`.
         separate_folder: whether each name has a folder of its own.
@@ -34,9 +35,9 @@ class SaveImage final : public KeyedTransform {
         savepath_in_metadict: whether the path is noted in the metadata, as "saved_to".
         channel_dim (array): the image's axis of channels. None means that it has none.
         filename (c++): the whole path, in the place of the rules above.
-        scale (python): for MONAI's sake. Only None is supported.
+        scale: for PNG and TIFF, 255 or 65535: what values from 0 to 1 are stretched to.
         output_format (python) = "": stands in for an empty `output_ext`.
-        writer (python): None, "NibabelWriter" or "ITKWriter". The ending decides the format.
+        writer (python): None, or MONAI's NibabelWriter, ITKWriter or PILWriter.
         output_name_formatter (python): takes `(meta, self)` and gives a name's `subject` and `idx`.
         folder_layout (python): an object whose `filename(subject, idx)` gives the whole path.)",
       .array_order =
@@ -68,10 +69,11 @@ class SaveImage final : public KeyedTransform {
     bool savepath_in_metadict = false;
     std::optional<int> channel_dim = 0;
     std::optional<std::string> filename;
+    std::optional<int> scale;
     VOXAUG_ARGUMENTS(1, keys, meta_keys, meta_key_postfix, output_dir, output_postfix, output_ext,
                      resample, mode, padding_mode, dtype, output_dtype, allow_missing_keys,
                      squeeze_end_dims, data_root_dir, separate_folder, print_log,
-                     savepath_in_metadict, channel_dim, filename)
+                     savepath_in_metadict, channel_dim, filename, scale)
   };
 
   explicit SaveImage(Options options);
@@ -84,7 +86,10 @@ class SaveImage final : public KeyedTransform {
   std::filesystem::path path_for(const Value& facts) const;
   /// What tells this image from another that gets the same path. Empty if the user chose the path.
   std::string source_of(const Value& facts, int k) const;
-  Image as_stored(Image image, const Value& facts, int k, Run& run) const;
+  void restore_grid(Image& image, const Value& facts, bool is_picture, Run& run) const;
+  DType stored_type(const Plan& plan, const std::filesystem::path& path) const;
+  Image as_stored(Image image, const Value& facts, const std::filesystem::path& path, int k,
+                  Run& run) const;
   void write(const std::filesystem::path& path, Image stored, const Value& facts, int k,
              Run& run) const;
 

@@ -45,6 +45,7 @@ class Compose : public Transform {
   void plan(Samples& samples, Run& run) const override;
   Samples plan_each(Samples inputs, Run& run) const override;
   bool spans_batch() const override { return any_spans_batch_; }
+  void read_ahead(std::span<const Samples> inputs, Run& run) const override;
   void plan_across(std::span<Samples> inputs, Run& run) const override;
   std::vector<std::string> inputs() const override;
   std::vector<std::string> row_keys() const override;

@@ -35,6 +35,7 @@ Samples Compose::plan_apart(Samples inputs, std::span<const std::uint32_t> seeds
 
 void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_t> seeds,
                          Run& run) const {
+  read_ahead(inputs, run);
   std::span<const int> rest = in_order_;
   const bool mixes = any_spans_batch_ && run.mixes_samples;
   // A step that mixes the batch takes the seed of its first sample.
@@ -57,6 +58,10 @@ void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_
     rest = rest.subspan(before + 1);
   }
   plan_singly(rest, inputs, seeds, run);
+}
+
+void Compose::read_ahead(std::span<const Samples> inputs, Run& run) const {
+  if (is_sequence() && !steps_.empty()) steps_.front()->read_ahead(inputs, run);
 }
 
 void Compose::plan_across(std::span<Samples> inputs, Run& run) const {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "voxaug/formats/stored_image.h"
 #include "voxaug/pipeline/last_draws.h"
 #include "voxaug/plan/queue.h"
 #include "voxaug/sample/object_model.h"
@@ -111,6 +113,12 @@ class Run : public Queue {
   bool is_across_batch = false;
   /// How many neighbouring samples are patches of one input.
   std::size_t sibling_patches = 1;
+
+  /// For an error: the keys of the sample that a binding has not brought into C++.
+  std::function<std::vector<std::string>()> unseen_keys;
+
+  /// What `Transform::read_ahead` has read, by the step's id and the file's name.
+  std::multimap<std::pair<std::uint64_t, std::string>, std::vector<StoredImage>> files_read;
 
   std::vector<std::string> warnings;
   /// A line for each step.

@@ -48,6 +48,13 @@ bool watch_moves(Samples& samples) {
   return any;
 }
 
+Value keys_of(const Sample& sample, const Run& run) {
+  Value::List keys;
+  for (const auto& [key, item] : sample) keys.emplace_back(key);
+  if (run.unseen_keys) std::ranges::copy(run.unseen_keys(), std::back_inserter(keys));
+  return keys;
+}
+
 std::string explain_step(const Queue::Tally& before, const Queue::Tally& after) {
   const int flushes = after.flushes - before.flushes;
   const std::string flushed =
@@ -142,7 +149,12 @@ void Transform::plan(Samples& samples, Run& run) const {
     const bool has_histories = watch_moves(samples);
     run.last_draws = draws_ != nullptr ? &draws_->last() : nullptr;
     if (draws_ != nullptr) draws_->last().begin();
-    apply_to_all(samples, run);
+    try {
+      apply_to_all(samples, run);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kMissingKey || samples.empty()) throw;
+      detail::fail(error.kind(), error.what(), "; the sample has ", keys_of(samples.front(), run));
+    }
     run.last_draws = nullptr;
     if (has_histories) {
       for (Sample& sample : samples) record_moves(sample);

@@ -44,6 +44,10 @@ class Transform {
   /// Plans each of `inputs` on its own, in order, and returns all that come of them.
   virtual Samples plan_each(Samples inputs, Run& run) const;
 
+  /// Lets the first step of a batch read the files of all its `inputs` at once, before it is
+  /// planned for each.
+  virtual void read_ahead(std::span<const Samples> /*inputs*/, Run& /*run*/) const {}
+
   /// Whether it mixes the samples of a batch, which then calls `plan_across` for all its inputs.
   virtual bool spans_batch() const { return false; }
   virtual void plan_across(std::span<Samples> inputs, Run& run) const;

@@ -11,8 +11,10 @@ namespace {
 
 /// A file has its channels last, or has no axis for them.
 void present_as_file(Image& image, const LoadImage::Options& options, Queue& queue) {
-  require(!options.reverse_indexing && options.affine_lps_to_ras,
-          "an ITK input cannot stand in for a LoadImage with reverse_indexing or "
+  require(!options.reverse_indexing && options.affine_lps_to_ras && !options.as_closest_canonical &&
+              options.index_order == "F",
+          "an ITK input cannot stand in for a LoadImage with reverse_indexing, index_order, "
+          "as_closest_canonical or "
           "affine_lps_to_ras=False");
   const Tensor voxels = image.tensor();
   const bool has_channels = voxels.shape()[0] > 1;
@@ -24,6 +26,7 @@ void present_as_file(Image& image, const LoadImage::Options& options, Queue& que
   const ChannelDim channel_dim = options.channel_dim.value_or(found);
   image.meta.channel_dim = channel_dim;
   image.meta.traced = true;
+  if (options.pixel_type) image.plan.cast(queue, *options.pixel_type);
   if (options.dtype) image.plan.cast(queue, *options.dtype);
   if (options.ensure_channel_first) move_channels_first(image, channel_dim, queue);
 }

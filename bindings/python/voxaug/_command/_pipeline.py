@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import voxaug
-from voxaug import _core
 from voxaug._command._options import require_device
 from voxaug._config import explaining_bundles
 from voxaug._errors import Error
@@ -103,8 +101,10 @@ class OwnStep(Step):
 
 
 def read_file(path: Path) -> Step:
+    from voxaug.transforms._config import read_fields
+
     with explaining_bundles(path):
-        return _as_step(*_core.read_config(os.fsdecode(path)))
+        return _as_step(*read_fields(path))
 
 
 def from_paths(root: Step, options: argparse.Namespace, keys: list[str]) -> Step:

@@ -44,13 +44,23 @@ def _devices() -> str:
 
 
 def _formats() -> dict[str, str]:
+    reads, writes, lacks = ["NIfTI, Analyze, MGH, NumPy"], ["NIfTI, NumPy"], []
+    if _core.built_with_pictures():
+        reads.append("PNG, JPEG, TIFF")
+        writes.append("PNG, TIFF")
+    else:
+        lacks.append("built without libpng, libjpeg and libtiff")
     try:
         import_module("voxaug._itk_formats")
     except ModuleNotFoundError:
-        return {"Reads": "NIfTI (built without ITK, which reads the others)", "Writes": "NIfTI"}
+        lacks.append("built without ITK, which reads DICOM and others")
     except ImportError as error:
-        return {"Reads": f"NIfTI (ITK cannot be loaded: {one_line(error)})", "Writes": "NIfTI"}
-    return {"Reads": "NIfTI, NRRD, MetaImage, DICOM, PNG, TIFF", "Writes": "NIfTI, NRRD, MetaImage"}
+        lacks.append(f"ITK cannot be loaded: {one_line(error)}")
+    else:
+        reads.append("DICOM, NRRD, MetaImage, BMP, MINC, VTK, GIPL, MRC")
+        writes.append("NRRD, MetaImage")
+    remarks = "".join(f" ({lack})" for lack in lacks)
+    return {"Reads": ", ".join(reads) + remarks, "Writes": ", ".join(writes)}
 
 
 def _with_version(package: str) -> str | None:

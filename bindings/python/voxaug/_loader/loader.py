@@ -21,6 +21,7 @@ from voxaug._loader.sampling import Sampling
 from voxaug._loader.seeds import DEFAULT_SEED, chosen_seed, fresh_seed
 from voxaug._loader.split import Split
 from voxaug._loader.values import digest_of
+from voxaug._mistakes import checking_keywords
 
 _STATE_VERSION = 1
 _LAST_EPOCH = 2**63 - 1
@@ -76,6 +77,7 @@ class Loader:
 
     __module__ = "voxaug"
 
+    @checking_keywords
     def __init__(
         self,
         data: Any,

@@ -10,6 +10,7 @@ import numpy as np
 
 from voxaug import _core
 from voxaug._errors import Error
+from voxaug._files import load
 from voxaug._volume import Volume
 
 _Result = TypeVar("_Result")
@@ -77,7 +78,7 @@ def _announce_files_behind(path: Path) -> None:
         files = [path.with_name(stem + form) for end in endings for form in (end, end.upper())]
     elif name.endswith(_NAMING_DATA_FILES):
         with suppress(Error):
-            _core.load(str(path), "")
+            load(path)
         # Ours stops at an encoding that it lacks, so any value that names a file counts too.
         with path.open("rb") as header:
             lines = os.fsdecode(header.read(_LONGEST_HEADER)).splitlines()

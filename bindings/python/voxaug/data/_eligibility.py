@@ -39,7 +39,7 @@ def foreign_code_in(loader: Any) -> str | None:
         return "it has a collate_fn of its own"
     for leaf in leaves_of(loader.dataset):
         for step in _uncached_steps(leaf):
-            if _is_foreign(step) or (_is_loader(step) and not _reads_natively(step, leaf)):
+            if _is_foreign(step):
                 return f"{name_of(step)} is foreign, and is not cached"
     return None
 
@@ -69,11 +69,3 @@ def _is_foreign(step: Any) -> bool:
     return why_foreign(step) is not None or isinstance(
         step, T.SaveImage | T.SaveImaged | T.Invert | T.Invertd
     )
-
-
-def _is_loader(step: Any) -> bool:
-    return isinstance(step, T.LoadImage | T.LoadImaged)
-
-
-def _reads_natively(step: Any, leaf: Any) -> bool:
-    return all(map(step._reads_natively, leaf.data[:1]))

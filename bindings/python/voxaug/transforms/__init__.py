@@ -7,6 +7,7 @@ MONAI's own, and works in the same chains.
 from typing import Any
 
 from voxaug._mirror import mirror_submodules as _mirror_submodules
+from voxaug._mistakes import checking_keywords as _checking_keywords
 from voxaug.transforms import (
     _crop,
     _detection,
@@ -46,6 +47,8 @@ _forms = {
 for _kind in _forms.values():
     _kind.__module__ = __name__  # Pickles store this, so it must outlast any refactoring.
     _complete(_kind)
+    if "__init__" in vars(_kind):
+        _kind.__init__ = _checking_keywords(_kind.__init__)
 _forms |= {
     form: _native_class(form)
     for schema in _SCHEMAS.values()

@@ -2742,14 +2742,14 @@ class LabelToRegionsd(_native.Dictionary, LabelToRegions):
     ) -> None: ...
 
 class LoadImage(_io._LoadImage):
-    """Read NIfTI, NRRD, MetaImage, DICOM (a file or a folder), PNG or TIFF. A list of files
-    becomes one image, with a channel for each. Python gets a MetaTensor with MONAI
-    installed, and a `voxaug.Image` without.
+    """Read an image in any format that `load` reads. A list of files becomes one image, with
+    a channel for each, or with a slice for each if they are DICOM files that lie apart.
+    Python gets a MetaTensor with MONAI installed, and a `voxaug.Image` without.
 
     Args:
         reader: which of MONAI's readers to agree with: NibabelReader, ITKReader, NrrdReader,
-            PILReader or PydicomReader, as a name, a class or an instance. None follows MONAI's
-            choice.
+            PILReader, PydicomReader or NumpyReader, as a name, a class or an instance. None
+            follows MONAI's choice.
         image_only: if False, the metadata is also given as a dictionary.
         dtype: the element type of the result. None keeps the one that `load` gives.
         ensure_channel_first: whether to apply `EnsureChannelFirst` as well.
@@ -2766,6 +2766,17 @@ class LoadImage(_io._LoadImage):
         reverse_indexing: True gives z, y, x, and None x, y, z. For PILReader, False gives y,
             x.
         affine_lps_to_ras: whether the affine leads to RAS, or to LPS.
+        as_closest_canonical: whether the axes of NIfTI, Analyze or MGH become those nearest to
+            RAS.
+        npz_keys: which arrays of a .npz file become the channels. None means all.
+        pixel_type: an element type that the voxels pass through before `dtype`, as with ITK.
+        index_order: "C" gives z, y, x, as with NrrdReader, and "F" x, y, z.
+        unpack_mosaic: whether the tiles of a Siemens mosaic become slices.
+        resample_gaps: whether uneven DICOM slices are interpolated onto an even grid, or
+            refused.
+        spacing_from_description: whether a TIFF has the spacing and axes that ImageJ or OME
+            give.
+        mmap: for nibabel's sake. The result is the same either way.
     """
 
     reader: Any
@@ -2779,6 +2790,14 @@ class LoadImage(_io._LoadImage):
     series_meta: bool
     reverse_indexing: Any
     affine_lps_to_ras: bool
+    as_closest_canonical: bool
+    npz_keys: Any
+    pixel_type: Any
+    index_order: str
+    unpack_mosaic: bool
+    resample_gaps: bool
+    spacing_from_description: bool
+    mmap: bool
     def __init__(
         self,
         reader: object = None,
@@ -2796,18 +2815,26 @@ class LoadImage(_io._LoadImage):
         series_meta: Bool = False,
         reverse_indexing: Bool | None = None,
         affine_lps_to_ras: Bool = True,
+        as_closest_canonical: Bool = False,
+        npz_keys: Each[str] | None = None,
+        pixel_type: object = None,
+        index_order: str = 'F',
+        unpack_mosaic: Bool = False,
+        resample_gaps: Bool = False,
+        spacing_from_description: Bool = False,
+        mmap: Bool = True,
     ) -> None: ...
 
 class LoadImaged(_io._LoadImaged, LoadImage):
-    """Read NIfTI, NRRD, MetaImage, DICOM (a file or a folder), PNG or TIFF. A list of files
-    becomes one image, with a channel for each. Python gets a MetaTensor with MONAI
-    installed, and a `voxaug.Image` without.
+    """Read an image in any format that `load` reads. A list of files becomes one image, with
+    a channel for each, or with a slice for each if they are DICOM files that lie apart.
+    Python gets a MetaTensor with MONAI installed, and a `voxaug.Image` without.
 
     Args:
         keys: the items that hold a path, or a list of them.
         reader: which of MONAI's readers to agree with: NibabelReader, ITKReader, NrrdReader,
-            PILReader or PydicomReader, as a name, a class or an instance. None follows MONAI's
-            choice.
+            PILReader, PydicomReader or NumpyReader, as a name, a class or an instance. None
+            follows MONAI's choice.
         dtype: the element type of the result. None keeps the one that `load` gives.
         meta_keys: where the metadata goes. None means "key_" and the postfix.
         meta_key_postfix: for the default of `meta_keys`.
@@ -2828,6 +2855,17 @@ class LoadImaged(_io._LoadImaged, LoadImage):
         reverse_indexing: True gives z, y, x, and None x, y, z. For PILReader, False gives y,
             x.
         affine_lps_to_ras: whether the affine leads to RAS, or to LPS.
+        as_closest_canonical: whether the axes of NIfTI, Analyze or MGH become those nearest to
+            RAS.
+        npz_keys: which arrays of a .npz file become the channels. None means all.
+        pixel_type: an element type that the voxels pass through before `dtype`, as with ITK.
+        index_order: "C" gives z, y, x, as with NrrdReader, and "F" x, y, z.
+        unpack_mosaic: whether the tiles of a Siemens mosaic become slices.
+        resample_gaps: whether uneven DICOM slices are interpolated onto an even grid, or
+            refused.
+        spacing_from_description: whether a TIFF has the spacing and axes that ImageJ or OME
+            give.
+        mmap: for nibabel's sake. The result is the same either way.
     """
 
     def __init__(
@@ -2852,6 +2890,48 @@ class LoadImaged(_io._LoadImaged, LoadImage):
         series_meta: Bool = False,
         reverse_indexing: Bool | None = None,
         affine_lps_to_ras: Bool = True,
+        as_closest_canonical: Bool = False,
+        npz_keys: Each[str] | None = None,
+        pixel_type: object = None,
+        index_order: str = 'F',
+        unpack_mosaic: Bool = False,
+        resample_gaps: Bool = False,
+        spacing_from_description: Bool = False,
+        mmap: Bool = True,
+    ) -> None: ...
+
+class LoadSegmentsd(_native.Dictionary):
+    """Read a DICOM SEG or RTSTRUCT onto the grid of its image, with the channels first. Each
+    segment gets a channel from 0 to 1, so segments may overlap. The metadata lists them as
+    `segment_names`.
+
+    Args:
+        keys: the items that hold the path of such a file, or of a folder that has one.
+        image_key: the loaded image that they belong to, before any resampling.
+        segments: the names of those to read, in this order. Segments of one name are joined.
+            None means all, in the file's order.
+        allow_missing_segments: whether a name that a file lacks gives an empty segment.
+        as_classes: whether to give one channel of classes, and refuse segments that overlap.
+            The classes count from 1 along `segments`, or else are the file's own numbers. A
+            fraction counts from one half on.
+        dtype: the element type of the result. None gives integers, or float64 for fractions.
+        allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
+    """
+
+    image_key: Any
+    segments: Any
+    allow_missing_segments: bool
+    as_classes: bool
+    dtype: Any
+    def __init__(
+        self,
+        keys: Keys,
+        image_key: Key = 'image',
+        segments: Each[str] | None = None,
+        allow_missing_segments: Bool = False,
+        as_classes: Bool = False,
+        dtype: DType | None = ...,
+        allow_missing_keys: Bool = False,
     ) -> None: ...
 
 class MapLabelValue(_native.Native):
@@ -8170,10 +8250,11 @@ class SaveImage(_save._SaveImage):
         output_postfix: added to each name, after an underscore, unless it is empty.
         output_ext: the ending, which decides the format among those of `save`.
         output_dtype: the file's element type. None keeps it. A changed class draws a warning.
+            PNG has uint8 unless this is uint16 or `scale` is 65535.
         resample: whether to resample on the grid of the file that the image came from.
         mode: for `resample`, as in `Affine`.
         padding_mode: for `resample`, as in `Affine`.
-        scale: for MONAI's sake. Only None is supported.
+        scale: for PNG and TIFF, 255 or 65535: what values from 0 to 1 are stretched to.
         dtype: float32 or float64: the precision in which `resample` decides ties.
         squeeze_end_dims: whether to drop axes of length 1 at the end, where the channels go.
         data_root_dir: the folders between this one and the source are repeated under
@@ -8181,7 +8262,7 @@ class SaveImage(_save._SaveImage):
         separate_folder: whether each name has a folder of its own.
         print_log: whether each path is printed.
         output_format: stands in for an empty `output_ext`.
-        writer: None, "NibabelWriter" or "ITKWriter". The ending decides the format.
+        writer: None, or MONAI's NibabelWriter, ITKWriter or PILWriter.
         channel_dim: the image's axis of channels. None means that it has none.
         output_name_formatter: takes `(meta, self)` and gives a name's `subject` and `idx`.
         folder_layout: an object whose `filename(subject, idx)` gives the whole path.
@@ -8210,7 +8291,7 @@ class SaveImage(_save._SaveImage):
         resample: Bool = False,
         mode: Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int = 'nearest',
         padding_mode: Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str = 'border',
-        scale: None = None,
+        scale: Int | None = None,
         dtype: DType | None = ...,
         squeeze_end_dims: Bool = True,
         data_root_dir: str | os.PathLike[str] = '',
@@ -8241,9 +8322,10 @@ class SaveImaged(_save._SaveImaged, SaveImage):
         resample: whether to resample on the grid of the file that the image came from.
         mode: for `resample`, as in `Affine`.
         padding_mode: for `resample`, as in `Affine`.
-        scale: for MONAI's sake. Only None is supported.
+        scale: for PNG and TIFF, 255 or 65535: what values from 0 to 1 are stretched to.
         dtype: float32 or float64: the precision in which `resample` decides ties.
         output_dtype: the file's element type. None keeps it. A changed class draws a warning.
+            PNG has uint8 unless this is uint16 or `scale` is 65535.
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
         squeeze_end_dims: whether to drop axes of length 1 at the end, where the channels go.
         data_root_dir: the folders between this one and the source are repeated under
@@ -8251,7 +8333,7 @@ class SaveImaged(_save._SaveImaged, SaveImage):
         separate_folder: whether each name has a folder of its own.
         print_log: whether each path is printed.
         output_format: stands in for an empty `output_ext`.
-        writer: None, "NibabelWriter" or "ITKWriter". The ending decides the format.
+        writer: None, or MONAI's NibabelWriter, ITKWriter or PILWriter.
         output_name_formatter: takes `(meta, self)` and gives a name's `subject` and `idx`.
         folder_layout: an object whose `filename(subject, idx)` gives the whole path.
         savepath_in_metadict: whether the path is noted in the metadata, as "saved_to".
@@ -8268,7 +8350,7 @@ class SaveImaged(_save._SaveImaged, SaveImage):
         resample: Bool = False,
         mode: Literal['bilinear', 'nearest', 'bicubic', 'linear', 'trilinear', 'nearest-exact', 'area', 'label'] | str | int = 'nearest',
         padding_mode: Literal['zeros', 'border', 'reflection', 'constant', 'grid-constant', 'nearest', 'reflect', 'grid-mirror', 'mirror', 'grid-wrap', 'wrap'] | str = 'border',
-        scale: None = None,
+        scale: Int | None = None,
         dtype: DType | None = ...,
         output_dtype: DType | None = ...,
         allow_missing_keys: Bool = False,
@@ -9706,6 +9788,8 @@ LambdaD = Lambdad
 LambdaDict = Lambdad
 LoadImageD = LoadImaged
 LoadImageDict = LoadImaged
+LoadSegmentsD = LoadSegmentsd
+LoadSegmentsDict = LoadSegmentsd
 MapLabelValueD = MapLabelValued
 MapLabelValueDict = MapLabelValued
 MaskIntensityD = MaskIntensityd

@@ -6,13 +6,16 @@ import os
 from collections.abc import Mapping, Sequence
 from contextvars import copy_context
 from inspect import Parameter, isfunction, signature
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import voxaug.transforms as T
 from voxaug import _core
+from voxaug._config import is_yaml, plain_yaml
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
+from voxaug._files import expanded
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_list, dtype_name, to_plain
 from voxaug.transforms._fallback import is_strict
@@ -31,11 +34,23 @@ _ADAPTORS = ("TorchVision", "TorchIO", "CuCIM")
 
 def from_config(source: Any, references: References) -> T.Compose:
     if isinstance(source, str | bytes | os.PathLike):
-        fields = _core.read_config(os.fsdecode(source))
+        fields = read_fields(source)
     else:
         fields = _core.parse_config(json.dumps(_as_json(source)), "the pipeline")
     chain: T.Compose = build(fields, references)
     return chain
+
+
+def read_fields(name: Any) -> tuple[Any, ...]:
+    """The outermost step of a file, as C++ gives it."""
+    path = Path(expanded(name))
+    if not is_yaml(path):
+        return _core.read_config(expanded(name))
+    try:
+        text = json.dumps(_as_json(plain_yaml(path)))
+    except (WrongTypeError, RecursionError) as error:
+        raise Error(f"{path}: {error}") from None
+    return _core.parse_config(text, str(path))
 
 
 def build(entry: tuple[Any, ...], references: References) -> Any:

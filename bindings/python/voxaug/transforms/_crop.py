@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from voxaug._errors import MissingKeyError
+from voxaug._mistakes import missing_key
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._selection import SELECTED_KEY, Selects
@@ -40,7 +40,7 @@ class _SpatialCropd(Dictionary):
 
     def _look_up(self, sample: dict[Any, Any], key: str) -> Any:
         if key not in sample:
-            raise MissingKeyError(f"SpatialCropd: the sample has no key {key!r} to give the region")
+            raise missing_key(self, key, sample, " to give the region")
         value = sample[key]
         return np.round(np.ravel(value.tolist())) if hasattr(value, "tolist") else value
 

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from voxaug._errors import Error, UnsupportedError
-from voxaug.transforms._arguments import as_list
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
-from voxaug.transforms._readers import reader_arguments
+from voxaug.transforms._readers import pixel_dtype, reader_arguments
 
 _GEOMETRY_FIELDS = re.compile(r"srow_[xyz]|quatern_[bcd]|qoffset_[xyz]|dim|pixdim")
-_MONAIS_FORMATS = (".jpg", ".jpeg", ".bmp", ".npy", ".npz")
 
 
 @behaviour_of("LoadImage")
@@ -22,6 +20,7 @@ class _LoadImage(Native):
     _types = {
         "reader": "object",
         "series_name": "str | int | None",
+        "pixel_type": "object",
         "prune_meta_pattern": "Each[str] | None",
     }
 
@@ -68,7 +67,8 @@ class _LoadImage(Native):
                     f"{type(self).__name__}: {name}={given!r}, but the reader has {value!r}"
                 )
         series = arguments["series_name"]
-        return arguments | {"series_name": "" if series is None else str(series)} | chosen
+        arguments = arguments | {"series_name": "" if series is None else str(series)} | chosen
+        return arguments | {"pixel_type": pixel_dtype(arguments["pixel_type"])}
 
     def _monai_can_run(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> bool:
         """MONAI passes any other keyword on to its readers, a misspelt one too."""
@@ -76,17 +76,6 @@ class _LoadImage(Native):
         others = kwargs.keys() - own
         is_for_readers = others and not any(get_close_matches(name, own, 1, 0.8) for name in others)
         return isinstance(error, UnsupportedError) or bool(is_for_readers)
-
-    def _reads_natively(self, sample: Any) -> bool:
-        """As far as the names of its files say."""
-        names = (
-            [sample.get(key) for key in getattr(self, "keys", ())]
-            if isinstance(sample, dict)
-            else [sample]
-        )
-        return not any(
-            str(one).lower().endswith(_MONAIS_FORMATS) for name in names for one in as_list(name)
-        )
 
     def _fuses(self) -> bool:
         return self.image_only and not self.simple_keys and self.prune_meta_pattern is None

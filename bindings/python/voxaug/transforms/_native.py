@@ -5,7 +5,8 @@ from inspect import signature
 from typing import Any, ClassVar
 
 from voxaug import _core
-from voxaug._errors import Error, MissingKeyError, WrongTypeError
+from voxaug._errors import Error, WrongTypeError
+from voxaug._mistakes import dictionary_given, missing_key, require_known_keywords
 from voxaug._settings import is_installed
 from voxaug.transforms import _monai
 from voxaug.transforms._arguments import as_tuple, keys_by_name, name_keys, to_plain
@@ -61,6 +62,7 @@ class Native(FallsBack):
             self._begin_in_monai(error, args, kwargs)
 
     def _take_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        require_known_keywords(type(self).__name__, kwargs, self._signature.parameters)
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -185,6 +187,8 @@ class Native(FallsBack):
 
     def _run(self, sample: Any, lazy: bool | None = None, **overrides: Any) -> list[Any]:
         """All that come of `sample`. Overrides that are not None hold for this call alone."""
+        if isinstance(sample.get(ARRAY_KEY), dict) and not isinstance(self, Dictionary):
+            raise dictionary_given(self)
         if lazy is not None and lazy != self.__dict__.get("lazy", False):
             overrides["lazy"] = lazy
         overrides = {name: value for name, value in overrides.items() if value is not None}
@@ -242,10 +246,7 @@ class Keyed(StandIn, _monai.MapTransform):
             if key in sample:
                 yield number, key
             elif not self.allow_missing_keys:
-                raise MissingKeyError(
-                    f"{type(self).__name__}: the sample has no key {key!r}, and "
-                    "allow_missing_keys is False"
-                )
+                raise missing_key(self, key, sample, ", and allow_missing_keys is False")
 
 
 class Dictionary(Native, Keyed):

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxaug._errors import UnsupportedError
 
-_NAMES = ("NibabelReader", "ITKReader", "NrrdReader", "PILReader", "PydicomReader")
+_NAMES = ("NibabelReader", "ITKReader", "NrrdReader", "PILReader", "PydicomReader", "NumpyReader")
 
 _HONOURED: dict[str, Any] = {
     "channel_dim": None,
@@ -14,20 +14,35 @@ _HONOURED: dict[str, Any] = {
     "series_name": "",
     "series_meta": False,
     "affine_lps_to_ras": True,
+    "as_closest_canonical": False,
+    "index_order": "F",
+    "npz_keys": None,
+    "pixel_type": None,
 }
 """Settings of a reader that LoadImage has too, with their defaults."""
 
 _ONLY_AS_DEFAULT = {
-    "as_closest_canonical": False,
+    "allow_pickle": False,
     "converter": None,
     "dtype": np.float32,
     "fname_regex": "",
-    "index_order": "F",
     "label_dict": None,
     "prune_metadata": True,
     "swap_ij": True,
     "to_gpu": False,
 }
+
+_OF_NO_EFFECT = {"mmap", "mmap_mode", "keep_file_open", "fallback_only"}
+"""These say how a reader's library gets at a file, and change no result."""
+
+
+def pixel_dtype(pixel_type: Any) -> Any:
+    """ITK's scalar types, such as `itk.F`, know their NumPy type."""
+    if not type(pixel_type).__module__.startswith("itk") and "itk" not in str(pixel_type):
+        return pixel_type
+    if not isinstance(dtype := getattr(pixel_type, "dtype", None), np.dtype):
+        raise UnsupportedError(f"LoadImage: pixel_type={pixel_type!r} is not supported")
+    return dtype
 
 
 def reader_arguments(reader: Any) -> dict[str, Any]:
@@ -51,12 +66,13 @@ def _name_of(reader: Any) -> str:
 
 
 def _settings_of(reader: Any) -> dict[str, Any]:
-    if refused := [*_changed(reader, _ONLY_AS_DEFAULT), *vars(reader).get("kwargs", ())]:
+    passed_on = vars(reader).get("kwargs", {}).keys() - _OF_NO_EFFECT - {"pixel_type"}
+    if refused := [*_changed(reader, _ONLY_AS_DEFAULT), *passed_on]:
         raise UnsupportedError(f"{type(reader).__name__}'s {refused[0]} is not supported")
     # The usual order is x, y, z, whichever value of this setting a reader gives it for.
     return _changed(reader, _HONOURED | {"reverse_indexing": type(reader).__name__ == "PILReader"})
 
 
 def _changed(reader: Any, usual: dict[str, Any]) -> dict[str, Any]:
-    given = vars(reader)
+    given = vars(reader).get("kwargs", {}) | vars(reader)
     return {name: given[name] for name in usual if name in given and given[name] != usual[name]}

@@ -13,7 +13,7 @@ from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 
 _FACTS = ("patch_index", "original_affine", "spatial_shape")
 _FACTS_KEY = "facts"
-_WRITERS = ("NibabelWriter", "ITKWriter")
+_PICTURES = (".png", ".tif", ".tiff")
 
 
 @behaviour_of("SaveImage")
@@ -21,7 +21,6 @@ class _SaveImage(Native):
     _types = {
         "output_dir": "str | os.PathLike[str]",
         "data_root_dir": "str | os.PathLike[str]",
-        "scale": "None",
         "writer": "str | type | None",
         "output_name_formatter": "Callable[..., Any] | None",
     }
@@ -87,13 +86,11 @@ class _SaveImage(Native):
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
         writer = arguments["writer"]
-        refused = {
-            "scale": arguments["scale"] is not None,
-            "writer": writer is not None and getattr(writer, "__name__", writer) not in _WRITERS,
-        }
-        for name in filter(refused.get, refused):
+        is_picture = self._ending().lower().endswith(_PICTURES)
+        usual = ["PILWriter"] if is_picture else ["NibabelWriter", "ITKWriter"]
+        if writer is not None and getattr(writer, "__name__", writer) not in usual:
             raise UnsupportedError(
-                f"{type(self).__name__}: {name}={arguments[name]!r} is not supported"
+                f"{type(self).__name__}: writer={writer!r} is not supported for {self._ending()}"
             )
         return arguments | {
             "output_ext": self._ending(),

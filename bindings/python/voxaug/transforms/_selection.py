@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from voxaug._errors import MissingKeyError, WrongTypeError
+from voxaug._errors import WrongTypeError
+from voxaug._mistakes import missing_key
 from voxaug.transforms._native import Native
 
 SELECTED_KEY = "voxaug.foreground"
@@ -24,7 +25,7 @@ class Selects(Native):
     def _item(self, sample: dict[Any, Any], key: Any) -> Any:
         """As a function of the user's expects it."""
         if key not in sample:
-            raise MissingKeyError(f"{type(self).__name__}: the sample has no key {key!r}")
+            raise missing_key(self, key, sample)
         return sample[key] if hasattr(sample[key], "__getitem__") else sample[key].array
 
     def _selects_natively(self) -> bool:

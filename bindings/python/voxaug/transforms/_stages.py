@@ -149,9 +149,8 @@ def _without(sample: dict[Any, Any], keys: set[Any]) -> dict[Any, Any]:
 
 def _keys_loaded_by(leaves: list[Native]) -> set[Any]:
     """These hold file names in the input, but arrays by the time of a later step."""
-    loaders = [
-        leaf for leaf in leaves if isinstance(leaf, Dictionary) and leaf._kind == "LoadImage"
-    ]
+    kinds = ("LoadImage", "LoadSegments")
+    loaders = [leaf for leaf in leaves if isinstance(leaf, Dictionary) and leaf._kind in kinds]
     return {key for loader in loaders for key in loader.keys}
 
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "voxaug/formats/itk/byte_reader.h"
+#include "voxaug/formats/byte_reader.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

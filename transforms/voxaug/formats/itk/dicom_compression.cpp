@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "voxaug/formats/itk/byte_reader.h"
+#include "voxaug/formats/byte_reader.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {

@@ -1,14 +1,17 @@
 #include "voxaug/formats/itk/dicom_file.h"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <iomanip>
+#include <map>
 
+#include "voxaug/formats/byte_reader.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
-#include "voxaug/formats/itk/byte_reader.h"
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/text.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {
@@ -234,6 +237,30 @@ File File::read(const std::filesystem::path& path) {
     read_up_to_pixels(ByteReader(reader.rest(), syntax == kBigEndianSyntax), file.tags);
   }
   return file;
+}
+
+std::string File::words(const DataSet& holder, Tag tag) const {
+  // By the last word of their names, such as "ISO_IR 100" and "ISO 2022 IR 100".
+  static const std::map<std::string_view, const char*> kEncodings{
+      {"100", "ISO-8859-1"}, {"101", "ISO-8859-2"},  {"109", "ISO-8859-3"}, {"110", "ISO-8859-4"},
+      {"144", "ISO-8859-5"}, {"127", "ISO-8859-6"},  {"126", "ISO-8859-7"}, {"138", "ISO-8859-8"},
+      {"148", "ISO-8859-9"}, {"203", "ISO-8859-15"}, {"166", "TIS-620"},    {"13", "SHIFT_JIS"},
+      {"87", "ISO-2022-JP"}, {"GBK", "GBK"},         {"GB18030", "GB18030"}};
+  std::string stored(holder.text(tag));
+  const std::string_view set = tags.text(Tag::kCharacterSet);
+  const auto encoding = kEncodings.find(set.substr(set.rfind(' ') + 1));
+  if (encoding == kEncodings.end()) return stored;
+  iconv_t converter = iconv_open("UTF-8//IGNORE", encoding->second);
+  if (std::bit_cast<std::intptr_t>(converter) == -1)
+    fail(ErrorKind::kUnsupported, "this system cannot decode ", encoding->second);
+  std::string text(4 * stored.size(), '\0');
+  char* from = stored.data();
+  char* to = text.data();
+  std::size_t left = stored.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  return text.substr(0, text.size() - room);
 }
 
 }  // namespace voxaug::detail::itk_io::dicom

@@ -23,19 +23,40 @@ enum class Tag : std::uint32_t {
   kImageType = 0x0008'0008,
   kClass = 0x0008'0016,
   kSeriesDate = 0x0008'0021,
+  kAcquisitionDate = 0x0008'0022,
+  kAcquisitionTime = 0x0008'0032,
   kSeriesDescription = 0x0008'103E,
+  kComplexComponent = 0x0008'9208,
   kSequenceName = 0x0018'0024,
   kSliceThickness = 0x0018'0050,
+  kEchoTime = 0x0018'0081,
+  kInversionTime = 0x0018'0082,
+  kEchoNumber = 0x0018'0086,
   kSpacingBetweenSlices = 0x0018'0088,
+  kTriggerTime = 0x0018'1060,
   kImagerPixelSpacing = 0x0018'1164,
   kScannedPixelSpacing = 0x0018'2010,
+  kFrameTime = 0x0018'9074,
+  kEffectiveEchoTime = 0x0018'9082,
+  kBValue = 0x0018'9087,
+  kEchoGroup = 0x0018'9114,
+  kDiffusionGroup = 0x0018'9117,
+  kCardiacGroup = 0x0018'9118,
+  kFrameTypeGroup = 0x0018'9226,
+  kMosaicTiles = 0x0019'100A,
   kSeriesUid = 0x0020'000E,
   kSeriesNumber = 0x0020'0011,
+  kAcquisitionNumber = 0x0020'0012,
   kInstanceNumber = 0x0020'0013,
   kPosition = 0x0020'0032,
   kOrientation = 0x0020'0037,
+  kTimePoint = 0x0020'0100,
+  kContentGroup = 0x0020'9111,
   kPositionGroup = 0x0020'9113,
   kOrientationGroup = 0x0020'9116,
+  kTimeIndex = 0x0020'9128,
+  kTriggerDelay = 0x0020'9153,
+  kFrameAcquisition = 0x0020'9156,
   kSamples = 0x0028'0002,
   kPhotometric = 0x0028'0004,
   kPlanar = 0x0028'0006,
@@ -56,10 +77,29 @@ enum class Tag : std::uint32_t {
   kModalityTable = 0x0028'3000,
   kMeasuresGroup = 0x0028'9110,
   kRescaleGroup = 0x0028'9145,
+  kSiemensHeader = 0x0029'1010,
   kDetectors = 0x0054'0022,
+  kReferenceTime = 0x0054'1300,
+  kSegmentationType = 0x0062'0001,
+  kSegments = 0x0062'0002,
+  kSegmentNumber = 0x0062'0004,
+  kSegmentLabel = 0x0062'0005,
+  kSegmentDescription = 0x0062'0006,
+  kSegmentGroup = 0x0062'000A,
+  kFrameSegment = 0x0062'000B,
+  kFullFraction = 0x0062'000E,
   kImagePlanePixelSpacing = 0x3002'0011,
   kFrameOffsets = 0x3004'000C,
   kDoseScaling = 0x3004'000E,
+  kRois = 0x3006'0020,
+  kRoiNumber = 0x3006'0022,
+  kRoiName = 0x3006'0026,
+  kRoiContours = 0x3006'0039,
+  kContours = 0x3006'0040,
+  kContourType = 0x3006'0042,
+  kContourPoints = 0x3006'0046,
+  kContourData = 0x3006'0050,
+  kContourRoi = 0x3006'0084,
   kSharedGroups = 0x5200'9229,
   kFrameGroups = 0x5200'9230,
   kFloatPixels = 0x7FE0'0008,
@@ -111,13 +151,23 @@ struct File {
 
   /// Refuses a file in which any element passes the end of what holds it.
   static File read(const std::filesystem::path& path);
+
+  /// The text of an element of `holder`, from the file's character set into UTF-8.
+  std::string words(const DataSet& holder, Tag tag) const;
+
+  /// Whether it is a SEG or an RTSTRUCT.
+  bool has_segments() const {
+    return has_contours() || (tags.find(Tag::kSegments) != nullptr && tags.pixels() != nullptr);
+  }
+  bool has_contours() const { return tags.find(Tag::kRois) != nullptr; }
 };
 
 /// The value representation of a public element in GDCM's dictionary, or "UN".
 std::string_view type_in_dictionary(Tag tag);
 
-/// The files of the one series in a folder, or of the one that the request names, in the order of
-/// their names. Whatever is no DICOM image is passed over, but a damaged one is an error.
+/// The files of the one series in a folder or a list, or of the one that the request names. What is
+/// no DICOM image is passed over, but a damaged one is an error. A folder that has none is searched
+/// further down.
 std::vector<File> read_series(const ReadRequest& request, std::vector<std::string>& warnings);
 
 }  // namespace voxaug::detail::itk_io::dicom

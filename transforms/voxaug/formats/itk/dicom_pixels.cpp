@@ -79,11 +79,12 @@ void keep_stored_bits(std::span<std::byte> frame, const PixelFormat& format, boo
 
 }  // namespace
 
-Pixels::Pixels(const DataSet& tags, bool lowest_is_black, std::vector<std::string>& warnings)
+Pixels::Pixels(const DataSet& tags, Shown shown, std::vector<std::string>& warnings)
     : tags_(&tags),
       format_(format_of(tags)),
       frames_(std::max(integer(tags, Tag::kFrames, "NumberOfFrames", 1, 0, 1 << 24), 1)),
-      inverts_(lowest_is_black && format_.photometric == "MONOCHROME1") {
+      shown_(shown),
+      inverts_(shown == Shown::kLowestBlack && format_.photometric == "MONOCHROME1") {
   const Element& pixels = *tags.pixels();
   if (!pixels.fragments.empty()) {
     streams_ = compressed_frames(tags, format_, frames_);

@@ -28,9 +28,15 @@ struct PixelFormat {
 /// The frames of one file, which must outlive this.
 class Pixels {
  public:
-  /// Refuses pixels that are fewer than the header claims. MONOCHROME1, in which the lowest value
-  /// is white, is inverted if `lowest_is_black`.
-  Pixels(const DataSet& tags, bool lowest_is_black, std::vector<std::string>& warnings);
+  /// How far the values are made those that a viewer shows. Each includes the one before.
+  enum class Shown : std::uint8_t {
+    kAsStored,
+    kWithPalette,
+    kLowestBlack,  ///< MONOCHROME1, in which the lowest value is white, is inverted.
+  };
+
+  /// Refuses pixels that are fewer than the header claims.
+  Pixels(const DataSet& tags, Shown shown, std::vector<std::string>& warnings);
 
   std::size_t frames() const { return frames_; }
   /// Samples, columns and rows.
@@ -43,7 +49,9 @@ class Pixels {
   Bytes decode(std::size_t frame) const;
 
  private:
-  bool has_palette() const { return format_.photometric == "PALETTE COLOR"; }
+  bool has_palette() const {
+    return shown_ != Shown::kAsStored && format_.photometric == "PALETTE COLOR";
+  }
   /// The bits of a frame that is not compressed.
   std::size_t native_bits() const;
   void copy_native(std::size_t frame, std::span<std::byte> out) const;
@@ -51,6 +59,7 @@ class Pixels {
   const DataSet* tags_;
   PixelFormat format_;
   std::size_t frames_;
+  Shown shown_;
   bool inverts_;
   /// Empty unless the frames are compressed.
   std::vector<std::string> streams_;

@@ -9,8 +9,11 @@ std::span<const FileFormat> formats() {
       {.name = "NRRD", .read = read_nrrd, .write = write_nrrd},
       {.name = "MetaImage", .read = read_metaimage, .write = write_metaimage},
       {.name = "DICOM", .read = read_dicom},
-      {.name = "PNG", .read = read_png},
-      {.name = "TIFF", .read = read_tiff}};
+      {.name = "BMP", .read = read_bmp},
+      {.name = "MINC", .read = read_minc},
+      {.name = "VTK", .read = read_vtk},
+      {.name = "GIPL", .read = read_gipl},
+      {.name = "MRC", .read = read_mrc}};
   return *kFormats;
 }
 

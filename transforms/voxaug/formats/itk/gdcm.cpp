@@ -35,8 +35,11 @@ std::string_view type_in_dictionary(Tag tag) {
 
 void decode_jpeg(std::string_view stream, std::string_view transfer_syntax,
                  const PixelFormat& format, int precision, std::span<std::byte> out) {
+  // GDCM does not know the syntaxes of high-throughput JPEG 2000, but its OpenJPEG decodes that.
   const gdcm::TransferSyntax syntax =
-      gdcm::TransferSyntax::GetTSType(std::string(transfer_syntax).c_str());
+      transfer_syntax.starts_with("1.2.840.10008.1.2.4.20")
+          ? gdcm::TransferSyntax::JPEG2000
+          : gdcm::TransferSyntax::GetTSType(std::string(transfer_syntax).c_str());
   if (!syntax.IsValid() || !syntax.IsEncapsulated()) {
     fail(ErrorKind::kUnsupported, "the transfer syntax ", transfer_syntax, " is not supported");
   }

@@ -10,8 +10,11 @@ std::span<const FileFormat> formats();
 StoredImage read_nrrd(const ReadRequest& request);
 StoredImage read_metaimage(const ReadRequest& request);
 StoredImage read_dicom(const ReadRequest& request);
-StoredImage read_png(const ReadRequest& request);
-StoredImage read_tiff(const ReadRequest& request);
+StoredImage read_bmp(const ReadRequest& request);
+StoredImage read_minc(const ReadRequest& request);
+StoredImage read_vtk(const ReadRequest& request);
+StoredImage read_gipl(const ReadRequest& request);
+StoredImage read_mrc(const ReadRequest& request);
 
 void write_nrrd(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);
 void write_metaimage(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);

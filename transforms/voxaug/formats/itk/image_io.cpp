@@ -2,12 +2,11 @@
 
 #include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
-#include <itkTIFFImageIO.h>
 #include <pthread.h>
 
 #include <algorithm>
 
-#include "voxaug/formats/itk/placement.h"
+#include "voxaug/formats/placement.h"
 
 namespace voxaug::detail::itk_io {
 namespace {
@@ -54,7 +53,21 @@ Value::Dict text_entries(const ::itk::MetaDataDictionary& dictionary) {
   return entries;
 }
 
-ImageInformation inspect(const ImageIo::Pointer& io, const std::filesystem::path& path) {
+constinit std::mutex library_mutex;
+
+// Both are made as the library loads, since a fork could interrupt a first use.
+locale_t c_locale = nullptr;
+
+[[gnu::constructor]] void prepare_lock() {
+  c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  const auto unlock = [] { library_mutex.unlock(); };
+  pthread_atfork([] { library_mutex.lock(); }, unlock, unlock);
+}
+
+}  // namespace
+
+ImageInformation inspect(ImageIo* reader, const std::filesystem::path& path) {
+  const ImageIo::Pointer io = reader;
   try {
     io->SetFileName(path.string());
     io->ReadImageInformation();
@@ -88,32 +101,9 @@ ImageInformation inspect(const ImageIo::Pointer& io, const std::filesystem::path
   return found;
 }
 
-constinit std::mutex library_mutex;
-
-// Both are made as the library loads, since a fork could interrupt a first use.
-locale_t c_locale = nullptr;
-
-[[gnu::constructor]] void prepare_lock() {
-  c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  const auto unlock = [] { library_mutex.unlock(); };
-  pthread_atfork([] { library_mutex.lock(); }, unlock, unlock);
-}
-
-}  // namespace
-
 ImageInformation inspect_metaimage(const std::filesystem::path& path) {
   const LibraryLock lock;
   return inspect(::itk::MetaImageIO::New(), path);
-}
-
-ImageInformation inspect_tiff(const std::filesystem::path& path) {
-  const LibraryLock lock;
-  const ImageIo::Pointer io = ::itk::TIFFImageIO::New();
-  io->SetExpandRGBPalette(false);
-  ImageInformation found = inspect(io, path);
-  // ITK 5.2 leaves its buffer untouched for integers of 32 bits, but copies floats bit for bit.
-  if (size_of(found.dtype) == 4) io->SetComponentType(::itk::IOComponentEnum::FLOAT);
-  return found;
 }
 
 LibraryLock::LibraryLock() : lock_(library_mutex), previous_(uselocale(c_locale)) {}

@@ -3,12 +3,16 @@
 
 #pragma once
 
+#include <clocale>
 #include <filesystem>
 #include <functional>
-
-#include <clocale>
 #include <mutex>
+
 #include "voxaug/formats/stored_image.h"
+
+namespace itk {
+class ImageIOBase;
+}  // namespace itk
 
 namespace voxaug::detail::itk_io {
 
@@ -37,9 +41,9 @@ struct ImageInformation {
   std::function<Bytes()> read;
 };
 
-ImageInformation inspect_metaimage(const std::filesystem::path& path);
+/// Needs the lock.
+ImageInformation inspect(::itk::ImageIOBase* reader, const std::filesystem::path& path);
 
-/// The indices into a palette stay indices.
-ImageInformation inspect_tiff(const std::filesystem::path& path);
+ImageInformation inspect_metaimage(const std::filesystem::path& path);
 
 }  // namespace voxaug::detail::itk_io

@@ -5,7 +5,7 @@
 #include "voxaug/formats/itk/handlers.h"
 #include "voxaug/formats/itk/image_io.h"
 #include "voxaug/formats/itk/payload.h"
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

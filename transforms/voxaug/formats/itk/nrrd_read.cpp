@@ -11,8 +11,8 @@
 #include "voxaug/formats/itk/handlers.h"
 #include "voxaug/formats/itk/image_io.h"
 #include "voxaug/formats/itk/payload.h"
-#include "voxaug/formats/itk/placement.h"
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/placement.h"
+#include "voxaug/formats/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {
@@ -83,6 +83,7 @@ DType dtype_of(const Nrrd& array) {
 Payload::Encoding encoding_of(const NrrdIoState& storage) {
   if (storage.encoding == nrrdEncodingRaw) return Payload::Encoding::kRaw;
   if (storage.encoding == nrrdEncodingGzip) return Payload::Encoding::kDeflate;
+  if (storage.encoding == nrrdEncodingBzip2) return Payload::Encoding::kBzip2;
   if (storage.encoding == nrrdEncodingAscii) return Payload::Encoding::kText;
   if (storage.encoding == nrrdEncodingHex) return Payload::Encoding::kHex;
   fail(ErrorKind::kUnsupported, "the ", storage.encoding->name,
@@ -100,7 +101,8 @@ void describe_storage(const Header& header, Payload& payload) {
   payload.encoding = encoding_of(storage);
   payload.big_endian = storage.endian == airEndianBig;
   payload.skipped_lines = storage.lineSkip;
-  const bool is_compressed = payload.encoding == Payload::Encoding::kDeflate;
+  const bool is_compressed = payload.encoding == Payload::Encoding::kDeflate ||
+                             payload.encoding == Payload::Encoding::kBzip2;
   (is_compressed ? payload.skipped_inflated_bytes : payload.skipped_bytes) = storage.byteSkip;
 }
 

@@ -1,5 +1,9 @@
 #include "voxaug/formats/itk/payload.h"
 
+#ifdef VOXAUG_BZIP2
+#include <bzlib.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -8,7 +12,7 @@
 
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {
@@ -91,6 +95,64 @@ Bytes inflate_voxels(const Bytes& data, const Payload& payload, std::size_t need
   return inflated.bytes.from(skipped);
 }
 
+#ifdef VOXAUG_BZIP2
+
+/// Unpacks one stream after another into `out`, or only counts up to `most` bytes if that is empty.
+std::size_t unpack_bzip2(std::string_view packed, std::span<std::byte> out, std::size_t most) {
+  std::vector<char> scratch(1 << 16);
+  std::size_t held = 0;
+  while (packed.starts_with("BZh") && held < most) {
+    bz_stream stream{};
+    int status = BZ2_bzDecompressInit(&stream, 0, 0);
+    const std::unique_ptr<bz_stream, decltype(&BZ2_bzDecompressEnd)> cleanup(&stream,
+                                                                             BZ2_bzDecompressEnd);
+    for (std::size_t count = 1; status == BZ_OK && (count > 0 || !packed.empty()) && held < most;
+         held += count) {
+      const unsigned offered = std::min(packed.size(), scratch.size());
+      stream.next_in = const_cast<char*>(packed.data());  // NOLINT(*-stringview-data-usage)
+      stream.avail_in = offered;
+      stream.next_out = scratch.data();
+      stream.avail_out = scratch.size();
+      status = BZ2_bzDecompress(&stream);
+      packed.remove_prefix(offered - stream.avail_in);
+      count = scratch.size() - stream.avail_out;
+      if (count > 0 && held + count <= out.size()) std::memcpy(&out[held], scratch.data(), count);
+    }
+    if (status != BZ_STREAM_END && held < most)
+      fail(ErrorKind::kFile, "the bzip2 data is cut short or damaged");
+  }
+  return held;
+}
+
+#else
+
+std::size_t unpack_bzip2(std::string_view /*packed*/, std::span<std::byte> /*out*/,
+                         std::size_t /*most*/) {
+  fail(ErrorKind::kUnsupported,
+       "the bzip2 encoding needs libbz2, which this build lacks. Install it ",
+       "(on Debian or Ubuntu: apt-get install libbz2-dev) and build voxaug again");
+}
+
+#endif
+
+/// bzip2 packs without limit, so a claim that is out of proportion is counted first.
+Bytes from_bzip2(std::string_view packed, const Payload& payload, std::size_t needed) {
+  constexpr std::size_t kHighRatio = 32;
+  const std::int64_t skipped = payload.skipped_inflated_bytes;
+  if (skipped < 0)
+    fail(ErrorKind::kUnsupported, "bzip2 with a byte skip of ", skipped, " is not supported");
+  const std::size_t claimed = skipped + needed;
+  const auto unpack = [&](std::span<std::byte> out) {
+    const std::size_t held = unpack_bzip2(packed, out, claimed + 1);
+    if (held < claimed) fail_short(payload, claimed, held);
+    if (held > claimed) fail(ErrorKind::kFile, describe_surplus(payload, claimed, "more"));
+  };
+  if (claimed > packed.size() * kHighRatio) unpack({});
+  const Bytes plain = Bytes::allocate(claimed);
+  unpack(plain.view);
+  return plain.from(skipped);
+}
+
 Bytes from_hex(std::string_view text) {
   std::string digits(text);
   std::erase_if(digits, [](char digit) { return digit >= '\t' && digit <= ' '; });
@@ -136,6 +198,7 @@ Bytes decode(Bytes data, const Payload& payload, std::size_t needed,
   for (std::int64_t k = 0; k < payload.skipped_lines && !rest.empty(); ++k) take_line(rest);
   data = skip(data.from(data.view.size() - rest.size()), payload.skipped_bytes, needed);
   if (payload.encoding == Encoding::kDeflate) return inflate_voxels(data, payload, needed);
+  if (payload.encoding == Encoding::kBzip2) return from_bzip2(data.text(), payload, needed);
   if (payload.encoding == Encoding::kHex) data = from_hex(data.text());
   if (payload.encoding == Encoding::kText) data = from_text(data.text(), payload, needed);
 
@@ -164,18 +227,6 @@ Bytes joined(const std::vector<Bytes>& parts, int alignment) {
   return whole;
 }
 
-std::size_t bytes_claimed(const Payload& payload) {
-  double size = size_of(payload.dtype) * static_cast<double>(payload.components);
-  for (const std::int64_t length : payload.shape) {
-    size *= length >= 1 && length <= kMaxAxisLength ? static_cast<double>(length) : 0;
-  }
-  // Below this, the product was exact.
-  if (size < 1 || size >= 0x1p53)
-    fail(ErrorKind::kFile, "the header claims the shape ", payload.shape,
-         ", which no file can hold");
-  return static_cast<std::size_t>(size);
-}
-
 }  // namespace
 
 DataFiles data_files(const fs::path& path, std::string_view field, std::string_view later_lines) {
@@ -194,7 +245,7 @@ DataFiles data_files(const fs::path& path, std::string_view field, std::string_v
 
 Tensor read_payload(const Payload& payload, const ReadRequest& request,
                     std::vector<std::string>& warnings) {
-  const std::size_t total = bytes_claimed(payload);
+  const std::size_t total = bytes_claimed(payload.shape, payload.dtype, payload.components);
   // Each file must hold whole rows, slices or volumes.
   const std::int64_t count = std::max<std::int64_t>(payload.files.count, 1);
   std::int64_t blocks = 1;

@@ -21,7 +21,7 @@ struct DataFiles {
 };
 
 struct Payload {
-  enum class Encoding : std::uint8_t { kRaw, kText, kHex, kDeflate };
+  enum class Encoding : std::uint8_t { kRaw, kText, kHex, kDeflate, kBzip2 };
 
   DType dtype = DType::kUInt8;
   /// Fastest axis first.

@@ -8,9 +8,9 @@
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/itk/handlers.h"
-#include "voxaug/formats/itk/placement.h"
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/placement.h"
 #include "voxaug/formats/stored_image.h"
+#include "voxaug/formats/text.h"
 
 namespace voxaug::detail::itk_io {
 namespace {

@@ -164,7 +164,8 @@ Entry parse_document(std::string_view json, const std::string& source) {
   return chain;
 }
 
-Entry read_document(const std::filesystem::path& path) {
+Entry read_document(const std::filesystem::path& name) {
+  const std::filesystem::path path = expand_home(name);
   const Bytes bytes = within(path.string(), [&] {
     std::error_code unknown;
     const std::uintmax_t size = std::filesystem::file_size(path, unknown);
@@ -172,8 +173,11 @@ Entry read_document(const std::filesystem::path& path) {
             " bytes, got ", size);
     return read_file(path);
   });
-  return parse_document({reinterpret_cast<const char*>(bytes.view.data()), bytes.view.size()},
-                        path.string());
+  const std::string suffix = lower_case(path.extension());
+  // JSON is YAML too, and so may have such a name.
+  return within(
+      [&] { return suffix == ".yaml" || suffix == ".yml" ? "only Python reads YAML" : ""; },
+      [&] { return parse_document(bytes.text(), path.string()); });
 }
 
 void require_known(std::string_view what, std::string_view name,

@@ -32,7 +32,7 @@ std::shared_ptr<Compose> make_chain(const std::string& kind, const Value::Dict& 
 
 /// The outermost chain. `source` starts each place, and each error.
 Entry parse_document(std::string_view json, const std::string& source);
-Entry read_document(const std::filesystem::path& path);
+Entry read_document(const std::filesystem::path& name);
 
 /// Throws unless `name` is among `known`, with the nearest that is. `what` is such as "transform".
 void require_known(std::string_view what, std::string_view name,

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 
 /// Without blanks or null characters at either end.
 std::string_view trimmed(std::string_view text);
@@ -34,4 +34,4 @@ std::vector<double> parse_numbers(std::string_view text, std::string_view separa
 /// The shortest text that reads back as `number`.
 std::string exact(double number);
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

@@ -6,7 +6,7 @@
 
 #include "voxaug/core/affine.h"
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 
 using Vector3 = std::array<double, 3>;
 
@@ -24,4 +24,4 @@ bool is_regular(const Affine& affine);
 /// Refuses the affine of a file unless it is regular.
 void check_placement(const Affine& affine);
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

@@ -1,23 +1,19 @@
-// Reads PNG with ITK's libpng. PNGImageIO cannot give what PIL gives: it always adds a channel for
-// transparency, and shifts the values of a file that has an sBIT chunk.
-
-#include <itk_png.h>
+#include <png.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <csetjmp>
 
-#include "voxaug/formats/file.h"
 #include "voxaug/formats/gzip.h"
-#include "voxaug/formats/itk/handlers.h"
-#include "voxaug/formats/itk/placement.h"
+#include "voxaug/formats/pictures/pictures.h"
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 namespace {
 
-class Decoder {
+class PngDecoder {
  public:
-  explicit Decoder(std::span<const std::byte> file)
+  explicit PngDecoder(std::span<const std::byte> file)
       : rest_(file),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up, ignore)),
         info_(png_create_info_struct(png_)) {
@@ -28,9 +24,9 @@ class Decoder {
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
                                 reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   png_structp png() const { return png_; }
   png_infop info() const { return info_; }
@@ -39,14 +35,13 @@ class Decoder {
   template <class Calls>
   void attempt(const Calls& calls) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
-    if (setjmp(png_jmpbuf(png_)) != 0)
-      fail(ErrorKind::kFile, "cut short, damaged or not a PNG file: ", cause_);
+    if (setjmp(png_jmpbuf(png_)) != 0) fail(ErrorKind::kFile, "cut short or damaged: ", cause_);
     calls();
   }
 
  private:
   static void give_up(png_structp png, const char* cause) {
-    static_cast<Decoder*>(png_get_error_ptr(png))->cause_ = cause;
+    static_cast<PngDecoder*>(png_get_error_ptr(png))->cause_ = cause;
     png_longjmp(png, 1);
   }
 
@@ -54,7 +49,7 @@ class Decoder {
   static void ignore(png_structp /*png*/, const char* /*warning*/) {}
 
   static void read(png_structp png, png_bytep out, std::size_t count) {
-    std::span<const std::byte>& rest = static_cast<Decoder*>(png_get_io_ptr(png))->rest_;
+    std::span<const std::byte>& rest = static_cast<PngDecoder*>(png_get_io_ptr(png))->rest_;
     if (count > rest.size()) png_error(png, "it ends too soon");
     std::ranges::copy(rest.first(count), reinterpret_cast<std::byte*>(out));
     rest = rest.subspan(count);
@@ -76,20 +71,10 @@ const char* pil_mode(int colour_type, int bits) {
   }
 }
 
-/// ITK keeps a spacing in the sCAL chunk, and takes the axes for LPS.
-Affine itk_affine(const Decoder& decoder) {
-  Affine affine;
-  int unit = 0;
-  png_get_sCAL(decoder.png(), decoder.info(), &unit, &affine(0, 0), &affine(1, 1));
-  check_placement(affine);
-  return swap_lps_and_ras(affine);
-}
-
 }  // namespace
 
-StoredImage read_png(const ReadRequest& request) {
-  const Bytes contents = read_file(request.path);
-  Decoder decoder(contents.view);
+StoredImage read_png(const Bytes& contents, const ReadOptions& options) {
+  PngDecoder decoder(contents.view);
   png_struct* const png = decoder.png();
   png_info* const info = decoder.info();
   decoder.attempt([&] { png_read_info(png, info); });
@@ -101,7 +86,7 @@ StoredImage read_png(const ReadRequest& request) {
 
   const int colour_type = png_get_color_type(png, info);
   const int bits = png_get_bit_depth(png, info);
-  const bool as_itk = request.options.reader == ImageReader::kItk;
+  const bool as_itk = options.reader == ImageReader::kItk;
   const bool is_binary = !as_itk && bits == 1 && colour_type == PNG_COLOR_TYPE_GRAY;
   decoder.attempt([&] {
     if (as_itk) {
@@ -129,17 +114,16 @@ StoredImage read_png(const ReadRequest& request) {
 
   const DType dtype = bits == 16 ? DType::kUInt16 : is_binary ? DType::kBool : DType::kUInt8;
   StoredImage image{.voxels = as_voxels(pixels, dtype, shape, png_get_channels(png, info)),
-                    .spatial_rank = 2,
-                    .reader = as_itk ? ImageReader::kItk : ImageReader::kPil};
+                    .spatial_rank = 2};
   if (as_itk) {
-    image.affine = itk_affine(decoder);
+    int unit = 0;
+    std::array spacing{1.0, 1.0};
+    png_get_sCAL(png, info, &unit, spacing.data(), &spacing[1]);
+    describe_as_itk(image, spacing[0], spacing[1]);
   } else {
-    image.header = {{"format", "PNG"},
-                    {"mode", pil_mode(colour_type, bits)},
-                    {"width", shape[0]},
-                    {"height", shape[1]}};
+    describe_as_pil(image, "PNG", pil_mode(colour_type, bits));
   }
   return image;
 }
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

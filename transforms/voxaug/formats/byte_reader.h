@@ -7,7 +7,7 @@
 
 #include "voxaug/core/error.h"
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 
 /// Thrown by a reader that would pass `end`.
 struct Overrun : Error {
@@ -64,4 +64,4 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

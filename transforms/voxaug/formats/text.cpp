@@ -1,10 +1,10 @@
-#include "voxaug/formats/itk/text.h"
+#include "voxaug/formats/text.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kBlanks(" \t\r\n\0", 5);
@@ -41,4 +41,4 @@ std::string exact(double number) {
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

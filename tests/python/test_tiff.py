@@ -1,7 +1,4 @@
-"""PNG and TIFF, with Pillow and tifffile as the references."""
-
-import struct
-import zlib
+"""TIFF, with tifffile and Pillow as the references."""
 
 import numpy as np
 import pytest
@@ -9,6 +6,7 @@ import tifffile
 from PIL import Image
 
 import voxaug
+import voxaug.transforms as T
 from file_checks import (
     FLIP,
     assert_every_cut_is_refused,
@@ -16,26 +14,13 @@ from file_checks import (
     assert_refused_before_allocating,
     count_refused_flips,
     noise,
+    read_with_itk,
 )
 
 pytestmark = [
-    pytest.mark.usefixtures("itk_formats"),
+    pytest.mark.usefixtures("picture_formats"),
     pytest.mark.filterwarnings("error::UserWarning"),
 ]
-
-
-def write_png(path, shape, bits, colour_type, rows, extras=(), interlaced=False):
-    header = struct.pack(">IIBBBBB", *shape, bits, colour_type, 0, 0, interlaced)
-    pixels = zlib.compress(b"".join(b"\0" + row for row in rows))
-    chunks = [(b"IHDR", header), *extras, (b"IDAT", pixels), (b"IEND", b"")]
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n"
-        + b"".join(
-            struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
-            for name, data in chunks
-        )
-    )
-    return path
 
 
 def write_tiff(path, array, colour=False, **options):
@@ -52,60 +37,29 @@ def with_tags(path, **values):
     return path
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"])
-def test_png_has_the_values_that_pillow_gives(mode, tmp_path):
-    picture = Image.fromarray(noise((11, 13, 4), "u1") * 2).convert(mode.replace("I;16", "L"))
-    if mode == "I;16":
-        picture = Image.fromarray(np.asarray(picture).astype("u2") * 251)
-    picture.save(path := tmp_path / "a.png")
-    assert_image(voxaug.load(path), np.asarray(picture).swapaxes(0, 1), np.eye(4))
-
-
-@pytest.mark.parametrize("bits", [1, 2, 4, 8])
-def test_a_label_with_a_palette_keeps_its_classes(bits, tmp_path):
-    classes = noise((11, 13), "u1") % 2 ** min(bits, 7)
-    picture = Image.fromarray(classes.T)
-    picture.putpalette(noise((3 * 2**bits,), "u1").tobytes())
-    picture.save(tmp_path / "a.png", bits=bits, transparency=0)
-    assert_image(voxaug.load(tmp_path / "a.png"), classes)
-
-
 def test_a_tiff_with_a_palette_keeps_its_classes(tmp_path):
     classes, colours = noise((11, 13), "u1"), noise((3, 256), "u2") * 500
     path = write_tiff(tmp_path / "a.tif", classes, photometric="palette", colormap=colours)
     assert_image(voxaug.load(path), classes)
 
 
-def test_png_colours_of_16_bits_stay_whole_whatever_other_chunks_say(tmp_path):
-    colours = noise((3, 2, 3), "u2") * 500
-    rows = [row.astype(">u2").tobytes() for row in colours.swapaxes(0, 1)]
-    extras = [(b"gAMA", struct.pack(">I", 20000)), (b"sBIT", bytes([12] * 3)), (b"tRNS", bytes(6))]
-    assert_image(voxaug.load(write_png(tmp_path / "a.png", (3, 2), 16, 2, rows, extras)), colours)
-
-
-def test_an_interlaced_png(tmp_path):
-    path = write_png(tmp_path / "a.png", (2, 2), 8, 0, [b"\1", b"\2", b"\3\4"], interlaced=True)
-    assert voxaug.load(path)[0].T.tolist() == [[1, 2], [3, 4]]
-
-
-def test_a_damaged_png_is_refused(tmp_path):
-    Image.fromarray(noise((11, 13), "u1")).save(path := tmp_path / "a.png")
-    assert count_refused_flips(path) == path.stat().st_size
-    assert_every_cut_is_refused(path)
-    for rows in (2, 4):
-        with pytest.raises(OSError, match="image data"):
-            voxaug.load(write_png(path, (2, 3), 8, 0, [b"ab"] * rows))
-
-
-@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "f4"])
+@pytest.mark.parametrize(
+    "dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
+)
 @pytest.mark.parametrize("shape", [(11, 13), (11, 13, 5)])
 @pytest.mark.parametrize(
     "options",
-    [{"rowsperstrip": 4}, {"byteorder": ">"}, {"bigtiff": True}, {"compression": "zlib"}],
+    [
+        {"rowsperstrip": 4},
+        {"byteorder": ">"},
+        {"bigtiff": True},
+        {"compression": "zlib", "byteorder": ">"},
+        {"compression": "zlib", "tile": (16, 16)},
+    ],
 )
 def test_tiff_of_every_type(dtype, shape, options, tmp_path):
     array = noise(shape, dtype)
-    array.flat[:3] = [np.nan, np.inf, -np.inf] if dtype == "f4" else np.iinfo(dtype).max
+    array.flat[:3] = [np.nan, np.inf, -np.inf] if dtype[0] == "f" else np.iinfo(dtype).max
     assert_image(voxaug.load(write_tiff(tmp_path / "a.tif", array, **options)), array, FLIP)
 
 
@@ -128,6 +82,15 @@ def test_other_compressions_of_tiff(compression, tmp_path):
         ((20, 35, 2), "u1", {"tile": (16, 16)}),
         ((20, 35), "u1", {"tile": (16, 16), "photometric": "miniswhite"}),
         ((11, 13), "u1", {"photometric": "miniswhite"}),
+        ((20, 35, 2), "u2", {"tile": (16, 32), "compression": "lzw", "predictor": True}),
+        ((20, 35), "f4", {"compression": "zlib", "predictor": True}),
+        ((20, 35), "i2", {"compression": "zstd"}),
+        ((20, 35), "u2", {"bitspersample": 12}),
+        (
+            (11, 13, 5),
+            "u2",
+            {"colour": True, "photometric": "minisblack", "planarconfig": "contig"},
+        ),
         ((11, 13), "?", {}),
         ((11, 13), "?", {"photometric": "miniswhite"}),
     ],
@@ -138,22 +101,37 @@ def test_tiff_layouts_give_the_stored_numbers(shape, dtype, options, tmp_path):
     assert_image(voxaug.load(path), array.astype("u1" if dtype == "?" else dtype))
 
 
-def test_tiff_colours_in_planes(tmp_path):
-    planes = noise((3, 13, 11), "u1")
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+@pytest.mark.parametrize("tile", [None, (16, 16)])
+def test_tiff_colours_in_planes(tile, tmp_path):
+    planes = noise((3, 20, 35), "u2")
+    tifffile.imwrite(
+        tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate", tile=tile
+    )
     assert_image(voxaug.load(tmp_path / "a.tif"), planes.T)
+
+
+def test_tiff_colours_that_are_not_stored_as_rgb(tmp_path):
+    colours = noise((35, 20, 3), "u1")
+    with Image.open(write_tiff(tmp_path / "a.tif", colours, True, compression="jpeg")) as picture:
+        assert_image(voxaug.load(tmp_path / "a.tif"), np.asarray(picture).swapaxes(0, 1))
+    path = write_tiff(tmp_path / "a.tif", colours, True, photometric="ycbcr", subsampling=(1, 1))
+    assert_image(voxaug.load(path), read_with_itk(path)[0][..., :3])
+
+
+def test_a_tiff_is_placed_as_itk_places_it(tmp_path):
+    options = {"resolution": (40, 8), "resolutionunit": "centimeter"}
+    path = write_tiff(tmp_path / "a.tif", noise(), extratags=[(274, "H", 1, 4)], **options)
+    assert_image(voxaug.load(path), *read_with_itk(path))
 
 
 @pytest.mark.parametrize(
     ("array", "options", "cause"),
     [
-        (noise((20, 35), "u2"), {"tile": (16, 16)}, "1 x 16 bits a pixel, in tiles"),
-        (noise((11, 13), "f8"), {}, "1 x 64 bits"),
-        (noise((2, 11, 13), "u1"), {"planarconfig": "contig"}, "2 x 8 bits"),
+        (noise((11, 13), "c8"), {}, "1 x 64 bits, with sample format 6"),
         (noise((11, 13), "u1"), {"extratags": [(274, "H", 1, 6)]}, "orientation 6"),
     ],
 )
-def test_a_tiff_that_itk_would_alter_is_refused(array, options, cause, tmp_path):
+def test_a_tiff_that_is_no_plain_image_is_refused(array, options, cause, tmp_path):
     with pytest.raises(NotImplementedError, match=cause):
         voxaug.load(write_tiff(tmp_path / "a.tif", array, **options))
 
@@ -171,18 +149,56 @@ def test_tiff_pages_must_form_a_volume(tmp_path):
     for other in (small, page.astype("u2")):
         with pytest.raises(OSError, match="page 2 differs"):
             voxaug.load(pages((page, 0), (other, 0)))
-    with pytest.raises(NotImplementedError, match="thumbnail"):
-        voxaug.load(pages((page, 0), (small, 1), (page, 0)))
+    assert_image(
+        voxaug.load(pages((small, 1), (page, 0), (small, 1), (page, 0))), np.dstack([page, page])
+    )
 
 
-def test_an_imagej_stack_says_what_its_pages_are(tmp_path):
-    path, stack = tmp_path / "a.tif", noise((3, 2, 13, 11), "u1")
-    tifffile.imwrite(path, stack, imagej=True, metadata={"axes": "ZCYX"})
-    with pytest.warns(UserWarning, match="all 6 pages, which mix 2 channels"):
-        voxaug.load(path)
-    tifffile.imwrite(path, stack, imagej=True, metadata={"axes": "ZCYX"}, truncate=True)
-    with pytest.raises(OSError, match="describes 6 images, but has pages for 1"):
-        voxaug.load(path)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "resolution": (2, 2), "metadata": {"spacing": 3, "unit": "um"}},
+        {
+            "imagej": True,
+            "resolution": (2, 2),
+            "metadata": {"spacing": 3e3, "unit": "micron", "zunit": "nm"},
+        },
+        {"ome": True, "metadata": {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 3}},
+    ],
+)
+def test_a_described_spacing_is_read_on_request_and_else_told(options, tmp_path):
+    array = noise(dtype="u2")
+    options = options | {"metadata": options["metadata"] | {"axes": "ZYX"}}
+    path = write_tiff(tmp_path / "a.tif", array, **options)
+    with pytest.warns(UserWarning, match=r"\(0.5, 0.5, 3\).* spacing_from_description=True"):
+        assert_image(voxaug.load(path), array, FLIP)
+    image = T.LoadImage(spacing_from_description=True, dtype=None, as_image=True)(path)
+    assert_image((image.array, image.affine), array, np.diag([-0.5, -0.5, 3, 1]))
+    assert image.meta["unit"] == "um"
+
+
+@pytest.mark.parametrize(
+    ("axes", "kind"),
+    [("TZCYX", "imagej"), ("CYX", "imagej"), ("CZYX", "ome"), ("ZTCYX", "ome"), ("TYX", "ome")],
+)
+def test_described_axes_are_kept_apart_on_request(axes, kind, tmp_path):
+    stack = noise([{"T": 2, "Z": 5, "C": 3, "Y": 6, "X": 7}[axis] for axis in axes], "u2")
+    options = {kind: True, "metadata": {"axes": axes}, "photometric": "minisblack"}
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, **options)
+    expected = stack.transpose([axes.index(axis) for axis in "XYZTC" if axis in axes])
+    assert_image(voxaug.load(path, spacing_from_description=True), expected)
+    image = T.LoadImage(spacing_from_description=True, as_image=True)(path)
+    assert len(image.meta["spatial_shape"]) == 2 + ("Z" in axes)
+
+
+def test_axes_that_do_not_fit_the_pages_are_refused(tmp_path):
+    path, stack = tmp_path / "a.tif", noise((5, 6, 7))
+    tifffile.imwrite(path, stack, ome=True, metadata={"axes": "ZYX"})
+    text = tifffile.tiffcomment(path)
+    for old, new in [('SizeZ="5"', 'SizeZ="6"'), ('IFD="0"', 'IFD="1"')]:
+        tifffile.tiffcomment(path, text.replace(old, new))
+        with pytest.raises(NotImplementedError, match="5 pages are not the . images"):
+            voxaug.load(path, spacing_from_description=True)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +207,9 @@ def test_an_imagej_stack_says_what_its_pages_are(tmp_path):
 def test_ome_and_tifffile_say_what_their_pages_are(axes, mixed, tmp_path):
     path, options = tmp_path / "a.tif", {"ome": True, "metadata": {"axes": axes}} if axes else {}
     tifffile.imwrite(path, noise((5, 2, 13, 11), "u1"), **options)
-    with pytest.warns(UserWarning, match=f"all 10 pages, which mix {mixed}"):
+    with pytest.warns(
+        UserWarning, match=f"all 10 pages, which mix {mixed}.*spacing_from_description"
+    ):
         voxaug.load(path)
 
 
@@ -203,10 +221,23 @@ def test_colours_within_a_page_are_not_taken_for_mixed_pages(ome, tmp_path):
     assert_image(voxaug.load(tmp_path / "a.tif"), stack.swapaxes(0, 2))
 
 
-def test_a_stack_that_tifffile_saved_as_one_page_is_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", noise((5, 6, 7)), truncate=True)
-    with pytest.raises(NotImplementedError, match=r"shape \(5, 6, 7\), .* only its first page"):
-        voxaug.load(tmp_path / "a.tif")
+@pytest.mark.parametrize(
+    "options", [{}, {"imagej": True, "byteorder": ">", "metadata": {"axes": "ZYX"}}]
+)
+def test_a_stack_may_be_saved_as_one_page(options, tmp_path):
+    path = write_tiff(tmp_path / "a.tif", array := noise(dtype="u2"), truncate=True, **options)
+    assert_image(voxaug.load(path), array)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(OSError, match="describes 7 images, but has pages for 1"):
+        voxaug.load(path)
+
+
+def test_an_empty_label_may_pack_to_almost_nothing(tmp_path):
+    array = np.zeros((5000, 4000), "u1")
+    assert_image(
+        voxaug.load(write_tiff(tmp_path / "a.tif", array, compression="zstd", rowsperstrip=3000)),
+        array,
+    )
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])
@@ -225,7 +256,7 @@ def test_a_header_that_claims_600_mb_is_refused_before_allocating(tmp_path):
     huge = {"ImageWidth": 20000, "ImageLength": 30000, "RowsPerStrip": 30000}
     Image.fromarray(noise((5, 6), "u1")).save(tmp_path / "lzw.tif", compression="tiff_lzw")
     assert_refused_before_allocating(
-        write_png(tmp_path / "a.png", (20000, 30000), 8, 0, [b"ab"]),
+        with_tags(write_tiff(tmp_path / "d.tif", noise((5, 6), "u1"), compression="zstd"), **huge),
         with_tags(write_tiff(tmp_path / "a.tif", noise((5, 6), "u1")), **huge),
         with_tags(write_tiff(tmp_path / "b.tif", noise((5, 6), "u1"), compression="zlib"), **huge),
         with_tags(write_tiff(tmp_path / "c.tif", noise((5, 6), "u1")), ImageLength=120_000_000),

@@ -1,10 +1,10 @@
-#include "voxaug/formats/itk/placement.h"
+#include "voxaug/formats/placement.h"
 
 #include <cmath>
 
 #include "voxaug/core/error.h"
 
-namespace voxaug::detail::itk_io {
+namespace voxaug::detail {
 namespace {
 
 /// The least volume of a voxel, as a share of what it would have with right angles.
@@ -50,4 +50,4 @@ void check_placement(const Affine& affine) {
     fail(ErrorKind::kFile, "the affine ", affine, " is singular or not finite");
 }
 
-}  // namespace voxaug::detail::itk_io
+}  // namespace voxaug::detail

@@ -1,0 +1,36 @@
+// ImageJ, OME and tifffile each say in the description of a TIFF file what its pages are.
+
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "voxaug/formats/pictures/tiff_page.h"
+
+namespace voxaug::detail {
+
+struct TiffDescription {
+  struct Axis {
+    /// 'Z', 'T' or 'C', or '?' for one that has no name.
+    char name = '?';
+    std::int64_t length = 1;
+  };
+
+  /// Those along which the pages run, the fastest first. Empty if nothing describes them.
+  std::vector<Axis> axes;
+  /// Whether the images may follow the first one's pixels, without pages of their own.
+  bool may_be_contiguous = false;
+  /// Whether OME puts some image on another page than `axes` does.
+  bool is_shuffled = false;
+  /// Along x, y and z.
+  std::optional<std::array<double, 3>> spacing;
+  std::string unit;
+
+  /// Reads that of the page which `tiff` is on.
+  static TiffDescription of(const TiffFile& tiff);
+
+  std::int64_t images() const;
+};
+
+}  // namespace voxaug::detail
