@@ -115,7 +115,7 @@ def make_mosaic(volume, normal=None, **elements):
 
 
 def make_structure_set(rois, **elements):
-    """An RTSTRUCT. `rois` has a list of contours for each name, and each is a list of LPS points."""
+    """An RTSTRUCT. `rois` has the contours of each name, as lists of points in LPS."""
 
     def contour(points):
         return item(

@@ -75,15 +75,16 @@ def test_a_seg_has_a_channel_for_each_segment(slices, has_spacing, series):
 
 
 def test_a_seg_agrees_with_monais_readers(tmp_path):
-    series = write_series(tmp_path, noise(SHAPE), along_z(*range(6)))
+    # ITK drops the last bits of frames that are not whole bytes.
+    series = write_series(tmp_path, noise(SHAPE)[:8], along_z(*range(6)))
     everywhere = [*range(6)]
     for reader, masks in [
         ("PydicomReader", masks_on(everywhere, everywhere)),
         ("ITKReader", masks_on(everywhere)),
     ]:
-        path = save(make_segmentation(series, masks, NAMES[: masks.shape[3]]), tmp_path / "seg")
+        path = save(make_segmentation(series, masks[:8], NAMES[: masks.shape[3]]), tmp_path / "seg")
         ours, theirs = T.LoadImage(reader)(path), quietly(monai.transforms.LoadImage(reader), path)
-        assert_values(ours, theirs)
+        assert_values(ours, theirs > 0)  # ITK gives 255 for a bit that is set.
         assert_values(ours.affine, theirs.affine, 1e-9)
         assert ours.meta.get("labels") == theirs.meta.get("labels")
 
@@ -115,7 +116,7 @@ def test_a_label_map_may_have_more_classes_than_a_byte(series):
     classes = np.arange(np.prod(SHAPE), dtype="u2").reshape(SHAPE) % 301
     seg = make_segmentation(series, classes, [f"part {k}" for k in range(300)], "LABELMAP")
     label = placed(series, save(seg, series.parent / "seg"), as_classes=True)[0]
-    assert_image([label[..., 0]], classes)
+    assert_values(label[..., 0], classes)
 
 
 def test_segments_are_chosen_by_name(series):

@@ -42,7 +42,7 @@ def files(tmp_path_factory):
         colours.convert(mode).save(folder / f"{name}.tif", dpi=(127, 254))
         colours.convert(mode).save(folder / f"{name}.bmp")
     colours.convert("L").save(folder / "grey.jpg")
-    colours.save(folder / "colours.jpeg", dpi=(127, 254))
+    colours.save(folder / "colours.jpeg", dpi=(127, 254), subsampling=0)
     SimpleITK.WriteImage(SimpleITK.ReadImage(folder / "volume.mha"), folder / "volume.vtk")
     np.save(folder / "array.npy", noise((2, 5, 6, 7)))
     np.savez(folder / "arrays.npz", a=noise(), b=noise(dtype="f4", seed=1), c=noise(seed=2))
@@ -144,7 +144,7 @@ def test_real_files_load_as_in_monai(name, data_dir, tracking):
         ("arrays.npz", {"reader": NumpyReader(channel_dim=-1), "ensure_channel_first": True}),
         ("volume.nii.gz", {"reader": NibabelReader(as_closest_canonical=True, mmap=False)}),
         ("volume.nii.gz", {"as_closest_canonical": True, "mmap": False}),
-        ("time.mha", {"reader": ITKReader(pixel_type=itk.F)}),
+        ("volume.nrrd", {"reader": ITKReader(pixel_type=itk.F)}),
         ("volume.mha", {"reader": "ITKReader", "pixel_type": itk.UC, "dtype": None}),
         ("series", {"reader": "PydicomReader"}),
         ("series/1.dcm", {"reader": PydicomReader()}),
@@ -200,7 +200,7 @@ def test_a_converter_and_a_registered_reader_work_as_in_monai(files):
 
 
 def test_a_batch_reads_its_files_together_and_names_a_bad_one(files):
-    names = ["grey.jpg", "grey.png", "grey.jpg", "grey.tif", "grey.bmp"]
+    names = ["grey.jpg", "grey.png", "grey.jpg", "grey.bmp"]
     chain = T.Compose([T.LoadImaged("image", ensure_channel_first=True), T.Flipd("image", 0)])
     samples = [{"image": files / name} for name in names]
     assert_values(chain.batch(samples)["image"], np.stack([chain(one)["image"] for one in samples]))

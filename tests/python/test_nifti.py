@@ -205,13 +205,10 @@ def test_a_header_that_claims_too_much_is_an_error(tmp_path, name, pack):
         voxaug.load(path)
 
 
-def test_refuses_complex_voxels_and_analyze_by_name(tmp_path):
+def test_refuses_complex_voxels_by_name(tmp_path):
     nib.save(nib.Nifti1Image(noise(dtype="c8"), OBLIQUE), tmp_path / "a.nii")
     with pytest.raises(voxaug.Error, match="complex64"):
         voxaug.load(tmp_path / "a.nii")
-    nib.save(nib.AnalyzeImage(noise(), np.eye(4)), tmp_path / "a.hdr")
-    with pytest.raises(voxaug.Error, match="Analyze"):
-        voxaug.load(tmp_path / "a.hdr")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -42,7 +42,7 @@ def test_the_arrays_of_npz_are_chosen_or_stacked(save, tmp_path):
         voxaug.load(path, npz_keys=["image", "label"])
     save(path, image=a, spacing=np.ones(3), notes=np.array([{}]))
     assert_image(voxaug.load(path, npz_keys=["image"]), a)
-    with pytest.raises(ValueError, match=r"cannot join the shape .*npz_keys"):
+    with pytest.raises(ValueError, match=r"'image' and 'spacing' have the shapes .*npz_keys"):
         voxaug.load(path, npz_keys=["image", "spacing"])
 
 

@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
@@ -59,6 +60,17 @@ def test_png_colours_of_16_bits_stay_whole_whatever_other_chunks_say(tmp_path):
     rows = [row.astype(">u2").tobytes() for row in colours.swapaxes(0, 1)]
     extras = [(b"gAMA", struct.pack(">I", 20000)), (b"sBIT", bytes([12] * 3)), (b"tRNS", bytes(6))]
     assert_image(voxaug.load(write_png(tmp_path / "a.png", (3, 2), 16, 2, rows, extras)), colours)
+
+
+@pytest.mark.parametrize("samples", [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("kind", ["NONE", "SUB", "UP", "AVG", "PAETH"])
+def test_every_filter_of_png_is_undone(samples, dtype, kind, tmp_path):
+    rng = np.random.default_rng(0)
+    pixels = rng.choice(rng.integers(0, np.iinfo(dtype).max, 6, dtype), (31, 29, samples)).squeeze()
+    data = imagecodecs.png_encode(pixels, filter=imagecodecs.PNG.FILTER[kind])
+    (tmp_path / "a.png").write_bytes(data)
+    assert_image(voxaug.load(tmp_path / "a.png"), pixels.swapaxes(0, 1))
 
 
 def test_an_interlaced_png(tmp_path):

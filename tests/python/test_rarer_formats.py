@@ -1,4 +1,4 @@
-"""Analyze, MGH, and the formats that ITK reads whole."""
+"""Analyze, MGH, BMP, and the rarer formats of ITK."""
 
 import bz2
 import gzip
@@ -106,6 +106,18 @@ def test_a_damaged_mgz_is_refused(tmp_path):
     assert_refused_before_allocating(path)
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
+@pytest.mark.parametrize("height", [3, -3])
+def test_bmp_has_the_values_that_pillow_gives(mode, height, tmp_path):
+    Image.fromarray(noise((3, 11, 4), "u1") * 2).convert(mode).save(path := tmp_path / "a.bmp")
+    path.write_bytes(
+        path.read_bytes().replace(*(struct.pack("<2i", 11, h) for h in (3, height)), 1)
+    )
+    with Image.open(path) as picture:
+        assert_image(voxaug.load(path), np.asarray(picture).swapaxes(0, 1), np.eye(4))
+    assert_every_cut_is_refused(path)
+
+
 def write_with_itk(path, array, affine=ROTATED):
     voxaug.save(path.with_suffix(".mha"), array, affine)
     SimpleITK.WriteImage(SimpleITK.ReadImage(path.with_suffix(".mha")), path)
@@ -132,12 +144,15 @@ class TestThroughItk:
         with pytest.raises(OSError, match="damaged"):
             voxaug.load(path)
 
-    @pytest.mark.parametrize("mode", ["L", "P", "RGB", "RGBA"])
-    def test_bmp_has_the_values_that_pillow_gives(self, mode, tmp_path):
-        Image.fromarray(noise((3, 5, 4), "u1")).convert(mode).save(path := tmp_path / "a.bmp")
-        with Image.open(path) as picture:
-            assert_image(voxaug.load(path), np.asarray(picture).swapaxes(0, 1), np.eye(4))
-        assert_every_cut_is_refused(path)
+    def test_vtk_may_be_text(self, tmp_path):
+        lines = ["# vtk DataFile Version 3.0", "A scan", "ASCII", "DATASET STRUCTURED_POINTS"]
+        lines += ["DIMENSIONS 3 2 2", "SPACING 1 2 3", "ORIGIN 4 5 6", "POINT_DATA 12"]
+        lines += ["SCALARS values float 1", "LOOKUP_TABLE default", *map(str, np.arange(12) / 4)]
+        (path := tmp_path / "a.vtk").write_text("\n".join(lines))
+        assert_image(voxaug.load(path), *read_with_itk(path))
+        path.write_text("\n".join(lines[:-1]))
+        with pytest.raises(OSError, match="need 12 numbers, but it holds 11"):
+            voxaug.load(path)
 
     def test_nrrd_may_be_packed_by_bzip2(self, tmp_path):
         nrrd.write(str(path := tmp_path / "a.nrrd"), noise(), {"encoding": "bzip2"})

@@ -43,7 +43,7 @@ std::vector<FileFormat> built_in_formats() {
            .recognises = [](const auto& path) { return is_folder(path) || is_dicom_file(path); },
            .read = itk_reader("DICOM"),
            .label = "DICOM"},
-          {.name = "BMP", .suffixes = {".bmp"}, .read = itk_reader("BMP")},
+          {.name = "BMP", .suffixes = {".bmp"}, .read = read_picture},
           {.name = "MINC", .suffixes = {".mnc", ".mnc2"}, .read = itk_reader("MINC")},
           {.name = "VTK", .suffixes = {".vtk"}, .read = itk_reader("VTK")},
           {.name = "GIPL", .suffixes = {".gipl"}, .read = itk_reader("GIPL")},

@@ -108,6 +108,10 @@ std::vector<StoredImage> detail::read_image_arrays(const std::filesystem::path& 
   for (const std::string& key : keys) {
     options.npz_keys = {key};
     arrays.push_back(read_image_file(path, options));
+    require(arrays.back().voxels.rank() == arrays.front().voxels.rank(), path.string(),
+            ": its arrays '", keys.front(), "' and '", key, "' have the shapes ",
+            arrays.front().voxels.shape(), " and ", arrays.back().voxels.shape(),
+            "; choose among them with npz_keys");
   }
   return arrays;
 }

@@ -44,7 +44,7 @@ def _devices() -> str:
 
 
 def _formats() -> dict[str, str]:
-    reads, writes, lacks = ["NIfTI, Analyze, MGH, NumPy"], ["NIfTI, NumPy"], []
+    reads, writes, lacks = ["NIfTI, Analyze, MGH, NumPy, BMP"], ["NIfTI, NumPy"], []
     if _core.built_with_pictures():
         reads.append("PNG, JPEG, TIFF")
         writes.append("PNG, TIFF")
@@ -57,7 +57,7 @@ def _formats() -> dict[str, str]:
     except ImportError as error:
         lacks.append(f"ITK cannot be loaded: {one_line(error)}")
     else:
-        reads.append("DICOM, NRRD, MetaImage, BMP, MINC, VTK, GIPL, MRC")
+        reads.append("DICOM, NRRD, MetaImage, MINC, VTK, GIPL, MRC")
         writes.append("NRRD, MetaImage")
     remarks = "".join(f" ({lack})" for lack in lacks)
     return {"Reads": ", ".join(reads) + remarks, "Writes": ", ".join(writes)}

@@ -9,7 +9,6 @@ std::span<const FileFormat> formats() {
       {.name = "NRRD", .read = read_nrrd, .write = write_nrrd},
       {.name = "MetaImage", .read = read_metaimage, .write = write_metaimage},
       {.name = "DICOM", .read = read_dicom},
-      {.name = "BMP", .read = read_bmp},
       {.name = "MINC", .read = read_minc},
       {.name = "VTK", .read = read_vtk},
       {.name = "GIPL", .read = read_gipl},

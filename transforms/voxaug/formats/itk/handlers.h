@@ -10,7 +10,6 @@ std::span<const FileFormat> formats();
 StoredImage read_nrrd(const ReadRequest& request);
 StoredImage read_metaimage(const ReadRequest& request);
 StoredImage read_dicom(const ReadRequest& request);
-StoredImage read_bmp(const ReadRequest& request);
 StoredImage read_minc(const ReadRequest& request);
 StoredImage read_vtk(const ReadRequest& request);
 StoredImage read_gipl(const ReadRequest& request);

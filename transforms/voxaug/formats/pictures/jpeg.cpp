@@ -80,7 +80,9 @@ StoredImage read_jpeg(const Bytes& contents, const ReadOptions& options) {
   const int samples = jpeg.num_components;
   const bool is_cmyk = jpeg.out_color_space == JCS_CMYK;
   const bool as_itk = options.reader == ImageReader::kItk;
-  if (is_cmyk && as_itk) fail(ErrorKind::kUnsupported, "CMYK with ITKReader is not supported");
+  // ITK has a libjpeg of its own, which upsamples colours in another way.
+  if (as_itk && (is_cmyk || jpeg.max_h_samp_factor * jpeg.max_v_samp_factor > 1) && samples > 1)
+    fail(ErrorKind::kUnsupported, "CMYK and subsampled colours are not supported with ITKReader");
 
   const Bytes pixels = Bytes::allocate(shape.product() * samples);
   jpeg.attempt([&] {

@@ -10,15 +10,13 @@ StoredImage read_picture(const ReadRequest& request) {
   const std::string_view start = contents.text();
   if (start.starts_with("\x89PNG")) return read_png(contents, request.options);
   if (start.starts_with("\xFF\xD8")) return read_jpeg(contents, request.options);
-  for (const auto& [signature, name] : {std::pair{"GIF8", "GIF"},
-                                        {"RIFF", "WebP"},
-                                        {"BM", "BMP"},
-                                        {"II*", "TIFF"},
-                                        {"MM", "TIFF"}}) {
+  if (start.starts_with("BM")) return read_bmp(contents, request.options);
+  for (const auto& [signature, name] :
+       {std::pair{"GIF8", "GIF"}, {"RIFF", "WebP"}, {"II*", "TIFF"}, {"MM", "TIFF"}}) {
     if (start.starts_with(signature))
       fail(ErrorKind::kUnsupported, "despite its name, it is a ", name, " file");
   }
-  fail(ErrorKind::kFile, "cut short, or not a PNG or JPEG file");
+  fail(ErrorKind::kFile, "cut short, or not a PNG, JPEG or BMP file");
 }
 
 void describe_as_pil(StoredImage& image, const char* format, const char* mode) {

@@ -1,4 +1,4 @@
-// PNG, JPEG and TIFF. A build without their libraries has functions that say what to install.
+// PNG, JPEG, BMP and TIFF. Without their libraries, the functions say what to install.
 
 #pragma once
 
@@ -8,10 +8,11 @@ namespace voxaug::detail {
 
 bool built_with_pictures();
 
-/// Reads PNG or JPEG, whichever the file is: datasets often have the one under the other's name.
+/// Reads PNG, JPEG or BMP, whichever the file is: datasets often have one under another's name.
 StoredImage read_picture(const ReadRequest& request);
 StoredImage read_png(const Bytes& contents, const ReadOptions& options);
 StoredImage read_jpeg(const Bytes& contents, const ReadOptions& options);
+StoredImage read_bmp(const Bytes& contents, const ReadOptions& options);
 StoredImage read_tiff(const ReadRequest& request);
 
 void write_png(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);

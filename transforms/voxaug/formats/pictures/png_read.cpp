@@ -7,6 +7,7 @@
 
 #include "voxaug/formats/gzip.h"
 #include "voxaug/formats/pictures/pictures.h"
+#include "voxaug/formats/pictures/png_rows.h"
 
 namespace voxaug::detail {
 namespace {
@@ -37,6 +38,18 @@ class PngDecoder {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
     if (setjmp(png_jmpbuf(png_)) != 0) fail(ErrorKind::kFile, "cut short or damaged: ", cause_);
     calls();
+  }
+
+  Bytes read_rows(std::size_t row_size, std::size_t count) {
+    Bytes pixels = Bytes::allocate(row_size * count);
+    std::vector<png_bytep> rows(count);
+    for (std::size_t y = 0; y < count; ++y)
+      rows[y] = reinterpret_cast<png_bytep>(&pixels.view[y * row_size]);
+    attempt([&] {
+      png_read_image(png_, rows.data());
+      png_read_end(png_, nullptr);
+    });
+    return pixels;
   }
 
  private:
@@ -79,7 +92,8 @@ StoredImage read_png(const Bytes& contents, const ReadOptions& options) {
   png_info* const info = decoder.info();
   decoder.attempt([&] { png_read_info(png, info); });
   const Dims shape{png_get_image_width(png, info), png_get_image_height(png, info)};
-  if (png_get_rowbytes(png, info) * shape[1] > contents.view.size() * kBestDeflateRatio) {
+  const std::size_t stored_row_size = png_get_rowbytes(png, info);
+  if (stored_row_size * shape[1] > contents.view.size() * kBestDeflateRatio) {
     fail(ErrorKind::kFile, "cut short: ", contents.view.size(), " bytes cannot hold the shape ",
          shape);
   }
@@ -96,21 +110,18 @@ StoredImage read_png(const Bytes& contents, const ReadOptions& options) {
     } else if (bits < 8) {
       png_set_expand_gray_1_2_4_to_8(png);
     }
-    if (std::endian::native == std::endian::little) png_set_swap(png);
     png_set_interlace_handling(png);
     png_read_update_info(png, info);
     png_set_benign_errors(png, 0);  // Among them are a wrong checksum and too many pixels.
   });
 
   const std::size_t row_size = png_get_rowbytes(png, info);
-  const Bytes pixels = Bytes::allocate(row_size * shape[1]);
-  std::vector<png_bytep> rows(shape[1]);
-  for (std::size_t y = 0; y < rows.size(); ++y)
-    rows[y] = reinterpret_cast<png_bytep>(&pixels.view[y * row_size]);
-  decoder.attempt([&] {
-    png_read_image(png, rows.data());
-    png_read_end(png, nullptr);
-  });
+  const bool is_plain = bits >= 8 && row_size == stored_row_size &&
+                        png_get_interlace_type(png, info) == PNG_INTERLACE_NONE;
+  const Bytes pixels = is_plain ? decode_png_rows(contents.view, row_size, shape[1],
+                                                  static_cast<int>(row_size / shape[0]))
+                                : decoder.read_rows(row_size, shape[1]);
+  if (bits == 16 && std::endian::native == std::endian::little) swap_byte_order(pixels.view, 2);
 
   const DType dtype = bits == 16 ? DType::kUInt16 : is_binary ? DType::kBool : DType::kUInt8;
   StoredImage image{.voxels = as_voxels(pixels, dtype, shape, png_get_channels(png, info)),
