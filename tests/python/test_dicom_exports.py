@@ -88,7 +88,7 @@ def test_a_series_may_be_a_list_of_files(series):
     image = T.LoadImaged("image", dtype=None, as_image=True)({"image": files})["image"]
     assert_image((image.array, image.affine), VOLUME, AFFINE)
     (series / "notes").write_text("No image. " * 20)
-    with pytest.raises(OSError, match="and 3 more: notes: .* not a DICOM file"):
+    with pytest.raises(OSError, match=r"and 3 more: notes: .* not a DICOM file"):
         voxaug.load([*files, series / "notes"])
 
 

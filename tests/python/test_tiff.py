@@ -197,7 +197,7 @@ def test_axes_that_do_not_fit_the_pages_are_refused(tmp_path):
     text = tifffile.tiffcomment(path)
     for old, new in [('SizeZ="5"', 'SizeZ="6"'), ('IFD="0"', 'IFD="1"')]:
         tifffile.tiffcomment(path, text.replace(old, new))
-        with pytest.raises(NotImplementedError, match="5 pages are not the . images"):
+        with pytest.raises(NotImplementedError, match=r"5 pages are not the . images"):
             voxaug.load(path, spacing_from_description=True)
 
 
