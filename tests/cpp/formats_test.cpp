@@ -2,9 +2,15 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <numeric>
 
 #include "voxaug/formats/gzip.h"
+#include "voxaug/formats/pictures/pictures.h"
 #include "voxaug/io/image_file.h"
+#include "voxaug/io/load_image.h"
+#include "voxaug/pipeline/compose.h"
 
 namespace voxaug::detail {
 namespace {
@@ -17,10 +23,30 @@ TEST(Formats, WithoutItkTheErrorSaysHowToGetIt) {
                                       HasSubstr("libinsighttoolkit5-dev"),
                                       HasSubstr("voxaug::itk")));
   };
-  EXPECT_THAT([] { load("a.TIFF"); }, says_so("a.TIFF: TIFF"));
+  EXPECT_THAT([] { load("a.NRRD"); }, says_so("a.NRRD: NRRD"));
   EXPECT_THAT([] { load(testing::TempDir()); }, says_so("DICOM"));
   EXPECT_THAT([] { save("a.mha", Image(Tensor::empty({2, 3}, DType::kUInt8))); },
               says_so("MetaImage"));
+}
+
+// Among the tests of threads, so that ThreadSanitizer sees the pool decode them.
+TEST(Threads, TheFilesOfABatchAreWhatWasSaved) {
+  if (!built_with_pictures()) GTEST_SKIP() << "needs libpng, libjpeg and libtiff";
+  Samples samples;
+  const Tensor all = Tensor::empty({3, 1, 40, 30}, DType::kUInt16);
+  std::iota(all.data<std::uint16_t>(), all.data<std::uint16_t>() + all.size(), 0);
+  const std::string stem = concat(testing::TempDir(), "voxaug-batch-", getpid());
+  const std::array names{stem + ".png", stem + ".tif", stem + ".npy"};
+  for (int k = 0; k < 3; ++k) {
+    save(names[k], Image(all.select(0, k).select(0, 0)));
+    samples.push_back({{"image", Value(names[k])}});
+  }
+  const Compose chain({std::make_shared<LoadImage>(
+      LoadImage::Options{.keys = "image", .dtype = std::nullopt, .ensure_channel_first = true})});
+  const Batch batch = chain.batch(samples);
+  for (const std::string& name : names) std::filesystem::remove(name);
+  EXPECT_EQ(batch["image"].shape(), all.shape());
+  EXPECT_TRUE(std::ranges::equal(batch["image"].footprint(), all.footprint()));
 }
 
 TEST(Formats, AStreamIsInflatedAsFarAsClaimed) {

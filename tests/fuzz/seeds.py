@@ -112,7 +112,7 @@ def dicom_labels(folder):
     with tempfile.TemporaryDirectory() as series:
         write_series(Path(series), noise((6, 5, 4)))
         for kind in ("BINARY", "FRACTIONAL", "LABELMAP"):
-            seg = make_segmentation(Path(series), masks, ["a", "b"], kind)
+            seg = make_segmentation(Path(series), masks.copy(), ["a", "b"], kind)
             for ending in ("dcm", "label"):
                 save(seg, folder / f"{kind}.{ending}")
     corners = [(-0.5, -0.5), (-4.25, -1), (-2, -3.5)]

@@ -45,6 +45,12 @@ def test_positions_may_be_rounded_to_a_tenth(tmp_path):
         voxaug.load(tmp_path)
 
 
+def test_positions_may_be_rounded_on_ties(tmp_path):
+    heights = [float(f"{-100.25 + 1.25 * k:.1f}") for k in range(9)]
+    affine = voxaug.load(write_series(tmp_path, noise((2, 2, 9)), along_z(*heights)))[1]
+    assert affine[2, 2] == pytest.approx(1.25)
+
+
 @pytest.mark.parametrize("copied", [[1], [0, 1, 2]])
 def test_copies_of_slices_are_dropped(copied, series):
     for k in copied:
@@ -85,7 +91,9 @@ def test_a_series_may_be_a_list_of_files(series):
     files = [series / f"{k}.dcm" for k in (2, 0, 1)]
     write_series(series, VOLUME[..., :1], along_z(6), ["not listed.dcm"])
     assert_image(voxaug.load(files), VOLUME, AFFINE)
-    image = T.LoadImaged("image", dtype=None, as_image=True)({"image": files})["image"]
+    report = make_image(VOLUME, SOPClassUID=uid.BasicTextSRStorage, PixelData=None)
+    with_report = [files[0], save(report, series / "report"), *files[1:]]
+    image = T.LoadImaged("image", dtype=None, as_image=True)({"image": with_report})["image"]
     assert_image((image.array, image.affine), VOLUME, AFFINE)
     (series / "notes").write_text("No image. " * 20)
     with pytest.raises(OSError, match=r"and 3 more: notes: .* not a DICOM file"):
@@ -112,7 +120,9 @@ def test_a_series_may_lie_in_subfolders(tmp_path):
         ("EchoNumbers", [2, 1], None),
         ("DiffusionBValue", [1000.0, 0.0], "b_values"),
         ("TriggerTime", [400, 0], "trigger_times"),
+        ("InversionTime", [900, 100], "inversion_times"),
         ("AcquisitionNumber", [2, 1], None),
+        ("AcquisitionDateTime", ["20200102000001", "20200101235959"], None),
         ("AcquisitionTime", ["100001", "095959.5"], None),
     ],
 )
@@ -131,6 +141,46 @@ def test_diffusion_volumes_stay_as_they_were_acquired(tmp_path):
             voxaug.load(write_volumes(tmp_path, volumes, DiffusionBValue=[0.0, 800, 800, 0])),
             volumes,
         )
+
+
+@pytest.mark.parametrize(
+    "each",
+    [
+        {"AcquisitionNumber": [1, 1, 1, 2, 2, 2], "TriggerTime": [410, 405, 400, 400, 412, 398]},
+        {"AcquisitionNumber": [1, 2, 6, 4, 5, 3], "TriggerTime": [0, 0, 0, 400, 400, 400]},
+        {"InversionTime": [100, 102, 98, 900, 905, 897]},
+    ],
+)
+def test_times_that_jitter_do_not_mix_volumes(each, tmp_path):
+    write_series(tmp_path, VOLUMES.reshape(4, 5, 6, order="F"), along_z(0, 2, 4) * 2, each=each)
+    assert_image(voxaug.load(tmp_path), VOLUMES, AFFINE)
+
+
+def test_volumes_that_are_shifted_are_not_shuffled_together_in_silence(tmp_path):
+    def load(shift):
+        places = along_z(0, 2, 4, shift, 2 + shift, 4 + shift)
+        each = {"EchoTime": [5] * 3 + [9] * 3}
+        write_series(tmp_path, VOLUMES.reshape(4, 5, 6, order="F"), places, each=each)
+        return voxaug.load(tmp_path, resample_gaps=True)
+
+    assert_image(load(0.02), VOLUMES, AFFINE)
+    with pytest.raises(OSError, match="echoes or b-values, but share no position"):
+        load(0.3)
+    with pytest.warns(UserWarning, match="so they are slices of one volume"):
+        load(1)
+
+
+def test_volumes_that_each_lack_another_slice_are_refused(tmp_path):
+    each = {"AcquisitionNumber": [1, 1, 2, 2, 3, 3]}
+    write_series(tmp_path, noise((4, 5, 6)), along_z(0, 2, 2, 4, 0, 4), each=each)
+    with pytest.raises(OSError, match="a volume is incomplete: the acquisition 2"):
+        voxaug.load(tmp_path)
+
+
+def test_gated_nuclear_medicine_has_a_fourth_axis(tmp_path):
+    vectors = {"SliceVector": [1, 2, 3] * 2, "TimeSlotVector": [1, 1, 1, 2, 2, 2]}
+    image = make_image(VOLUMES.reshape(4, 5, 6, order="F"), SpacingBetweenSlices=2, **vectors)
+    assert_image(voxaug.load(save(image, tmp_path / "a.dcm")), VOLUMES, AFFINE)
 
 
 def test_volumes_that_do_not_match_are_refused(tmp_path):

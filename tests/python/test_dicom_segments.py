@@ -167,8 +167,10 @@ def test_contours_hold_the_voxels_whose_centres_they_enclose(series):
 
 
 def test_holes_repeats_and_outlines_through_centres(series):
-    ring = [square(0.5, 7.5, 1), square(2.5, 4.5, 1), square(0.5, 7.5, 1)]
-    path = write_contours(series, {"ring": ring, "traced": [square(2, 5, 2), square(7, 7, 2)]})
+    ring = [square(0.5, 7.5, 1), square(2.5, 4.5, 1), np.roll(square(0.5, 7.5, 1), 1, 0)[::-1]]
+    path = write_contours(
+        series, {"ring": ring, "traced": [square(2, 5, 2), square(7, 7, 2), square(2.5, 4.5, 2.2)]}
+    )
     expected = np.zeros((*SHAPE, 1), "u1")
     expected[1:8, 1:8, 1], expected[3:5, 3:5, 1] = 3, 0
     expected[2:6, 2:6, 2] = expected[7, 7, 2] = 5
@@ -194,6 +196,27 @@ def test_labels_follow_an_image_that_was_turned_or_is_on_a_device(kind, series, 
     batch = T.Compose(steps).batch([{"image": series, "label": path}] * 2)
     assert_values(batch["image"][1, 0], noise(SHAPE)[2:7, 2:7, 1:3])
     assert_values(batch["label"], np.ones((2, 1, 5, 5, 2)))
+
+
+def test_a_seg_does_not_become_stripes_on_a_finer_image(series):
+    seg = make_segmentation(series, masks := masks_on([1, 2, 3]), NAMES[:1])
+    measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    measures.SpacingBetweenSlices, measures.SliceThickness = None, 2.5
+    label = placed(series, save(seg, series.parent / "seg"), T.Spacingd("image", (2, 0.5, 0.5)))[0]
+    assert_image([label], masks.repeat(5, 2)[:, :, 2:-2])
+
+
+@pytest.mark.parametrize("as_image", [False, True])
+@pytest.mark.parametrize("ensure_channel_first", [False, True])
+def test_the_image_may_come_from_an_earlier_call(as_image, ensure_channel_first, series):
+    path = write_seg(series, masks := masks_on([0, 1], [2]))
+    load = T.LoadImaged("image", as_image=as_image, ensure_channel_first=ensure_channel_first)
+    sample = load({"image": series, "label": path})
+    for step in (T.LoadSegmentsd("label"), T.Compose([T.LoadSegmentsd("label")])):
+        result = step(sample)
+        assert_values(result["label"], np.moveaxis(masks, -1, 0))
+        assert_values(result["image"], sample["image"])
+        assert type(result["label"]) is type(sample["image"])
 
 
 def test_a_folder_may_hold_the_image_and_its_contours(series):

@@ -179,25 +179,52 @@ def test_a_described_spacing_is_read_on_request_and_else_told(options, tmp_path)
 
 @pytest.mark.parametrize(
     ("axes", "kind"),
-    [("TZCYX", "imagej"), ("CYX", "imagej"), ("CZYX", "ome"), ("ZTCYX", "ome"), ("TYX", "ome")],
+    [
+        ("TZCYX", "imagej"),
+        ("CYX", "imagej"),
+        ("CZYX", "ome"),
+        ("ZTCYX", "ome"),
+        ("TYX", "ome"),
+        ("ZCYX", "shaped"),
+    ],
 )
 def test_described_axes_are_kept_apart_on_request(axes, kind, tmp_path):
     stack = noise([{"T": 2, "Z": 5, "C": 3, "Y": 6, "X": 7}[axis] for axis in axes], "u2")
     options = {kind: True, "metadata": {"axes": axes}, "photometric": "minisblack"}
     tifffile.imwrite(path := tmp_path / "a.tif", stack, **options)
+    with pytest.warns(UserWarning, match=r"(channels|frames).*spacing_from_description=True"):
+        voxaug.load(path)
     expected = stack.transpose([axes.index(axis) for axis in "XYZTC" if axis in axes])
     assert_image(voxaug.load(path, spacing_from_description=True), expected)
     image = T.LoadImage(spacing_from_description=True, as_image=True)(path)
     assert len(image.meta["spatial_shape"]) == 2 + ("Z" in axes)
 
 
+def test_a_description_without_lengths_leaves_the_resolution(tmp_path):
+    options = {"ome": True, "resolution": (20, 20), "resolutionunit": "centimeter"}
+    path = write_tiff(tmp_path / "a.tif", noise((5, 6)), **options)
+    assert voxaug.load(path, spacing_from_description=True)[1][0, 0] == -0.5
+
+
+def test_a_second_image_among_the_pages_is_told(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as file:
+        for _ in range(2):
+            file.write(noise(), metadata={"axes": "ZYX"})
+    with pytest.warns(UserWarning, match=r"all 10 pages, but .* the first image only 5"):
+        voxaug.load(tmp_path / "a.tif")
+
+
 def test_axes_that_do_not_fit_the_pages_are_refused(tmp_path):
     path, stack = tmp_path / "a.tif", noise((5, 6, 7))
     tifffile.imwrite(path, stack, ome=True, metadata={"axes": "ZYX"})
     text = tifffile.tiffcomment(path)
-    for old, new in [('SizeZ="5"', 'SizeZ="6"'), ('IFD="0"', 'IFD="1"')]:
+    for old, new in [
+        ('SizeZ="5"', 'SizeZ="6"'),
+        ('IFD="0"', 'IFD="1"'),
+        ("SizeX", 'PhysicalSizeZ="2" PhysicalSizeZUnit="pt" SizeX'),
+    ]:
         tifffile.tiffcomment(path, text.replace(old, new))
-        with pytest.raises(NotImplementedError, match=r"5 pages are not the . images"):
+        with pytest.raises(NotImplementedError, match="spacing_from_description cannot apply"):
             voxaug.load(path, spacing_from_description=True)
 
 
@@ -217,7 +244,9 @@ def test_ome_and_tifffile_say_what_their_pages_are(axes, mixed, tmp_path):
 @pytest.mark.parametrize("ome", [False, True])
 def test_colours_within_a_page_are_not_taken_for_mixed_pages(ome, tmp_path):
     stack = noise((5, 2, 11, 3), "u1")
-    tifffile.imwrite(tmp_path / "a.tif", stack, ome=ome, photometric="rgb")
+    tifffile.imwrite(
+        tmp_path / "a.tif", stack, ome=ome, photometric="rgb", metadata={"axes": "ZYXS"}
+    )
     assert_image(voxaug.load(tmp_path / "a.tif"), stack.swapaxes(0, 2))
 
 

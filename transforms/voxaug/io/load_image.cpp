@@ -58,6 +58,18 @@ bool is_dicom_list(const std::vector<std::string>& paths) {
          detail::within(first, [&] { return detail::is_dicom_file(first); });
 }
 
+/// Such DICOM files are channels, as in MONAI. Any others are a series, whose reader judges them.
+bool lie_in_one_place(const std::vector<std::string>& paths, const ReadOptions& options) {
+  try {
+    const Affine first = detail::read_image_file(paths.front(), options).affine;
+    return std::ranges::all_of(paths | std::views::drop(1), [&](const std::string& path) {
+      return detail::is_same_place(detail::read_image_file(path, options).affine, first);
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 LoadImage::LoadImage(Options options)
@@ -129,24 +141,18 @@ void LoadImage::read_together(std::span<const Sample* const> samples, Run& run) 
 }
 
 std::vector<Image> LoadImage::read(const std::vector<std::string>& paths, Run& run) const {
-  const bool may_be_slices = is_dicom_list(paths);
-  std::vector<std::pair<std::string, StoredImage>> arrays;
+  if (is_dicom_list(paths) && !lie_in_one_place(paths, read_options())) {
+    const std::vector<std::filesystem::path> slices(paths.begin(), paths.end());
+    return {present(paths.front(), detail::read_image_file(paths.front(), read_options(), slices),
+                    run)};
+  }
+  std::vector<Image> images;
   for (const std::string& path : paths) {
     auto ready = run.files_read.extract({id(), path});
     for (StoredImage& array :
          ready ? std::move(ready.mapped()) : detail::read_image_arrays(path, read_options()))
-      arrays.emplace_back(path, std::move(array));
-    // Files that lie in one place are channels, and the others slices.
-    if (may_be_slices &&
-        !detail::is_same_place(arrays.back().second.affine, arrays.front().second.affine)) {
-      const std::vector<std::filesystem::path> slices(paths.begin(), paths.end());
-      return {present(paths.front(), detail::read_image_file(paths.front(), read_options(), slices),
-                      run)};
-    }
+      images.push_back(present(path, std::move(array), run));
   }
-  std::vector<Image> images;
-  images.reserve(arrays.size());
-  for (auto& [path, array] : arrays) images.push_back(present(path, std::move(array), run));
   return images;
 }
 

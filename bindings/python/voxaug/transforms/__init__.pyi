@@ -2900,7 +2900,7 @@ class LoadImaged(_io._LoadImaged, LoadImage):
         mmap: Bool = True,
     ) -> None: ...
 
-class LoadSegmentsd(_native.Dictionary):
+class LoadSegmentsd(_io._LoadSegmentsd):
     """Read a DICOM SEG or RTSTRUCT onto the grid of its image, with the channels first. Each
     segment gets a channel from 0 to 1, so segments may overlap. The metadata lists them as
     `segment_names`.
@@ -2918,7 +2918,6 @@ class LoadSegmentsd(_native.Dictionary):
         allow_missing_keys: whether a key that the sample lacks is skipped, and no error.
     """
 
-    image_key: Any
     segments: Any
     allow_missing_segments: bool
     as_classes: bool

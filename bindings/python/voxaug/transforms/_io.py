@@ -1,4 +1,4 @@
-"""What Python adds to `LoadImage`: MONAI's readers, and dictionaries of metadata."""
+"""What Python adds to the steps that load: MONAI's readers, and dictionaries of metadata."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxaug._errors import Error, UnsupportedError
+from voxaug._image import Image
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._readers import pixel_dtype, reader_arguments
@@ -111,3 +112,29 @@ class _LoadImaged(Dictionary, _LoadImage):
         if len(names) != count:
             raise Error(f"LoadImaged: meta_keys needs one for each of {count} keys, got {given!r}")
         return [names[k] or f"{key}_{self.meta_key_postfix}" for k, key in enumerate(self.keys)]
+
+
+@behaviour_of("LoadSegmentsd")
+class _LoadSegmentsd(Dictionary):
+    """Only its metadata says that an image from an earlier call is still in its file's order."""
+
+    image_key: Any
+
+    def __call__(self, data: Any) -> Any:
+        sample = self._as_dict(data)
+        if not self._needs_python(sample):
+            return self._run(sample)[0]
+        image = sample[self.image_key]
+        voxels = np.broadcast_to(np.uint8(0), (1, *image.meta["spatial_shape"]))
+        if isinstance(image, Image):
+            stand_in = Image(voxels, image.affine, {"space": image.meta.get("space", "RAS")})
+        else:
+            stand_in = type(image)(
+                image.as_tensor().new_empty(()).expand(voxels.shape), meta=image.meta
+            )
+        return self._run(sample | {self.image_key: stand_in})[0] | {self.image_key: image}
+
+    def _needs_python(self, sample: Any) -> bool:
+        image = sample.get(self.image_key)
+        loaded = tuple((getattr(image, "meta", None) or {}).get("spatial_shape", ()))
+        return bool(loaded) and tuple(image.shape[: len(loaded)]) == loaded

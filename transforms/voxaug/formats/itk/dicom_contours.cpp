@@ -17,8 +17,14 @@ constexpr double kFarOutside = 1e9;
 /// Corners in the voxels of the image.
 using Polygon = std::vector<Vector3>;
 
-/// An axis of the image, and an index along it.
-using Plane = std::pair<int, std::int64_t>;
+/// Contours at different heights within one slice are drawn apart, so that they make no holes.
+struct Plane {
+  int axis = 2;
+  std::int64_t index = 0;
+  std::int64_t tenths_off = 0;
+
+  auto operator<=>(const Plane&) const = default;
+};
 
 Polygon polygon_of(const DataSet& contour, const Affine& to_voxels) {
   const std::vector<double> numbers = contour.numbers(Tag::kContourData, 3);
@@ -44,6 +50,11 @@ Polygon polygon_of(const DataSet& contour, const Affine& to_voxels) {
   for (Vector3& corner : std::span(polygon).first(off_centre < 0.02 ? polygon.size() : 0)) {
     for (double& coordinate : corner) coordinate = std::round(coordinate);
   }
+  // The same outline gives the same corners, wherever it starts and whichever way it runs.
+  if (polygon.size() > 1 && polygon.front() == polygon.back()) polygon.pop_back();
+  std::ranges::rotate(polygon, std::ranges::min_element(polygon));
+  if (polygon.size() > 2 && polygon.back() < polygon[1])
+    std::reverse(polygon.begin() + 1, polygon.end());
   return polygon;
 }
 
@@ -58,7 +69,8 @@ Plane plane_of(const Polygon& polygon, const std::string& name) {
   require(distance(axis) <= kFurthestFromSlice, "a contour of '", name, "' lies ", distance(axis),
           " voxels off the slices of the image; load it beside the image that it was drawn on, "
           "before any resampling");
-  return {axis, std::llround(polygon.front()[axis])};
+  const double height = polygon.front()[axis];
+  return {axis, std::llround(height), std::llround(10 * (height - std::round(height)))};
 }
 
 /// The whole numbers from `low` to `high` that are indices of an axis of `length`.
@@ -103,7 +115,7 @@ struct Outlines {
   /// Whether they skip slices throughout, as on an image that is finer than their own.
   bool are_sparse() const {
     const auto are_neighbours = [](const auto& a, const auto& b) {
-      return b.first.second == a.first.second + 1;
+      return b.first.index <= a.first.index + 1;
     };
     return planes.size() > 2 && std::ranges::adjacent_find(planes, are_neighbours) == planes.end();
   }
@@ -117,7 +129,8 @@ struct Outlines {
         for (int axis = 0; axis < 3; ++axis)
           is_within &= corner[axis] > -1 && corner[axis] < static_cast<double>(shape[axis]);
       }
-      const auto [axis, index] = plane;
+      const int axis = plane.axis;
+      const std::int64_t index = plane.index;
       if (index < 0 || index >= shape[axis]) continue;
       const int u = axis == 0 ? 1 : 0;
       const int v = axis == 2 ? 1 : 2;

@@ -48,7 +48,7 @@ struct FrameGrid {
 };
 
 /// For sorted frames. Empty ones are left out, so the distances between the others may be any
-/// multiple of the spacing. The first of four candidates that fits them all is taken.
+/// multiple of the spacing. The first candidate that fits them all is taken.
 FrameGrid grid_of(const Slices& frames, const Grid& image) {
   const Vector3 normal = normal_of(frames.front().affine);
   std::vector<double> heights;
@@ -62,8 +62,11 @@ FrameGrid grid_of(const Slices& frames, const Grid& image) {
     return std::abs(frames.front().tags().number(Tag::kMeasuresGroup, tag).value_or(0));
   };
   const double of_image = image.shape.empty() ? 0 : spacing_along(image, normal);
-  for (const double step : {measure(Tag::kSpacingBetweenSlices), of_image, least,
-                            measure(Tag::kSliceThickness), least == 0 ? 1.0 : 0}) {
+  const double thickness = measure(Tag::kSliceThickness);
+  // On a finer image, frames that are as thick as they are apart must not become stripes.
+  const double if_coarser = of_image > 0 && least > 0 && thickness > of_image ? thickness : 0;
+  for (const double step : {measure(Tag::kSpacingBetweenSlices), if_coarser, of_image, least,
+                            thickness, least == 0 ? 1.0 : 0}) {
     FrameGrid grid{.affine = frames.front().affine, .indices = indices_at(heights, step)};
     if (grid.indices.empty()) continue;
     const auto steps = static_cast<double>(grid.indices.back());

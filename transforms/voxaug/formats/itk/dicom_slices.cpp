@@ -51,12 +51,16 @@ void place(Slice& slice, std::vector<std::string>& warnings) {
                      ") is negative, which DICOM forbids; it is taken to reverse the axis"));
   }
   if (slice.pixels->frames() > 1 && tags.own(Tag::kPositionGroup, Tag::kPosition) == nullptr) {
-    // That was the first frame's position. A dose lists how far the others are from it.
-    const std::vector<double> offsets =
-        slice.file->tags.numbers(Tag::kFrameOffsets, slice.pixels->frames());
-    const double offset = offsets.empty()
-                              ? static_cast<double>(slice.frame) * (step == 0 ? 1 : step)
-                              : offsets[slice.frame] - offsets[0];
+    // That was the first frame's position. A dose lists how far the others are from it, and
+    // nuclear medicine which slice each is.
+    const DataSet& file = slice.file->tags;
+    const std::vector<double> offsets = file.numbers(Tag::kFrameOffsets, slice.pixels->frames());
+    const std::vector<double> numbers = file.numbers(Tag::kSliceNumbers);
+    const double index = numbers.size() == slice.pixels->frames()
+                             ? numbers[slice.frame] - numbers[0]
+                             : static_cast<double>(slice.frame);
+    const double offset =
+        offsets.empty() ? index * (step == 0 ? 1 : step) : offsets[slice.frame] - offsets[0];
     for (int row = 0; row < 3; ++row) affine(row, 3) += offset * normal[row];
     slice.is_placed = slice.is_placed && (step != 0 || !offsets.empty());
   }

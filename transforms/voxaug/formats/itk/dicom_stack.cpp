@@ -31,7 +31,7 @@ bool is_only_rounded(const Slices& slices, const Affine& grid) {
       const double offset = slice.affine(row, 3) - grid(row, 3);
       const double error = std::abs(offset - (k++ * grid(row, 2)));
       if (error < 1e-3 * grid.spacing(2)) continue;
-      if (4 * digit > grid.spacing(2) || error > 0.999 * digit ||
+      if (4 * digit > grid.spacing(2) || error > 1.001 * digit ||
           std::abs(std::remainder(offset, digit)) > 1e-4)
         return false;
     }

@@ -2,88 +2,63 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
-#include "voxaug/formats/itk/dicom_slices.h"
+#include "voxaug/formats/itk/dicom_order.h"
 
 namespace voxaug::detail::itk_io::dicom {
 namespace {
 
-/// An element that tells volumes apart, in a single image and in a frame's functional group.
-struct Dimension {
-  Tag tag;
-  Tag group;
-  Tag tag_in_group;
-  /// Whether it is compared as a number, or as text.
-  bool is_number = true;
-  /// The entry of the header that lists its values, if they differ.
-  const char* entry = nullptr;
-};
+using Groups = std::vector<std::span<const Slice>>;
 
-/// What a volume is. All its slices agree in these.
-constexpr auto kKinds = std::to_array<Dimension>({
-    {Tag::kTimePoint, Tag::kContentGroup, Tag::kTimeIndex},
-    {Tag::kEchoTime, Tag::kEchoGroup, Tag::kEffectiveEchoTime, true, "echo_times"},
-    {Tag::kEchoNumber, Tag::kEchoGroup, Tag::kEchoNumber},
-    {Tag::kInversionTime, Tag::kEchoGroup, Tag::kInversionTime, true, "inversion_times"},
-    {Tag::kBValue, Tag::kDiffusionGroup, Tag::kBValue, true, "b_values"},
-    {Tag::kImageType, Tag::kFrameTypeGroup, Tag::kComplexComponent, false},
-});
-
-/// When a slice was acquired.
-constexpr auto kMoments = std::to_array<Dimension>({
-    {Tag::kReferenceTime, Tag::kContentGroup, Tag::kReferenceTime, true, "frame_times"},
-    {Tag::kTriggerTime, Tag::kCardiacGroup, Tag::kTriggerDelay, true, "trigger_times"},
-    {Tag::kAcquisitionNumber, Tag::kContentGroup, Tag::kFrameAcquisition},
-    {Tag::kAcquisitionDate, Tag::kContentGroup, Tag::kFrameTime, false},
-    {Tag::kAcquisitionTime, Tag::kContentGroup, Tag::kAcquisitionTime, false},
-});
-
-using Reading = std::pair<double, std::string_view>;
-
-Reading read_dimension(const Slice& slice, const Dimension& dimension) {
-  const DataSet& holder = slice.tags().holder(dimension.group, dimension.tag_in_group);
-  const Tag tag =
-      holder.find(dimension.tag_in_group) != nullptr ? dimension.tag_in_group : dimension.tag;
-  return dimension.is_number ? Reading(holder.number(tag).value_or(0), "")
-                             : Reading(0, holder.text(tag));
+/// The distance from each of the sorted slices to the next.
+std::vector<double> gaps_between(std::span<const Slice> slices) {
+  const Vector3 normal = normal_of(slices.front().affine);
+  std::vector<double> gaps(slices.size() - 1);
+  for (std::size_t k = 0; k < gaps.size(); ++k)
+    gaps[k] = slices[k + 1].height(normal) - slices[k].height(normal);
+  return gaps;
 }
 
-/// A slice, and all that could tell it from another at its position.
-struct Candidate {
-  explicit Candidate(const Slice& one)
-      : slice(&one), number(one.file->tags.number(Tag::kInstanceNumber).value_or(0), one.frame) {
-    for (const Dimension& dimension : kKinds) kind.push_back(read_dimension(one, dimension));
-    for (const Dimension& dimension : kMoments) moment.push_back(read_dimension(one, dimension));
-  }
-
-  auto by_kind() const { return std::tie(kind, moment, number); }
-  auto by_moment() const { return std::tie(moment, number, kind); }
-
-  const Slice* slice;
-  std::vector<Reading> kind;
-  std::vector<Reading> moment;
-  std::pair<double, std::size_t> number;
-};
-
-/// The slices at one position.
-using Position = std::vector<Candidate>;
-
-std::vector<std::span<const Slice>> group_by_position(const Slices& slices) {
-  const Vector3 normal = normal_of(slices.front().affine);
-  const auto gap_before = [&](std::size_t k) {
-    return slices[k].height(normal) - slices[k - 1].height(normal);
+/// Volumes may be shifted a little against each other, but then at every position.
+Groups group_by_position(const Slices& slices) {
+  const std::vector<double> gaps = gaps_between(slices);
+  const auto group = [&](double same) {
+    Groups groups;
+    for (std::size_t first = 0, end = 1; end <= slices.size(); ++end) {
+      if (end < slices.size() && gaps[end - 1] < same) continue;
+      groups.emplace_back(&slices[first], end - first);
+      first = end;
+    }
+    return groups;
   };
-  double widest = 0;
-  for (std::size_t k = 1; k < slices.size(); ++k) widest = std::max(widest, gap_before(k));
-  const double same = std::clamp(0.005 * widest, 1e-4, 0.01);  // In millimetres.
-  std::vector<std::span<const Slice>> groups;
-  for (std::size_t first = 0, end = 1; end <= slices.size(); ++end) {
-    if (end < slices.size() && gap_before(end) < same) continue;
-    groups.emplace_back(&slices[first], end - first);
-    first = end;
-  }
-  return groups;
+  const double shift = std::min(kWorstMisplacement * (gaps.empty() ? 0 : std::ranges::max(gaps)),
+                                0.25);  // In millimetres.
+  Groups loose = group(shift);
+  const auto is_position = [&](std::span<const Slice> part) {
+    const std::vector<double> inner = gaps_between(part);
+    return part.size() > 1 && part.size() == loose.front().size() &&
+           std::reduce(inner.begin(), inner.end()) < shift;
+  };
+  return std::ranges::all_of(loose, is_position) ? loose
+                                                 : group(std::clamp(shift / 25, 1e-4, 0.01));
+}
+
+/// For slices that share no position. Volumes that are shifted further would be shuffled together.
+void check_one_volume(const Slices& slices, std::vector<std::string>& warnings) {
+  const Slice& first = slices.front();
+  const auto other = std::ranges::find_if(slices, [&](const Slice& slice) {
+    return (slice.shape != slice.pixels->shape() && slice.file != first.file) ||
+           differ_in_contrast(slice, first);
+  });
+  if (other == slices.end()) return;
+  const std::string doubt =
+      concat(first.name(), " and ", other->name(),
+             " are of different times, echoes or b-values, but share no position");
+  const auto [least, most] = std::ranges::minmax(gaps_between(slices));
+  if (most > 1.5 * least) fail(ErrorKind::kFile, doubt, ", so they form no volumes");
+  warnings.push_back(doubt + ", so they are slices of one volume");
 }
 
 bool look_the_same(const Slice& a, const Slice& b) {
@@ -114,29 +89,6 @@ const Position* find_uneven(const std::vector<Position>& positions) {
        position[k + 1].slice->name(), " both lie at ", position[k].slice->where(), ", and ", cause);
 }
 
-/// By kind, or as they were acquired where a kind comes twice: a table of diffusion gradients
-/// follows that order.
-void put_in_order(std::vector<Position>& positions) {
-  const auto find_odd = [&] {
-    return std::ranges::find_if(positions, [&](const Position& position) {
-      return !std::ranges::equal(position, positions.front(), {}, &Candidate::kind,
-                                 &Candidate::kind);
-    });
-  };
-  if (const auto odd = find_odd(); odd != positions.end()) {
-    fail(ErrorKind::kFile, "the slices at ", odd->front().slice->where(), " and at ",
-         positions.front().front().slice->where(),
-         " differ in their times, echoes, b-values or types, so they form no volumes");
-  }
-  if (std::ranges::adjacent_find(positions.front(), {}, &Candidate::kind) ==
-      positions.front().end())
-    return;
-  const std::vector<Position> by_kind = positions;
-  for (Position& position : positions)
-    std::ranges::stable_sort(position, {}, &Candidate::by_moment);
-  if (find_odd() != positions.end()) positions = by_kind;
-}
-
 void check_distinct(const Position& position, std::vector<std::string>& warnings) {
   for (std::size_t k = 0; k + 1 < position.size(); ++k) {
     const Candidate& a = position[k];
@@ -150,18 +102,6 @@ void check_distinct(const Position& position, std::vector<std::string>& warnings
                 "slices share their positions, and no time, echo or b-value tells them apart; the "
                 "fourth axis follows their numbers");
     }
-  }
-}
-
-void note_dimensions(const Position& position, std::span<const Dimension> dimensions,
-                     Value::Dict& header) {
-  for (const Dimension& dimension : dimensions) {
-    std::vector<double> values;
-    for (const Candidate& one : position)
-      values.push_back(read_dimension(*one.slice, dimension).first);
-    if (dimension.entry != nullptr &&
-        std::ranges::count(values, values.front()) < std::ssize(values))
-      header.emplace_back(dimension.entry, Tensor::copy_of<double>(values, {std::ssize(values)}));
   }
 }
 
@@ -186,7 +126,10 @@ void drop_localizers(Slices& slices, std::vector<std::string>& warnings) {
 
 std::vector<Slices> split_volumes(const Slices& slices, StoredImage& image) {
   const auto groups = group_by_position(slices);
-  if (groups.size() == slices.size()) return {slices};
+  if (groups.size() == slices.size()) {
+    check_one_volume(slices, image.warnings);
+    return {slices};
+  }
   std::vector<Position> positions;
   for (const std::span<const Slice> group : groups)
     positions.emplace_back(group.begin(), group.end());
@@ -199,14 +142,12 @@ std::vector<Slices> split_volumes(const Slices& slices, StoredImage& image) {
         concat("that position has ", most.size(), " slices where ", fewest->front().slice->where(),
                " has ", fewest->size(), "; a volume is incomplete, or a slice does not belong"));
   }
-  if (positions.front().size() > 1) put_in_order(positions);
+  if (positions.front().size() > 1) order_volumes(positions, image.header);
   std::vector<Slices> volumes(positions.front().size());
   for (const Position& position : positions) {
     check_distinct(position, image.warnings);
     for (std::size_t k = 0; k < volumes.size(); ++k) volumes[k].push_back(*position[k].slice);
   }
-  note_dimensions(positions.front(), kKinds, image.header);
-  note_dimensions(positions.front(), kMoments, image.header);
   return volumes;
 }
 

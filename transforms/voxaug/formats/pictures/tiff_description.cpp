@@ -32,13 +32,18 @@ double length_of_unit(std::string_view unit) {
 /// Gives all lengths the first one's unit. One that is missing or not positive counts as 1.
 void set_spacing(TiffDescription& description, const std::array<double, 3>& lengths,
                  const std::array<std::string_view, 3>& units) {
+  if (std::ranges::none_of(lengths, [](double length) { return length > 0; })) return;
   std::array<double, 3> spacing{1, 1, 1};
   for (int axis = 0; axis < 3; ++axis) {
     if (!(lengths[axis] > 0)) continue;
     spacing[axis] = lengths[axis];
     if (units[axis].empty() || units[axis] == units[0]) continue;
-    if (length_of_unit(units[axis]) == 0 || length_of_unit(units[0]) == 0) return;
-    spacing[axis] = lengths[axis] * length_of_unit(units[axis]) / length_of_unit(units[0]);
+    if (length_of_unit(units[axis]) == 0 || length_of_unit(units[0]) == 0) {
+      description.obstacle =
+          concat("it gives lengths in '", units[0], "' and in '", units[axis], "'");
+    } else {
+      spacing[axis] = lengths[axis] * length_of_unit(units[axis]) / length_of_unit(units[0]);
+    }
   }
   description.spacing = spacing;
   description.unit = length_of_unit(units[0]) == 1e3 ? "um" : units[0];
@@ -104,12 +109,13 @@ TiffDescription from_ome(std::string_view text, int samples) {
     std::int64_t page = 0;
     for (const auto& [name, length] : std::views::reverse(description.axes))
       page = (page * length) + count_in(attribute(run, concat("First", name)), 0);
-    description.is_shuffled |= page != count_in(attribute(run, "IFD"), 0);
+    if (page != count_in(attribute(run, "IFD"), 0))
+      description.obstacle = "its images are not in the order of its pages";
   }
   return description;
 }
 
-/// It has only the array's shape, which ends in the axes of a page.
+/// It has the array's shape, which ends in the axes of a page, and may name the axes.
 TiffDescription from_tifffile(std::string_view text, const TiffLayout& layout) {
   std::vector<double> shape = parse_numbers(value_after(text, "[", "]"), ", ");
   double left =
@@ -117,10 +123,14 @@ TiffDescription from_tifffile(std::string_view text, const TiffLayout& layout) {
   for (; left > 1 && !shape.empty() && shape.back() >= 1; shape.pop_back()) left /= shape.back();
   TiffDescription description{.may_be_contiguous =
                                   value_after(text, R"("truncated":)", ",}") == "true"};
-  for (const double length : std::views::reverse(shape)) {
-    if (length > 1 && description.axes.size() < 3)
+  const std::string_view names = value_after(text, R"("axes": ")", "\"");
+  for (std::size_t k = shape.size(); k-- > 0 && description.axes.size() < 3;) {
+    const bool is_named =
+        k < names.size() && std::string_view("ZTC").find(names[k]) != std::string_view::npos;
+    if (shape[k] > 1)
       description.axes.push_back(
-          {.length = static_cast<std::int64_t>(std::min<double>(length, kMostImages))});
+          {is_named ? names[k] : '?',
+           static_cast<std::int64_t>(std::min<double>(shape[k], kMostImages))});
   }
   return description;
 }

@@ -21,8 +21,8 @@ struct TiffDescription {
   std::vector<Axis> axes;
   /// Whether the images may follow the first one's pixels, without pages of their own.
   bool may_be_contiguous = false;
-  /// Whether OME puts some image on another page than `axes` does.
-  bool is_shuffled = false;
+  /// What keeps the description from being followed, if anything does.
+  std::string obstacle;
   /// Along x, y and z.
   std::optional<std::array<double, 3>> spacing;
   std::string unit;

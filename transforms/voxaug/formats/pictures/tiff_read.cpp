@@ -124,12 +124,17 @@ const char* pil_mode(const TiffLayout& layout) {
 /// Gives the image the axes x, y, z, t and channel, without those of length 1.
 void unfold(StoredImage& image, const Bytes& voxels, const TiffLayout& layout,
             TiffDescription description, std::int64_t count) {
-  if (description.images() != count || description.is_shuffled) {
-    fail(ErrorKind::kUnsupported, "its ", count, " pages are not the ", description.images(),
-         " images of its description in their order, so spacing_from_description cannot apply");
-  }
+  if (description.images() != count)
+    description.obstacle = concat("its ", count, " pages are not the ", description.images(),
+                                  " images of its description");
+  if (!description.obstacle.empty())
+    fail(ErrorKind::kUnsupported, description.obstacle,
+         ", so spacing_from_description cannot apply");
   auto& axes = description.axes;
-  if (!axes.empty() && axes.front().name == '?') axes.front().name = 'Z';
+  const auto has_z = [&] {
+    return std::ranges::count(axes, 'Z', &TiffDescription::Axis::name) > 0;
+  };
+  if (!has_z() && axes.front().name == '?') axes.front().name = 'Z';
   std::erase_if(axes, [](const auto& axis) { return axis.length == 1; });
   Dims shape{layout.width, layout.height};
   for (const auto& axis : axes) shape.push_back(axis.length);
@@ -139,19 +144,23 @@ void unfold(StoredImage& image, const Bytes& voxels, const TiffLayout& layout,
     return std::string_view("ZTC").find(axes[axis - 2].name);
   });
   image.voxels = stored.permute(order);
-  image.spatial_rank = std::ranges::count(axes, 'Z', &TiffDescription::Axis::name) > 0 ? 3 : 2;
+  image.spatial_rank = has_z() ? 3 : 2;
 }
 
 void warn_of_description(StoredImage& image, const TiffDescription& description,
                          std::int64_t count) {
+  if (!description.axes.empty() && description.images() < count) {
+    image.warnings.push_back(concat("the third axis holds all ", count,
+                                    " pages, but its description gives the first image only ",
+                                    description.images()));
+  }
   for (const auto& [name, length] : std::views::reverse(description.axes)) {
-    if (name == 'Z' || length == 1 || length >= count) continue;
-    image.warnings.push_back(
-        concat("the third axis holds all ", count, " pages, which mix ", length,
-               name == 'C'   ? " channels"
-               : name == 'T' ? " frames"
-                             : " stacks",
-               " with other axes; spacing_from_description=True keeps them apart"));
+    if (name == 'Z' || length == 1 || length > count || (name == '?' && length == count)) continue;
+    const char* what = name == 'C' ? " channels" : name == 'T' ? " frames" : " stacks";
+    image.warnings.push_back(concat(
+        "the third axis holds all ", count, " pages, which ", length < count ? "mix " : "are ",
+        length, what, length < count ? " with other axes" : "",
+        "; spacing_from_description=True gives them an axis outside space"));
     break;
   }
   // A resolution in inches or centimetres has been read already.
