@@ -52,7 +52,7 @@ def test_info_tells_what_works(tmp_path):
 
 def test_info_in_a_build_without_itk(monkeypatch):
     monkeypatch.setitem(sys.modules, "voxaug._itk_formats", None)
-    assert "Reads     NIfTI (built without ITK" in succeed("info")
+    assert "(built without ITK, which reads DICOM" in succeed("info")
 
 
 def test_the_demo_draws_what_its_seed_says(case, tmp_path, device, monkeypatch):

@@ -313,7 +313,7 @@ def test_a_fault_of_the_config_is_named(entry, message, case):
 
 
 def test_a_config_that_cannot_be_read(case):
-    assert "bad.yaml: ParserError" in refusal("check", write("bad.yaml", "a: [1"), *case)
+    assert "bad.yaml: not valid YAML" in refusal("check", write("bad.yaml", "a: [1"), *case)
 
 
 @pytest.mark.parametrize(

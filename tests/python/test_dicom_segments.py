@@ -8,6 +8,7 @@ from pydicom import uid
 
 import voxaug
 import voxaug.transforms as T
+from command_line import succeed
 from dicom_files import along_z, make_segmentation, make_structure_set, save, write_series
 from file_checks import FLIP, assert_every_cut_is_refused, assert_image, noise
 from parity import assert_values, quietly
@@ -217,6 +218,13 @@ def test_the_image_may_come_from_an_earlier_call(as_image, ensure_channel_first,
         assert_values(result["label"], np.moveaxis(masks, -1, 0))
         assert_values(result["image"], sample["image"])
         assert type(result["label"]) is type(sample["image"])
+
+
+def test_a_pipeline_in_yaml_is_previewed_with_its_contours(series, tmp_path):
+    (pipeline := tmp_path / "a.yaml").write_text("- {_target_: LoadSegmentsd, keys: label}")
+    contours = write_contours(series, {"a": [square(0.5, 6.5, z) for z in range(6)]})
+    succeed("preview", pipeline, series, contours, "-o", tmp_path / "a.png")
+    assert np.ptp(voxaug.load(tmp_path / "a.png")[0], axis=2).max() > 50
 
 
 def test_a_folder_may_hold_the_image_and_its_contours(series):

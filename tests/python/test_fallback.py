@@ -8,8 +8,8 @@ import nibabel
 import numpy as np
 import pytest
 import torch
-from monai.data import ImageReader, MetaTensor, NibabelReader, PersistentDataset
-from PIL import Image
+from monai.data import ImageReader, MetaTensor, NumpyReader, PersistentDataset
+from PIL import Image, ImageOps
 
 import voxaug
 import voxaug.transforms as T
@@ -159,10 +159,9 @@ class Upper(ImageReader):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     values = np.random.default_rng(0).integers(0, 255, (9, 8, 3), np.uint8)
-    for name in ("a.jpg", "a.bmp"):
+    for name in ("a.jpg", "a.webp"):
         Image.fromarray(values).save(folder / name)
     np.save(folder / "a.npy", values)
-    np.savez(folder / "a.npz", first=values, second=values + 1)
     flipped = np.diag([-1.0, 1, 2, 1])
     nibabel.save(nibabel.Nifti1Image(values, flipped), folder / "a.nii")
     nibabel.save(nibabel.Nifti1Image(values * np.complex64(1j), flipped), folder / "complex.nii")
@@ -172,12 +171,10 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("a.jpg", {}),
-        ("a.bmp", {"image_only": False}),
-        ("a.npy", {"channel_dim": -1}),
-        ("a.npz", {"reader": "NumpyReader", "npz_keys": "second"}),
-        ("a.nii", {"as_closest_canonical": True}),
-        ("a.nii", {"reader": NibabelReader(mmap=False)}),
+        ("a.webp", {"reader": "PILReader"}),
+        ("a.webp", {"reader": "PILReader", "image_only": False}),
+        ("a.jpg", {"converter": ImageOps.mirror}),
+        ("a.npy", {"reader": NumpyReader(allow_pickle=True)}),
         ("a.nii", {"reader": Upper}),
         ("complex.nii", {"dtype": None}),
     ],
@@ -196,8 +193,8 @@ def test_a_file_or_a_reader_that_is_not_native_is_monais(name, options, folder):
 
 
 def test_the_steps_after_a_foreign_file_still_fuse(folder):
-    chain = T.Compose([T.LoadImage(ensure_channel_first=True), T.Flip(0), T.Flip(1)])
-    assert chain.explain(folder / "a.jpg").splitlines()[1:3] == ["Flip: fused"] * 2
+    chain = T.Compose([T.LoadImage("PILReader", ensure_channel_first=True), T.Flip(0), T.Flip(1)])
+    assert chain.explain(folder / "a.webp").splitlines()[1:3] == ["Flip: fused"] * 2
 
 
 @pytest.mark.parametrize("form", ["LoadImage", "LoadImaged"])
@@ -215,12 +212,17 @@ def test_a_reader_can_be_registered(form, folder):
 def test_monai_saves_what_we_cannot(late, tmp_path):
     image = MetaTensor(torch.rand(1, 6, 5), meta={"filename_or_obj": "scan.png"})
     for name, L in (("ours", T), ("theirs", M)):
-        options = {"output_ext": ".png", "separate_folder": False, "print_log": False}
+        options = {
+            "output_ext": ".bmp",
+            "output_dtype": np.uint8,
+            "separate_folder": False,
+            "print_log": False,
+        }
         step = L.SaveImage(tmp_path / name, scale=None if late else 255, **options)
         if late:
             step.set_options(init_kwargs={"scale": 255})
         step(image)
-    ours, theirs = (Image.open(tmp_path / name / "scan_trans.png") for name in ("ours", "theirs"))
+    ours, theirs = (Image.open(tmp_path / name / "scan_trans.bmp") for name in ("ours", "theirs"))
     assert np.max(ours) > 200
     assert_values(np.array(ours), np.array(theirs))
 
@@ -245,7 +247,7 @@ def test_without_monai_the_cause_is_named(folder):
     code = f"""
         import pytest, voxaug, voxaug.transforms as T
         with pytest.raises(voxaug.Error, match="not a format"):
-            T.LoadImage()({str(folder / "a.jpg")!r})
+            T.LoadImage()({str(folder / "a.webp")!r})
         with pytest.raises(voxaug.Error, match="threshold takes a number"):
             T.AsDiscrete(threshold=True)
         with pytest.warns(UserWarning, match="a call does not use compute_slices"):

@@ -112,9 +112,9 @@ def test_files_that_do_not_line_up_are_refused(write):
 
 
 def test_what_cannot_be_read_is_named(tmp_path):
-    (tmp_path / "scan.npy").write_bytes(bytes(200))
-    with pytest.raises(NotImplementedError, match=r"key 'image': .*scan.npy: not a format that"):
-        T.LoadImaged("image")({"image": tmp_path / "scan.npy"})
+    (tmp_path / "scan.xyz").write_bytes(bytes(200))
+    with pytest.raises(NotImplementedError, match=r"key 'image': .*scan.xyz: not a format that"):
+        T.LoadImaged("image")({"image": tmp_path / "scan.xyz"})
     with pytest.raises(NotImplementedError, match="reader='NoReader'"):
         T.LoadImage(reader="NoReader")
 

@@ -75,9 +75,15 @@ def test_segmentation_with_validation_and_inversion(compare):
 
 def test_classification_from_jpeg(compare):
     report = compare(PROGRAMS / "classification.py", "OUTPUT")
-    assert natives_in(report) >= {"RandRotate", "RandZoom", "AsDiscrete", "RandSpatialCropd"}
-    # The workers' calls count, the spawned one's too.
-    assert re.search(r"LoadImage, .* in 42 call\(s\): .*not a format that voxaug reads", report)
+    assert natives_in(report) >= {
+        "LoadImage",
+        "RandRotate",
+        "RandZoom",
+        "AsDiscrete",
+        "RandSpatialCropd",
+    }
+    assert "LoadImage," not in report.partition("Foreign")[2]
+    # The workers' calls count.
     assert re.search(r"SavitzkyGolaySmoothd, .* in 36 call\(s\): only MONAI has it", report)
     assert "kept its worker processes: a Pictures makes its items in a way of its own" in report
 

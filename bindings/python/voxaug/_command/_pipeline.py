@@ -124,14 +124,16 @@ def from_paths(root: Step, options: argparse.Namespace, keys: list[str]) -> Step
             )
     if root.find("LoadImaged"):
         return root
-    loader = Step(root.place, "LoadImaged", {"keys": keys})
+    loader = Step(
+        root.place, "LoadImaged", {"keys": [key for key in keys if key not in loaded_keys(root)]}
+    )
     if not root.find("EnsureChannelFirstd"):
         loader.arguments["ensure_channel_first"] = True
     return replace(root, steps=[loader, *root.steps])
 
 
 def loaded_keys(pipeline: Step, *, required: bool = False) -> list[Any]:
-    loaders = pipeline.find("LoadImaged")
+    loaders = pipeline.find("LoadImaged") + pipeline.find("LoadSegmentsd")
     if required:
         loaders = [step for step in loaders if not step.arguments.get("allow_missing_keys")]
     return [key for step in loaders for key in step.keys()]  # noqa: SIM118
@@ -160,7 +162,8 @@ def require_channels_first(pipeline: Step, key: str) -> None:
     loaders = [
         step for step in pipeline.find("LoadImaged") if step.arguments.get("ensure_channel_first")
     ]
-    if not any(step.names(key) for step in loaders + pipeline.find("EnsureChannelFirstd")):
+    others = pipeline.find("EnsureChannelFirstd") + pipeline.find("LoadSegmentsd")
+    if not any(step.names(key) for step in loaders + others):
         raise Error(f'{pipeline.place}: {key!r} needs a channel axis; set "ensure_channel_first"')
 
 
@@ -169,7 +172,7 @@ def on_device(pipeline: Step, device: str) -> Step:
     require_device(device)
 
     def with_upload(step: Step) -> list[Step]:
-        if step.target != "LoadImaged" or device == "cpu":
+        if step.target not in ("LoadImaged", "LoadSegmentsd") or device == "cpu":
             return [step]
         arguments = {"keys": step.keys(), "device": device, "allow_missing_keys": True}
         return [step, Step(UPLOAD, "ToDeviced", arguments)]

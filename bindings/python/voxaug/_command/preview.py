@@ -25,7 +25,7 @@ from voxaug._png import require_png_path, write_png
 
 _Array = NDArray[Any]
 
-_PICTURES = (".png", ".tif", ".tiff")
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 """These know of no patient. Their x runs to the right and their y down."""
 
 _FITTING = re.compile(r"Crop|Pad|Resize|SqueezeDim")

@@ -158,8 +158,10 @@ class Survey {
 
   void add(File file) {
     const DataSet& tags = file.tags;
-    if (file.memory.empty())
-      return warnings_->push_back(file.name + " is not DICOM, and was skipped");
+    if (file.memory.empty()) {
+      warnings_->push_back(file.name + " is not DICOM, and was skipped");
+      return;
+    }
     if (request_->options.segments ? !file.has_segments() : tags.pixels() == nullptr) {
       without_pixels_.emplace(class_of(tags), file.name);
       return;

@@ -171,7 +171,8 @@ void read_segmentation(const File& file, const ReadRequest& request, StoredImage
                                                                                    start);
       for (std::int64_t k = 0; k < std::ssize(decoded.view) && !is_map; ++k) {
         const auto value = std::to_integer<std::uint8_t>(decoded.view[k]);
-        if (value >= least) canvas.paint(layer, start + k, is_fractional ? value : 1);
+        if (std::cmp_greater_equal(value, least))
+          canvas.paint(layer, start + k, is_fractional ? value : 1);
       }
     }
   });

@@ -31,9 +31,12 @@ class Canvas {
 
   /// `voxel` counts with x fastest. Refuses to paint one class over another.
   void paint(int layer, std::int64_t voxel, std::uint8_t value = 1) {
-    if (as_classes_) return paint_class(layer, voxel);
-    std::byte& held = voxels_.view[(layer * shape_.product()) + voxel];
-    held = std::max(held, std::byte{value});
+    if (as_classes_) {
+      paint_class(layer, voxel);
+    } else {
+      std::byte& held = voxels_.view[(layer * shape_.product()) + voxel];
+      held = std::max(held, std::byte{value});
+    }
   }
 
   /// Gives `image` the voxels, indexed x, y, z[, channel], and the names.

@@ -32,8 +32,8 @@ class JpegDecoder : public jpeg_decompress_struct {
     errors_.format_message(reinterpret_cast<j_common_ptr>(this), cause.data());
     const bool is_valid =
         errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED;
-    if (is_valid) fail(ErrorKind::kUnsupported, cause.data());
-    fail(ErrorKind::kFile, "cut short or damaged: ", cause.data());
+    if (is_valid) fail(ErrorKind::kUnsupported, std::string_view(cause.data()));
+    fail(ErrorKind::kFile, "cut short or damaged: ", std::string_view(cause.data()));
   }
 
   bool has_stray_bytes = false;
