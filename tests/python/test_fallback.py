@@ -174,7 +174,7 @@ def folder(tmp_path_factory):
         ("a.webp", {"reader": "PILReader"}),
         ("a.webp", {"reader": "PILReader", "image_only": False}),
         ("a.jpg", {"converter": ImageOps.mirror}),
-        ("a.npy", {"reader": NumpyReader(allow_pickle=True)}),
+        ("a.npy", {"reader": NumpyReader(encoding="latin1")}),
         ("a.nii", {"reader": Upper}),
         ("complex.nii", {"dtype": None}),
     ],

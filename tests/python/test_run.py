@@ -83,7 +83,8 @@ def test_classification_from_jpeg(compare):
         "RandSpatialCropd",
     }
     assert "LoadImage," not in report.partition("Foreign")[2]
-    # The workers' calls count.
+    # The workers' calls count, the spawned one's too.
+    assert re.search(r"SavitzkyGolaySmooth, .* in 42 call\(s\): only MONAI has it", report)
     assert re.search(r"SavitzkyGolaySmoothd, .* in 36 call\(s\): only MONAI has it", report)
     assert "kept its worker processes: a Pictures makes its items in a way of its own" in report
 

@@ -39,6 +39,7 @@ def main():
             mt.RandRotate(np.pi / 12, prob=0.5),
             mt.RandFlip(0.5, 0),
             mt.RandZoom(0.5),
+            mt.SavitzkyGolaySmooth(3, 1),
         ]
         keyed = [
             mt.LoadImaged("image", ensure_channel_first=True),
