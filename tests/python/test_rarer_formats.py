@@ -172,4 +172,8 @@ class TestThroughItk:
     def test_a_header_that_claims_600_mb_is_refused_before_allocating(self, tmp_path):
         path = write_with_itk(tmp_path / "a.vtk", noise())
         path.write_bytes(path.read_bytes().replace(b"5 6 7", b"500 600 1000"))
-        assert_refused_before_allocating(path)
+        extended = write_with_itk(tmp_path / "a.mrc", noise())
+        with extended.open("r+b") as file:
+            file.seek(92)
+            file.write(struct.pack("<i", 600_000_000))
+        assert_refused_before_allocating(path, extended)

@@ -15,7 +15,7 @@ namespace voxaug::detail::itk_io {
 namespace {
 
 void require_header(const std::filesystem::path& path, std::size_t size) {
-  const std::size_t held = read_file(path, size).view.size();
+  const std::size_t held = detail::File::to_read(path).status().size;
   if (held < size) fail(ErrorKind::kFile, "cut short: ", held, " bytes are too few for its header");
 }
 
@@ -86,13 +86,15 @@ StoredImage read_gipl(const ReadRequest& request) {
 StoredImage read_mrc(const ReadRequest& request) {
   constexpr std::int64_t kHeaderSize = 1024;
   require_header(request.path, kHeaderSize);
-  const auto io = ::itk::MRCImageIO::New();
-  const ImageInformation found = inspect_locked(io, request.path);
-  const bool is_big = io->GetByteOrder() == ::itk::IOByteOrderEnum::BigEndian;
-  const auto extension = static_cast<std::int64_t>(
-      ByteReader(read_file(request.path, kHeaderSize).view, is_big).ahead(92).number(4));
-  return with_payload(found, request,
-                      {.big_endian = is_big, .skipped_bytes = kHeaderSize + extension});
+  // ITK would allocate whatever the extension claims. The number of the first axis, 1 to 3, shows
+  // the byte order.
+  const Bytes header = read_file(request.path, kHeaderSize);
+  const bool is_big = header.view[64] == std::byte{0};
+  const auto skipped =
+      kHeaderSize + static_cast<std::int64_t>(ByteReader(header.view, is_big).ahead(92).number(4));
+  require_header(request.path, skipped);
+  return with_payload(inspect_locked(::itk::MRCImageIO::New(), request.path), request,
+                      {.big_endian = is_big, .skipped_bytes = skipped});
 }
 
 }  // namespace voxaug::detail::itk_io
