@@ -237,7 +237,7 @@ TEST_F(Nifti, BadHeadersAreRefusedWithTheCause) {
     return reading(patched(sound(), offset, value));
   };
   EXPECT_THAT(with(0, 123), fails_with(kFile, "not a NIfTI file"));
-  EXPECT_THAT(with(kMagic, 0), fails_with(kUnsupported, "Analyze"));
+  EXPECT_THAT(with(kMagic, 0), fails_with(kFile, "magic string"));
   EXPECT_THAT(with(kDim, std::int16_t{8}), fails_with(kFile, "8 axes"));
   EXPECT_THAT(with(kDim + 2, std::int16_t{-3}), fails_with(kFile, "(-3, 4, 5)"));
   EXPECT_THAT(with(kDatatype, std::int16_t{1536}), fails_with(kUnsupported, "float128"));
@@ -269,7 +269,7 @@ TEST_F(Nifti, ARefusedWriteLeavesNothing) {
   EXPECT_THAT(with(0, 3, 1e300), fails_with(kValue, "float32"));
   EXPECT_THAT(writing(ramp({3, 0}), {}), fails_with(kValue, "empty"));
   EXPECT_THAT(writing(ramp({}), {}), fails_with(kValue, "1 to 7 axes"));
-  EXPECT_THAT(writing(ramp(), {}, "a.png"), fails_with(kUnsupported, "a.png"));
+  EXPECT_THAT(writing(ramp(), {}, "a.jpg"), fails_with(kUnsupported, "a.jpg"));
   EXPECT_THAT(writing(ramp(), {}, "absent/a.nii"), fails_with(kMissingFile, "folder"));
   EXPECT_TRUE(fs::is_empty(folder_));
 }

@@ -90,9 +90,10 @@ TEST_P(RegisteredFormat, APipelineFileReadsAndWritesIt) {
 
 TEST_P(RegisteredFormat, ErrorsNameTheFileAndTheFormats) {
   EXPECT_THAT([&] { load(folder_ / "b.grid"); }, fails_with("b.grid: no grid"));
-  EXPECT_THAT([&] { save(folder_ / "a.png", load(folder_ / "a.GRID")); },
+  EXPECT_THAT([&] { save(folder_ / "a.jpg", load(folder_ / "a.GRID")); },
               fails_with("not a format that voxaug writes: NIfTI (.nii, .nii.gz, .hdr with .img), "
-                         "NRRD (.nrrd, .nhdr), MetaImage (.mha, .mhd) and Grid (.Grid)"));
+                         "NRRD (.nrrd, .nhdr), MetaImage (.mha, .mhd), PNG (.png), TIFF (.tif, "
+                         ".tiff), NumPy (.npy) and Grid (.Grid)"));
   EXPECT_THAT([] { register_format({.name = "Mute", .suffixes = {".mute"}}); },
               fails_with("the format 'Mute' needs"));
 }
