@@ -1,4 +1,5 @@
 import importlib.util
+import locale
 import os
 from pathlib import Path
 
@@ -87,6 +88,14 @@ def itk_formats():
     """For tests of DICOM, NRRD and the other formats that need ITK."""
     if importlib.util.find_spec("voxaug._itk_formats") is None:
         pytest.skip("needs a build with ITK")
+
+
+@pytest.fixture
+def kept_locale():
+    """ITK's own reader of VTK sets the locale of the process to C."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)
 
 
 @pytest.fixture(scope="session")

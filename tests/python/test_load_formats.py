@@ -17,7 +17,7 @@ from dicom_files import write_series
 from file_checks import ROTATED, noise
 from parity import assert_values, quietly
 
-pytestmark = pytest.mark.usefixtures("itk_formats")
+pytestmark = pytest.mark.usefixtures("itk_formats", "kept_locale")
 
 SHARED_ENTRIES = ["original_affine", "spatial_shape", "original_channel_dim", "spacing", "space"]
 

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import locale
 import struct
 
 import nibabel as nib
@@ -124,7 +125,7 @@ def write_with_itk(path, array, affine=ROTATED):
     return path
 
 
-@pytest.mark.usefixtures("itk_formats")
+@pytest.mark.usefixtures("itk_formats", "kept_locale")
 class TestThroughItk:
     @pytest.mark.parametrize("suffix", [".vtk", ".gipl", ".mrc"])
     @pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
@@ -143,6 +144,12 @@ class TestThroughItk:
         path.write_bytes(path.read_bytes()[:-10])
         with pytest.raises(OSError, match="damaged"):
             voxaug.load(path)
+
+    def test_vtk_leaves_the_locale_alone(self, tmp_path):
+        path = write_with_itk(tmp_path / "a.vtk", noise())
+        locale.setlocale(locale.LC_CTYPE, "C.UTF-8")
+        voxaug.load(path)
+        assert locale.setlocale(locale.LC_CTYPE) == "C.UTF-8"
 
     def test_vtk_may_be_text(self, tmp_path):
         lines = ["# vtk DataFile Version 3.0", "A scan", "ASCII", "DATASET STRUCTURED_POINTS"]

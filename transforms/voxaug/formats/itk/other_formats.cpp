@@ -19,8 +19,25 @@ void require_header(const std::filesystem::path& path, std::size_t size) {
   if (held < size) fail(ErrorKind::kFile, "cut short: ", held, " bytes are too few for its header");
 }
 
+/// ITK's reader of VTK sets the locale of the whole process to C, and leaves it so.
+class KeptLocale {
+ public:
+  KeptLocale() = default;
+  KeptLocale(const KeptLocale&) = delete;
+  KeptLocale& operator=(const KeptLocale&) = delete;
+  // NOLINTBEGIN(concurrency-mt-unsafe): only what ITK has just changed is set again.
+  ~KeptLocale() {
+    if (name_ != std::setlocale(LC_ALL, nullptr)) std::setlocale(LC_ALL, name_.c_str());
+  }
+
+ private:
+  std::string name_ = std::setlocale(LC_ALL, nullptr);
+  // NOLINTEND(concurrency-mt-unsafe)
+};
+
 ImageInformation inspect_locked(::itk::ImageIOBase* io, const std::filesystem::path& path) {
   const LibraryLock lock;
+  const KeptLocale locale;
   return inspect(io, path);
 }
 
