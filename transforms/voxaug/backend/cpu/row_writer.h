@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -40,6 +41,9 @@ inline std::int64_t count_rows(const Output& output) {
 template <class Sample>
 void write_sampled_rows(const Output& output, std::int64_t first, std::int64_t end,
                         Sample&& sample) {
+  constexpr std::int64_t kLineBytes = 64;
+  const std::int64_t bytes_ahead =
+      std::min(std::int64_t{output.axes[3].size} * size_of(output.dtype), 16 * kLineBytes);
   const std::int64_t plane = first / output.axes[2].size;
   JobPosition position = {static_cast<int>(plane / output.axes[1].size),
                           static_cast<int>(plane % output.axes[1].size),
@@ -47,7 +51,11 @@ void write_sampled_rows(const Output& output, std::int64_t first, std::int64_t e
   for (std::int64_t row = first; row < end; ++row) {
     const int i = output.behind(1, position[1]);
     const int j = output.behind(2, position[2]);
-    write_row(output, row_at(output, position), output.axes[3],
+    // Its lines arrive during the sampling. Stores that wait for them would hold up the next row.
+    const TargetRow target = row_at(output, position);
+    for (std::int64_t byte = 0; byte < bytes_ahead; byte += kLineBytes)
+      __builtin_prefetch(target.data + byte, 1);
+    write_row(output, target, output.axes[3],
               i == kOutside || j == kOutside ? SourceRow{} : sample(position[0], i, j));
     for (int axis = 2; ++position[axis] == output.axes[axis].size && axis > 0; --axis)
       position[axis] = 0;

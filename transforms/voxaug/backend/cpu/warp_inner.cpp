@@ -60,6 +60,52 @@ VOXAUG_WIDELY_VECTORISED void blend(const Points& __restrict ramp, Fractions fir
   }
 }
 
+template <class Bits>
+void pick(const Bits* voxels, const int* offsets, int count, Bits* __restrict samples) {
+#pragma GCC unroll 8
+  for (int k = 0; k < count; ++k) samples[k] = voxels[offsets[k]];
+}
+
+/// Fetches and blends in one loop, for floats whose pairs on `kAxis` are neighbours in memory. A
+/// compiler would not find these shuffles, and would store each pair to load it again.
+template <int kAxis>
+VOXAUG_WIDELY_VECTORISED void blend_float_pairs(const Lattice<float>& lattice,
+                                                const Points& __restrict ramp,
+                                                const int* __restrict offsets, const Point& start,
+                                                int count, float* __restrict samples) {
+  constexpr int kLanes = 8;
+  using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
+  using Pairs = double __attribute__((vector_size(sizeof(Floats))));
+  using Layout = Corners<kAxis>;
+  const Fractions first = fractions_of(start);
+  for (int k = 0; k < count; k += kLanes) {
+    std::array<std::array<Floats, 2>, 4> rows;  // NOLINT(*-member-init): written before it is read.
+    VOXAUG_ALWAYS_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      const float* row = lattice.voxels + Layout::offset_of_pair(n, lattice.strides);
+      const auto pair = [&](int lane) {
+        double both = 0;
+        std::memcpy(&both, row + offsets[k + lane], sizeof both);
+        return both;
+      };
+      // In this order, no shuffle crosses the middle of a vector.
+      const auto a = reinterpret_cast<Floats>(Pairs{pair(0), pair(1), pair(4), pair(5)});
+      const auto b = reinterpret_cast<Floats>(Pairs{pair(2), pair(3), pair(6), pair(7)});
+      rows[n][0] = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
+      rows[n][1] = __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+    }
+    VOXAUG_INDEPENDENT
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const auto fraction = [&](int axis) {
+        return fraction_of(first[axis] + ramp.fraction[axis][k + lane]);
+      };
+      samples[k + lane] =
+          trilinear([&](int n) { return rows[Layout::pair_of(n)][Layout::side_of(n)][lane]; },
+                    fraction(0), fraction(1), fraction(2));
+    }
+  }
+}
+
 }  // namespace
 
 InnerSampler::InnerSampler(const WarpJob& job, const Points& ramp)
@@ -122,7 +168,12 @@ bool InnerSampler::sample(int channel, const Point& start, int count, void* samp
     visit_dtype(job_.dtype, [&]<class T>(T) {
       const auto lattice = job_.lattice<T>(channel);
       auto* to = static_cast<float*>(samples);
-      if constexpr (std::is_same_v<T, float> || sizeof(T) == 2) {
+      if constexpr (std::is_same_v<T, float>) {
+        if (lattice.strides[2] == 1)
+          return blend_float_pairs<2>(lattice, ramp_, offsets_.data(), start, count, to);
+        if (lattice.strides[0] == 1)
+          return blend_float_pairs<0>(lattice, ramp_, offsets_.data(), start, count, to);
+      } else if constexpr (sizeof(T) == 2) {
         if (lattice.strides[2] == 1) return sample_linear<2, true>(lattice, start, count, to);
         if (lattice.strides[0] == 1) return sample_linear<0, true>(lattice, start, count, to);
       }
@@ -137,7 +188,7 @@ bool InnerSampler::sample(int channel, const Point& start, int count, void* samp
     const int* __restrict offsets = offsets_.data();
     auto* __restrict to = static_cast<Bits*>(samples);
     if (!votes) {
-      for (int k = 0; k < count; ++k) to[k] = lattice.voxels[offsets[k]];
+      pick(lattice.voxels, offsets, count, to);
       return;
     }
     for (int k = 0; k < count; ++k) {

@@ -49,6 +49,9 @@ struct alignas(64) Corners {
 
   static constexpr int pair_of(int corner) { return kAxis == 0 ? corner % 4 : corner / 2; }
   static constexpr int side_of(int corner) { return kAxis == 0 ? corner / 4 : corner % 2; }
+  static std::int64_t offset_of_pair(int pair, const std::array<std::int64_t, 3>& strides) {
+    return ((pair / 2) * strides[kAxis == 0 ? 1 : 0]) + ((pair % 2) * strides[kAxis == 0 ? 2 : 1]);
+  }
 
   float operator()(int k, int corner) const {
     return convert<float>(pairs[pair_of(corner)][k][side_of(corner)]);
@@ -59,10 +62,8 @@ struct alignas(64) Corners {
 
   /// For a cell whose voxels on `kAxis` are neighbours in memory.
   void copy(int k, const T* cell, const std::array<std::int64_t, 3>& strides) {
-    const std::int64_t outer = strides[kAxis == 0 ? 1 : 0];
-    const std::int64_t inner = strides[kAxis == 0 ? 2 : 1];
     for (int n = 0; n < 4; ++n)
-      std::memcpy(&pairs[n][k], cell + ((n / 2) * outer) + ((n % 2) * inner), sizeof pairs[n][k]);
+      std::memcpy(&pairs[n][k], cell + offset_of_pair(n, strides), sizeof pairs[n][k]);
   }
 };
 
