@@ -4,12 +4,14 @@
 #include <atomic>
 #include <cstring>
 
+#include "voxaug/backend/cpu/streaming_writer.h"
 #include "voxaug/backend/threads.h"
 
 namespace voxaug::detail {
 namespace {
 
 constexpr std::int64_t kAlignment = 64;
+constexpr std::int64_t kPiece = StreamingWriter::kMostBytes;
 constexpr std::int64_t kTaskBytes = 256 << 10;
 /// Less than this takes one thread less time than it takes to wake the others.
 constexpr std::int64_t kLeastSharedBytes = 1 << 20;
@@ -106,21 +108,12 @@ void MaskStaging::Stream::read(std::int64_t first, std::int64_t count, std::uint
 
 bool MaskStaging::Stream::read_as_bits(std::int64_t first, std::int64_t count,
                                        std::uint8_t* to) const {
-  constexpr std::int64_t kPiece = 8192;
+  if (count % 8 == 0 && axes.size() == 1 && axes.front().stride == 1)
+    return pack_binary(source->data + first, count / 8, to);
   std::array<std::uint8_t, kPiece> values;  // NOLINT(*-member-init): written before it is read.
-  const bool contiguous = axes.size() == 1 && axes.front().stride == 1;
-  for (std::int64_t done = 0; done < count; done += kPiece) {
-    const std::int64_t piece = std::min(kPiece, count - done);
-    const bool in_place = contiguous && piece % 8 == 0;
-    if (!in_place) {
-      read(first + done, piece, values.data());
-      std::fill_n(values.begin() + piece, (8 - (piece % 8)) % 8, 0);
-    }
-    if (!pack_binary(in_place ? source->data + first + done : values.data(), (piece + 7) / 8,
-                     to + (done / 8)))
-      return false;
-  }
-  return true;
+  read(first, count, values.data());
+  std::fill_n(values.begin() + count, (8 - (count % 8)) % 8, 0);
+  return pack_binary(values.data(), (count + 7) / 8, to);
 }
 
 MaskStaging::MaskStaging(std::span<MaskSource* const> sources, bool pack) {
@@ -149,12 +142,20 @@ std::vector<MaskSource*> MaskStaging::fill(std::uint8_t* block, const std::uint8
   const auto work = [&](std::int64_t task) {
     const auto [number, first] = tasks[task];
     const Stream& stream = streams_[number];
-    const std::int64_t count = std::min(kTaskBytes, stream.length - first);
-    std::uint8_t* to = block + stream.offset;
-    if (!stream.packs) {
-      stream.read(first, count, to + first);
-    } else if (!failed[number] && !stream.read_as_bits(first, count, to + (first / 8))) {
-      failed[number] = true;
+    const std::int64_t end = std::min(first + kTaskBytes, stream.length);
+    // A GPU fetches lines from the caches of many cores far more slowly than from memory.
+    StreamingWriter writer;
+    const auto room = [&](std::int64_t place, std::int64_t bytes) {
+      return reinterpret_cast<std::uint8_t*>(
+          writer.reserve(reinterpret_cast<std::byte*>(block + stream.offset + place), bytes));
+    };
+    for (std::int64_t next = first; next < end && !failed[number]; next += kPiece) {
+      const std::int64_t count = std::min(kPiece, end - next);
+      if (!stream.packs) {
+        stream.read(next, count, room(next, count));
+      } else if (!stream.read_as_bits(next, count, room(next / 8, (count + 7) / 8))) {
+        failed[number] = true;
+      }
     }
   };
   if (total >= kLeastSharedBytes) {

@@ -38,7 +38,7 @@ class MaskStaging {
 
     Stream(MaskSource* given, bool pack);
     void read(std::int64_t first, std::int64_t count, std::uint8_t* to) const;
-    /// False if a value is neither 0 nor 1.
+    /// For a short piece. False if a value is neither 0 nor 1.
     bool read_as_bits(std::int64_t first, std::int64_t count, std::uint8_t* to) const;
   };
 
