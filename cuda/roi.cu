@@ -147,7 +147,7 @@ void by_bins(CudaBackend& backend, const RoiJob& job, const RoiPlan<RoiReal<T>>&
 
 template <RoiKind kKind, class T>
 void forward(CudaBackend& backend, const RoiJob& job) {
-  const DeviceRoiTables<RoiReal<T>> tables(backend, job, false);
+  const DeviceRoiTables<RoiReal<T>> tables(backend, job, RoiIndex::Parts::kNone);
   // With one sample a bin, most of the columns that a row kernel reads would go unused.
   if (job.map.strides[2] == 1 && job.sampling_ratio != 1) {
     by_rows<kKind, T, 64 / sizeof(RoiReal<T>)>(backend, job, tables.plan);
@@ -161,7 +161,7 @@ void forward(CudaBackend& backend, const RoiJob& job) {
 void RoiJob::run(CudaBackend& backend, std::span<const RoiJob> jobs) {
   for (const RoiJob& job : jobs) {
     if (suits_tiles(backend, job)) {
-      pool_by_tiles(backend, job);
+      forward_by_tiles(backend, job);
       continue;
     }
     visit_elements(job, [&]<class T>(T) {

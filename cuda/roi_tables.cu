@@ -1,4 +1,3 @@
-#include "arena.cuh"
 #include "roi_tables.cuh"
 
 namespace voxaug::detail {
@@ -11,11 +10,6 @@ using ListTable = JobTable<RoiList, 32>;
 template <class Real>
 __device__ void index_box(const RoiJob& job, const RoiPlan<Real>& plan, const RoiIndex& index,
                           int box) {
-  const int image = max(plan.footprints[box].image, 0);
-  if (threadIdx.x == 0) {
-    atomicMax(&index.boxes_of_image[image].from_first_to_end, job.boxes - box);
-    atomicMax(&index.boxes_of_image[image].end, box + 1);
-  }
   for (int axis = 0; axis < kRoiAxes; ++axis) {
     const Interval reached = plan.footprints[box].cells[axis];
     for (int cell = static_cast<int>(threadIdx.x); cell < job.cells[axis]; cell += kPlanThreads) {
@@ -45,6 +39,11 @@ __global__ void __launch_bounds__(kPlanThreads)
   }
   __syncthreads();
   if (threadIdx.x == 0) plan.plan_footprint(job, given, box);
+  if (threadIdx.x == 0 && index.boxes_of_image != nullptr) {
+    RoiIndex::Boxes& boxes = index.boxes_of_image[max(plan.footprints[box].image, 0)];
+    atomicMax(&boxes.from_first_to_end, job.boxes - box);
+    atomicMax(&boxes.end, box + 1);
+  }
   if (index.all_bins == nullptr) return;
   __syncthreads();
   index_box(job, plan, index, box);
@@ -53,19 +52,26 @@ __global__ void __launch_bounds__(kPlanThreads)
 }  // namespace
 
 template <class Real>
-DeviceRoiTables<Real>::DeviceRoiTables(CudaBackend& backend, const RoiJob& job, bool with_index)
+DeviceRoiTables<Real>::DeviceRoiTables(CudaBackend& backend, const RoiJob& job,
+                                       RoiIndex::Parts parts,
+                                       const std::function<void(Arena&)>& take_more)
     : plan(job) {
-  for (int axis = 0; with_index && axis < kRoiAxes; ++axis)
+  const bool with_boxes = parts != RoiIndex::Parts::kNone;
+  for (int axis = 0; axis < kRoiAxes; ++axis)
     index.first_cell[axis + 1] = index.first_cell[axis] + job.cells[axis];
   std::byte* tables = nullptr;
   memory = Arena::allocate(backend, [&](Arena& arena) {
+    if (with_boxes) {
+      arena.take(index.boxes_of_image, job.images);
+      arena.take(index.entries_taken, 1);
+    }
     arena.take(tables, job.boxes * plan.bytes_per_box());
-    if (!with_index) return;
-    arena.take(index.boxes_of_image, job.images);
-    arena.take(index.all_bins, job.boxes * index.first_cell.back());
+    if (take_more) take_more(arena);
+    if (parts == RoiIndex::Parts::kBoxesAndBins)
+      arena.take(index.all_bins, job.boxes * index.first_cell.back());
   });
   plan.place(tables, job.boxes);
-  if (with_index) backend.zero(index.boxes_of_image, job.images * sizeof(RoiIndex::Boxes));
+  if (with_boxes) backend.zero(memory.data(), tables - static_cast<std::byte*>(memory.data()));
 
   for (std::span<const RoiList> rest = job.lists; !rest.empty();) {
     ListTable lists;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "arena.cuh"
 #include "voxaug/cuda/cuda_backend.cuh"
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/roi_plan.h"
@@ -8,6 +11,8 @@ namespace voxaug::detail {
 
 /// A plan read the other way, from the map to the boxes, for kernels that go by parts of the map.
 struct RoiIndex {
+  enum class Parts : std::uint8_t { kNone, kBoxes, kBoxesAndBins };
+
   struct alignas(4) Bins {
     std::uint16_t first;
     std::uint16_t end;
@@ -21,9 +26,16 @@ struct RoiIndex {
   };
 
   Boxes* boxes_of_image = nullptr;
+  /// Starts at zero, for `BinLists`.
+  unsigned long long* entries_taken = nullptr;
   Bins* all_bins = nullptr;
   /// Where each axis starts among a box's entries. The last is their number.
   std::array<std::int64_t, kRoiAxes + 1> first_cell{};
+
+  /// Others' boxes may lie among them.
+  __device__ Interval boxes(const RoiJob& job, int image) const {
+    return {job.boxes - boxes_of_image[image].from_first_to_end, boxes_of_image[image].end};
+  }
 
   /// The bins of a box that read a cell, along one axis.
   __device__ Bins& bins(int box, int axis, int cell) const {
@@ -34,16 +46,20 @@ struct RoiIndex {
 /// Queues the filling in of a job's plan, and holds its scratch.
 template <class Real>
 struct DeviceRoiTables {
-  DeviceRoiTables(CudaBackend& backend, const RoiJob& job, bool with_index);
+  /// `take_more` adds the caller's arrays to the one allocation.
+  DeviceRoiTables(CudaBackend& backend, const RoiJob& job, RoiIndex::Parts parts,
+                  const std::function<void(Arena&)>& take_more = {});
 
   RoiPlan<Real> plan;
   RoiIndex index;
   Tensor memory;
 };
 
-/// Whether `pool_by_tiles` can do the job, and does it sooner than box by box.
+/// Whether `forward_by_tiles` can do the job, and does it sooner than box by box.
 bool suits_tiles(const CudaBackend& backend, const RoiJob& job);
-void pool_by_tiles(CudaBackend& backend, const RoiJob& job);
+void forward_by_tiles(CudaBackend& backend, const RoiJob& job);
+
+void pool_backward(CudaBackend& backend, const RoiJob& job);
 
 /// The blocks of a launch: `items` along x, and groups of channels along y and z. Channels change
 /// slowest, so that the few in use stay in the cache while every box reads them.

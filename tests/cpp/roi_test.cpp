@@ -118,22 +118,29 @@ TEST_P(Roi, BackwardIsTheTransposeOfForward) {
   }
 }
 
-/// On a GPU, float32 takes other kernels than float64, and many boxes are pooled by tiles.
+/// On a GPU, float32 takes other kernels than float64, and many boxes go by tiles.
 TEST_P(Roi, Float32AgreesWithFloat64) {
-  const Dims shape{2, 18, 45, 70};
-  const Tensor narrow = converted(noise(shape), DType::kFloat32);
-  const Tensor wide = converted(narrow, DType::kFloat64);
-  for (const int count : {10, 600}) {
+  for (const auto [count, width, samples] :
+       {std::array{10, 70, 0}, {600, 70, 0}, {600, 70, 2}, {600, 72, 2}}) {
+    const Dims shape{2, 18, 45, width};
+    const Tensor narrow = converted(noise(shape), DType::kFloat32);
+    const Tensor wide = converted(narrow, DType::kFloat64);
     const Rois rois = scattered(shape, count);
-    const Tensor means = roi_align(wide, rois, {.output_size = {4}}, context());
-    EXPECT_LT(distance(roi_align(narrow, rois, {.output_size = {4}}, context()), means), 1e-4);
-    const RoiMaxima maxima = roi_pool_with_argmax(wide, rois, {.output_size = {4}}, context());
-    EXPECT_EQ(distance(roi_pool(narrow, rois, {.output_size = {4}}, context()), maxima.values), 0);
+    const RoiAlignOptions aligning{.output_size = {4}, .sampling_ratio = samples};
+    const RoiPoolOptions pooling{.output_size = {4}};
+    const Tensor means = roi_align(wide, rois, aligning, context());
+    EXPECT_LT(distance(roi_align(narrow, rois, aligning, context()), means), 1e-4);
+    const RoiMaxima maxima = roi_pool_with_argmax(wide, rois, pooling, context());
+    EXPECT_EQ(distance(roi_pool(narrow, rois, pooling, context()), maxima.values), 0);
 
     const auto spread = [&](const Tensor& gradient) {
-      return roi_align_backward(gradient, rois, {shape}, {.output_size = {4}}, context());
+      return roi_align_backward(gradient, rois, {shape}, aligning, context());
+    };
+    const auto route = [&](const Tensor& gradient) {
+      return roi_pool_backward(gradient, maxima.argmax, rois, {shape}, pooling, context());
     };
     EXPECT_LT(distance(spread(converted(means, DType::kFloat32)), spread(means)), 1e-4);
+    EXPECT_LT(distance(route(converted(means, DType::kFloat32)), route(means)), 1e-4);
   }
 }
 

@@ -107,14 +107,43 @@ def test_2d_agrees_with_torchvision(device, name, options, dtype, clustered, sha
 
 
 @every_setting
-def test_boxes_that_cover_a_large_map_many_times_agree_with_torchvision(device, name, options):
-    shape = (2, 19, 70, 99)
+@pytest.mark.parametrize(
+    ("shape", "count", "size"),
+    [((2, 19, 70, 99), 400, (7, 5)), ((2, 32, 75, 100), 1300, (3, 4))],
+    ids=["odd", "in whole quads"],
+)
+def test_boxes_that_cover_a_large_map_many_times_agree_with_torchvision(
+    device, name, options, shape, count, size
+):
     features = make_features(shape, torch.float32)
-    boxes = make_boxes(shape, 400).float()
-    expected = getattr(torchvision.ops, name)(features, boxes, (7, 5), **options)
+    boxes = make_boxes(shape, count).float()
+    expected = getattr(torchvision.ops, name)(features, boxes, size, **options)
     for layout in (torch.clone, channels_last):
-        actual = OURS[name](layout(features.to(device)), boxes.to(device), (7, 5), **options)
+        actual = OURS[name](layout(features.to(device)), boxes.to(device), size, **options)
         assert_close(actual.cpu(), expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "count", "size"),
+    [
+        ((2, 90, 200, 304), 1100, 7),
+        ((1, 5, 3, 6000), 50, (2, 150)),
+        ((2, 6, 20, 70, 50), 60, (3, 2, 4)),
+        ((3, 7, 40, 5, 6), 60, 5),
+    ],
+    ids=["bands of rows", "parts of rows", "parts of slices", "bands of slices"],
+)
+def test_both_backends_add_the_gradients_of_maxima_in_one_order(shape, count, size, dtype):
+    features, boxes = make_features(shape, dtype), make_boxes(shape, count)
+    for layout in (torch.clone, channels_last):
+        values, argmax = roi_pool(layout(features), boxes, size, return_argmax=True)
+        arrays = values / 3, argmax, boxes
+        last = layout is channels_last
+        expected = roi_pool_backward(*arrays, shape, channels_last=last)
+        actual = roi_pool_backward(*(array.cuda() for array in arrays), shape, channels_last=last)
+        assert torch.equal(actual.cpu(), expected)
 
 
 @every_setting

@@ -1,6 +1,7 @@
 """RoI operations on the input that breaks other libraries, and on input that must be refused."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def test_bad_box_is_refused_on_the_host_or_on_request(x, operation, message, box
 
 
 @pytest.mark.gpu
-@both_operations
+@pytest.mark.parametrize("operation", [roi_align, partial(roi_align, sampling_ratio=2), roi_pool])
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 @pytest.mark.parametrize("channels", [3, 17])
 def test_bad_box_on_the_gpu_gives_nan_and_no_gradient(operation, layout, channels):
@@ -120,10 +121,12 @@ def test_max_pool_keeps_nan_and_minus_infinity(device, width, copies):
     assert argmax[-1].flatten().tolist() == [width + 2] + [1] * 15
 
 
-def test_nan_between_the_samples_is_not_read(device):
-    x = torch.ones(1, 1, 40, 40, device=device)
-    x[..., 20, :] = x[..., 20] = math.nan
-    assert roi_align(x, x.new_tensor([[0, 0, 0, 40, 40]]), 1, sampling_ratio=2).item() == 1
+@pytest.mark.parametrize(("side", "copies"), [(40, 1), (10, 300)])
+def test_nan_between_the_samples_is_not_read(device, side, copies):
+    x = torch.ones(1, 16, 40, 40, device=device)
+    x[..., side // 2, :] = x[..., side // 2] = math.nan
+    boxes = x.new_tensor([[0, 0, 0, side, side]] * copies)
+    assert (roi_align(x, boxes, 1, sampling_ratio=2) == 1).all()
 
 
 @both_operations

@@ -26,10 +26,14 @@ struct RoiArray {
   std::int64_t channel_stride = 0;
   std::array<std::int64_t, kRoiAxes> strides{};
 
+  VOXAUG_HD std::int64_t offset(int item, int channel, int z = 0, int y = 0, int x = 0) const {
+    return (item * item_stride) + (channel * channel_stride) + (z * strides[0]) + (y * strides[1]) +
+           (x * strides[2]);
+  }
+
   template <class T>
   VOXAUG_HD T* at(int item, int channel, int z = 0, int y = 0, int x = 0) const {
-    return static_cast<T*>(data) + (item * item_stride) + (channel * channel_stride) +
-           (z * strides[0]) + (y * strides[1]) + (x * strides[2]);
+    return static_cast<T*>(data) + offset(item, channel, z, y, x);
   }
 };
 

@@ -108,6 +108,15 @@ struct BinReduction {
     }
     if (!kPools || job.argmax.data == nullptr) return;
     auto* winner = job.argmax.at<std::int32_t>(box, channel, z, y, x);
+#ifdef __CUDA_ARCH__
+    if constexpr (kLanes == 4) {
+      if (step * job.argmax.channel_stride == 1 && live >= kLanes &&
+          reinterpret_cast<std::uintptr_t>(winner) % sizeof(int4) == 0) {
+        *reinterpret_cast<int4*>(winner) = {cells[0], cells[1], cells[2], cells[3]};
+        return;
+      }
+    }
+#endif
     VOXAUG_LANE_LOOP
     for (int lane = 0; lane < kLanes; ++lane, winner += step * job.argmax.channel_stride) {
       if (lane < live) *winner = cells[lane];

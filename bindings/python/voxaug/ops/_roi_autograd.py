@@ -20,7 +20,9 @@ def forward(
         settings = operator_size(settings[0]), *settings[1:]
         return _operators().roi_forward(input, pool, *operator_boxes(boxes, counts), *settings)
     if input.requires_grad and torch.is_grad_enabled():
-        return _Eager.apply(input, pool, *operator_boxes(boxes, counts), *settings)
+        # A GPU then works while autograd does its bookkeeping.
+        output = _core.roi_forward(input, boxes, counts, settings, pool, pool)
+        return _Eager.apply(input, (pool, *operator_boxes(boxes, counts), *settings), output)
     return _core.roi_forward(input, boxes, counts, settings, pool, with_argmax)
 
 
@@ -94,12 +96,11 @@ def _operators() -> Any:
 
 
 class _Eager(torch.autograd.Function):
-    """The operator `roi_forward`, without the dispatcher."""
+    """Gives an `output` of `roi_forward` its gradient, without the dispatcher."""
 
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Any:
-        output = run_forward(*inputs)
-        remember(ctx, inputs, output)
+    def forward(ctx: Any, input: Any, arguments: Sequence[Any], output: Any) -> Any:
+        remember(ctx, (input, *arguments), output)
         return output
 
     @staticmethod
@@ -107,4 +108,4 @@ class _Eager(torch.autograd.Function):
         # When the gradient is itself to be differentiated, the operator is there to refuse that.
         dispatched = torch.is_grad_enabled() or needs_operator([grad])
         backward = dispatch_backward if dispatched else run_backward
-        return gradients(ctx, grad, backward)
+        return gradients(ctx, grad, backward)[:3]
