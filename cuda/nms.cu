@@ -3,6 +3,7 @@
 // a time. So suppressed boxes are never compared again, a chain costs no more than any other
 // layout, and the table of overlaps has a fixed size.
 
+#include "nms_sketch.cuh"
 #include "nms_sort.cuh"
 
 namespace voxaug::detail {
@@ -18,9 +19,10 @@ constexpr int kGatherThreads = 256;
 
 template <class BoxT>
 struct alignas(16) Candidate {
-  BoxT box;
-  FilledInt<sizeof(BoxT) + sizeof(std::uint64_t)> index;
+  Sketch sketch;
   std::uint64_t class_key;
+  BoxT box;
+  FilledInt<sizeof(BoxT)> index;
 };
 
 /// What the blocks of one image tell each other.
@@ -59,10 +61,15 @@ __global__ void __launch_bounds__(kGatherThreads)
   const auto is_candidate = [&, end = min(rows.boxes.count, sweep.stride)](int place) {
     return place < end && keys[place] != kExcludedKey;
   };
+  const auto sample =
+      static_cast<int>(threadIdx.x % kWarpLanes * std::int64_t{rows.boxes.count} / kWarpLanes);
+  const SketchGrid<BoxT> sketch_of(rows.boxes.count > 0 ? rows.boxes.read<BoxT>(sample) : BoxT{},
+                                   sweep.threshold);
   if (is_candidate(position)) {
     const int index = sorted.indices[batch.start_of(image) + position];
+    const auto box = rows.boxes.read<BoxT>(index);
     sweep.candidates[(std::int64_t{image} * sweep.stride) + position] = {
-        .box = rows.boxes.read<BoxT>(index), .index = {index}, .class_key = rows.class_key(index)};
+        .sketch = sketch_of(box), .class_key = rows.class_key(index), .box = box, .index = {index}};
   } else if (position == 0 || is_candidate(position - 1)) {
     const bool is_valid = rows.boxes.count == 0 || keys[0] != kInvalidKey;
     sweep.ledgers[image].candidates = is_valid ? position : 0;
@@ -71,24 +78,33 @@ __global__ void __launch_bounds__(kGatherThreads)
   }
 }
 
-/// Sets bit i if `candidate` and box i of the tile cannot both be kept.
+/// A block's copy of its boxes.
 template <class BoxT>
-__device__ unsigned conflicts(const Candidate<BoxT>& candidate, const Candidate<BoxT>* tile,
-                              typename BoxT::Real threshold) {
-  unsigned bits = 0;
-#pragma unroll 8  // Unrolled fully, the whole tile is hoisted out of the caller's loop, and spills.
-  for (int i = 0; i < kTile; ++i) {
-    if (overlap(candidate.box, tile[i].box).may_exceed(threshold)) bits |= 1U << i;
-  }
-  for (unsigned unchecked = bits; unchecked != 0; unchecked &= unchecked - 1) {
-    const int i = __ffs(static_cast<int>(unchecked)) - 1;
-    if (candidate.class_key != tile[i].class_key ||
-        !(overlap(candidate.box, tile[i].box).iou() > threshold)) {
-      bits ^= 1U << i;
+struct TileBoxes {
+  alignas(16) Sketch sketches[kTile];
+  Candidate<BoxT> boxes[kTile];
+
+  /// Sets bit i if `candidate` and box i cannot both be kept. Only those in `wanted` are tested.
+  __device__ unsigned conflicts(const Candidate<BoxT>& candidate, typename BoxT::Real threshold,
+                                unsigned wanted) const {
+    unsigned bits = 0;
+    // Or the sketches are hoisted out of the caller's loop, and spill.
+    asm volatile("" ::: "memory");
+#pragma unroll
+    for (int i = 0; i < kTile; ++i) {
+      if (candidate.sketch.may_conflict(sketches[i])) bits |= 1U << i;
     }
+    bits &= wanted;
+    for (unsigned unchecked = bits; unchecked != 0; unchecked &= unchecked - 1) {
+      const int i = __ffs(static_cast<int>(unchecked)) - 1;
+      const auto pair = overlap(candidate.box, boxes[i].box);
+      if (!pair.may_exceed(threshold) || candidate.class_key != boxes[i].class_key ||
+          !(pair.iou() > threshold))
+        bits ^= 1U << i;
+    }
+    return bits;
   }
-  return bits;
-}
+};
 
 /// One image's part of a launch.
 template <class BoxT>
@@ -103,12 +119,13 @@ struct Chunk {
 /// Block (tile, slice) compares its tile with a share of the chunk and of the boxes kept.
 template <class BoxT>
 __device__ void compare(const Chunk<BoxT>& chunk, typename BoxT::Real threshold) {
-  __shared__ Candidate<BoxT> tile[kTile];
+  __shared__ TileBoxes<BoxT> tile;
   __shared__ unsigned suppressed;
   const int lane = threadIdx.x;
   const int first = blockIdx.x * kTile;
   if (threadIdx.y == 0) {
-    tile[lane] = first + lane < chunk.size ? chunk.boxes[first + lane] : Candidate<BoxT>{};
+    tile.boxes[lane] = first + lane < chunk.size ? chunk.boxes[first + lane] : Candidate<BoxT>{};
+    tile.sketches[lane] = tile.boxes[lane].sketch;
     if (lane == 0) suppressed = 0;
   }
   __syncthreads();
@@ -118,14 +135,14 @@ __device__ void compare(const Chunk<BoxT>& chunk, typename BoxT::Real threshold)
   };
   if (const int later = first + share_of(threadIdx.y); later < chunk.size) {
     const Candidate<BoxT> candidate = chunk.boxes[later];
-    chunk.ledger.rivals[blockIdx.x][later] = conflicts(candidate, tile, threshold);
+    chunk.ledger.rivals[blockIdx.x][later] = tile.conflicts(candidate, threshold, kAllLanes);
   }
   // The first warps have had work, so this starts from the last.
   unsigned bits = 0;
   for (int i = share_of(kChunkTiles - 1 - threadIdx.y); i < chunk.kept_count;
        i += kChunk * gridDim.y) {
     const Candidate<BoxT> candidate = chunk.kept[i];
-    bits |= conflicts(candidate, tile, threshold);
+    bits |= tile.conflicts(candidate, threshold, ~bits);
   }
   if (bits != 0) atomicOr(&suppressed, bits);
   __syncthreads();

@@ -1,6 +1,6 @@
 // Each class is settled in rounds (soft_nms_round.cuh) by one block, or by a team of blocks if it
-// is the only one and large. Sorting the final scores then gives the order of the picks over all
-// classes.
+// is the only one. Sorting the final scores then gives the order of the picks over all
+// classes. soft_nms_table.cu does few boxes of one class.
 
 #include <bit>
 
@@ -9,8 +9,6 @@
 namespace voxaug::detail {
 namespace {
 
-/// Up to here, one block is done sooner than a team that must meet in every round.
-constexpr int kMostBoxesAlone = 1024;
 constexpr int kBoxesPerTeamBlock = 256;
 /// The blocks among which an image's classes are shared out.
 constexpr int kClassBlocks = 256;
@@ -171,7 +169,7 @@ __global__ void __launch_bounds__(kWriteThreads)
 
 /// A power of two. The blocks of a team wait for each other, so each needs a multiprocessor.
 int team_size_for(const ImageBatch& batch, const CudaBackend& backend) {
-  if (batch.size > 1 || batch.has_classes || batch.longest <= kMostBoxesAlone) return 1;
+  if (batch.size > 1 || batch.has_classes) return 1;
   if (backend.attribute(cudaDevAttrCooperativeLaunch) == 0) return 1;
   const int blocks = std::min({batch.longest / kBoxesPerTeamBlock, kRoundWarps,
                                backend.attribute(cudaDevAttrMultiProcessorCount)});
@@ -216,7 +214,11 @@ void SoftNmsJob::run(CudaBackend& backend, std::span<const SoftNmsJob> jobs) {
     for (std::size_t first = 0; first < job.selection.images.size();
          first += ImageBatch::kMostImages) {
       const ImageBatch batch(job.selection, first);
-      batch.type.visit([&]<class BoxT>(BoxT) { select<BoxT>(backend, job, batch); });
+      if (!batch.has_classes && batch.longest <= kMostBoxesInTable) {
+        select_by_table(backend, job, batch);
+      } else {
+        batch.type.visit([&]<class BoxT>(BoxT) { select<BoxT>(backend, job, batch); });
+      }
     }
   }
 }

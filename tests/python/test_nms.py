@@ -43,6 +43,30 @@ def test_3d_equals_the_reference(device, layout, dtype):
         assert kept.tolist() == reference_nms(boxes, scores, 0.22)
 
 
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize(
+    ("scale", "shift"),
+    [(1e-9, 0), (3e-9, 0), (1e-14, 0), (1e12, 0), (1, 1e6), ((1e-22, 1e12, 1e-21), 0)],
+    ids=str,
+)
+def test_boxes_of_extreme_sizes_equal_the_reference(device, axes, scale, shift):
+    """A GPU tells most pairs apart on a coarse grid, which must never hide a conflict."""
+    boxes, scores = make(uniform, 1200, axes)
+    boxes = boxes * np.tile(np.float32(np.broadcast_to(scale, 3)[:axes]), 2) + np.float32(shift)
+    for threshold in (1e-12, 0.1, 0.7):
+        kept = ops.nms(*on(device, boxes, scores), threshold)
+        assert kept.tolist() == reference_nms(boxes, scores, threshold)
+
+
+@pytest.mark.parametrize("threshold", [0.125, 0.5, 0.875])
+def test_nested_boxes_just_past_the_threshold_conflict(device, threshold):
+    low = np.random.default_rng(0).permutation(600)[:, None] * np.float32([4, 0, 0])
+    inner = np.float32([threshold + 2**-11, 1, 1])
+    boxes = np.vstack([np.hstack([low, low + 1]), np.hstack([low, low + inner])]).astype(np.float32)
+    kept = ops.nms(*on(device, boxes, -np.arange(1200.0)), threshold)
+    assert kept.tolist() == list(range(600))
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("axes", [2, 3])
 def test_classes_leave_each_other_alone(device, layout, axes):

@@ -20,8 +20,8 @@ def assert_equals_reference(result, expected, rtol=0.0):
 @pytest.mark.parametrize("axes", [2, 3])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_linear_has_the_bits_of_the_reference(device, layout, axes, dtype):
-    # From one box, through one box a thread, to a team of blocks.
-    for count in (1, 33, 1000, 1100):
+    # On a GPU, from one box to the most that a table of weights holds, and a team of blocks.
+    for count in (1, 33, 1024, 1025):
         arrays = make(layout, count, axes, dtype)
         result = ops.soft_nms(*on(device, *arrays), "linear")
         assert_equals_reference(result, reference_soft_nms(*arrays, "linear"))
@@ -89,8 +89,9 @@ def test_scores_keep_a_floating_type(device, dtype):
     torch.testing.assert_close(decayed.cpu(), expected)
 
 
-def test_a_list_of_images(device):
-    images = [make(uniform, count) for count in (300, 0, 1, *range(20, 36))]
+@pytest.mark.parametrize("longest", [300, 1100])
+def test_a_list_of_images(device, longest):
+    images = [make(uniform, count) for count in (longest, 0, 1, *range(20, 36))]
     boxes, scores = (on(device, *column) for column in zip(*images, strict=True))
     results = ops.soft_nms(boxes, scores, "linear")
     for image, *result in zip(images, *results, strict=True):
@@ -149,7 +150,8 @@ def test_an_argument_of_the_other_method_warns():
 @pytest.mark.gpu
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    ("count", "kinds", "max_keep"), [(4096, 0, None), (70_000, 0, 300), (9000, 3, None)]
+    ("count", "kinds", "max_keep"),
+    [(1000, 0, None), (900, 0, 7), (4096, 0, None), (70_000, 0, 300), (9000, 3, None)],
 )
 def test_backends_give_the_same_bits(layout, count, kinds, max_keep):
     boxes, scores = make(layout, count)
