@@ -3,12 +3,13 @@
 
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/filter.h"
+#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 namespace {
 
 /// A thread writes this many neighbours along the filtered axis, which share what it reads.
-constexpr int kRun = 8;
+constexpr int kRun = 16;
 
 /// One axis of a job. The array is (lines, length, stride).
 struct Pass {
@@ -26,53 +27,104 @@ struct Pass {
 /// The passes along the last two axes in one. A block takes a few bands, of `kRun` whole rows each,
 /// and holds them in shared memory between the two.
 struct PlanePass {
-  /// Few enough voxels for several blocks to share a multiprocessor.
-  static constexpr int kHeld = 6144;
+  /// Few enough voxels for several blocks to share a multiprocessor, but rows of 512 fit.
+  static constexpr int kHeld = kRun * 516;
+
+  /// Odd, so that neighbouring rows lie on different banks.
+  __host__ __device__ static int pitch(int width) { return width | 1; }
 
   Pass down;
   Kernel across;
   int runs_in_row;
   int bands;
-  Divisor by_runs_in_row;
+  Divisor by_rows;
 };
 
 std::int64_t runs_in(int length) { return (std::int64_t{length} + kRun - 1) / kRun; }
 
 using Run = std::array<float, kRun>;
 
-/// `read(i)` gives the value behind the i-th weight of the first sum.
-template <class Read>
-__device__ __forceinline__ Run correlate(const Kernel& kernel, Read read) {
-  const int taps = (2 * kernel.radius) + 1;
-  Run sums{};
-  Run window;
-#pragma unroll
-  for (int i = 0; i + 1 < kRun; ++i) window[i] = read(i);
-  // The window is a ring, which unrolling keeps in registers.
-  for (int first = 0; first < taps; first += kRun) {
-#pragma unroll
-    for (int tap = 0; tap < kRun; ++tap) {
-      if (first + tap >= taps) break;
-      window[(tap + kRun - 1) % kRun] = read(first + tap + kRun - 1);
-      const float weight = __ldg(kernel.weights + first + tap);
-#pragma unroll
-      for (int i = 0; i < kRun; ++i) sums[i] += weight * window[(tap + i) % kRun];
-    }
-  }
-  return sums;
-}
+/// Gives the values of a line in turn, from `next` on. They lie `stride` apart.
+template <bool kZerosOutside, bool kIsGlobal>
+struct LineReader {
+  const float* line;
+  std::int64_t stride;
+  int length;
+  Boundary boundary;
+  int next;
+  const float* at = line + (next * stride);
 
-/// The results from `first` on, along a line whose i-th value is `at(i)`.
-template <class At>
+  template <int kCount>
+  __device__ __forceinline__ void read(float* values) {
+    const auto bits_below = [&](int end) { return (1U << min(max(end - next, 0), kCount)) - 1; };
+    // Before the start, the whole length less `next` could overflow.
+    const unsigned inside = bits_below(next < 0 ? min(length, kCount) : length) & ~bits_below(0);
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      if constexpr (kZerosOutside) {
+        values[i] = ((inside >> i) & 1U) != 0 ? *at : 0;
+        at += stride;
+        if constexpr (kIsGlobal) at = settled(at);
+      } else {
+        values[i] = line[fold(next + i, length, boundary) * stride];
+      }
+    }
+    next += kCount;
+  }
+};
+
+/// The sums of a run, and the values that they share.
+template <class Reader>
+class Correlation {
+ public:
+  __device__ Correlation(const Kernel& kernel, Reader reader) : kernel_(kernel), reader_(reader) {}
+
+  __device__ __forceinline__ Run finish() {
+    reader_.template read<kRun - 1>(shared_);
+    int left = 2 * kernel_.radius;
+#pragma unroll 1
+    for (; left >= kRun; left -= kRun) add<kRun>();
+    if (left >= 8) add<8>();
+    if (left % 8 >= 4) add<4>();
+    if (left % 4 != 0) add<2>();
+    add<1>();
+    return sums_;
+  }
+
+ private:
+  /// With no branch among the taps, all their reads are in flight together.
+  template <int kTaps>
+  __device__ __forceinline__ void add() {
+    float window[kRun - 1 + kTaps];
+#pragma unroll
+    for (int i = 0; i < kRun - 1; ++i) window[i] = shared_[i];
+    reader_.template read<kTaps>(window + kRun - 1);
+#pragma unroll
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const float2 pair = kTaps > 1
+                              ? __ldg(reinterpret_cast<const float2*>(kernel_.weights) + (tap / 2))
+                              : float2{__ldg(kernel_.weights)};
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) sums_[i] += (tap % 2 == 0 ? pair.x : pair.y) * window[tap + i];
+    }
+    kernel_.weights += kTaps;
+#pragma unroll
+    for (int i = 0; i < kRun - 1; ++i) shared_[i] = window[i + kTaps];
+  }
+
+  Kernel kernel_;
+  Reader reader_;
+  Run sums_{};
+  float shared_[kRun - 1];
+};
+
+/// The results from `first` on.
+template <bool kZeros, bool kIsGlobal = true>
 __device__ __forceinline__ Run filter_run(const Kernel& kernel, Boundary boundary, int length,
-                                          int first, At at) {
-  const int lowest = first - kernel.radius;
-  if (boundary != Boundary::kConstant)
-    return correlate(kernel, [&](int i) { return at(fold(lowest + i, length, boundary)); });
-  return correlate(kernel, [&](int i) {
-    const bool inside = static_cast<unsigned>(lowest + i) < static_cast<unsigned>(length);
-    return inside ? at(lowest + i) : 0.0F;
-  });
+                                          int first, const float* line, std::int64_t stride) {
+  return Correlation(kernel, LineReader<kZeros, kIsGlobal>{line, stride, length, boundary,
+                                                           first - kernel.radius})
+      .finish();
 }
 
 __device__ __forceinline__ void store(const Run& run, int count, float* to, std::int64_t stride) {
@@ -88,7 +140,8 @@ __device__ __forceinline__ void store(const Run& run, int count, float* to, std:
   }
 }
 
-__global__ void __launch_bounds__(kBlockThreads)
+template <bool kZeros>
+__global__ void __launch_bounds__(kBlockThreads, kZeros ? 4 : 3)
     axis_kernel(const __grid_constant__ JobTable<Pass, 48> table) {
   const auto share = table.share();
   const Pass& pass = share.job;
@@ -99,23 +152,20 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   const std::int64_t stride = pass.stride;
   const std::int64_t start = (line * stride * pass.length) + across;
-  const float* source = pass.source + start;
-  const Run run = filter_run(pass.kernel, pass.boundary, pass.length, first,
-                             [&](std::int64_t i) { return __ldg(source + (i * stride)); });
+  const Run run = filter_run<kZeros>(pass.kernel, pass.boundary, pass.length, first,
+                                     pass.source + start, stride);
   store(run, pass.length - first, pass.target + start + (first * stride), stride);
 }
 
-__global__ void __launch_bounds__(kBlockThreads)
+template <bool kZeros>
+__global__ void __launch_bounds__(kBlockThreads, kZeros ? 4 : 3)
     plane_kernel(const __grid_constant__ JobTable<PlanePass, 32> table) {
-  // A gap after each run keeps the threads of a warp on different banks.
-  __shared__ float held[PlanePass::kHeld / kRun * (kRun + 1)];
+  __shared__ float held[PlanePass::kHeld];
   const auto share = table.share();
   const PlanePass& pass = share.job;
   const Pass& down = pass.down;
   const auto width = static_cast<int>(down.stride);
-  const auto cell = [&](unsigned row, unsigned column) -> float& {
-    return held[(row * pass.runs_in_row * (kRun + 1)) + column + (column / kRun)];
-  };
+  const int pitch = PlanePass::pitch(width);
 
   for (unsigned n = threadIdx.x; n < pass.bands * width; n += kBlockThreads) {
     unsigned band = n;
@@ -124,20 +174,21 @@ __global__ void __launch_bounds__(kBlockThreads)
     const int top = kRun * down.by_runs.split(plane);
     if (plane >= down.lines) break;
     const float* source = down.source + (plane * down.stride * down.length) + column;
-    const Run run = filter_run(down.kernel, down.boundary, down.length, top,
-                               [&](std::int64_t i) { return __ldg(source + (i * width)); });
+    const Run run =
+        filter_run<kZeros>(down.kernel, down.boundary, down.length, top, source, down.stride);
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) cell((band * kRun) + i, column) = run[i];
+    for (int i = 0; i < kRun; ++i) held[(((band * kRun) + i) * pitch) + column] = run[i];
   }
   __syncthreads();
   for (unsigned n = threadIdx.x; n < pass.bands * kRun * pass.runs_in_row; n += kBlockThreads) {
-    unsigned row = n;
-    const int left = kRun * pass.by_runs_in_row.split(row);
+    unsigned run_in_row = n;
+    const unsigned row = pass.by_rows.split(run_in_row);
+    const int left = kRun * static_cast<int>(run_in_row);
     unsigned plane = (share.block * pass.bands) + (row / kRun);
     const int y = (kRun * down.by_runs.split(plane)) + static_cast<int>(row % kRun);
     if (plane >= down.lines || y >= down.length) continue;
-    const Run run =
-        filter_run(pass.across, down.boundary, width, left, [&](auto i) { return cell(row, i); });
+    const Run run = filter_run<kZeros, /*kIsGlobal=*/false>(pass.across, down.boundary, width, left,
+                                                            held + (row * pitch), 1);
     store(run, width - left,
           down.target + (((std::int64_t{plane} * down.length) + y) * width) + left, 1);
   }
@@ -151,7 +202,7 @@ std::int64_t product(std::span<const int> sizes) {
 
 bool goes_by_planes(const FilterJob& job) {
   return job.kernels[1].weights != nullptr && job.kernels[2].weights != nullptr &&
-         job.shape[3] <= PlanePass::kHeld / kRun;
+         PlanePass::pitch(job.shape[3]) <= PlanePass::kHeld / kRun;
 }
 
 int count_passes(const FilterJob& job) {
@@ -161,8 +212,9 @@ int count_passes(const FilterJob& job) {
 }
 
 PlanePass by_planes(const Pass& down, const Kernel& across) {
-  const auto runs = static_cast<int>(runs_in(static_cast<int>(down.stride)));
-  return {down, across, runs, PlanePass::kHeld / (kRun * kRun * std::max(runs, 1)), Divisor(runs)};
+  const auto width = static_cast<int>(down.stride);
+  const int bands = PlanePass::kHeld / (kRun * PlanePass::pitch(width));
+  return {down, across, static_cast<int>(runs_in(width)), bands, Divisor(bands * kRun)};
 }
 
 std::int64_t scratch_for(const FilterJob& job) {
@@ -200,14 +252,23 @@ void FilterJob::run(CudaBackend& backend, std::span<const FilterJob> jobs) {
     }
     spare += scratch_for(job);
   }
-  for (const std::vector<Pass>& round : rounds) {
-    launch_jobs(backend, "filter", axis_kernel, round,
-                [](const Pass& pass) { return pass.lines * runs_in(pass.length) * pass.stride; });
+  for (const bool zeros : {true, false}) {
+    const auto is_due = [&](const Pass& pass) {
+      return (pass.boundary == Boundary::kConstant) == zeros;
+    };
+    for (const std::vector<Pass>& round : rounds) {
+      launch_jobs(backend, "filter", zeros ? axis_kernel<true> : axis_kernel<false>, round,
+                  [&](const Pass& pass) {
+                    return is_due(pass) ? pass.lines * runs_in(pass.length) * pass.stride : 0;
+                  });
+    }
+    launch_jobs(backend, "filter", zeros ? plane_kernel<true> : plane_kernel<false>, planes,
+                [&](const PlanePass& pass) {
+                  const std::int64_t bands =
+                      is_due(pass.down) ? pass.down.lines * runs_in(pass.down.length) : 0;
+                  return (bands + pass.bands - 1) / pass.bands * kBlockThreads;
+                });
   }
-  launch_jobs(backend, "filter", plane_kernel, planes, [](const PlanePass& pass) {
-    const std::int64_t bands = pass.down.lines * runs_in(pass.down.length);
-    return (bands + pass.bands - 1) / pass.bands * kBlockThreads;
-  });
 }
 
 }  // namespace voxaug::detail

@@ -1,3 +1,4 @@
+#include "gather_flat.cuh"
 #include "quad.cuh"
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/gather.h"
@@ -124,7 +125,8 @@ class Tile {
   int column_[kQuad];
 };
 
-using GatherTable = JobTable<TiledGather, 48>;
+/// The images and labels of 16 patches. A larger table slows each launch, however little is used.
+using GatherTable = JobTable<TiledGather, 32>;
 
 /// One kernel for every element type, so that a batch's images and labels share a launch. Programs
 /// that are not plain have another, so that their registers do not slow a mere copy.
@@ -145,8 +147,12 @@ __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
 }  // namespace
 
 void GatherJob::run(CudaBackend& backend, std::span<const GatherJob> jobs) {
-  launch_jobs(backend, "gather", are_plain(jobs) ? gather_kernel<true> : gather_kernel<false>, jobs,
-              [](const GatherJob& job, TiledGather& tiled) {
+  launch_flat(backend, jobs);
+  const bool are_plain = std::ranges::all_of(
+      jobs, [](const GatherJob& job) { return job.output.program.is_plain() || is_flat(job); });
+  launch_jobs(backend, "gather", are_plain ? gather_kernel<true> : gather_kernel<false>, jobs,
+              [](const GatherJob& job, TiledGather& tiled) -> std::int64_t {
+                if (is_flat(job)) return 0;
                 const auto& axes = job.output.axes;
                 const bool transposed = job.is_transposed();
                 const std::int64_t inner = quads_in(axes[transposed ? 2 : 3].size);

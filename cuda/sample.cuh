@@ -126,37 +126,29 @@ class Group {
   unsigned in_pad_ = 0;
 };
 
-/// Does this thread's voxels of a row, from `first` up to the column `end`.
-template <class Job>
-__device__ __forceinline__ void write_row(const Job& job, const Output& output, DType sample_type,
-                                          const JobPosition& first, int end) {
-  const auto [channel, plane, line, first_column] = first;
-  const int i = output.behind(1, plane);
-  const int j = output.behind(2, line);
-  const std::int64_t start = output.offset_of({channel, plane, line, 0});
-  const std::int64_t number = output.number_of({channel, plane, line, 0});
-#pragma unroll 1
-  for (int column = first_column; column < end; column += Brick::kGroupLength) {
-    Group group(output, start, number, column);
-    group.take(job, channel, i, j);
-    switch (output.lane) {
-      case LaneKind::kBits: group.copy(); break;
-      case LaneKind::kFloat: group.compute<float>(sample_type); break;
-      case LaneKind::kWide: group.compute<Wide>(sample_type); break;
-    }
-  }
-}
-
 template <class Job>
 __global__ void __launch_bounds__(kBlockThreads, 3)
     sample_kernel(const __grid_constant__ JobTable<Bricked<Job>, 32> table) {
   const auto share = table.share();
   const auto& job = share.job.job;
   const Output& output = job.output;
-  const JobPosition first = share.job.first_voxel(share.block);
-  if (first[1] >= output.axes[1].size || first[2] >= output.axes[2].size) return;
-  write_row(job, output, job.sample_type(), first,
-            min(first[3] + Brick::kLength, output.axes[3].size));
+  const auto [channel, plane, line, first_column] = share.job.first_voxel(share.block);
+  if (plane >= output.axes[1].size || line >= output.axes[2].size) return;
+  const int i = output.behind(1, plane);
+  const int j = output.behind(2, line);
+  const std::int64_t start = output.offset_of({channel, plane, line, 0});
+  const std::int64_t number = output.number_of({channel, plane, line, 0});
+  const int end = min(first_column + Brick::kLength, output.axes[3].size);
+#pragma unroll 1
+  for (int column = first_column; column < end; column += Brick::kGroupLength) {
+    Group group(output, start, number, column);
+    group.take(job, channel, i, j);
+    switch (output.lane) {
+      case LaneKind::kBits: group.copy(); break;
+      case LaneKind::kFloat: group.compute<float>(job.sample_type()); break;
+      case LaneKind::kWide: group.compute<Wide>(job.sample_type()); break;
+    }
+  }
 }
 
 /// Launches those of `jobs` that `takes`.

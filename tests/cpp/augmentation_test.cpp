@@ -42,9 +42,10 @@ class AugmentationTest : public BackendTest {
 };
 VOXAUG_ON_BOTH_BACKENDS(AugmentationTest);
 
-TEST_P(AugmentationTest, ACropATurnAndNoiseAreOneLaunch) {
+TEST_P(AugmentationTest, ACropATurnAndNoiseNeedNoIntermediateArray) {
   const Counters cost = cost_of(affine_chain(), 8);
-  EXPECT_EQ(cost.launches, 1);
+  // A GPU adds the noise in place, in a launch of its own.
+  EXPECT_EQ(cost.launches, device().is_host() ? 1 : 2);
   EXPECT_EQ(cost.waits, 0);
 }
 

@@ -30,6 +30,8 @@ def large():
     "step",
     [
         T.RandGridDistortiond(KEYS, prob=1, mode=MODES),
+        T.RandAffined(KEYS, prob=1, rotate_range=0.3, mode=MODES),
+        T.Rand3DElasticd(KEYS, (2, 3), (20, 40), prob=1, mode=MODES),
         T.RandKSpaceSpikeNoised("image", 0.7, (12, 13)),
         # Some samples get another type than the first, and so the batch does.
         T.OneOf([T.Zoomd(KEYS, 1.1, mode=MODES), T.CastToTyped(KEYS, torch.float64)], (3, 1)),
@@ -38,6 +40,15 @@ def large():
 def test_a_batch_that_is_launched_in_parts(step, large, device):
     crop = T.RandSpatialCropSamplesd(KEYS, (64, 64, 128), 2)
     assert_batch_is_the_samples([crop, step], moved(large, device))
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 9])
+@pytest.mark.parametrize("prob", [0, 0.5, 1])
+def test_the_parts_of_any_number_of_inputs(count, prob, large, device):
+    crop = T.RandSpatialCropSamplesd(KEYS, (64, 64, 128), 3)
+    turn = T.RandAffined(KEYS, prob=prob, rotate_range=0.3, mode=MODES)
+    cases = moved([large[n % 4] for n in range(count)], device)
+    assert_batch_is_the_samples([crop, turn, T.RandGaussianNoised("image", prob)], cases)
 
 
 def test_inputs_that_give_more_samples_than_the_first(large, device):

@@ -15,6 +15,7 @@ STEPS = {
     "sigmoid": [T.Activations(sigmoid=True)],
     "round": [T.AsDiscrete(rounding="torchrounding")],
     "noise": [T.RandGaussianNoise(1)],
+    "gamma": [T.AdjustContrast(1.7)],
     "shift, half": [T.ShiftIntensity(0.3), T.CastToType(torch.float16)],
     "half and back": [T.CastToType(torch.float16), T.CastToType(torch.float32)],
     "pad": [T.BorderPad(2)],

@@ -1,5 +1,6 @@
 #include "torch.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -111,10 +112,16 @@ py::object Torch::empty(const Dims& shape, DType dtype, Device device) const {
   const py::int_ index(device.index);
   if (!devices_.contains(index)) devices_[index] = module_.attr("device")("cuda", index);
   const py::object size = to_tuple(shape);
-  const std::array arguments = {size.ptr(), PyList_GET_ITEM(dtypes_.ptr(), static_cast<int>(dtype)),
-                                PyDict_GetItem(devices_.ptr(), index.ptr())};
+  // Lengths as arguments of their own spare torch's parser an exception.
+  std::array<PyObject*, kMaxRank + 2> arguments{size.ptr()};
+  for (int axis = 0; axis < shape.size(); ++axis)
+    arguments.at(axis) = PyTuple_GET_ITEM(size.ptr(), axis);
+  const int lengths = std::max(shape.size(), 1);
+  arguments.at(lengths) = PyList_GET_ITEM(dtypes_.ptr(), static_cast<int>(dtype));
+  arguments.at(lengths + 1) = PyDict_GetItem(devices_.ptr(), index.ptr());
   try {
-    return steal(PyObject_Vectorcall(empty_.ptr(), arguments.data(), 1, empty_keywords_.ptr()));
+    return steal(
+        PyObject_Vectorcall(empty_.ptr(), arguments.data(), lengths, empty_keywords_.ptr()));
   } catch (const py::error_already_set& error) {
     if (!error.matches(module_.attr("cuda").attr("OutOfMemoryError"))) throw;
     py::set_error(from_package("voxaug._torch_errors", "OutOfMemoryError"), py::str(error.value()));

@@ -74,16 +74,6 @@ void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable
 
 namespace detail {
 
-/// Whether a kernel that knows only the plain steps can run the programs of all these jobs.
-template <class Job>
-bool are_plain(std::span<const Job> jobs) {
-  bool plain = true;
-  for (const Job& job : jobs) {
-    for (const auto& step : job.output.program) plain &= step.is_plain();
-  }
-  return plain;
-}
-
 /// Divides by a number that the host knows, with a multiplication.
 class Divisor {
  public:

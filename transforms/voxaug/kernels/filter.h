@@ -7,6 +7,7 @@ namespace voxaug::detail {
 
 /// The `2 * radius + 1` weights along one axis. None leaves the axis alone.
 struct Kernel {
+  /// At a multiple of 8 bytes, like all of a queue's tables.
   const float* weights = nullptr;
   int radius = 0;
 };

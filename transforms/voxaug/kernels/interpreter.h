@@ -19,6 +19,29 @@ VOXAUG_HD void map_reals(Lane* values, int count, Function function) {
   for (int i = 0; i < count; ++i) real_of(values[i]) = function(real_of(values[i]), i);
 }
 
+/// For long work on each value. Calls `work<kPart>(part, count, first)` for the values from `first`
+/// on. On a GPU `count` is `kMost`, and it takes a few at a time, or the unrolled code would not
+/// fit its instruction cache.
+template <int kMost, class Lane, class Work>
+VOXAUG_HD void in_parts(Lane* values, int count, Work work) {
+#ifdef __CUDA_ARCH__
+  constexpr int kPart = 4;
+  if constexpr (kMost > kPart && kMost % kPart == 0) {
+#pragma unroll 1
+    for (int first = 0; first < kMost; first += kPart) {
+      work.template operator()<kPart>(values, kPart, first);
+      // They rotate, since a variable index would move the array out of the registers.
+      Lane rotated[kMost];
+      VOXAUG_UNROLL
+      for (int i = 0; i < kMost; ++i) rotated[i] = values[(i + kPart) % kMost];
+      VOXAUG_UNROLL
+      for (int i = 0; i < kMost; ++i) values[i] = rotated[i];
+    }
+  } else
+#endif
+    work.template operator()<kMost>(values, count, 0);
+}
+
 /// The same for a function that rounds more than once, and so must work in the step's precision
 /// whatever the lane.
 template <class Lane, class Function>
@@ -208,9 +231,22 @@ template <int kMost, class Lane, class NumberOf>
 VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, NumberOf number_of) {
   const Operand& operand = step.operand;
   if (operand.differs_by_voxel()) {
+#ifdef __CUDA_ARCH__
+    std::array<float, kMost> operands{};  // It rotates before all are written.
+#else
     std::array<float, kMost> operands;  // NOLINT(*-member-init): written before it is read.
-    evaluate<kMost>(operand, operands.data(), count, number_of);
+#endif
+    in_parts<kMost>(operands.data(), count, [&]<int kPart>(float* part, int size, int first) {
+      evaluate<kPart>(operand, part, size, [&](int i) { return number_of(first + i); });
+    });
     combine<false>(step, values, count, [&](int i) { return operands[i]; });
+  } else if (step.op == Op::kPower) {
+    in_parts<kMost>(values, count,
+                    [&, exponent = operand.number()]<int>(Lane* part, int size, int) {
+                      map_in_precision(step.type, part, size, [&]<class Real>(Real v, int) {
+                        return power(v, static_cast<Real>(exponent));
+                      });
+                    });
   } else if (step.op == Op::kExp) {
     map_in_precision(step.type, values, count, [](auto v, int) { return exponential(v); });
   } else if (step.op == Op::kCurve) {

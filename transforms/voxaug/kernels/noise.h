@@ -10,6 +10,24 @@
 
 namespace voxaug::detail {
 
+struct WideProduct {
+  std::uint32_t high;
+  std::uint32_t low;
+};
+
+/// A CPU vectorises the halves apart. A GPU has one instruction, of which its compiler makes three.
+VOXAUG_HD WideProduct wide_product(std::uint32_t a, std::uint32_t b) {
+#ifdef __CUDA_ARCH__
+  WideProduct product;
+  asm("{ .reg .u64 p; mul.wide.u32 p, %2, %3; mov.b64 {%0, %1}, p; }"
+      : "=r"(product.low), "=r"(product.high)
+      : "r"(a), "r"(b));
+  return product;
+#else
+  return {.high = static_cast<std::uint32_t>((std::uint64_t{a} * b) >> 32U), .low = a * b};
+#endif
+}
+
 /// Philox-2x32 with ten rounds (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3").
 /// Gives the bits for `counter_of(0)` to `counter_of(count - 1)`. Each round goes across them all,
 /// because the rounds of one must wait for each other.
@@ -31,8 +49,7 @@ VOXAUG_HD std::array<std::uint32_t, kMost> random_bits(std::uint64_t key, int co
   for (int round = 0; round < 10; ++round, round_key += 0x9E3779B9U) {
     VOXAUG_UNROLL
     for (int i = 0; i < count; ++i) {
-      const auto high = static_cast<std::uint32_t>((std::uint64_t{kMultiplier} * left[i]) >> 32U);
-      const std::uint32_t low = kMultiplier * left[i];
+      const auto [high, low] = wide_product(kMultiplier, left[i]);
       left[i] = high ^ round_key ^ right[i];
       right[i] = low;
     }
@@ -60,10 +77,13 @@ VOXAUG_HD float to_normal(std::uint32_t bits) {
   const float near =
       polynomial(w - 2.5F, 2.81022636e-08F, 3.43273939e-07F, -3.5233877e-06F, -4.39150654e-06F,
                  0.00021858087F, -0.00125372503F, -0.00417768164F, 0.246640727F, 1.50140941F);
-  const float far = polynomial(std::sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F,
-                               -0.00367342844F, 0.00573950773F, -0.0076224613F, 0.00943887047F,
-                               1.00167406F, 2.83297682F);
-  const float size = std::numbers::sqrt2_v<float> * (w < 5 ? near : far) * (1 - tail);
+  const auto far = [w] {
+    return polynomial(std::sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F,
+                      -0.00367342844F, 0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F,
+                      2.83297682F);
+  };
+  // One number in 300 needs the second. A GPU branches around it, and a CPU works out both.
+  const float size = std::numbers::sqrt2_v<float> * (w < 5 ? near : far()) * (1 - tail);
   return (bits & 1U) != 0 ? -size : size;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -112,6 +113,7 @@ struct Program {
 
   VOXAUG_HD const Instruction* begin() const { return steps.data(); }
   VOXAUG_HD const Instruction* end() const { return steps.data() + size; }
+  bool is_plain() const { return std::ranges::all_of(*this, &Instruction::is_plain); }
 };
 
 /// What carries a value through a program.

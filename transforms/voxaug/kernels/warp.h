@@ -4,6 +4,7 @@
 
 #include "voxaug/kernels/lattice.h"
 #include "voxaug/kernels/operation.h"
+#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 
@@ -80,14 +81,20 @@ struct Displacement {
             (p[0] * knot_strides[0]) + (p[1] * knot_strides[1]) + (p[2] * knot_strides[2])};
   }
 
-  VOXAUG_HD Shift shift_by(const float* vector, int absent_axes) const {
-    std::array<float, 3> values{};
+  using Vector = std::array<float, 3>;
+
+  VOXAUG_HD Vector vector_at(const float* vector, int absent_axes) const {
+    Vector values{};
     VOXAUG_UNROLL
     for (int component = 0; component < 3; ++component) {
       if (component < absent_axes) continue;
       values[component] = *vector;
       vector += strides[0];
     }
+    return values;
+  }
+
+  VOXAUG_HD Shift shift_by(const Vector& values) const {
     Shift shift{};
     VOXAUG_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
@@ -132,13 +139,11 @@ struct WarpJob {
   }
 
   VOXAUG_HD Point straight_point(const Position& position) const {
-    Point point = origin;
-    VOXAUG_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-      point[axis] += (position[0] * steps[0][axis]) + (position[1] * steps[1][axis]) +
-                     (position[2] * steps[2][axis]);
-    }
-    return point;
+    const auto along = [&](int axis) {
+      return origin[axis] + (position[0] * steps[0][axis]) + (position[1] * steps[1][axis]) +
+             (position[2] * steps[2][axis]);
+    };
+    return {along(0), along(1), along(2)};
   }
 
   /// Applies the displacement and the rim. False if the rim cuts the point off.
@@ -165,8 +170,8 @@ struct WarpJob {
     if (displacement.knots != nullptr) knot = displacement.knots[place.knot];
     if (knot.planes != segment.planes) {
       const auto shift_on = [&](unsigned plane) {
-        return displacement.shift_by(
-            displacement.field + place.vector + (plane * displacement.plane), absent_axes);
+        return displacement.shift_by(displacement.vector_at(
+            displacement.field + place.vector + (plane * displacement.plane), absent_axes));
       };
       segment = {.planes = knot.planes, .low = shift_on(knot.low())};
       if (knot.high() != knot.low()) {
@@ -183,7 +188,7 @@ struct WarpJob {
 
   template <class T, class Offset = std::int64_t>
   VOXAUG_HD Lattice<T, Offset> lattice(int channel) const {
-    return {.voxels = static_cast<const T*>(source) + (channel * strides[0]),
+    return {.voxels = settled(static_cast<const T*>(source) + (channel * strides[0])),
             .strides = {static_cast<Offset>(strides[1]), static_cast<Offset>(strides[2]),
                         static_cast<Offset>(strides[3])},
             .sizes = sizes,

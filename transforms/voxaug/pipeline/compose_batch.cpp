@@ -80,7 +80,7 @@ void Compose::plan_singly(std::span<const int> order, std::span<Samples> inputs,
       run.place = {.index = i, .batch_size = has_places ? std::ssize(inputs) : 0};
       if (!seeds.empty()) seed_steps(seeds[i], part);
       part.size() == steps_.size() ? plan(inputs[i], run) : plan_steps(part, inputs[i], run);
-      if (!has_foreign_step_ && !any_spans_batch_ && i + 1 == std::ssize(inputs) / 2)
+      if (!has_foreign_step_ && !any_spans_batch_)
         run.launch_part(inputs.first(i + 1), inputs.size());
     }
   };

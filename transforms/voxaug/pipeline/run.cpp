@@ -70,31 +70,42 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
 
 // It guesses that each input gives as many samples as the first. If not, `stack` copies them.
 void Run::launch_part(std::span<Samples> planned, std::size_t count) {
-  constexpr std::int64_t kFewestVoxels = 1 << 21;
   constexpr std::size_t kLongChain = 6;
-  if (!launches_in_parts || planned.front().empty()) return;
+  const bool is_half = planned.size() == count / 2;
+  // Each part repeats every launch of the chain, so a chain with several goes in halves.
+  const bool is_quarter =
+      waiting_launches() == 0 && (planned.size() == count / 4 || planned.size() == 3 * count / 4);
+  if (!launches_in_parts || !(is_half || is_quarter) || planned.front().empty()) return;
+
+  const std::span part = planned.subspan(launched_inputs_);
   const auto samples = static_cast<std::int64_t>(planned.front().size());
   std::vector<std::string> keys;
   std::int64_t voxels = 0;
-  // Where planning is quick, launching twice costs more than the early start gains.
-  bool plans_slowly = waiting_launches() >= kLongChain;
+  bool is_light = waiting_launches() < kLongChain;
   for (const auto& [key, item] : planned.front().front()) {
-    const auto* image = std::get_if<Image>(&item);
-    if (image == nullptr || !are_alike(planned, key)) continue;
+    if (!std::holds_alternative<Image>(item) || !are_alike(planned, key)) continue;
     keys.push_back(key);
-    voxels += image->plan.shape().product() * samples * std::ssize(planned);
-    plans_slowly |= image->plan.resamples();
+    const Plan& last = part.back().back().image(key).plan;
+    voxels += last.shape().product() * samples * std::ssize(part);
+    is_light &= !last.resamples();
   }
-  if (!plans_slowly || voxels < kFewestVoxels) return;
+  // With less, the GPU would be done sooner than the host can launch it.
+  const bool is_worthwhile = is_light ? is_half && voxels >= 1 << 23 : voxels >= 1 << 21;
+  if (!is_worthwhile) return;
+
   const int wave = last_wave();
   for (const std::string& key : keys) {
     const Plan& first = planned.front().front().image(key).plan;
-    const Tensor& stacked = begun_[key] =
-        allocate_batch(first.shape().with(0, samples * static_cast<std::int64_t>(count)),
-                       first.dtype(), first.device());
-    for (std::int64_t i = 0; Sample& sample : planned | std::views::join)
+    Tensor& stacked = begun_[key];
+    if (launched_inputs_ == 0) {
+      stacked = allocate_batch(first.shape().with(0, samples * static_cast<std::int64_t>(count)),
+                               first.dtype(), first.device());
+    }
+    for (auto i = samples * static_cast<std::int64_t>(launched_inputs_);
+         Sample& sample : part | std::views::join)
       write_into_batch(sample.image(key).plan, key, *this, stacked.select(0, i++), wave);
   }
+  launched_inputs_ = planned.size();
   execute();
 }
 

@@ -140,6 +140,7 @@ class Run : public Queue {
   RunOptions options_;
   /// The tensors that `launch_part` expects the batch to have.
   std::map<std::string, Tensor> begun_;
+  std::size_t launched_inputs_ = 0;
   std::optional<Value::Dict> drawn_;
   Device not_capturing_;
   bool has_merged_ = false;
