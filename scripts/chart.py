@@ -36,7 +36,7 @@ def draw_panel(axes: Axes, title: str, rows: dict[str, list[float]]) -> None:
 def main() -> None:
     rows = read_table((DOCS / "performance.md").read_text())
     figure, (gpu, cpu) = plt.subplots(1, 2, figsize=(10, 3.6), sharey=True, layout="constrained")
-    draw_panel(gpu, "H200", {name: times[:3] for name, times in rows.items()})
+    draw_panel(gpu, "GPU", {name: times[:3] for name, times in rows.items()})
     draw_panel(cpu, "One CPU thread", {name: times[3:] for name, times in rows.items()})
     gpu.invert_yaxis()
     figure.legend(*gpu.get_legend_handles_labels(), frameon=False, loc="outside right upper")
