@@ -29,6 +29,12 @@ def x(device):
     return torch.arange(16.0, device=device).reshape(1, 1, 4, 4).requires_grad_()
 
 
+@both_operations
+def test_tracked_features_take_boxes_as_nested_lists(x, operation):
+    boxes = [[0.0, 1.0, 3.0, 3.0]]
+    assert_close(operation(x, [boxes], 2), operation(x, [x.new_tensor(boxes)], 2))
+
+
 def test_aligned_box_reads_the_cells_that_it_covers(x):
     box = x.new_tensor([[0, 1, 1, 3, 3]])
     assert roi_align(x, box, 2, sampling_ratio=2, aligned=True).flatten().tolist() == [5, 6, 9, 10]

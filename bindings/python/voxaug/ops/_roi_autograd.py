@@ -20,9 +20,9 @@ def forward(
         settings = operator_size(settings[0]), *settings[1:]
         return _operators().roi_forward(input, pool, *operator_boxes(boxes, counts), *settings)
     if input.requires_grad and torch.is_grad_enabled():
-        # A GPU then works while autograd does its bookkeeping.
-        output = _core.roi_forward(input, boxes, counts, settings, pool, pool)
-        return _Eager.apply(input, (pool, *operator_boxes(boxes, counts), *settings), output)
+        arguments = (pool, *operator_boxes(boxes, counts), *settings)
+        # Launched first, so that a GPU works while autograd does its bookkeeping.
+        return _Eager.apply(input, arguments, run_forward(input, *arguments))
     return _core.roi_forward(input, boxes, counts, settings, pool, with_argmax)
 
 
