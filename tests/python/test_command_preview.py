@@ -6,11 +6,10 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import ndimage
 
 import voxaug
 from command_line import DATA, refusal, run, step, succeed, write_pipeline
-from voxaug._command._sheet import _BACKGROUND, _BOX_COLOUR, _GLYPHS, _LETTER_GREY
+from sheets import assert_extents, extent, is_box, is_outline, letters, planes
 
 SHAPE, SPACING = (60, 20, 8), (1.0, 2.0, 4.0)
 """60 by 40 by 32 millimetres."""
@@ -33,46 +32,6 @@ def preview(tmp_path):
     return draw
 
 
-def regions(sheet):
-    """Where the planes are, row by row. Their centres line up."""
-    found = ndimage.find_objects(ndimage.label((sheet != _BACKGROUND).any(axis=2))[0])
-    large = [(rows, columns) for rows, columns in found if rows.stop - rows.start > 10]
-    return sorted(large, key=lambda at: (round((at[0].start + at[0].stop) / 200), at[1].start))
-
-
-def planes(sheet):
-    return [sheet[region] for region in regions(sheet)]
-
-
-def letters(sheet):
-    """Those above and to the left of each plane."""
-
-    def read(row, column):
-        dots = sheet[row - 5 : row + 5 : 2, column - 3 : column + 3 : 2, 0] == _LETTER_GREY
-        drawn = " ".join("".join(".#"[int(dot)] for dot in line) for line in dots)
-        return next((letter for letter, glyph in _GLYPHS.items() if glyph == drawn), "")
-
-    return [
-        read(rows.start - 7, (columns.start + columns.stop) // 2)
-        + read((rows.start + rows.stop) // 2, columns.start - 7)
-        for rows, columns in regions(sheet)
-    ]
-
-
-def extent(mask):
-    """Top, left, bottom and right, as shares of the plane."""
-    rows, columns = ndimage.find_objects(mask.astype(np.uint8))[0]
-    return np.array([rows.start, columns.start, rows.stop, columns.stop]) / np.tile(mask.shape, 2)
-
-
-def is_tinted(plane):
-    return np.ptp(plane, axis=2) > 0
-
-
-def is_box(plane):
-    return (plane == _BOX_COLOUR).all(axis=2)
-
-
 def corner():
     """In RAS order: the rightmost fifth, the foremost quarter and the upper half."""
     label = np.zeros(SHAPE, np.uint8)
@@ -81,10 +40,6 @@ def corner():
 
 
 CORNER = [(0, 0, 0.25, 0.2), (0, 0, 0.5, 0.2), (0, 0, 0.5, 0.25)]
-
-
-def assert_extents(shown, finder, expected):
-    np.testing.assert_allclose([extent(finder(plane)) for plane in shown], expected, atol=0.01)
 
 
 def assert_proportions(shown, millimetres):
@@ -101,7 +56,7 @@ def test_any_storage_order_is_upright_and_in_proportion(preview, axes):
         affine = np.diag([*SPACING, 1])[:, [*axes, 3]] * [*signs, 1]
         sheet = preview(label * 100, label, affine)
         assert_proportions(planes(sheet), [(40, 60), (32, 60), (32, 40)])
-        assert_extents(planes(sheet), is_tinted, CORNER)
+        assert_extents(planes(sheet), is_outline, CORNER)
         assert_extents(planes(sheet), lambda plane: plane.any(axis=2), CORNER)
         assert letters(sheet) == ["AR", "SR", "SA"]
 
@@ -117,7 +72,7 @@ def test_fixed_steps_leave_it_upright(preview, device):
     steps = [step("Orientationd", axcodes="ILP"), step("Spacingd", pixdim=2, mode="nearest")]
     sheet = preview(corner(), corner(), steps=steps, options=["--device", device])
     assert letters(sheet) == ["AR", "SR", "SA"]
-    assert all(is_tinted(plane)[0, 0] for plane in planes(sheet))
+    assert all(is_outline(plane)[0, 0] for plane in planes(sheet))
 
 
 @pytest.mark.parametrize("last", [[], [step("ToNumpyd")]])
@@ -125,7 +80,7 @@ def test_a_random_flip_shows(preview, last):
     steps = [step("RandFlipd", prob=1, spatial_axis=0), *last]
     sheet = preview(corner(), corner(), steps=steps, options=["--count", 1])
     flipped = [(0, 0.8, 0.25, 1), (0, 0.8, 0.5, 1), CORNER[2]]
-    assert_extents(planes(sheet), is_tinted, CORNER + flipped)
+    assert_extents(planes(sheet), is_outline, CORNER + flipped)
     assert_proportions(planes(sheet)[3:], [(40, 60), (32, 60), (32, 40)])
     # Without an affine, nothing says where the sides have gone.
     assert letters(sheet)[3:] == (["", "", ""] if last else ["AL", "SL", "SA"])
@@ -145,14 +100,14 @@ def test_the_patches_are_those_of_the_seed(preview, tmp_path):
     chain = voxaug.from_config(steps).set_random_state(5)
     patches = [*chain({"image": image[None]}), *chain({"image": image[None]})][:3]
     for plane, patch in zip(planes(sheet)[1:], patches, strict=True):
-        np.testing.assert_array_equal(plane[::-32, ::-32, 0].T, 255 * patch["image"][0])
+        np.testing.assert_array_equal(plane[::-50, ::-50, 0].T, 255 * patch["image"][0])
 
 
 @pytest.mark.parametrize("index", [np.s_[..., -1], np.s_[..., -1:]], ids=["2D", "one slice"])
 def test_a_slice_is_one_plane(preview, index):
     sheet = preview(corner()[index], corner()[index])
     assert_proportions(planes(sheet), [(40, 60)])
-    assert_extents(planes(sheet), is_tinted, CORNER[:1])
+    assert_extents(planes(sheet), is_outline, CORNER[:1])
 
 
 @pytest.mark.parametrize("reader", [None, "ITKReader"])
@@ -165,7 +120,7 @@ def test_a_picture_looks_as_in_a_viewer(tmp_path, reader, ending):
     pipeline = write_pipeline(tmp_path, load, step("Orientationd", "image", axcodes="AL"))
     succeed("preview", pipeline, picture, "-o", tmp_path / "sheet.png")
     sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
-    np.testing.assert_array_equal(planes(sheet)[0][::54, ::54], rgb)
+    np.testing.assert_array_equal(planes(sheet)[0][::56, ::56], rgb)
     assert letters(sheet) == [""]
 
 
@@ -225,7 +180,7 @@ def test_boxes_follow_a_chain_that_does_not_name_them(preview, tmp_path, device)
     options = ["--boxes", tmp_path / "boxes.json", "--device", device, "--count", 4]
     shown = planes(preview(label * 0, label, steps=steps, options=options))
     assert len(shown) == 15
-    assert_extents(shown, is_box, [extent(is_tinted(plane) & ~is_box(plane)) for plane in shown])
+    assert_extents(shown, is_box, [extent(is_outline(plane) & ~is_box(plane)) for plane in shown])
 
 
 def test_the_detection_chain_draws_boxes_on_their_nodules(tmp_path):
@@ -292,7 +247,7 @@ def test_the_image_and_the_label_need_a_key_each(tmp_path, phantom_files):
 def test_steps_that_shape_a_patch_leave_the_first_row_whole(preview, last, patch_letters):
     steps = [step("RandSpatialCropd", roi_size=(16, 16, 1)), last]
     sheet = preview(corner(), corner(), steps=steps, options=["--count", 1])
-    assert_extents(planes(sheet)[:3], is_tinted, CORNER)
+    assert_extents(planes(sheet)[:3], is_outline, CORNER)
     assert letters(sheet) == ["AR", "SR", "SA", patch_letters]
 
 
@@ -302,7 +257,7 @@ def test_a_real_ct_has_its_liver_on_the_left_and_above_its_bladder(data_dir, pre
 
     def centres(number):
         shown = planes(preview(image, organs == number, affine))
-        return [extent(is_tinted(plane)).reshape(2, 2).mean(axis=0) for plane in shown]
+        return [extent(is_outline(plane)).reshape(2, 2).mean(axis=0) for plane in shown]
 
     spleen, liver, bladder = centres(1), centres(5), centres(21)
     assert liver[0][1] < 0.5 < spleen[0][1]

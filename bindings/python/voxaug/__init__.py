@@ -24,6 +24,7 @@ from voxaug._volume import open as open  # Not in __all__, where it would hide P
 
 if _TYPE_CHECKING:
     from voxaug._loader import Loader
+    from voxaug._preview import Preview, preview
     from voxaug._segment import segment
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Image",
     "Loader",
     "Points",
+    "Preview",
     "Volume",
     "VoxelIndex",
     "__version__",
@@ -41,6 +43,7 @@ __all__ = [
     "load",
     "load_record",
     "ops",
+    "preview",
     "save",
     "save_record",
     "segment",
@@ -60,6 +63,8 @@ def __getattr__(name: str) -> _Any:
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader
+    if name in ("Preview", "preview"):
+        return getattr(_import_module("voxaug._preview"), name)
     if name == "segment":
         return _import_module("voxaug._segment").segment
     raise AttributeError(f"module 'voxaug' has no attribute {name!r}")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from voxaug._errors import Error, WrongTypeError
+from voxaug._reprs import of_array, of_spacing
 from voxaug._volume import is_sliced
 
 
@@ -78,4 +79,4 @@ class Image(Wrapped):
             raise Error(f"Image: expected a 4x4 affine, got the shape {self.affine.shape}")
 
     def __repr__(self) -> str:
-        return f"<Image of shape {self.shape}, {self.dtype}>"
+        return of_array(self.array, *of_spacing(self.affine), name="Image")

@@ -30,6 +30,10 @@ def require_png_path(path: Path) -> None:
 
 def write_png(path: str | os.PathLike[str], rgb: ArrayLike) -> None:
     """Write a uint8 array of shape (height, width, 3)."""
+    Path(path).write_bytes(encode_png(rgb))
+
+
+def encode_png(rgb: ArrayLike) -> bytes:
     pixels = np.asarray(rgb)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
         raise ValueError(
@@ -39,7 +43,7 @@ def write_png(path: str | os.PathLike[str], rgb: ArrayLike) -> None:
     bit_depth, true_colour = 8, 2
     # Each row opens with the number of its filter, and zero is none.
     rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
-    Path(path).write_bytes(
+    return (
         b"\x89PNG\r\n\x1a\n"
         + _chunk(b"IHDR", struct.pack(">IIBB3x", width, height, bit_depth, true_colour))
         + _chunk(b"IDAT", zlib.compress(rows.tobytes()))
@@ -91,7 +95,7 @@ def tinted(image: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.uint8]:
     rgb = np.nan_to_num(image.astype(np.float64)).clip(0, 1) * np.ones(3)
     for number in np.unique(classes[classes != 0]):
         inside = classes == number
-        rgb[inside] += _LABEL_OPACITY * (_colour(float(number)) - rgb[inside])
+        rgb[inside] += _LABEL_OPACITY * (class_colour(float(number)) - rgb[inside])
     pixels: NDArray[np.uint8] = np.rint(255 * rgb).astype(np.uint8)
     return pixels
 
@@ -108,7 +112,7 @@ def _tile(image: NDArray[Any], label: NDArray[Any]) -> NDArray[np.uint8]:
     return pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)
 
 
-def _colour(number: float) -> NDArray[np.float64]:
+def class_colour(number: float) -> NDArray[np.float64]:
     """Steps of the golden angle keep hues apart, however many classes there are."""
     hue = (number - 1) * (3 - math.sqrt(5)) / 2 % 1
     return np.array(colorsys.hsv_to_rgb(hue, 0.9, 1.0))

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from voxaug import _core
 from voxaug._errors import Error, WrongTypeError
+from voxaug._reprs import of_array, of_spacing
 
 
 class Volume(_core.Volume):
@@ -67,7 +68,7 @@ class Volume(_core.Volume):
         return self
 
     def __repr__(self) -> str:
-        return f"<Volume of shape {self.shape}, {self.dtype}, in {self._path}>"
+        return of_array(self, *of_spacing(self.affine), f"in {self._path}")
 
 
 def open(path: str | os.PathLike[str]) -> Volume:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from voxaug._attached import Attached
 from voxaug._command._pipeline import OwnStep, Step, patches_of
-from voxaug._command._volumes import to_numpy
+from voxaug._to_numpy import to_numpy
 
 _ARITHMETIC = 1e-4
 """The share of the range of values by which arithmetic may differ."""

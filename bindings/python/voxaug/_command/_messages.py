@@ -6,6 +6,12 @@ import sys
 from tqdm import tqdm
 
 from voxaug._errors import Error
+from voxaug._reprs import counted
+
+__all__ = ["counted", "one_line", "say"]
+
+_STEP_NAME = re.compile(r"^applying transform (\w+)\(|([\w<>]+)(?: object)? at 0x")
+"""In the repr of one of our steps, or in Python's default one."""
 
 
 def say(line: str) -> None:
@@ -17,8 +23,8 @@ def one_line(error: BaseException) -> str:
     """The cause of an error, without the "applying transform" in which MONAI wraps it."""
     step = ""
     while str(error).startswith("applying transform") and error.__cause__ is not None:
-        named = re.search(r"([\w<>]+)( object)? at 0x", str(error))
-        step = named[1] if named else ""
+        named = _STEP_NAME.search(str(error))
+        step = named[1] or named[2] if named else ""
         error = error.__cause__
     text = " ".join(str(error).split())
     if isinstance(error, Error):
@@ -26,8 +32,3 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return ": ".join(filter(None, [step, type(error).__name__, text]))
-
-
-def counted(count: int, noun: str) -> str:
-    plural = f"{noun}es" if noun.endswith(("ch", "x")) else f"{noun}s"
-    return f"{count} {noun if count == 1 else plural}"

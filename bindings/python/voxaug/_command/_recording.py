@@ -110,10 +110,17 @@ def _arguments(transform: Any) -> dict[str, Any]:
     """Those that it was made with, and those that were assigned to it since."""
     arguments, attributes = getattr(transform, _NOTE, _Note({}, {}))
     now = {name: getattr(transform, name) for name in attributes}
-    assigned = {name: now[name] for name in now if repr(now[name]) != repr(attributes[name])}
+    assigned = {name: now[name] for name in now if _state(now[name]) != _state(attributes[name])}
     keys = getattr(transform, "keys", None)  # They may have come from an iterator.
     takes_keys = "keys" in arguments or type(transform) not in _known()
     return arguments | assigned | ({"keys": keys} if keys and takes_keys else {})
+
+
+def _state(value: Any) -> Any:
+    """Compares equal until `value` is replaced. Two different steps may have the same repr."""
+    if isinstance(value, list | tuple):
+        return [*map(_state, value)]
+    return value if isinstance(value, _monai.Transform) else repr(value)
 
 
 def _settings(chain: Any, target: str) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from monai.data import MetaTensor
 
 from voxaug._attached import Attached
 from voxaug._command._pipeline import UPLOAD, OwnStep, Step
-from voxaug._command._volumes import to_numpy
 from voxaug._core import VoxelIndex
 from voxaug._image import Image
+from voxaug._to_numpy import to_numpy
 
 MONAI_CLASSES = {
     name: kind

@@ -1,26 +1,5 @@
-"""The results of a chain as NumPy arrays, whatever held them and wherever they were."""
+"""The conversions that `prepare` uses."""
 
-from typing import Any
+from voxaug._to_numpy import ras_affine, to_numpy
 
-import numpy as np
-from numpy.typing import NDArray
-
-from voxaug._image import Wrapped, as_4x4
-
-
-def to_numpy(value: Any) -> NDArray[Any]:
-    tensor = value.array if isinstance(value, Wrapped) else value
-    if not hasattr(tensor, "detach"):
-        return np.asarray(value)
-    tensor = (tensor.as_tensor() if hasattr(tensor, "as_tensor") else tensor).detach().cpu()
-    return np.asarray(tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor)
-
-
-def ras_affine(image: Any) -> NDArray[np.float64] | None:
-    """The 4x4 affine into RAS. A bare array has none."""
-    if not hasattr(image, "affine"):
-        return None
-    affine = as_4x4(to_numpy(image.affine))
-    if image.meta.get("space") == "LPS":
-        affine[:2] *= -1
-    return affine
+__all__ = ["ras_affine", "to_numpy"]

@@ -1,5 +1,6 @@
 """The public face of the Loader: its arguments, its epochs and its state."""
 
+import inspect
 import math
 import os
 import warnings
@@ -22,6 +23,7 @@ from voxaug._loader.seeds import DEFAULT_SEED, chosen_seed, fresh_seed
 from voxaug._loader.split import Split
 from voxaug._loader.values import digest_of
 from voxaug._mistakes import checking_keywords
+from voxaug._reprs import as_keywords, counted
 
 _STATE_VERSION = 1
 _LAST_EPOCH = 2**63 - 1
@@ -161,6 +163,17 @@ class Loader:
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as in a spawned process, prepares its own cases."""
         return self.__dict__ | {"_prepared": None}
+
+    def __repr__(self) -> str:
+        """Prepares no case, and so does not give the number of batches."""
+        defaults = inspect.signature(Loader).parameters
+        shown = {
+            name: value
+            for name, value in vars(self._settings).items()
+            if name in ("batch_size", "device") or value not in (defaults[name].default, "", [])
+        }
+        facts = as_keywords(shown | {"seed": self._seed, "epoch": self.epoch})
+        return f"<{type(self).__name__} of {counted(len(self._data), 'case')}, {', '.join(facts)}>"
 
     def __len__(self) -> int:
         """The number of batches in an epoch, which is the same on every rank."""

@@ -1,13 +1,14 @@
 """MONAI's datasets, with a chain of ours. Their caches keep MONAI's form, in memory and on disk."""
 
 from abc import ABCMeta
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import monai.data
 
 import voxaug.transforms as T
 from voxaug import _usage
+from voxaug._reprs import counted
 from voxaug._settings import is_installed
 from voxaug.data._cases import cases_of
 from voxaug.data._plain import Rest, is_plain
@@ -34,6 +35,13 @@ class Dataset(monai.data.Dataset, metaclass=MeansMonais):
     def __init__(self, data: Sequence[Any], transform: Any = None) -> None:
         is_chain = isinstance(transform, _monai.Compose)
         monai.data.Dataset.__init__(self, data, transform if is_chain else T.Compose(transform))
+
+    def __repr__(self) -> str:
+        # A subclass may have neither attribute.
+        data, chain = vars(self).get("data"), vars(self).get("transform")
+        size = f" of {counted(len(data), 'item')}" if isinstance(data, Sized) else ""
+        steps = f", {counted(len(chain), 'step')}" if isinstance(chain, Sized) else ""
+        return f"<{type(self).__name__}{size}{steps}>"
 
 
 class CacheDataset(monai.data.CacheDataset, Dataset):

@@ -11,7 +11,8 @@ import monai.data
 import torch
 
 from voxaug import _ranks, _settings, _usage
-from voxaug.data._datasets import MeansMonais
+from voxaug._reprs import as_keywords
+from voxaug.data._datasets import Dataset, MeansMonais
 from voxaug.data._eligibility import foreign_code_in, is_all_cached, why_not_engine
 from voxaug.data._epochs import InProcesses, InTurn, ItemByItem, OnCallersThread, OnThreads, waiting
 from voxaug.data._reader import Reader
@@ -31,6 +32,12 @@ class DataLoader(monai.data.DataLoader, metaclass=MeansMonais):
         is_placed = not _wants_gpu() or torch.cuda.is_initialized()
         if is_placed and why_not_engine(self) is None:
             self._reader()
+
+    def __repr__(self) -> str:
+        is_ours = Dataset in type(self.dataset).__mro__
+        dataset = repr(self.dataset) if is_ours else type(self.dataset).__name__
+        settings = {name: vars(self).get(name) for name in ("batch_size", "num_workers")}
+        return f"<{type(self).__name__} of {dataset}, {', '.join(as_keywords(settings))}>"
 
     def _get_iterator(self) -> Any:
         if reason := why_not_engine(self):

@@ -11,7 +11,7 @@ import numpy as np
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError, WrongTypeError
 from voxaug._settings import is_installed
-from voxaug.transforms import _monai
+from voxaug.transforms import _monai, _reprs
 from voxaug.transforms._arguments import to_plain
 from voxaug.transforms._deciding import with_decisions
 from voxaug.transforms._edits import Edits, StepList
@@ -192,6 +192,9 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     def __len__(self) -> int:
         return len(self.flatten().transforms)
+
+    def __repr__(self) -> str:
+        return _reprs.of_chain(self)
 
     @property
     def lazy(self) -> bool | None:

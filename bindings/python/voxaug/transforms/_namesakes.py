@@ -10,7 +10,7 @@ from inspect import isfunction, signature
 from typing import Any
 
 from voxaug._settings import is_installed
-from voxaug.transforms import _monai
+from voxaug.transforms import _monai, _reprs
 from voxaug.transforms._edits import Edits
 from voxaug.transforms._own_arguments import by_name, for_monai, own_arguments, shared_names
 
@@ -112,6 +112,9 @@ class StandIn(_monai.Transform, metaclass=_StandInType):
 
     _patched: str | None = None
     """A method of the class that the program has replaced."""
+
+    def __repr__(self) -> str:
+        return _reprs.of_step(self)
 
     def _become_monais(self) -> None: ...
 

@@ -147,7 +147,8 @@ def _settings_of(value: Any) -> Any:
         return np.asarray(value.cpu() if hasattr(value, "cpu") else value).tobytes()
     if type(value).__module__.startswith("monai.") and not isinstance(value, str):
         return _settings_of(vars(value))
-    return repr(value)
+    # A step of ours counts by its address, since two different ones may have the same repr.
+    return object.__repr__(value) if isinstance(value, _monai.Transform) else repr(value)
 
 
 def _records_in(value: Any) -> Iterator[dict[str, Any]]:
