@@ -45,10 +45,15 @@ def start(options: argparse.Namespace, *peers: str) -> Settings:
     threads = options.threads or (1 if options.device == "cpu" else torch.get_num_threads())
     torch.set_num_threads(threads)
     voxaug.set_num_threads(threads)
-    gpu = "" if options.device == "cpu" else f"{torch.cuda.get_device_name(options.device)}, "
-    packages = ", ".join(f"{name} {version(name)}" for name in ("torch", *peers))
-    print(f"\n{gpu}{_processor()}, {threads} threads; {packages}\n", flush=True)
+    print(f"\n{describe_machine(options.device, threads, *peers)}\n", flush=True)
     return Settings(options.device, threads, options.repeats, options.only)
+
+
+def describe_machine(device: str, threads: int, *peers: str) -> str:
+    gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}, "
+    packages = ", ".join(f"{name} {version(name)}" for name in ("torch", *peers))
+    vectors = torch.backends.cpu.get_cpu_capability()
+    return f"{gpu}{_processor()} ({vectors}), {threads} threads; {packages}"
 
 
 def times_ms(

@@ -75,6 +75,7 @@ def tiers(files: dict[str, str], settings: harness.Settings) -> None:
         times.append(batch_ms(ThreadDataLoader(dataset, batch_size=BATCH_SIZE), 2, device))
     print_row([f"MONAI's ThreadDataLoader, volumes on {device}", *map(rounded, times)])
     set_track_meta(True)
+    print(flush=True)
 
 
 def size_of_cache(files: dict[str, str], folder: Path) -> None:
@@ -97,8 +98,9 @@ def size_of_cache(files: dict[str, str], folder: Path) -> None:
         for paths in (folder.glob("*.nii.gz"), folder.glob("ct/*"))
     )
     print(
-        f"\nA 512x512x600 CT and its label as float32: {sources:.0f} MB as .nii.gz, "
-        f"{held / 1e6:.0f} MB in memory, {stored:.0f} MB in the cache, made in {seconds:.1f} s"
+        f"- A 512x512x600 CT and its label as float32: {sources:.0f} MB as .nii.gz, "
+        f"{held / 1e6:.0f} MB in memory, {stored:.0f} MB in the cache, made in {seconds:.1f} s",
+        flush=True,
     )
 
 
@@ -116,7 +118,7 @@ first = time.perf_counter() - began
 count = 1 + sum(1 for _ in batches)
 each = (time.perf_counter() - began - first) / max(count - 1, 1)
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
-print(f"{title}: first batch after {{first:.2f}} s, then {{1e3 * each:.1f}} ms each; "
+print(f"- {title}: first batch after {{first:.2f}} s, then {{1e3 * each:.1f}} ms each; "
       f"at most {{peak}} MiB; {{len(os.listdir('/proc/self/fd'))}} open files")
 """
 

@@ -135,12 +135,12 @@ def time_soft(count: int, classes: int, settings: harness.Settings) -> None:
 
 def print_memory(count: int, device: str) -> None:
     arrays = make(uniform, count, 2, device)
-    print(f"\nPeak memory for {count:,} boxes, the result included:")
+    print(f"\nPeak memory for {count:,} boxes, the result included:\n")
     for name, function in {"voxaug": ops.nms, "torchvision": torchvision.ops.nms}.items():
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
         function(*arrays, THRESHOLD)
-        print(f"{name} {(torch.cuda.max_memory_allocated() - before) / 2**20:,.1f} MiB")
+        print(f"- {name} {(torch.cuda.max_memory_allocated() - before) / 2**20:,.1f} MiB")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import io
 import json
 import os
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ from pathlib import Path
 import torch
 from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer
 
+import harness
 import nnunet_dataset
 from voxaug.nnunet import nnUNetTrainerVoxaug
 
@@ -49,6 +51,7 @@ def main() -> None:
     os.environ.update(nnUNet_compile="f")
     torch.backends.cudnn.benchmark = True
 
+    print(harness.describe_machine(options.device, len(os.sched_getaffinity(0)), "nnunetv2"))
     results: dict[str, list[tuple[float, float]]] = {name: [] for name in TRAINERS}
     with tempfile.TemporaryDirectory() as folder:
         cases = nnunet_dataset.pairs_in(options.task)
@@ -59,7 +62,8 @@ def main() -> None:
             for name, runs in results.items():
                 with contextlib.redirect_stdout(io.StringIO()):
                     runs.append(train(name, seed, options))
-                print(f"{name}, seed {seed}: {runs[-1][0]:.4f} in {runs[-1][1]:.1f} s", flush=True)
+                dice, seconds = runs[-1]
+                print(f"{name}, seed {seed}: {dice:.4f} in {seconds:.1f} s", file=sys.stderr)
 
     print("\n| Trainer | Mean Dice | Range | Seconds, median |\n| --- | --- | --- | --- |")
     for name, runs in results.items():

@@ -63,6 +63,7 @@ def calls_of(case: Case) -> list[harness.Call]:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.set_defaults(repeats=10)
+    parser.add_argument("--losses", action="store_true", help="print only the rows that MONAI wins")
     options = parser.parse_args()
     options.device, options.threads = "cpu", 1
     settings = harness.start(options, "monai")
@@ -77,13 +78,15 @@ def main() -> None:
             times = harness.times_ms(calls_of(case), settings, span=SPAN)
             ratios[str(case)] = ratio = times[-1] / times[0]
             cells = [harness.rounded(1e3 * ms) for ms in times] + [""] * (3 - len(times))
-            harness.print_row([str(case), *cells, f"{harness.rounded(ratio)}x"])
+            if not options.losses or round(ratio, 2) < 1:
+                harness.print_row([str(case), *cells, f"{harness.rounded(ratio)}x"])
     if not ratios:
         sys.exit(f"No row has any of {settings.only} in its name")
-    print(f"\n{len(ratios)} rows, with a median ratio of {statistics.median(ratios.values()):.1f}x")
-    for row in sorted(ratios, key=ratios.__getitem__):
-        if round(ratios[row], 2) < 1:
-            print(f"Slower than MONAI: {row}, {ratios[row]:.2f}x")
+    losses = sum(round(ratio, 2) < 1 for ratio in ratios.values())
+    print(
+        f"\nThe median ratio of {len(ratios)} rows is {statistics.median(ratios.values()):.1f}x, "
+        f"and MONAI wins {losses} of them."
+    )
 
 
 if __name__ == "__main__":

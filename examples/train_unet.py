@@ -105,7 +105,9 @@ def compare(cases: Cases, device: str, epochs: int, seed: int) -> None:
     for name, make_loader in {"MONAI": monai_loader, "voxaug": voxaug_loader}.items():
         run(make_loader, 1)  # Keeps what is set up only once out of the time.
         dice, seconds = run(make_loader, epochs)
-        print(f"{name}: Dice {dice:.3f} on {count} held-out cases, in {seconds:.1f} s", flush=True)
+        print(
+            f"{name}: Dice {dice:.3f} on {count} held-out cases, in {seconds:.1f} s\n", flush=True
+        )
 
 
 def write_phantoms(folder: Path) -> None:
@@ -134,6 +136,8 @@ def main(arguments: list[str] | None = None) -> None:
         ]
         if len(cases) < 2:
             parser.error(f"{folder / 'imagesTr'} needs two or more NIfTI files")
+        place = "the CPU" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+        print(f"On {place}:\n")
         compare(cases, options.device, options.epochs, options.seed)
 
 
