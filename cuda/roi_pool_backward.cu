@@ -64,8 +64,8 @@ class BinRows {
 constexpr std::uint16_t kOffBand = 4095;
 static_assert(kMostBandCells<float> <= kOffBand);
 
-/// How many lower lanes have the same cell, or -1 off the band. A vote for each bit is quicker than
-/// `__match_any_sync`, which a whole multiprocessor shares.
+/// How many lower lanes have the same cell, or -1 for a cell outside the band. One vote for each
+/// bit of the cell finds those lanes.
 __device__ __forceinline__ int turn_of(unsigned cell) {
   unsigned same = (1U << (threadIdx.x % kWarpLanes)) - 1;
 #pragma unroll

@@ -91,8 +91,8 @@ VOXAUG_WIDELY_VECTORISED void blend_float_pairs(const Lattice<float>& lattice,
       // In this order, no shuffle crosses the middle of a vector.
       const auto a = reinterpret_cast<Floats>(Pairs{pair(0), pair(1), pair(4), pair(5)});
       const auto b = reinterpret_cast<Floats>(Pairs{pair(2), pair(3), pair(6), pair(7)});
-      rows[n][0] = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
-      rows[n][1] = __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+      rows[n][0] = Floats{a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]};
+      rows[n][1] = Floats{a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]};
     }
     VOXAUG_INDEPENDENT
     for (int lane = 0; lane < kLanes; ++lane) {
