@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(voxaug VERSION 0.1.0 LANGUAGES C CXX)
+
+set(version_header ${CMAKE_CURRENT_LIST_DIR}/transforms/voxaug/core/version.h)
+file(STRINGS ${version_header} version REGEX "^#define VOXAUG_VERSION_[A-Z]+ [0-9]+$")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(voxaug VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
 
 set(VOXAUG_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 set(VOXAUG_ITK AUTO CACHE STRING "Build the ITK filters and file formats: AUTO, ON or OFF")
@@ -14,6 +20,11 @@ option(VOXAUG_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+if(BUILD_SHARED_LIBS AND VOXAUG_PYTHON)
+  message(WARNING "The Python module holds the whole library, so BUILD_SHARED_LIBS is turned off")
+  set(BUILD_SHARED_LIBS OFF)
 endif()
 
 include(cmake/Toolchain.cmake)

@@ -41,7 +41,6 @@ endif()
 
 set(CMAKE_CUDA_COMPILER ${VOXAUG_NVCC})
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # The backend links the static runtime itself.
-set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Before that, CMake does not know the flag.

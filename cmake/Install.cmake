@@ -12,6 +12,7 @@ set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxaug)
 function(voxaug_install target)
   install(TARGETS ${target} EXPORT ${target}
           ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${component}
+          LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${component}
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT ${target} NAMESPACE voxaug:: FILE ${target}Targets.cmake
           DESTINATION ${config_dir} ${component})
@@ -29,16 +30,9 @@ install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/Headers.cmake\")
               voxaug_collect_headers(\"${headers}\" ${VOXAUG_HAS_ITK})" ${component})
 install(DIRECTORY ${headers}/voxaug DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${component})
 
-# The runtime that the kernels were compiled for travels with them, so a user needs no toolkit.
+# A static c-blosc2 travels with a static voxaug: it may have come from a temporary environment.
 set(VOXAUG_BUNDLED_DIR ${CMAKE_INSTALL_LIBDIR}/voxaug)
-if(VOXAUG_HAS_CUDA)
-  get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
-  file(REAL_PATH ${cudart} cudart)
-  install(FILES ${cudart} DESTINATION ${VOXAUG_BUNDLED_DIR} RENAME libcudart_static.a ${component})
-endif()
-
-# So does a static c-blosc2, which may have come from a build's temporary environment.
-if(VOXAUG_HAS_BLOSC AND VOXAUG_BLOSC_LIBRARY MATCHES "[.]a$")
+if(NOT BUILD_SHARED_LIBS AND VOXAUG_HAS_BLOSC AND VOXAUG_BLOSC_LIBRARY MATCHES "[.]a$")
   install(FILES ${VOXAUG_BLOSC_LIBRARY} DESTINATION ${VOXAUG_BUNDLED_DIR} ${component})
 endif()
 
@@ -46,5 +40,5 @@ set(config ${PROJECT_BINARY_DIR}/package/voxaugConfig)
 configure_package_config_file(cmake/voxaugConfig.cmake.in ${config}.cmake
                               INSTALL_DESTINATION ${config_dir} PATH_VARS VOXAUG_BUNDLED_DIR
                               NO_SET_AND_CHECK_MACRO)
-write_basic_package_version_file(${config}Version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${config}Version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${config}.cmake ${config}Version.cmake DESTINATION ${config_dir} ${component})

@@ -5,7 +5,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+if(NOT BUILD_SHARED_LIBS)  # A shared library exports all, since our inline code calls into `detail`.
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+  set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
@@ -30,6 +33,20 @@ endfunction()
 if(VOXAUG_UNITY)
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>")
 endif()
+
+# A library that is shared under BUILD_SHARED_LIBS.
+function(voxaug_add_library target)
+  add_library(${target} ${ARGN})
+  if(BUILD_SHARED_LIBS)
+    # Sources stay compatible from release to release, but binaries only within a minor version.
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                          INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+    # Our calls go to our own copies of inline functions, whatever flags a program's copies have.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+    target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL)
+  endif()
+endfunction()
 
 find_program(VOXAUG_CCACHE ccache)
 if(VOXAUG_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -68,7 +68,7 @@ set_up_build_tools() {
     say "Creating the virtual environment $venv"
     python3 -m venv "$venv"
   fi
-  install_python_packages "scikit-build-core>=0.10" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60" "pyyaml>=6" "blosc2>=3"
+  install_python_packages "scikit-build-core>=1.2" "pybind11>=3" "numpy>=1.24" "tqdm>=4.60" "pyyaml>=6" "blosc2>=3"
   # CMake finds c-blosc2 in that wheel.
   local packages
   packages=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')

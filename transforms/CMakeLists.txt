@@ -3,7 +3,8 @@ list(FILTER sources EXCLUDE REGEX "/voxaug/formats/itk/")  # Those are in voxaug
 if(NOT VOXAUG_HAS_PICTURES)
   list(FILTER sources EXCLUDE REGEX "/voxaug/formats/pictures/(png|jpeg|tiff)")
 endif()
-add_library(voxaug STATIC $<TARGET_OBJECTS:voxaug_cuda> ${sources})
+voxaug_add_library(voxaug ${sources})
+voxaug_add_cuda_backend(voxaug)
 add_library(voxaug::voxaug ALIAS voxaug)
 target_compile_features(voxaug PUBLIC cxx_std_20)
 target_include_directories(voxaug PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -12,9 +13,6 @@ voxaug_forward_old_headers(${CMAKE_CURRENT_BINARY_DIR}/old_headers)
 target_include_directories(voxaug INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/old_headers>)
 target_include_directories(voxaug SYSTEM PRIVATE ${VOXAUG_EIGEN_INCLUDE_DIR} ${VOXAUG_JSON_INCLUDE_DIR})
 target_link_libraries(voxaug PRIVATE Threads::Threads ZLIB::ZLIB)
-if(VOXAUG_HAS_CUDA)
-  target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static>)
-endif()
 
 if(VOXAUG_GZIP_SUMMARY STREQUAL "libdeflate")
   set_source_files_properties(voxaug/formats/gzip.cpp PROPERTIES COMPILE_DEFINITIONS VOXAUG_LIBDEFLATE)
@@ -32,7 +30,6 @@ if(VOXAUG_HAS_BLOSC)
                               COMPILE_OPTIONS "-isystem;${VOXAUG_BLOSC_INCLUDE_DIR}")
   target_link_libraries(voxaug PRIVATE $<BUILD_INTERFACE:${VOXAUG_BLOSC_LIBRARY}> ${CMAKE_DL_LIBS})
 endif()
-target_compile_definitions(voxaug PRIVATE VOXAUG_VERSION="${PROJECT_VERSION}")
 
 # Only the kernels and the loops that fill tables repay -O3. The rest plans, and builds faster with less.
 # CMake keeps a file with options of its own out of its folder's unit.

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS voxaug/*.cpp)
 file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/transforms/voxaug/formats/itk/*.cpp)
-add_library(voxaug_itk STATIC ${formats} ${sources})
+voxaug_add_library(voxaug_itk ${formats} ${sources})
 voxaug_unite_by_folder(voxaug_itk ${sources})
 set_source_files_properties(${formats} PROPERTIES UNITY_GROUP formats)
 add_library(voxaug::itk ALIAS voxaug_itk)

@@ -5,11 +5,11 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 voxaug_unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE voxaug::voxaug)
-target_compile_definitions(_core PRIVATE VOXAUG_VERSION="${PROJECT_VERSION}")
 target_compile_options(_core PRIVATE "$<$<CONFIG:Release>:-O2>")
-# Keeps the static CUDA runtime from meeting the one that torch loads.
+# Keeps the static libraries, such as c-blosc2, from meeting the copies that other modules load.
 target_link_options(_core PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
 install(TARGETS _core LIBRARY DESTINATION voxaug)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/data/ DESTINATION voxaug/pipelines FILES_MATCHING PATTERN *.json)
 
 if(VOXAUG_HAS_ITK)
   # Files are read on the host, so this module does without a second copy of the kernels.

@@ -48,8 +48,7 @@ if(voxaug_HAS_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   enable_language(CUDA)
   target_sources(own_kernel PRIVATE own_kernel/projection.cu)
-  set_target_properties(own_kernel PROPERTIES CUDA_ARCHITECTURES "${voxaug_CUDA_ARCHITECTURES}"
-                                              CUDA_RUNTIME_LIBRARY None)  # voxaug brings it.
+  set_target_properties(own_kernel PROPERTIES CUDA_ARCHITECTURES "${voxaug_CUDA_ARCHITECTURES}")
   target_compile_options(own_kernel PRIVATE
                          "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>")
 endif()

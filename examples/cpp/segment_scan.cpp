@@ -4,6 +4,7 @@
 //
 // MODEL is TorchScript, and takes float32 cubes of WINDOW voxels a side.
 
+#include <ATen/DLConvertor.h>
 #include <torch/script.h>
 #include <voxaug/voxaug.h>
 
@@ -16,14 +17,10 @@ namespace {
 voxaug::Network torchscript(const std::string& file, const torch::Device& device) {
   torch::jit::Module module = torch::jit::load(file, device);
   module.eval();
-  return [module, device](const voxaug::Tensor& windows) mutable {
+  return [module](const voxaug::Tensor& windows) mutable {
     const torch::InferenceMode no_gradients;
-    const torch::Tensor input = torch::from_blob(
-        windows.data<float>(), {windows.shape().begin(), windows.shape().end()}, device.type());
-    const auto scores = std::make_shared<torch::Tensor>(module.forward({input}).toTensor());
-    return voxaug::Tensor(scores->data_ptr<float>(), voxaug::DType::kFloat32,
-                          voxaug::Dims(scores->sizes()), voxaug::Dims(scores->strides()),
-                          windows.device(), /*owner=*/scores);
+    const torch::Tensor input = at::fromDLPack(voxaug::to_dlpack(windows));
+    return voxaug::from_dlpack(at::toDLPack(module.forward({input}).toTensor()));
   };
 }
 

@@ -2,8 +2,11 @@
 
 #pragma once
 
+#include "voxaug/backend/dlpack.h"
 #include "voxaug/backend/threads.h"
 #include "voxaug/config.h"
+#include "voxaug/core/version.h"
+#include "voxaug/core/warnings.h"
 #include "voxaug/crop/all.h"
 #include "voxaug/detection/all.h"
 #include "voxaug/inference/segment.h"

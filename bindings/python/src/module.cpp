@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "voxaug/backend/threads.h"
+#include "voxaug/core/version.h"
 #include "voxaug/plan/fields.h"
 
 namespace voxaug::python {

@@ -19,9 +19,9 @@ Torch::Torch(py::object module)
     dtypes_.append(py::getattr(module_, to_str(name_of(static_cast<DType>(code))), py::none()));
   }
   const py::object capsule = py::getattr(tensor_type_, "__dlpack_c_exchange_api__", py::none());
-  if (PyCapsule_IsValid(capsule.ptr(), dl::Exchange::kName) != 0) {
+  if (PyCapsule_IsValid(capsule.ptr(), DlpackExchange::kName) != 0) {
     const auto* exchange =
-        static_cast<dl::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), dl::Exchange::kName));
+        static_cast<DlpackExchange*>(PyCapsule_GetPointer(capsule.ptr(), DlpackExchange::kName));
     if (exchange->version.major == 1 && exchange->borrow != nullptr) exchange_ = exchange;
   }
 }
@@ -160,7 +160,8 @@ py::object Torch::part_of(py::handle whole, const Tensor& part) const {
 py::object Torch::adopt(const Tensor& tensor) const {
   if (exchange_ == nullptr) return module_.attr("from_dlpack")(to_capsule(tensor, false));
   void* object = nullptr;
-  if (exchange_->to_object(share(tensor), &object) != 0) throw py::error_already_set();
+  if (exchange_->to_object(to_dlpack_versioned(tensor), &object) != 0)
+    throw py::error_already_set();
   return steal(static_cast<PyObject*>(object));
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "dlpack_abi.h"
+#include "dlpack.h"
 #include "objects.h"
 #include "voxaug/core/tensor.h"
 
@@ -64,7 +64,7 @@ class Torch {
   /// By device and address, since asking torch for one takes microseconds.
   mutable std::map<std::pair<int, void*>, py::object> streams_;
   mutable std::optional<bool> has_gpu_;
-  const dl::Exchange* exchange_ = nullptr;
+  const DlpackExchange* exchange_ = nullptr;
 };
 
 }  // namespace voxaug::python

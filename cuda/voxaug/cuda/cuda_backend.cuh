@@ -38,10 +38,11 @@ class CudaBackend final : public Backend {
     std::size_t shared_bytes = 0;
   };
 
-  /// Every kernel starts here, so that each is counted and checked.
+  /// Every kernel starts here, so that each is counted and checked. It is inlined because a program
+  /// has a CUDA runtime of its own, and the linker must not merge its copy of this with ours.
   template <class... Parameters, class... Arguments>
-  void launch(const char* name, void (*kernel)(Parameters...), const Shape& shape,
-              const Arguments&... arguments) {
+  [[gnu::always_inline]] void launch(const char* name, void (*kernel)(Parameters...),
+                                     const Shape& shape, const Arguments&... arguments) {
     const DeviceGuard guard(device_);
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream_>>>(arguments...);
     check(cudaGetLastError(), name);
@@ -50,8 +51,8 @@ class CudaBackend final : public Backend {
 
   /// For a kernel whose blocks wait for each other.
   template <class... Parameters>
-  void launch_cooperative(const char* name, void (*kernel)(Parameters...), const Shape& shape,
-                          Parameters... arguments) {
+  [[gnu::always_inline]] void launch_cooperative(const char* name, void (*kernel)(Parameters...),
+                                                 const Shape& shape, Parameters... arguments) {
     const DeviceGuard guard(device_);
     void* addresses[] = {&arguments...};
     check(cudaLaunchCooperativeKernel(kernel, shape.blocks, shape.threads, addresses,

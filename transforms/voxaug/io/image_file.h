@@ -8,8 +8,8 @@
 namespace voxaug {
 
 /// Reads an image, indexed x, y, z[, t] with its RAS affine. The voxels keep their stored type,
-/// unless the file scales them. Warnings go to stderr. Transforms need the channels first, which
-/// `LoadImage` or `EnsureChannelFirst` see to.
+/// unless the file scales them. Warnings go to the warning handler. Transforms need the channels
+/// first, which `LoadImage` or `EnsureChannelFirst` see to.
 ///
 /// DICOM (a file or a folder), NRRD, MetaImage and a few others come with linking `voxaug::itk`,
 /// and `register_format` adds more. Several arrays of a .npz file are stacked along a first axis.

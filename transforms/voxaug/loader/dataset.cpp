@@ -1,10 +1,10 @@
 #include "voxaug/loader/dataset.h"
 
 #include <algorithm>
-#include <iostream>
 #include <set>
 
 #include "voxaug/core/arguments.h"
+#include "voxaug/core/warnings.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/loader/finder.h"
 #include "voxaug/pipeline/files/json.h"
@@ -190,8 +190,7 @@ std::vector<DatasetCase> list_dataset(const std::filesystem::path& folder,
     return detail::parse_json(detail::read_file(path).text());
   };
   detail::Dataset dataset = detail::read_dataset(folder, section, {detail::lower_case, read_json});
-  for (const std::string& warning : dataset.warnings)
-    std::cerr << "voxaug: warning: " + warning + '\n';
+  for (const std::string& warning : dataset.warnings) detail::emit_warning(warning);
   return std::move(dataset.cases);
 }
 

@@ -26,7 +26,7 @@ struct DatasetCase {
 
 /// The cases that dataset.json lists under `section`, in its order. Without that list, the training
 /// cases are those of imagesTr and labelsTr, by name, and any other section is empty. No image is
-/// opened. Warnings go to stderr.
+/// opened. Warnings go to the warning handler.
 std::vector<DatasetCase> list_dataset(const std::filesystem::path& folder,
                                       const std::string& section = "training");
 

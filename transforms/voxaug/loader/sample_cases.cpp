@@ -1,7 +1,6 @@
 #include "voxaug/loader/sample_cases.h"
 
-#include <iostream>
-
+#include "voxaug/core/warnings.h"
 #include "voxaug/formats/formats.h"
 #include "voxaug/loader/store/value_codec.h"
 #include "voxaug/pipeline/call.h"
@@ -151,9 +150,7 @@ void SampleCases::use_context(const std::function<void(Context&)>& work) {
   work(context);
 }
 
-void SampleCases::warn(const std::string& message) {
-  std::cerr << "voxaug: warning: Loader: " + message + '\n';
-}
+void SampleCases::warn(const std::string& message) { emit_warning("Loader: " + message); }
 
 Batch SampleCases::batch(const Visits& visits, const Feed::Prepared& prepared) const {
   Context context(options_.lender);

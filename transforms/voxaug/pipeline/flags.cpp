@@ -7,12 +7,12 @@
 #include <cmath>
 #include <cstdlib>
 #include <iomanip>
-#include <iostream>
 #include <map>
 #include <utility>
 
 #include "voxaug/backend/cuda_driver.h"
 #include "voxaug/core/error.h"
+#include "voxaug/core/warnings.h"
 
 namespace voxaug::detail {
 namespace {
@@ -64,7 +64,7 @@ class Flags {
   static void print_at_exit() {
     std::vector<std::string> warnings;
     instance().report(warnings);
-    for (const std::string& warning : warnings) std::cerr << "voxaug: warning: " + warning + '\n';
+    for (const std::string& warning : warnings) detail::emit_warning(warning);
   }
 
   /// All of a whole number's, and enough to show that the float32 just below one is not whole.

@@ -1,10 +1,10 @@
 #include "voxaug/pipeline/run.h"
 
 #include <algorithm>
-#include <iostream>
 #include <ranges>
 #include <utility>
 
+#include "voxaug/core/warnings.h"
 #include "voxaug/pipeline/call.h"
 #include "voxaug/pipeline/flags.h"
 #include "voxaug/sample/attachment.h"
@@ -110,7 +110,7 @@ void Run::launch_part(std::span<Samples> planned, std::size_t count) {
 }
 
 void Run::print_warnings() const {
-  for (const std::string& warning : warnings) std::cerr << "voxaug: warning: " + warning + '\n';
+  for (const std::string& warning : warnings) detail::emit_warning(warning);
 }
 
 void Run::log_noted(Sample& sample, const std::string& name) {

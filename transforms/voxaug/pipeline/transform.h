@@ -26,7 +26,8 @@ class Transform {
 
   const std::string& name() const { return name_; }
 
-  /// Transforms one sample. A crop with `num_samples` gives several back. Warnings go to stderr.
+  /// Transforms one sample. A crop with `num_samples` gives several back. Warnings go to the
+  /// warning handler.
   Samples operator()(Sample sample, Context& context) const;
   Samples operator()(Sample sample) const;
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <iostream>
 #include <mutex>
 #include <utility>
 
+#include "voxaug/core/warnings.h"
 #include "voxaug/plan/plan.h"
 #include "voxaug/plan/queue.h"
 
@@ -23,7 +23,7 @@ Term as_taken_by(detail::Op op, Term term) {
   if (operand.kind == Term::Kind::kNumber && operand.offset == 0) return term;
   static std::once_flag warned;
   std::call_once(warned, [] {
-    std::cerr << "voxaug: warning: Plan::apply: kExp, kSigmoid and kRound ignore their operand\n";
+    detail::emit_warning("Plan::apply: kExp, kSigmoid and kRound ignore their operand");
   });
   operand.kind = Term::Kind::kNumber;
   operand.offset = 0;

@@ -6,6 +6,7 @@
 #include <iomanip>
 #include <set>
 
+#include "voxaug/core/version.h"
 #include "voxaug/formats/file.h"
 #include "voxaug/formats/formats.h"
 #include "voxaug/formats/gzip.h"

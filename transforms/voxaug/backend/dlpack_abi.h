@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+
+#include "voxaug/core/tensor.h"
 
 /// The parts of the DLPack 1.x binary interface that we use, declared from its specification.
-namespace voxaug::python::dl {
+namespace voxaug::detail::dl {
 
 inline constexpr std::int32_t kCpu = 1;
 inline constexpr std::int32_t kCuda = 2;
@@ -46,18 +49,12 @@ struct View {
 };
 
 struct Legacy {
-  static constexpr const char* kName = "dltensor";
-  static constexpr const char* kUsedName = "used_dltensor";
-
   View view;
   void* context;
   void (*deleter)(Legacy*);
 };
 
 struct Versioned {
-  static constexpr const char* kName = "dltensor_versioned";
-  static constexpr const char* kUsedName = "used_dltensor_versioned";
-
   Version version;
   void* context;
   void (*deleter)(Versioned*);
@@ -65,18 +62,11 @@ struct Versioned {
   View view;
 };
 
-/// The functions behind `__dlpack_c_exchange_api__`. They return 0, or set a Python error.
-struct Exchange {
-  static constexpr const char* kName = "dlpack_exchange_api";
+template <class Managed>
+void release(Managed* managed) {
+  if (managed->deleter != nullptr) managed->deleter(managed);
+}
 
-  Version version;
-  void* older;
-  void* allocate;
-  int (*own)(void* object, Versioned** result);
-  int (*to_object)(Versioned* tensor, void** result);
-  /// May be null.
-  int (*borrow)(void* object, View* result);
-  int (*current_stream)(std::int32_t device_type, std::int32_t device_index, void** result);
-};
+Tensor to_tensor(const View& view, std::shared_ptr<void> owner);
 
-}  // namespace voxaug::python::dl
+}  // namespace voxaug::detail::dl
