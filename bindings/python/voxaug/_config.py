@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from voxaug._errors import Error
 from voxaug._files import expanded
+from voxaug._ready import pipeline_path
 
 if TYPE_CHECKING:
     from voxaug.transforms import Compose
@@ -26,10 +27,14 @@ def from_config(
     MONAI's. Nothing in it is ever run as code.
 
     Args:
+        path_or_list: a path, a list or a dictionary, or the name of a ready pipeline that is
+            installed with voxaug, such as `"btcv"`. `voxaug info` lists the names.
         references: chains that the file may name, as in `"transform": "@preprocessing"`.
     """
     from voxaug.transforms import _config
 
+    if isinstance(path_or_list, str):
+        path_or_list = pipeline_path(path_or_list)
     with explaining_bundles(path_or_list):
         return _config.from_config(path_or_list, references or {})
 

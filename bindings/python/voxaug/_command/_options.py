@@ -6,10 +6,12 @@ from pathlib import Path
 
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError
+from voxaug._ready import pipeline_path
 
 
-def add_pipeline(parser: argparse.ArgumentParser, what: str = "a pipeline file, in JSON") -> None:
-    parser.add_argument("pipeline", type=Path, metavar="PIPELINE", help=what)
+def add_pipeline(parser: argparse.ArgumentParser, what: str = "a pipeline file") -> None:
+    what = f"the name of a ready pipeline, such as btcv; or {what}"
+    parser.add_argument("pipeline", type=_pipeline, metavar="PIPELINE", help=what)
     for key in ("image", "label"):
         parser.add_argument(
             f"--{key}-key", default=key, metavar="KEY", help=f"in the pipeline; default: {key}"
@@ -82,6 +84,13 @@ def require_device(device: str) -> None:
         raise UnsupportedError(f"--device {device}: {error}") from None
     if int(device.partition(":")[2] or 0) >= (count := _core.cuda_device_count()):
         raise UnsupportedError(f"--device {device}: the number of GPUs here is {count}")
+
+
+def _pipeline(text: str) -> Path:
+    try:
+        return Path(pipeline_path(text))
+    except Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _device(text: str) -> str:

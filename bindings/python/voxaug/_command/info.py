@@ -1,4 +1,4 @@
-"""List the backends, devices and file formats of this build."""
+"""List the backends, devices, file formats and ready pipelines of this build."""
 
 import argparse
 import platform
@@ -6,10 +6,10 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 import voxaug
-from voxaug import _core
+from voxaug import _core, _ready
 from voxaug._command._messages import counted, one_line
 
-_PACKAGES = ("numpy", "torch", "monai", "itk-core", "SimpleITK")
+_PACKAGES = ("numpy", "torch", "monai", "nnunetv2", "itk-core", "SimpleITK")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,7 @@ def run(options: argparse.Namespace) -> int:
         "Cache": "compressed"
         if _core.built_with_blosc()
         else "not compressed (built without c-blosc2)",
+        "Pipelines": f"{', '.join(_ready.names())}, in {_ready.FOLDER}",
         "Packages": ", ".join(filter(None, map(_with_version, _PACKAGES))),
     }
     for name, fact in facts.items():
