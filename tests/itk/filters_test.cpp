@@ -1,6 +1,4 @@
-#include <itkChangeInformationImageFilter.h>
-
-#include "itk_test.h"
+#include "filter_test.h"
 #include "own_gain.h"
 #include "voxaug/config.h"
 #include "voxaug/crop/crop_foreground.h"
@@ -23,15 +21,6 @@ namespace voxaug {
 namespace {
 
 using testing::HasSubstr;
-
-constexpr Volume::SizeType kSize{14, 12, 8};
-
-Keys both() { return {"image", "label"}; }
-
-template <class... Steps>
-std::shared_ptr<Compose> chain_of(Steps... steps) {
-  return std::make_shared<Compose>(Compose::of(std::move(steps)...));
-}
 
 /// Random throughout, with statistics and a filter, but with no shape that depends on the voxels.
 std::shared_ptr<Compose> augmentation() {
@@ -58,34 +47,6 @@ class CountingRuns final : public Transform {
   }
 
   int* runs_;
-};
-
-/// The image comes through a filter of ITK's, which shows whether anything has been updated.
-class FilterTest : public BackendTest {
- protected:
-  FilterTest() { upstream->SetInput(image); }
-
-  PipelineFilter::Pointer filter_for(std::shared_ptr<Transform> pipeline) const {
-    const auto filter = PipelineFilter::New();
-    filter->SetPipeline(std::move(pipeline));
-    filter->SetDevice(device());
-    filter->SetInput("image", upstream->GetOutput());
-    filter->SetInput("label", label);
-    return filter;
-  }
-
-  /// The result on the CPU, without ITK.
-  Samples direct(Transform& transform, std::uint32_t seed) const {
-    transform.seed(seed);
-    return transform(Sample{{"image", from_itk(image)}, {"label", from_itk(label)}});
-  }
-
-  bool upstream_has_run() const { return upstream->GetOutput()->GetBufferPointer() != nullptr; }
-
-  Volume::Pointer image = oblique_image<Volume>(kSize);
-  Labels::Pointer label = oblique_label(kSize);
-  itk::ChangeInformationImageFilter<Volume>::Pointer upstream =
-      itk::ChangeInformationImageFilter<Volume>::New();
 };
 
 using Pipeline = FilterTest;
@@ -118,15 +79,11 @@ TEST_P(Pipeline, RunsAUsersRegisteredTransformFromAPipelineFile) {
 
 TEST_P(Pipeline, WarnsOfValuesThatItsOutputCannotHold) {
   const auto filter = filter_for(chain_of(Flip({.keys = both()})));
-  const auto warnings_of_update = [&] {
-    testing::internal::CaptureStderr();
-    filter->Update();
-    return testing::internal::GetCapturedStderr();
-  };
+  const auto update = [&] { filter->Update(); };
   filter->GetOutput<Labels>("label");
-  EXPECT_EQ(warnings_of_update(), "");
+  EXPECT_EQ(warnings_of(update), "");
   filter->GetOutput<Labels>("image");
-  EXPECT_THAT(warnings_of_update(), HasSubstr("does not fit uint8"));
+  EXPECT_THAT(warnings_of(update), HasSubstr("does not fit uint8"));
 }
 
 TEST_P(Pipeline, KnowsItsOutputInformationWithoutUpdatingAnything) {

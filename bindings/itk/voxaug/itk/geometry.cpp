@@ -103,4 +103,12 @@ void describe_to_itk(const Image& image, ::itk::DataObject& target, const Dims& 
   visit_image(target, [&](auto& base) { describe(image, base, start); });
 }
 
+void copy_itk_grid(const ::itk::DataObject& source, ::itk::DataObject& target,
+                   std::int64_t channels) {
+  target.CopyInformation(&source);
+  visit_image(target, [&](auto& base) { base.SetNumberOfComponentsPerPixel(channels); });
+}
+
+bool are_aligned(const Affine& a, const Affine& b) { return solve(a, b).is_close(Affine{}, 1e-3); }
+
 }  // namespace voxaug::detail

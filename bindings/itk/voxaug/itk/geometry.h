@@ -20,4 +20,12 @@ Grid itk_grid(const ::itk::DataObject& image, ItkRegion region);
 /// type.
 void describe_to_itk(const Image& image, ::itk::DataObject& target, const Dims& start = {});
 
+/// Gives `target` the very region, origin, spacing and direction of `source`, and `channels`.
+void copy_itk_grid(const ::itk::DataObject& source, ::itk::DataObject& target,
+                   std::int64_t channels);
+
+/// Whether two affines agree to a thousandth of a voxel, which allows for files that store their
+/// geometry in float32.
+bool are_aligned(const Affine& a, const Affine& b);
+
 }  // namespace voxaug::detail

@@ -55,6 +55,19 @@ class PipelineFilter : public TransformFilter {
         {.key = std::string(key), .pixels = &detail::itk_pixels<ItkImage>(), .sample = sample}));
   }
 
+  using Superclass::GraftOutput;
+  /// Grafts onto `GetOutput<ItkImage>(key, sample)`.
+  template <class ItkImage>
+  void GraftOutput(std::string_view key, ItkImage* graft, unsigned sample = 0) {
+    GraftNamedOutput(GetOutput<ItkImage>(key, sample)->GetSourceOutputName(), graft);
+  }
+
+  template <class ItkImage>
+  void GraftOutput(std::string_view key, const ::itk::SmartPointer<ItkImage>& graft,
+                   unsigned sample = 0) {
+    GraftOutput(key, graft.GetPointer(), sample);
+  }
+
  protected:
   PipelineFilter() = default;
   ~PipelineFilter() override = default;

@@ -18,6 +18,8 @@ struct ItkPixels {
   std::pair<std::shared_ptr<void>, std::size_t> (*share_buffer)(const ::itk::DataObject& image);
   /// Makes `memory` the buffer of the largest region.
   void (*adopt_buffer)(::itk::DataObject& image, const Tensor& memory);
+  /// Returns a buffer for the largest region, and reuses the present one if that is large enough.
+  void* (*allocate)(::itk::DataObject& image);
 };
 
 /// `dtype_of`, and also for `char` and `long long`, which are types of their own.
@@ -73,7 +75,13 @@ const ItkPixels& itk_pixels() {
             auto& image = static_cast<ItkImage&>(object);
             image.SetBufferedRegion(image.GetLargestPossibleRegion());
             image.SetPixelContainer(TensorContainer<Element>::holding(memory));
-          }};
+          },
+      .allocate = [](::itk::DataObject& object) -> void* {
+        auto& image = static_cast<ItkImage&>(object);
+        image.SetBufferedRegion(image.GetLargestPossibleRegion());
+        image.Allocate();
+        return image.GetBufferPointer();
+      }};
   return kPixels;
 }
 

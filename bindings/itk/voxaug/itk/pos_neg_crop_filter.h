@@ -77,6 +77,11 @@ class PosNegCropFilter : public TransformFilter {
     return static_cast<ItkLabel*>(Superclass::GetOutput(LabelOutputName(Checked(patch))));
   }
 
+  /// `GraftNthOutput` for the label's patches.
+  void GraftNthLabelOutput(unsigned patch, ItkLabel* graft) {
+    GraftNamedOutput(LabelOutputName(Checked(patch)), graft);
+  }
+
  protected:
   PosNegCropFilter() {
     SetNumberOfRequiredInputs(1);
@@ -102,8 +107,7 @@ class PosNegCropFilter : public TransformFilter {
   void VerifyInputInformation() const override {
     const Affine image = detail::itk_grid(*GetInput(), detail::ItkRegion::kLargest).affine;
     const Affine label = detail::itk_grid(*GetLabelImage(), detail::ItkRegion::kLargest).affine;
-    // In voxels, and loose enough for files that store their geometry in float32.
-    if (!solve(image, label).is_close(Affine{}, 1e-3)) {
+    if (!detail::are_aligned(image, label)) {
       itkExceptionMacro(<< "the label does not occupy the physical space of the input: "
                         << "their RAS affines are " << label << " and " << image);
     }

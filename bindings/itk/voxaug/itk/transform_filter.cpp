@@ -1,67 +1,41 @@
 #include "voxaug/itk/transform_filter.h"
 
+#include <algorithm>
+
+#include "voxaug/itk/chain_run.h"
 #include "voxaug/itk/geometry.h"
-#include "voxaug/itk/loading.h"
-#include "voxaug/itk/views.h"
+#include "voxaug/pipeline/undo.h"
 #include "voxaug/pipeline/value_checks.h"
 
 namespace voxaug {
 namespace {
 
-using detail::ItkRegion;
+/// The share of the progress that the steps get. The rest is for computing the outputs.
+constexpr double kShareOfSteps = 0.5;
 
-template <class Action>
-void with_itk_exceptions(const ::itk::Object& filter, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    throw ::itk::ExceptionObject(__FILE__, __LINE__, error.within(filter.GetNameOfClass()).what(),
-                                 filter.GetNameOfClass());
-  }
-}
+/// A step's own warning of this fault has the same words.
+constexpr std::string_view kOtherGrids = " lie on different grids in the world";
 
-Image shapes_of(const ::itk::DataObject& input, DType dtype) {
-  const auto [shape, affine] = detail::itk_grid(input, ItkRegion::kLargest);
-  Image image({nullptr, dtype, shape, detail::itk_strides(shape), detail::kShapesOnly}, affine);
-  image.meta.channel_dim = ChannelDim{0};
-  return image;
+void describe_output(const Image& image, std::string_view key, ::itk::DataObject& output) {
+  detail::within(detail::concat("the output '", key, "'"),
+                 [&] { detail::describe_to_itk(image, output); });
 }
 
 }  // namespace
 
-void TransformFilter::BindInput(const DataObjectIdentifierType& name,
-                                const ::itk::DataObject* image, Port port) {
-  if (image != nullptr) {
-    m_InputPorts[name] = std::move(port);
-  } else {
-    m_InputPorts.erase(name);
-  }
-  SetInput(name, const_cast<::itk::DataObject*>(image));
-}
+struct TransformFilter::Planned {
+  std::shared_ptr<Transform> transform;
+  detail::ChainRun chain;
+  Sample inputs;
+  std::vector<::itk::ModifiedTimeType> input_times;
+  Samples results;
+  /// One for each output port, in order.
+  std::vector<Image> outputs;
+};
 
-::itk::DataObject* TransformFilter::BindOutput(const DataObjectIdentifierType& name, Port port) {
-  if (m_OutputPorts.insert({name, std::move(port)}).second) SetOutput(name, MakeOutput(name));
-  return GetOutput(name);
-}
-
-void TransformFilter::UnbindOutput(const DataObjectIdentifierType& name) {
-  RemoveOutput(name);
-  m_OutputPorts.erase(name);
-}
-
-TransformFilter::DataObjectPointer TransformFilter::MakeOutput(
-    const DataObjectIdentifierType& name) {
-  return m_OutputPorts.at(name).pixels->make_image();
-}
-
-TransformFilter::DataObjectPointer TransformFilter::MakeOutput(
-    DataObjectPointerArraySizeType index) {
-  return MakeOutput(MakeNameFromOutputIndex(index));
-}
-
-// ITK would do nothing, and say nothing, for a filter without outputs.
 void TransformFilter::RequireOutputs() const {
-  if (m_OutputPorts.empty()) itkExceptionMacro(<< "there is no output yet; call GetOutput first");
+  if (GetOutputPorts().empty())
+    itkExceptionMacro(<< "there is no output yet; call GetOutput first");
 }
 
 void TransformFilter::Update() {
@@ -74,83 +48,82 @@ void TransformFilter::UpdateLargestPossibleRegion() {
   Superclass::UpdateLargestPossibleRegion();
 }
 
-void TransformFilter::VerifyPreconditions() const {
-  Superclass::VerifyPreconditions();
-  if (m_InputPorts.empty()) itkExceptionMacro(<< "there is no input; call SetInput first");
-}
-
-void TransformFilter::EnlargeOutputRequestedRegion(::itk::DataObject* output) {
-  output->SetRequestedRegionToLargestPossibleRegion();
-}
-
-void TransformFilter::GenerateOutputRequestedRegion(::itk::DataObject* /*output*/) {
-  for (const auto& [name, port] : m_OutputPorts) EnlargeOutputRequestedRegion(GetOutput(name));
-}
-
-TransformFilter::Results TransformFilter::PlanOutputs(Sample inputs, Device device,
-                                                      Run& run) const {
-  const std::shared_ptr<Transform> transform = MakeTransform();
-  transform->seed(m_Seed);
-  const std::shared_ptr<Transform> steps = detail::skip_loading(transform, inputs, run);
-  for (auto& [key, item] : inputs) std::get<Image>(item).plan.move_to(run, device);
-  Samples samples{std::move(inputs)};
-  if (device == detail::kShapesOnly) {
-    // So that no step can take the address of the voxels without running a job.
-    for (auto& [key, item] : samples.front()) std::get<Image>(item).plan.detach();
+void TransformFilter::PlanRun(Planned& planned, Device device, const detail::Progress& progress) {
+  for (const auto& [name, port] : GetInputPorts()) {
+    planned.inputs.set(port.key, device == detail::kShapesOnly
+                                     ? detail::shape_of_itk(*GetInput(name), port.pixels->dtype)
+                                     : ViewOfInput(name));
   }
-  steps->plan(samples, run);
-
-  Results results;
-  for (const auto& [name, port] : m_OutputPorts) {
-    detail::require(port.sample < samples.size(), "an output is from sample ", port.sample,
-                    ", but the pipeline gives ", samples.size());
-    results.push_back({.image = samples[port.sample].image(port.key)});
-    detail::ValueChecks(*transform, port.key, run)
-        .cast(results.back().image.plan, port.pixels->dtype);
-  }
-  return results;
-}
-
-std::optional<TransformFilter::Results> TransformFilter::Rehearse() const {
+  planned.input_times = InputTimes();
+  planned.transform = MakeTransform();
+  planned.transform->seed(m_Seed);
+  Run& run = planned.chain.run();
   try {
-    Sample inputs;
-    for (const auto& [name, port] : m_InputPorts)
-      inputs.set(port.key, shapes_of(*GetInput(name), port.pixels->dtype));
-    Context context;
-    Run run(context);
-    return PlanOutputs(std::move(inputs), detail::kShapesOnly, run);
-  } catch (const Error&) {
-    return std::nullopt;  // If the cause is not the lack of voxels, a real run will name it.
+    planned.results = planned.chain.plan(planned.transform, planned.inputs, device, progress);
+  } catch (...) {
+    ReportNewWarnings(run);  // Most steps warn only once, so a later run would not repeat these.
+    throw;
   }
-}
+  ReportNewWarnings(run);
 
-TransformFilter::Results TransformFilter::Execute() const {
-  Sample inputs;
-  for (const auto& [name, port] : m_InputPorts)
-    inputs.set(port.key, detail::view_of_itk(GetInput(name), *port.pixels));
-  Context context;
-  Run run(context);
-  Results results = PlanOutputs(std::move(inputs), m_Device, run);
-
-  std::vector<Plan> buffers;
-  for (auto result = results.begin(); const auto& [name, port] : m_OutputPorts) {
-    const Image& image = (result++)->image;
+  for (const auto& [name, port] : GetOutputPorts()) {
+    detail::require(port.sample < planned.results.size(), "an output is from sample ", port.sample,
+                    ", but the pipeline gives ", planned.results.size());
+    Image& image = planned.outputs.emplace_back(planned.results[port.sample].image(port.key));
+    detail::ValueChecks(*planned.transform, port.key, run).cast(image.plan, port.pixels->dtype);
     if (!image.meta.has_geometry()) {
       run.warnings.push_back("the pipeline drops the geometry of '" + port.key +
                              "', so its output has the identity as its RAS affine");
     }
-    image.spatial_shape();  // Throws unless there are channels and spatial axes.
-    buffers.push_back(detail::plan_itk_buffer(image, port.pixels->dtype, run));
   }
-  run.execute();  // Also the checks that no output depends on.
-  for (std::size_t i = 0; i < results.size(); ++i) results[i].buffer = buffers[i].read(run);
-  detail::report_flags(run.warnings);
-  for (const std::string& warning : run.warnings) itkWarningMacro(<< warning);
-  return results;
+  WarnOfOtherGrids(planned);
+  ReportNewWarnings(run);
+}
+
+// Only steps that pair voxels check this, and each warns once in its life, whereas a filter may be
+// given one case after another. Inputs may differ if the chain brings them onto one grid.
+void TransformFilter::WarnOfOtherGrids(Planned& planned) const {
+  const auto names_the_fault = [](const std::string& warning) {
+    return warning.find(kOtherGrids) != std::string::npos;
+  };
+  if (planned.results.empty() || std::ranges::any_of(m_Warnings, names_the_fault)) return;
+  const auto is_output = [&](const std::string& key) {
+    return std::ranges::any_of(GetOutputPorts(),
+                               [&](const auto& output) { return output.second.key == key; });
+  };
+  const auto still_differ = [&](const std::string& key, const std::string& other_key) {
+    const auto* one = std::get_if<Image>(planned.results.front().find(key));
+    const auto* other = std::get_if<Image>(planned.results.front().find(other_key));
+    if (one == nullptr || other == nullptr) return false;
+    return one->is_off_grid || other->is_off_grid ||
+           (is_output(key) && is_output(other_key) &&
+            !detail::share_a_grid(*one, *other, /*any_resolution=*/true));
+  };
+  for (const auto& [key, item] : planned.inputs) {
+    for (const auto& [earlier_key, earlier_item] : planned.inputs) {
+      if (earlier_key == key) break;
+      const auto& image = std::get<Image>(item);
+      const auto& earlier = std::get<Image>(earlier_item);
+      if (detail::share_a_grid(earlier, image, /*any_resolution=*/false)) continue;
+      if (!still_differ(earlier_key, key)) continue;
+      planned.chain.run().warnings.push_back(detail::concat(
+          "the inputs '", key, "' and '", earlier_key, "'", kOtherGrids,
+          ", so their voxels may not match: the sizes are ", image.spatial_shape(), " and ",
+          earlier.spatial_shape(), ", and the RAS affines ", image.meta.affine, " and ",
+          earlier.meta.affine, "; resample one onto the other, as ResampleToMatchd does"));
+      break;
+    }
+  }
+}
+
+void TransformFilter::ReportNewWarnings(Run& run) {
+  std::erase_if(run.warnings,
+                [this](const std::string& warning) { return !m_Warnings.insert(warning).second; });
+  ReportWarnings(run);
 }
 
 void TransformFilter::UpdateInputs() {
-  for (const auto& [name, port] : m_InputPorts) {
+  for (const auto& [name, port] : GetInputPorts()) {
     ::itk::DataObject* input = GetInput(name);
     input->SetRequestedRegionToLargestPossibleRegion();
     input->PropagateRequestedRegion();
@@ -158,49 +131,78 @@ void TransformFilter::UpdateInputs() {
   }
 }
 
-void TransformFilter::Describe(const Results& results) {
-  for (auto result = results.begin(); const auto& [name, port] : m_OutputPorts) {
-    try {
-      detail::describe_to_itk((result++)->image, *GetOutput(name));
-    } catch (const Error& error) {
-      throw error.within("the output '" + port.key + "'");
-    }
-  }
+std::vector<::itk::ModifiedTimeType> TransformFilter::InputTimes() const {
+  std::vector<::itk::ModifiedTimeType> times;
+  for (const auto& [name, port] : GetInputPorts())
+    times.push_back(GetInput(name)->GetUpdateMTime());
+  return times;
 }
 
 void TransformFilter::GenerateOutputInformation() {
-  m_EarlyResults.reset();
-  with_itk_exceptions(*this, [this] {
-    if (const std::optional<Results> rehearsed = Rehearse()) {
-      Describe(*rehearsed);
-      return;
-    }
+  m_EarlyPlan.reset();
+  m_Warnings.clear();
+  auto planned = std::make_shared<Planned>();
+  try {
+    PlanRun(*planned, detail::kShapesOnly);
+  } catch (const Error&) {  // If the cause is not the lack of voxels, this plan will name it.
     UpdateInputs();
-    m_EarlyResults = Execute();
-    Describe(*m_EarlyResults);
-  });
+    planned = std::make_shared<Planned>();
+    PlanRun(*planned, GetDevice());
+    m_EarlyPlan = planned;
+  }
+  for (auto image = planned->outputs.begin(); const auto& [name, port] : GetOutputPorts())
+    describe_output(*image++, port.key, *GetOutput(name));
 }
 
 void TransformFilter::GenerateData() {
-  with_itk_exceptions(*this, [this] {
-    const Results results = m_EarlyResults ? *std::exchange(m_EarlyResults, {}) : Execute();
-    for (auto result = results.begin(); const auto& [name, port] : m_OutputPorts) {
-      ::itk::DataObject& output = *GetOutput(name);
-      const Grid announced = detail::itk_grid(output, ItkRegion::kLargest);
-      detail::describe_to_itk(result->image, output);
-      const Grid made = detail::itk_grid(output, ItkRegion::kLargest);
-      detail::require(made.shape == announced.shape && made.affine == announced.affine,
-                      "the output '", port.key, "' is not on the grid that was announced; ",
-                      "a step has changed, or draws from a generator that seed() does not set");
-      port.pixels->adopt_buffer(output, (result++)->buffer);
-    }
-  });
-  UpdateProgress(1);
+  std::shared_ptr<Planned> planned = std::exchange(m_EarlyPlan, nullptr);
+  // An input that has been generated again may have overwritten the buffer that the plan reads.
+  if (planned == nullptr || planned->input_times != InputTimes()) {
+    planned = std::make_shared<Planned>();
+    PlanRun(*planned, GetDevice(), [this](double done) { ReportProgress(kShareOfSteps * done); });
+  }
+  ReportProgress(kShareOfSteps);
+
+  m_LastTransform = planned->transform;
+  m_LastMetadata.clear();
+  for (auto image = planned->outputs.begin(); const auto& [name, port] : GetOutputPorts()) {
+    ::itk::DataObject& output = *GetOutput(name);
+    const Grid announced = detail::itk_grid(output, detail::ItkRegion::kLargest);
+    describe_output(*image, port.key, output);
+    const Grid made = detail::itk_grid(output, detail::ItkRegion::kLargest);
+    detail::require(made.shape == announced.shape && made.affine == announced.affine,
+                    "the output '", port.key, "' is not on the grid that was announced; ",
+                    "a step has changed, or draws from a generator that seed() does not set");
+    m_LastMetadata[name] = (image++)->meta;
+  }
+
+  Run& run = planned->chain.run();
+  const std::vector<Tensor> buffers = ComputeBuffers(planned->outputs, run);
+  planned->chain.save();
+  ReportNewWarnings(run);
+  FillOutputs(buffers);
+}
+
+const ::itk::DataObject& TransformFilter::OriginOf(const ::itk::DataObject& output) const {
+  const std::string& key = GetOutputPorts().at(output.GetSourceOutputName()).key;
+  for (const auto& [name, port] : GetInputPorts()) {
+    if (port.key == key) return *GetInput(name);
+  }
+  return *GetInput(GetInputPorts().begin()->first);
+}
+
+void TransformFilter::PlanInverse(Image& image, const ::itk::DataObject& output, bool nearest,
+                                  Run& run) const {
+  const std::string& key = GetOutputPorts().at(output.GetSourceOutputName()).key;
+  image.meta = m_LastMetadata.at(output.GetSourceOutputName());
+  Sample sample{{key, std::move(image)}};
+  Undoing(run, {.nearest = nearest, .restores_values = false}).undo(*m_LastTransform, sample);
+  image = std::move(sample.image(key));
 }
 
 void TransformFilter::PrintSelf(std::ostream& out, ::itk::Indent indent) const {
   Superclass::PrintSelf(out, indent);
-  out << indent << "Device: " << m_Device << '\n' << indent << "Seed: " << m_Seed << '\n';
+  out << indent << "Seed: " << m_Seed << '\n';
 }
 
 }  // namespace voxaug

@@ -1,37 +1,31 @@
 #pragma once
 
-#include <itkProcessObject.h>
-
 #include <map>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
 
-#include "voxaug/itk/pixels.h"
+#include "voxaug/itk/filter_base.h"
 #include "voxaug/pipeline/transform.h"
 
 namespace voxaug {
 
 // NOLINTBEGIN(readability-identifier-naming): these are ITK's conventions.
 
-/// What our ITK filters share: they run a transform on whole images, on one device, from one seed.
+/// The base of the filters that run a transform from a random seed.
 ///
 /// To give its output information, a filter plans the transform on the shapes of its inputs,
-/// without their voxels. If a step asks for these, it updates the inputs and runs, and keeps the
-/// result for `Update`.
-class TransformFilter : public ::itk::ProcessObject {
+/// without their voxels. If a step needs voxels, the filter updates its inputs and plans on those,
+/// and `Update` completes that plan. Only `Update` lets a `SaveImage` step write.
+class TransformFilter : public FilterBase {
  public:
   ITK_DISALLOW_COPY_AND_MOVE(TransformFilter);
 
   using Self = TransformFilter;
-  using Superclass = ::itk::ProcessObject;
+  using Superclass = FilterBase;
   using Pointer = ::itk::SmartPointer<Self>;
   using ConstPointer = ::itk::SmartPointer<const Self>;
-  itkTypeMacro(TransformFilter, ProcessObject);
-
-  /// The CPU by default. Inputs and outputs are on the host either way.
-  itkSetMacro(Device, Device);
-  itkGetConstMacro(Device, Device);
+  itkTypeMacro(TransformFilter, FilterBase);
 
   /// Each update draws what a first call after `set_random_state(seed)` draws in Python. 0 by
   /// default.
@@ -40,59 +34,46 @@ class TransformFilter : public ::itk::ProcessObject {
 
   void Update() override;
   void UpdateLargestPossibleRegion() override;
-  void EnlargeOutputRequestedRegion(::itk::DataObject* output) override;
-  DataObjectPointer MakeOutput(const DataObjectIdentifierType& name) override;
-  DataObjectPointer MakeOutput(DataObjectPointerArraySizeType index) override;
 
  protected:
-  /// An image of ITK's, and the one of the transform's that it stands for.
-  struct Port {
-    std::string key;
-    const detail::ItkPixels* pixels = nullptr;
-    /// Which of the resulting samples an output comes from.
-    unsigned sample = 0;
-  };
-
   TransformFilter() = default;
   ~TransformFilter() override = default;
 
   virtual std::shared_ptr<Transform> MakeTransform() const = 0;
 
-  /// A null image removes the input.
-  void BindInput(const DataObjectIdentifierType& name, const ::itk::DataObject* image, Port port);
-  /// The output of that name, which is made if there is none.
-  ::itk::DataObject* BindOutput(const DataObjectIdentifierType& name, Port port);
-  void UnbindOutput(const DataObjectIdentifierType& name);
+  /// Throws if there is no output, for which ITK's `Update` would silently do nothing.
+  virtual void RequireOutputs() const;
 
-  using Ports = std::map<DataObjectIdentifierType, Port>;
-  const Ports& GetOutputPorts() const { return m_OutputPorts; }
-
-  void VerifyPreconditions() const override;
   void GenerateOutputInformation() override;
-  void GenerateOutputRequestedRegion(::itk::DataObject* output) override;
   void GenerateData() override;
   void PrintSelf(std::ostream& out, ::itk::Indent indent) const override;
 
  private:
-  /// For each output in order, its description, and after a real run its buffer.
-  struct Result {
-    Image image;
-    Tensor buffer;
-  };
-  using Results = std::vector<Result>;
+  friend class InverseFilterBase;
 
-  Results PlanOutputs(Sample inputs, Device device, Run& run) const;
-  std::optional<Results> Rehearse() const;
-  Results Execute() const;
+  /// A run that has been planned, and whose outputs are still to be computed.
+  struct Planned;
+
+  /// Plans on shapes alone if `device` is `detail::kShapesOnly`.
+  void PlanRun(Planned& planned, Device device, const std::function<void(double)>& progress = {});
   void UpdateInputs();
-  void Describe(const Results& results);
-  void RequireOutputs() const;
+  std::vector<::itk::ModifiedTimeType> InputTimes() const;
+  void WarnOfOtherGrids(Planned& planned) const;
+  void ReportNewWarnings(Run& run);
 
-  Device m_Device;
+  /// The input that `output` came from: the one with the same key, or else the first.
+  const ::itk::DataObject& OriginOf(const ::itk::DataObject& output) const;
+  /// Plans the inverse of the last update, for an image on the grid of `output`.
+  void PlanInverse(Image& image, const ::itk::DataObject& output, bool nearest, Run& run) const;
+
   std::uint32_t m_Seed = 0;
-  Ports m_InputPorts;
-  Ports m_OutputPorts;
-  std::optional<Results> m_EarlyResults;
+  /// Set between the output information and the update, if the former needed voxels.
+  std::shared_ptr<Planned> m_EarlyPlan;
+  /// The warnings since the output information. A transform is planned twice, but warns once.
+  std::set<std::string> m_Warnings;
+  /// The transform of the last update, and the records that it left on each output.
+  std::shared_ptr<const Transform> m_LastTransform;
+  std::map<DataObjectIdentifierType, Metadata> m_LastMetadata;
 };
 
 // NOLINTEND(readability-identifier-naming)

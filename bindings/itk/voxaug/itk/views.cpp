@@ -32,6 +32,26 @@ Image view_of_itk(const ::itk::DataObject* image, const ItkPixels& pixels) {
   return view;
 }
 
+Image shape_of_itk(const ::itk::DataObject& image, DType dtype) {
+  const auto [shape, affine] = itk_grid(image, ItkRegion::kLargest);
+  Image empty({nullptr, dtype, shape, itk_strides(shape), kShapesOnly}, affine);
+  empty.meta.channel_dim = ChannelDim{0};
+  return empty;
+}
+
+void require_restored(const Image& image, const ::itk::DataObject& original) {
+  require(image.meta.keeps_history(),
+          "a step such as ToNumpyd drops the geometry, and with it the records that an inverse "
+          "needs");
+  const Image wanted = shape_of_itk(original, image.plan.dtype());
+  require(image.spatial_shape() == wanted.spatial_shape() &&
+              share_a_grid(wanted, image, /*any_resolution=*/false),
+          "the result is off the grid of the original image, since a step has no inverse: their "
+          "sizes are ",
+          image.spatial_shape(), " and ", wanted.spatial_shape(), ", and their RAS affines ",
+          image.meta.affine, " and ", wanted.meta.affine);
+}
+
 Image keep_itk(const ::itk::DataObject* image, const ItkPixels& pixels) {
   Image view = view_of_itk(image, pixels);
   if (image->GetSource() == nullptr) return view;
@@ -54,12 +74,28 @@ Dims buffer_order(const Dims& shape) {
 
 }  // namespace
 
-Plan plan_itk_buffer(const Image& image, DType dtype, Queue& queue) {
+Tensor compute_itk_buffer(const Image& image, DType dtype, Queue& queue, const Progress& progress) {
+  constexpr std::int64_t kValuesInSlab = 1 << 23;
   Plan plan = image.plan;
   plan.cast(queue, dtype);
   plan.permute(queue, buffer_order(plan.shape()));
-  plan.make_contiguous(queue);
-  return plan;
+  if (plan.is_unread()) plan.flush(queue);  // Otherwise each slab might read the source anew.
+
+  const int axis = image.plan.length(0) == 1 ? 1 : 0;  // The last spatial axis.
+  const std::int64_t length = plan.length(axis);
+  const std::int64_t slabs =
+      std::min(length, progress ? 1 + (plan.shape().product() / kValuesInSlab) : 1);
+  const Tensor buffer = queue.context().backend(plan.device()).empty(plan.shape(), dtype);
+  for (std::int64_t done = 0; done < slabs; ++done) {
+    if (progress) progress(static_cast<double>(done) / static_cast<double>(slabs));
+    const std::int64_t start = done * length / slabs;
+    const std::int64_t thickness = ((done + 1) * length / slabs) - start;
+    Plan slab = plan;
+    slab.crop(axis, start, thickness);
+    slab.flush_into(queue, buffer.narrow(axis, start, thickness));
+    queue.execute();
+  }
+  return queue.context().transfer(buffer, Device::cpu());
 }
 
 void fill_itk(const Image& image, ::itk::DataObject& target, const ItkPixels& pixels,
@@ -69,8 +105,7 @@ void fill_itk(const Image& image, ::itk::DataObject& target, const ItkPixels& pi
   const bool can_share = voxels.device().is_host() && voxels.dtype() == pixels.dtype &&
                          voxels.permute(buffer_order(voxels.shape())).is_contiguous();
   Queue queue(context);
-  pixels.adopt_buffer(target,
-                      can_share ? voxels : plan_itk_buffer(image, pixels.dtype, queue).read(queue));
+  pixels.adopt_buffer(target, can_share ? voxels : compute_itk_buffer(image, pixels.dtype, queue));
 }
 
 }  // namespace voxaug::detail

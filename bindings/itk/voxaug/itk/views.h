@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <functional>
+
 #include "voxaug/backend/context.h"
 #include "voxaug/itk/pixels.h"
 #include "voxaug/sample/image.h"
@@ -14,11 +16,22 @@ Image view_of_itk(const ::itk::DataObject* image, const ItkPixels& pixels);
 /// The view, or a copy in the same order if a filter may still write the buffer.
 Image keep_itk(const ::itk::DataObject* image, const ItkPixels& pixels);
 
+/// The largest region of `image`, with its shape and affine but no voxels.
+Image shape_of_itk(const ::itk::DataObject& image, DType dtype);
+
+/// Throws unless an inverse has brought `image` back onto the grid of `original`.
+void require_restored(const Image& image, const ::itk::DataObject& original);
+
 /// The strides of an ITK buffer of the shape (C, X, Y[, Z]): the channels fastest, then x.
 Dims itk_strides(const Dims& shape);
 
-/// Plans `image` as the contiguous buffer of an ITK image, on the device where it is.
-Plan plan_itk_buffer(const Image& image, DType dtype, Queue& queue);
+/// Is told which share of some work is done, from 0 to 1. It may throw to stop that work.
+using Progress = std::function<void(double)>;
+
+/// The voxels of `image` on the host, in the order of an ITK buffer. With `progress`, a large image
+/// is computed in slabs, and each is reported.
+Tensor compute_itk_buffer(const Image& image, DType dtype, Queue& queue,
+                          const Progress& progress = {});
 
 void fill_itk(const Image& image, ::itk::DataObject& target, const ItkPixels& pixels,
               const Dims& start, Context& context);
