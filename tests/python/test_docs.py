@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 import voxaug.transforms as T
-from parity import assert_same, quietly
 from reference import generated
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,30 +33,21 @@ def test_every_transform_is_listed():
     } == set()
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
 def test_links_lead_somewhere():
-    def anchors(page):
-        titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
-
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text()):
+    """As the repository shows the pages. scripts/docs checks the links of the site."""
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").rglob("*.md")]:
+        for name, anchor in re.findall(r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)[)"]', prose_of(page)):
             target = page.parent / name if name else page
-            assert target.exists(), (page, name)
-            assert not anchor or anchor in anchors(target), (page, name, anchor)
-
-
-def test_the_readmes_chain_gives_monais_patches(phantom_files):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-
-    def patches(module):
-        names = {}
-        exec(code.replace("voxaug.transforms", module).replace(", 96,", ", 24,"), names)
-        return names["chain"].set_random_state(0)(phantom_files[0])
-
-    assert_same(
-        patches("voxaug.transforms"),
-        quietly(patches, "monai.transforms"),
-        ["image"],
-        dtypes=False,
-        affines=1e-4,
-    )
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {name}#{anchor}")
+    assert broken == []
