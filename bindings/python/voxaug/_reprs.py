@@ -33,9 +33,14 @@ def short(value: Any) -> str:
     package = type(value).__module__.partition(".")[0]
     if package != "voxaug" and hasattr(value, "shape") and hasattr(value, "dtype"):
         return of_array(value)
-    if type(value).__repr__ is object.__repr__:
+    if has_default_repr(value):
         return "monai." * (package == "monai") + f"{type(value).__name__}(...)"
     return repr(value)
+
+
+def has_default_repr(value: Any) -> bool:
+    kind: Any = type(value)
+    return kind.__repr__ is object.__repr__
 
 
 def as_keywords(arguments: Mapping[str, Any]) -> list[str]:
@@ -73,4 +78,4 @@ def _listed(texts: Iterable[str]) -> str:
     return ", ".join(first if len(first) <= _MOST_ELEMENTS else [*first[:3], "..."])
 
 
-_core.DeviceArray.__repr__ = of_array  # type: ignore[method-assign, assignment]
+_core.DeviceArray.__repr__ = of_array  # type: ignore[method-assign]

@@ -17,13 +17,14 @@ from voxaug._errors import UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
 from voxaug.transforms._namesakes import is_monais, is_ours
-from voxaug.transforms._random import Random, takes_seed
+from voxaug.transforms._native import DRAWS_KEY, Dictionary
+from voxaug.transforms._random import Gated, Random, takes_seed
 from voxaug.transforms._stages import name_of
 from voxaug.transforms._steps import steps_within
 
 _CHOICES = (_monai.OneOf, _monai.SomeOf, _monai.RandomOrder)
-_FITTING = re.compile(r"Crop|Pad|Resize|SqueezeDim")
-"""After a random step, these fit a patch to the network."""
+_FITTING = "Crop|Pad|Resize|SqueezeDim|ReduceTrait"
+"""After a random step, these fit the patches to the network."""
 
 
 def own_chain(given: Any) -> Any:
@@ -75,19 +76,26 @@ def random_patches(chain: Any, sample: Any, seed: int, count: int) -> Iterator[A
     return _first_patches(lambda: run(chain, sample), count)
 
 
-def fired_steps(chain: Any, sample: Any, seed: int, count: int) -> list[tuple[str, ...]]:
+def fired_steps(chain: Any, sample: Any, seed: int, count: int) -> list[tuple[str, ...]] | None:
     """For each of those patches, the random steps that were applied to it.
 
     Fused and lazy steps cannot be watched one by one, so this is a second run with the same seed.
     """
     (chain,) = _copy_of_steps([chain])
     chain.set_random_state(seed)
-    watched = _watched(chain, is_chosen=False)
-    with _without_warnings():  # The first run has given them.
-        traces = _first_patches(
-            lambda: patches_of(watched(_Trace(_copy_of_sample(sample), ()))), count
+    try:
+        with _without_warnings():  # The first run has given them.
+            watched = _watched(chain, is_chosen=False)
+            traces = _first_patches(
+                lambda: patches_of(watched(_Trace(_copy_of_sample(sample), ()))), count
+            )
+            return [trace.fired for trace in traces]
+    except Exception as error:  # The first run has worked, so its picture is still worth having.
+        warnings.warn(
+            f"preview: cannot tell which steps fired, since they do not run one by one: {error}",
+            stacklevel=3,
         )
-        return [trace.fired for trace in traces]
+        return None
 
 
 @contextmanager
@@ -125,27 +133,42 @@ def _watched(step: Any, *, is_chosen: bool) -> Any:
         watched = copy.copy(step)
         watched.transforms = tuple(_watched(one, is_chosen=is_chosen) for one in step.transforms)
         return watched
-    options = {"lazy": False} if isinstance(step, _monai.LazyTransform) and step.lazy else {}
+    if _derives_from(step, "^ReduceTrait$") and not _derives_from(step, "^FlattenSequence"):
+        raise UnsupportedError(f"{name_of(step)} takes all the patches at once")
+    # Surroundings need the crop before this step to fuse with it, and change no draw.
+    if isinstance(step, Random) and vars(step).get("surroundings"):
+        vars(step)["surroundings"] = False
+        step._build()
 
-    def call(trace: Any) -> Any:
+    def watched_step(trace: Any) -> Any:
         if isinstance(trace, list):
-            return [*map(call, trace)]
-        result = step(trace.sample, **options)
-        has_fired = _has_fired(step) if takes_seed(step) else is_chosen
-        fired = (*trace.fired, name_of(step)) if has_fired else trace.fired
+            return [*map(watched_step, trace)]
+        result, has_acted = _apply(step, trace.sample)
+        is_listed = has_acted and (is_chosen or takes_seed(step))
+        fired = (*trace.fired, name_of(step)) if is_listed else trace.fired
         traces = [_Trace(patch, fired) for patch in patches_of(result)]
         return traces if isinstance(result, list | tuple) else traces[0]
 
-    return call
+    return watched_step
+
+
+def _apply(step: Any, sample: Any) -> tuple[Any, bool]:
+    """The result, and whether the step acted."""
+    if isinstance(step, Dictionary) and "channel_prob" in vars(step) and not step._in_monai:
+        # It may pass its own probability and still draw no channel, which only its log shows.
+        result = step({**sample, DRAWS_KEY: None})
+        return result, bool(result.pop(DRAWS_KEY))
+    is_lazy = isinstance(step, _monai.LazyTransform) and getattr(step, "lazy", False)
+    return step(sample, lazy=False) if is_lazy else step(sample), _has_fired(step)
 
 
 def _has_fired(step: Any) -> bool:
-    """Whether a random step acted in its last call. One without a probability always does."""
+    """Whether a step acted in its last call. One without a probability always does."""
     if isinstance(step, Random):
         if not (step._twin and step._twin.last_reason):
-            return step._generators.draws.fired
+            return not isinstance(step, Gated) or step._generators.draws.fired
         step = step._twin.step
-    return bool(getattr(step, "_do_transform", True))
+    return not takes_seed(step) or bool(getattr(step, "_do_transform", True))
 
 
 def _first_patches(call: Callable[[], list[Any]], count: int) -> Iterator[Any]:
@@ -167,7 +190,7 @@ def _draws(step: Any) -> bool:
     return takes_seed(step) and (isinstance(step, _CHOICES) or not _is_ordinary_chain(step))
 
 
-def _derives_from(step: Any, pattern: str | re.Pattern[str]) -> bool:
+def _derives_from(step: Any, pattern: str) -> bool:
     return any(re.search(pattern, kind.__name__) for kind in type(step).__mro__)
 
 

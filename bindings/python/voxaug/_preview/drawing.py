@@ -55,9 +55,6 @@ def preview(
         channel: the channel to show. The default is the first, or colour for an RGB picture.
         window: the values for black and white. The default spans the middle 99% of those shown.
         class_names: names for the legend, by class number. A list starts with the background.
-
-    Example:
-        >>> voxaug.preview(chain, {"image": "ct.nii.gz", "label": "seg.nii.gz"}).save("a.png")
     """
     _require_integer("count", count, least=1)
     _require_integer("seed", seed)
@@ -73,7 +70,7 @@ def preview(
         fixed, whole = _whole_image(chain, sample)
         with chains.global_generators():
             patches = list(chains.random_patches(chain, sample, seed, count))
-        fired = chains.fired_steps(chain, sample, seed, count)
+        fired = chains.fired_steps(chain, sample, seed, count) or [("unknown",)] * len(patches)
         # A random step may be the one that loads the image.
         has_whole = is_array(keys.find_image(whole)) or not patches
         first = whole if has_whole else patches[0]

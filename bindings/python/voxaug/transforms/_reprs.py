@@ -5,7 +5,7 @@ import textwrap
 from inspect import Parameter, signature
 from typing import Any
 
-from voxaug._reprs import as_keywords, short
+from voxaug._reprs import as_keywords, has_default_repr, short
 from voxaug.transforms import _monai
 
 
@@ -32,7 +32,7 @@ def of_chain(chain: Any) -> str:
 
 
 def _of_any(step: Any) -> str:
-    is_monais_chain = isinstance(step, _monai.Compose) and type(step).__repr__ is object.__repr__
+    is_monais_chain = isinstance(step, _monai.Compose) and has_default_repr(step)
     return of_chain(step) if is_monais_chain else short(step)
 
 
