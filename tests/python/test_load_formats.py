@@ -303,6 +303,24 @@ def test_what_cannot_be_honoured_is_left_to_monai(options, name):
     assert name in T.LoadImage(**options)._in_monai
 
 
+def test_a_pixel_type_that_is_only_a_fallback_casts_nothing(files):
+    reader = ITKReader(pixel_type=itk.UC, fallback_only=True)
+    loaded = T.LoadImage(reader, dtype=None)(files / "vectors.mha")
+    np.testing.assert_array_equal(loaded, T.LoadImage(dtype=None)(files / "vectors.mha"))
+
+
+@pytest.mark.parametrize(
+    ("reader", "name"),
+    [
+        (NumpyReader(mmap_mode="r"), "mmap_mode"),
+        (NibabelReader(keep_file_open=True), "keep_file_open"),
+    ],
+)
+def test_a_setting_of_no_effect_draws_a_warning(reader, name):
+    with pytest.warns(UserWarning, match=f"{name} has no effect"):
+        assert T.LoadImage(reader)._in_monai is None
+
+
 def test_a_setting_that_contradicts_the_reader_is_refused():
     with pytest.raises(voxaug.Error, match="series_name='b'"):
         T.LoadImage(reader=ITKReader(series_name="a"), series_name="b")

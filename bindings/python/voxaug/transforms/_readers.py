@@ -1,10 +1,12 @@
 """MONAI's readers, as arguments of the native LoadImage."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from voxaug._errors import UnsupportedError
+from voxaug._settings import is_installed
 
 _NAMES = ("NibabelReader", "ITKReader", "NrrdReader", "PILReader", "PydicomReader", "NumpyReader")
 
@@ -25,6 +27,7 @@ _ONLY_AS_DEFAULT = {
     "allow_pickle": False,
     "converter": None,
     "dtype": np.float32,
+    "fallback_only": False,  # With it, ITK applies `pixel_type` only to a file of an unknown type.
     "fname_regex": "",
     "label_dict": None,
     "prune_metadata": True,
@@ -32,7 +35,7 @@ _ONLY_AS_DEFAULT = {
     "to_gpu": False,
 }
 
-_OF_NO_EFFECT = {"mmap", "mmap_mode", "keep_file_open", "fallback_only"}
+_OF_NO_EFFECT = {"mmap", "mmap_mode", "keep_file_open"}
 """These say how a reader's library gets at a file, and change no result."""
 
 
@@ -66,9 +69,17 @@ def _name_of(reader: Any) -> str:
 
 
 def _settings_of(reader: Any) -> dict[str, Any]:
-    passed_on = vars(reader).get("kwargs", {}).keys() - _OF_NO_EFFECT - {"pixel_type"}
+    keywords = vars(reader).get("kwargs", {})
+    passed_on = keywords.keys() - _OF_NO_EFFECT - {"pixel_type", "fallback_only"}
     if refused := [*_changed(reader, _ONLY_AS_DEFAULT), *passed_on]:
         raise UnsupportedError(f"{type(reader).__name__}'s {refused[0]} is not supported")
+    # A program that was written for MONAI gets the same results, and so needs no warning.
+    for name in () if is_installed() else filter(keywords.get, ("mmap_mode", "keep_file_open")):
+        warnings.warn(
+            f"LoadImage: {type(reader).__name__}'s {name} has no effect, since voxaug reads the "
+            "file itself; voxaug.open reads only the regions that are needed",
+            stacklevel=1,
+        )
     # The usual order is x, y, z, whichever value of this setting a reader gives it for.
     return _changed(reader, _HONOURED | {"reverse_indexing": type(reader).__name__ == "PILReader"})
 
