@@ -1,5 +1,8 @@
 import json
 import math
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import monai
@@ -209,3 +212,15 @@ def test_a_reference_is_written_by_its_name():
         "orig_keys": "image",
         "nearest_interp": False,
     }
+
+
+def test_a_key_that_is_not_ascii_survives_an_ascii_locale(tmp_path):
+    steps = [{"_target_": "Flipd", "keys": ["b\u00e4r"]}]
+    (tmp_path / "a.json").write_text(json.dumps(steps))
+    code = (
+        "import json, sys; sys.modules['monai'] = None; import voxaug\n"
+        "print(json.dumps(voxaug.from_config('a.json').to_config()['transforms']))"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=ascii_only)
+    assert json.loads(printed) == steps

@@ -205,16 +205,26 @@ def _as_json(value: Any) -> Any:
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
+        value = os.fsdecode(value)
+    if isinstance(value, str):
+        return _as_unicode(value)
     if isinstance(value, float) and not math.isfinite(value):
         return {"_number_": str(value)}
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(name): _as_json(_with_named_dtypes(value[name])) for name in value}
+        return {_as_unicode(str(key)): _as_json(_with_named_dtypes(value[key])) for key in value}
     if isinstance(value, Sequence):
         return [_as_json(element) for element in value]
     raise WrongTypeError(f"a pipeline file holds only plain data, got {value!r}")
+
+
+def _as_unicode(text: str) -> str:
+    """Under an ASCII locale, Python holds a file's UTF-8 as escaped bytes, which JSON cannot."""
+    try:
+        return text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        return text
 
 
 def _with_named_dtypes(value: Any) -> Any:
