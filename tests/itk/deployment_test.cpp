@@ -82,7 +82,7 @@ class Inverse : public FilterTest {
 
 TEST_P(Inverse, TakesScoresBackAsInvertDoesForEachRun) {
   const auto forward = filter_for(preprocessing());
-  Volume* patch = forward->GetOutput<Volume>("image");
+  auto* patch = forward->GetOutput<Volume>("image");
   const auto inverse = inverse_of<Channels>(patch, nullptr);
   for (const std::uint32_t seed : {1, 2}) {
     forward->SetSeed(seed);
@@ -97,7 +97,7 @@ TEST_P(Inverse, TakesScoresBackAsInvertDoesForEachRun) {
 
 TEST_P(Inverse, TakesALabelMapBackByTheNearestNeighbour) {
   const auto forward = filter_for(preprocessing());
-  Volume* patch = forward->GetOutput<Volume>("image");
+  auto* patch = forward->GetOutput<Volume>("image");
   const auto classes = prediction_for<Labels>(patch);
   const auto inverse = inverse_of<Labels>(patch, classes);
   inverse->UpdateOutputInformation();

@@ -204,7 +204,7 @@ TEST_P(Protocol, SavesOnceAndOnlyOnUpdate) {
 
 TEST_P(Protocol, PlansAgainIfItsInputWasOverwrittenAfterAnEarlyPlan) {
   const auto source = filter_for(chain_of());
-  Volume* shared = source->GetOutput<Volume>("image");
+  auto* shared = source->GetOutput<Volume>("image");
   const auto chain = chain_of(CropForeground({.keys = both(), .source_key = "label"}));
   const auto filter = filter_for(chain);
   filter->SetInput("image", shared);

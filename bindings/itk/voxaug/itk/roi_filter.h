@@ -24,7 +24,7 @@ std::shared_ptr<Transform> make_roi_patches(RoiPatchOptions options);
 
 /// RoI align or RoI pool of a 2D or 3D image. Output k has the bins of box k as its pixels, and
 /// covers that box in the world.
-template <class ItkImage, class ItkOutput = typename ItkImage::template Rebind<float>::Type>
+template <class ItkImage, class ItkOutput = ItkImage::template Rebind<float>::Type>
 class RoiFilter : public TransformFilter {
  public:
   ITK_DISALLOW_COPY_AND_MOVE(RoiFilter);
