@@ -11,18 +11,19 @@
 
 namespace voxaug {
 
-/// Chains that a file may name, as in {"_target_": "Invertd", "transform": "@preprocessing"}.
+/// Transforms that a pipeline file can refer to by name. For example, {"_target_": "Invertd",
+/// "transform": "@preprocessing"} needs an entry "preprocessing".
 using References = std::map<std::string, std::shared_ptr<const Transform>, std::less<>>;
 
-/// The chain that a pipeline file describes. Nothing in a file is ever run as code.
+/// Builds the Compose that a JSON pipeline file describes. Nothing in the file is ever run as code.
 std::shared_ptr<Compose> from_config(const std::filesystem::path& path,
                                      const References& references = {});
 
-/// The same for the text of such a file.
+/// Like `from_config`, but takes the JSON text instead of a path.
 std::shared_ptr<Compose> parse_config(std::string_view json, const References& references = {});
 
-/// The text of a file that gives `chain` again, without the state of its generators. Throws if a
-/// step is neither the library's nor one that `register_transform` has added.
+/// Returns the JSON text from which `parse_config` rebuilds `chain`. The state of the random
+/// generators is not saved. Throws if a step is neither built in nor added by `register_transform`.
 std::string to_config(const Compose& chain, const References& references = {});
 
 }  // namespace voxaug

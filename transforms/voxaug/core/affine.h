@@ -15,15 +15,15 @@ struct Affine {
   double operator()(int row, int column) const { return values[(4 * row) + column]; }
   bool operator==(const Affine&) const = default;
 
-  /// Keeps the first `rank` axes, and makes the others the identity.
+  /// Returns a copy that keeps the first `rank` axes and is the identity on the others.
   Affine restricted(int rank) const;
 
-  /// The length of one step along a voxel axis.
+  /// The voxel spacing along `axis`, which is the length of that column.
   double spacing(int axis) const;
 
   bool is_finite() const;
 
-  /// Whether each entry is within `tolerance`, plus 1e-5 of its size, of the other's.
+  /// Whether each entry is within `tolerance + 1e-5 * abs(b)` of the matching entry b of `other`.
   bool is_close(const Affine& other, double tolerance) const;
 };
 

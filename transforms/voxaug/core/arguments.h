@@ -12,9 +12,9 @@
 #include "voxaug/core/each.h"
 #include "voxaug/core/value.h"
 
-/// Lists the members of an options struct in the order of the Python signature, so that they can
-/// be set by name. The first `required` of them have no default there. The functions are templates
-/// so that only the files that call them pay for compiling them.
+/// Lists the members of an options struct in the order of the Python signature, so that Python and
+/// pipeline files can set them by name. The first `required` members have no default in Python. The
+/// generated functions are templates, so that only the files that call them compile them.
 #define VOXAUG_ARGUMENTS(required, ...)                        \
   static constexpr int kRequired = required;                   \
   static constexpr std::string_view kNames = #__VA_ARGS__;     \
@@ -26,7 +26,8 @@
 
 namespace voxaug {
 
-/// The spellings of an enumeration. The first for each value is the one that is written.
+/// A string that stands for an enumerator in Python and in pipeline files. If an enumerator has
+/// several spellings, all are accepted and the first is written.
 template <class Enum>
 using Spelling = std::pair<std::string_view, Enum>;
 
@@ -38,8 +39,8 @@ struct Tie {
 
 [[noreturn]] void wrong_value(std::string_view expected, const Value& got);
 
-// Arguments to and from Value. Other types join by overloading these in their own namespace,
-// enumerations by a function `spellings(Enum)`.
+// `decode` reads an argument from a Value, and `encode` writes it to one. To support another type,
+// overload both in that type's namespace. An enumeration needs only a function `spellings(Enum)`.
 
 void decode(const Value& value, bool& result);
 void decode(const Value& value, int& result);
@@ -66,10 +67,11 @@ Value encode(const ChannelDim& channel_dim);
 /// The matrix for `rank` spatial axes, row by row.
 Value encode(const Affine& affine, int rank = 3);
 
-/// The elements of an array, which are in C order.
+/// Converts the C-ordered elements of an array into nested lists of the given shape.
 Value nested_lists(std::span<const double> numbers, const Dims& shape);
 
-// Each family compiles these for dozens of types, which takes half as long when they are cold.
+// Each family of transforms compiles these templates for dozens of types. Marking them as cold
+// halves the time that this takes.
 template <class T>
 [[gnu::cold]] void decode(const Value& value, std::optional<T>& result);
 template <class T>
@@ -90,9 +92,9 @@ inline constexpr auto kSpelledNames = [] {
   return names;
 }();
 
-/// As "'a', 'b'".
+/// Formats the names as "'a', 'b'".
 std::string quoted_list(std::span<const std::string_view> names);
-/// The place of `value` among `names`. Throws if it is none of them.
+/// The index of `value` in `names`. Throws if it is not there.
 std::size_t find_spelling(const Value& value, std::span<const std::string_view> names);
 
 template <Spelled Enum>

@@ -55,6 +55,7 @@ class Dims {
     values_[size_++] = value;
   }
 
+  /// Returns a copy with `inserted` added at position `axis`.
   Dims with(int axis, std::int64_t inserted) const {
     Dims result = *this;
     result.push_back(inserted);
@@ -62,6 +63,7 @@ class Dims {
     return result;
   }
 
+  /// Returns a copy with the entry at `axis` removed.
   Dims without(int axis) const {
     Dims result = *this;
     std::copy(begin() + axis + 1, end(), result.begin() + axis);
@@ -88,7 +90,7 @@ class Dims {
   int size_ = 0;
 };
 
-/// The position of element `index` when `shape` is walked in C order.
+/// Converts a flat C-order index into a position in `shape`, as `numpy.unravel_index` does.
 inline Dims unravel(std::int64_t index, const Dims& shape) {
   Dims position = shape;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
@@ -98,7 +100,8 @@ inline Dims unravel(std::int64_t index, const Dims& shape) {
   return position;
 }
 
-/// The axis of an array's channels. Empty if it has no such axis.
+/// Says which axis of an array holds its channels. `axis` is empty if the array has no channel
+/// axis.
 struct ChannelDim {
   std::optional<int> axis;
 };

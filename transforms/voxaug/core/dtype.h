@@ -11,6 +11,7 @@
 
 namespace voxaug {
 
+/// The element type of a tensor.
 enum class DType : std::uint8_t {
   kBool,
   kUInt8,
@@ -53,6 +54,7 @@ VOXAUG_HD constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visit
   return visitor(double{});
 }
 
+/// The DType of the C++ element type `T`.
 template <class T>
 consteval DType dtype_of() {
   for (int code = 0; code < kDTypeCount; ++code) {
@@ -64,13 +66,14 @@ consteval DType dtype_of() {
   __builtin_unreachable();  // Fails to compile: T is not an element type.
 }
 
+/// The size of one element, in bytes.
 VOXAUG_HD constexpr int size_of(DType dtype) {
   return visit_dtype(dtype, [](auto element) { return static_cast<int>(sizeof(element)); });
 }
 
 VOXAUG_HD constexpr bool is_floating(DType dtype) { return dtype >= DType::kFloat16; }
 
-/// The type that holds the values of both, by torch's rules.
+/// The common type of `a` and `b`, by torch's rules of type promotion.
 DType promote(DType a, DType b);
 
 /// The lowest and highest finite values, rounded to double.

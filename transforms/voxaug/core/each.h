@@ -12,7 +12,8 @@
 
 namespace voxaug {
 
-/// An argument that is one value for all, or a value for each key or axis.
+/// An argument that is either one value for all keys or axes, or a list with a value for each. For
+/// example, an `Each<double>` accepts both `1.5` and `{1.5, 1.5, 2.0}`.
 template <class T>
 class Each {
  public:
@@ -34,7 +35,8 @@ class Each {
 
   T operator[](int i) const { return values_.at(single_ ? 0 : i); }
 
-  /// Throws unless there is a value for each of `count` things.
+  /// Throws unless there is a single value or exactly `count` values. The error names the argument,
+  /// `name`, and what is counted, `things`, such as "keys".
   void require_one_each(std::string_view name, int count, std::string_view things) const {
     detail::require(single_ || size() == count, name, " needs one value, or one for each of ",
                     count, " ", things, ", got ", size());
@@ -45,7 +47,7 @@ class Each {
   bool single_ = false;
 };
 
-/// A list of numbers as one row, or a list of lists as several.
+/// Converts a flat list of numbers into one row, or a list of lists into a row for each.
 template <class T>
 std::vector<std::vector<T>> rows_of(const Each<Each<T>>& nested) {
   std::vector<std::vector<T>> rows;
@@ -60,10 +62,11 @@ std::vector<std::vector<T>> rows_of(const Each<Each<T>>& nested) {
 /// The keys of a dictionary transform. Without keys, a transform takes a single array.
 using Keys = Each<std::string>;
 
-/// A size for each axis of `shape`. An entry that is missing or not positive keeps that axis's
-/// length.
+/// A size in voxels for each spatial axis. An entry that is `std::nullopt`, zero or negative keeps
+/// the image's length on that axis.
 using Sizes = Each<std::optional<std::int64_t>>;
 
+/// The shape that `sizes` asks for on an image of spatial `shape`. Errors name the argument `name`.
 inline Dims resolve_sizes(std::string_view name, const Sizes& sizes, const Dims& shape) {
   sizes.require_one_each(name, shape.size(), "spatial axes");
   Dims resolved = shape;

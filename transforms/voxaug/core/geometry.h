@@ -7,13 +7,13 @@
 
 namespace voxaug {
 
-/// The spatial shape of a volume and its place in the world.
+/// A voxel grid: the spatial shape of a volume, and the affine that places it in world coordinates.
 struct Grid {
   Dims shape;
   Affine affine;
 };
 
-/// The world axis that a voxel axis runs along, and whether it runs against it.
+/// The world axis that a voxel axis runs along, and whether the two point in opposite directions.
 struct AxisDirection {
   int world_axis = 0;
   bool reversed = false;
@@ -21,7 +21,8 @@ struct AxisDirection {
 
 using AxisDirections = std::array<AxisDirection, 3>;
 
-/// The world axes nearest to the first `rank` voxel axes, each used once.
+/// Finds the nearest world axis for each of the first `rank` voxel axes. No world axis is used
+/// twice.
 AxisDirections closest_directions(const Affine& affine, int rank);
 
 /// The rotation or reflection in the first `rank` axes, without spacing, shear or origin.

@@ -8,7 +8,7 @@
 
 namespace voxaug {
 
-/// The interval that a parameter is drawn from. One number x stands for -x..x.
+/// The range that a random parameter is drawn from. A single number x means -x to x.
 class Interval {
  public:
   Interval(const std::string& argument, const Each<double>& ends) {
@@ -21,18 +21,18 @@ class Interval {
     last_ = ends[1];
   }
 
-  /// For an argument that must be given as both ends.
+  /// Reads an argument that must give both ends.
   static Interval pair(const std::string& argument, const Each<double>& ends) {
     detail::require(!ends.is_single(), argument, " needs two numbers, got ", detail::encode(ends));
     return {argument, ends};
   }
 
-  /// For an argument where one number is that number.
+  /// Reads an argument in which a single number x means the fixed value x, instead of -x to x.
   static Interval fixed_or_pair(const std::string& argument, const Each<double>& ends) {
     return {argument, ends.is_single() ? Each{ends[0], ends[0]} : ends};
   }
 
-  /// For an argument that is two ends, or a list of such pairs.
+  /// Reads an argument that is one pair of ends, or a list of pairs.
   static std::vector<Interval> pairs(const std::string& argument, const Each<Each<double>>& ends) {
     std::vector<Interval> all;
     for (const std::vector<double>& row : rows_of(ends)) all.push_back(pair(argument, row));
@@ -40,7 +40,8 @@ class Interval {
     return all;
   }
 
-  /// The ends in ascending order. They are stored as given, since their order affects the draws.
+  /// Returns a copy with the ends in ascending order. The constructor keeps them as given, since
+  /// their order affects the values drawn.
   Interval sorted() const {
     Interval result = *this;
     if (first_ > last_) std::swap(result.first_, result.last_);
@@ -50,10 +51,10 @@ class Interval {
   double first() const { return first_; }
   double last() const { return last_; }
   double lowest() const { return std::min(first_, last_); }
-  /// The first end at 0, and the last at 1.
+  /// Interpolates linearly between the ends: `place` 0 gives the first, and 1 the last.
   double at(double place) const { return first_ + ((last_ - first_) * place); }
   double draw(Random& random) const { return random.uniform(first_, last_); }
-  /// Below `middle` half of the time, and above it the other half.
+  /// Draws a value that is below `middle` half of the time, and above it otherwise.
   double draw_balanced(Random& random, double middle) const {
     return random.uniform(middle, random.real() < 0.5 ? first_ : last_);
   }

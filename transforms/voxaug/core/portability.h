@@ -9,9 +9,10 @@
 #define VOXAUG_HD_CALLED inline
 #endif
 
-/// Compiles a row loop for several processors, of which one is chosen at load time. `flatten` pulls
-/// the loop's helpers into each clone. ThreadSanitizer crashes in the resolvers, the other
-/// sanitizers take minutes to compile the clones, and Clang cannot clone templates.
+/// Compiles a function for several instruction sets, of which one is chosen at load time. `flatten`
+/// inlines the function's helpers into each clone. Cloning is off under the sanitizers and Clang:
+/// ThreadSanitizer crashes in the resolvers, the other sanitizers take minutes to compile the
+/// clones, and Clang cannot clone templates.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
     !defined(__SANITIZE_THREAD__) && !defined(VOXAUG_SANITIZED)
 #define VOXAUG_CLONED(...) __attribute__((target_clones(__VA_ARGS__, "default"), flatten))
@@ -31,15 +32,15 @@
 #define VOXAUG_UNROLL
 #endif
 
-/// Unrolls a long loop on the GPU, so that the loads of several turns are under way at once.
+/// Unrolls a long loop on the GPU, so that the memory loads of several iterations overlap.
 #ifdef __CUDA_ARCH__
 #define VOXAUG_UNROLL_BY_16 _Pragma("unroll 16")
 #else
 #define VOXAUG_UNROLL_BY_16
 #endif
 
-/// The first unrolls a short loop on the CPU too, which lets a loop around it be vectorised. The
-/// second says that the turns of a loop touch different memory.
+/// VOXAUG_ALWAYS_UNROLL unrolls a short loop on the CPU too, which lets an enclosing loop be
+/// vectorised. VOXAUG_INDEPENDENT tells the compiler that iterations touch different memory.
 #ifdef __CUDACC__
 #define VOXAUG_ALWAYS_UNROLL VOXAUG_UNROLL
 #define VOXAUG_INDEPENDENT

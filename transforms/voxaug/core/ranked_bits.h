@@ -26,7 +26,7 @@ class RankedBits {
   /// How many bits are set before a block.
   std::int64_t rank_of(std::size_t block) const { return ranks_[block]; }
 
-  /// Needs `0 <= k < count()`.
+  /// The k-th position in ascending order. Needs `0 <= k < count()`.
   std::int64_t select(std::int64_t k) const;
   /// Writes all `count()` positions, ascending.
   void list(std::int64_t* positions) const;

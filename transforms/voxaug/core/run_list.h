@@ -20,7 +20,7 @@ class RunList {
     std::int64_t rank = 0;
   };
 
-  /// Reads `encoded()`, refusing runs that pass `limit`.
+  /// Parses the bytes that `encoded()` returned. Throws if a run extends past `limit`.
   static RunList decode(std::string_view encoded, std::int64_t limit);
 
   /// Adds a run that starts at or after the end of the last.
@@ -30,10 +30,10 @@ class RunList {
   std::int64_t count() const { return end_.rank; }
   std::size_t bytes() const { return encoded_.size() + (checkpoints_.size() * sizeof(Cursor)); }
   void shrink_to_fit();
-  /// A cursor for every few hundred bytes.
+  /// A cursor for every few hundred bytes of the encoding, from which a search can start.
   const std::vector<Cursor>& checkpoints() const { return checkpoints_; }
 
-  /// Needs `0 <= k < count()`.
+  /// The k-th position in ascending order. Needs `0 <= k < count()`.
   std::int64_t select(std::int64_t k) const;
   /// Writes all `count()` positions, ascending.
   void list(std::int64_t* positions) const;

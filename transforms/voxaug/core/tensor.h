@@ -44,8 +44,8 @@ class Tensor {
 
   static Dims contiguous_strides(const Dims& shape);
 
-  /// The size of a dense array. Refuses negative lengths and more than 1 TiB, so call it before
-  /// allocating.
+  /// The size in bytes of a dense array. Throws for a negative length or for more than 1 TiB, so
+  /// call it before allocating.
   static std::size_t bytes_for(const Dims& shape, DType dtype);
 
   DType dtype() const { return dtype_; }
@@ -81,7 +81,9 @@ class Tensor {
   /// The memory from its lowest element to its highest, with any gaps.
   std::span<const std::byte> footprint() const;
 
+  /// A view of `length` elements along `axis`, from `start` on.
   Tensor narrow(int axis, std::int64_t start, std::int64_t length) const;
+  /// A view of the slice at `index` along `axis`, without that axis.
   Tensor select(int axis, std::int64_t index) const;
   Tensor flip(int axis) const;
   /// Axis k of the result is axis `order[k]` of this.

@@ -31,7 +31,7 @@ class Value {
   Value(List value) : value_(std::move(value)) {}
   Value(Dict value) : value_(std::move(value)) {}
   Value(const Dims& value) : value_(List(value.begin(), value.end())) {}
-  /// A small host array whose element type matters.
+  /// Holds a small host array. Unlike a list, it keeps its element type.
   Value(Tensor value) : value_(std::move(value)) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -51,7 +51,8 @@ class Value {
 
   const Variant& variant() const { return value_; }
 
-  /// The entry of a dictionary, or null if this is no dictionary or lacks it.
+  /// Looks up `key` in a dictionary. Returns null if the key is absent, or this is not a
+  /// dictionary.
   const Value* find(std::string_view key) const;
   const Value& at(std::string_view key) const;
 

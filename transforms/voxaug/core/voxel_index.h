@@ -15,7 +15,7 @@
 namespace voxaug {
 namespace detail {
 
-/// An index whose encoded form stays in a store, from which a voxel costs one page.
+/// A VoxelIndex whose encoded form stays on disk. Looking up one voxel reads one page of it.
 struct PagedIndex {
   /// Where each page starts, and then the end.
   std::vector<RunList::Cursor> pages;
@@ -30,8 +30,9 @@ struct PagedIndex {
 
 }  // namespace detail
 
-/// A set of voxels of one grid, kept on the host. It reads like the ascending list of their flat
-/// C-order positions, in a small fraction of that list's memory. Copies share the data.
+/// A set of voxels on one grid, such as the foreground of a label, kept in host memory. It behaves
+/// like the sorted list of their flat C-order positions, but takes a small fraction of that list's
+/// memory. Copies share the data.
 class VoxelIndex {
  public:
   VoxelIndex(const Grid& grid, BitMask mask);
@@ -44,7 +45,7 @@ class VoxelIndex {
   const Grid& grid() const;
   /// How many voxels the set holds.
   std::int64_t size() const;
-  /// The memory that it takes.
+  /// The memory that the set takes, in bytes.
   std::size_t bytes() const;
 
   /// The flat position of the k-th voxel.
@@ -53,12 +54,12 @@ class VoxelIndex {
   Tensor positions() const;
   BitMask mask() const;
 
-  /// A versioned form for storage, which every later release reads.
+  /// Serialises the set in a versioned format, which `decode` reads in every later release.
   std::string encode() const;
   static VoxelIndex decode(std::string_view encoded);
-  /// How that form divides into pages. It lacks `read`.
+  /// The page table of the bytes that `encode` returns. The caller must set its `read` function.
   detail::PagedIndex pages() const;
-  /// The same set with all of it in memory.
+  /// Returns the same set, loaded fully into memory if it was paged.
   VoxelIndex in_memory() const;
 
  private:

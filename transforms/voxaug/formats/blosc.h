@@ -16,10 +16,10 @@ bool built_with_blosc();
 std::size_t compress_block(std::span<const std::byte> block, int element_size,
                            std::span<std::byte> target);
 
-/// Throws unless that fills `block` exactly.
+/// The inverse of `compress_block`. Throws unless the result fills `block` exactly.
 void decompress_block(std::span<const std::byte> compressed, std::span<std::byte> block);
 
-/// An unread plan.
+/// Opens a .b2nd file as a plan that reads its voxels on demand.
 Plan open_b2nd(const std::filesystem::path& path);
 
 }  // namespace voxaug::detail

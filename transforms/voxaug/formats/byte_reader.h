@@ -9,7 +9,7 @@
 
 namespace voxaug::detail {
 
-/// Thrown by a reader that would pass `end`.
+/// Thrown when a ByteReader is asked to read beyond `end`.
 struct Overrun : Error {
   Overrun(const std::string& message, const std::byte* place)
       : Error(ErrorKind::kFile, message), end(place) {}

@@ -29,7 +29,7 @@ struct Bytes {
   }
 };
 
-/// The `size` bytes at `offset`, which move to the start of `whole` unless they are aligned.
+/// Returns the `size` bytes at `offset`. If they are misaligned, they move to the start of `whole`.
 Bytes aligned_part(const Bytes& whole, std::size_t offset, std::size_t size, int alignment);
 
 /// Reverses the bytes of each element in place. An element has 1, 2, 4 or 8 bytes.

@@ -63,7 +63,7 @@ using Parts = std::vector<std::span<const std::byte>>;
 /// Replaces the file in one step, so that nobody sees it half written.
 void write_file(const std::filesystem::path& path, const Parts& contents);
 
-/// The same for a header and the file of its voxels.
+/// Like `write_file`, for a header file and its separate voxel file.
 void write_pair(const std::filesystem::path& header_path, const Parts& header,
                 const std::filesystem::path& voxels_path, const Parts& voxels);
 

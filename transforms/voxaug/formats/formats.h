@@ -1,4 +1,4 @@
-// The registry of file formats, which `load`, `save`, LoadImage and SaveImage go by.
+// The registry of file formats, which `load`, `save`, LoadImage and SaveImage use.
 
 #pragma once
 
@@ -11,7 +11,7 @@
 
 namespace voxaug {
 
-/// What a reader is asked for.
+/// The argument of `FileFormat::read`.
 struct ReadRequest {
   std::filesystem::path path;
   ReadOptions options;
@@ -23,36 +23,38 @@ struct ReadRequest {
   std::span<const std::filesystem::path> slices;
 };
 
-/// A file format. Its functions may run on several threads at once. Their errors and warnings give
-/// only the cause, and get the file's name put in front.
+/// A file format, for `register_format`. Its functions may run on several threads at once. Their
+/// errors and warnings should give only the cause, since voxaug adds the file's name.
 struct FileFormat {
   std::string name;
   /// The endings of its files' names, such as ".nii.gz". Letter case does not matter.
   std::vector<std::string> suffixes;
-  /// Optional. Claims a folder, or a file whose name has no format's suffix.
+  /// Optional. Returns whether this format can read a folder, or a file without a known suffix.
   std::function<bool(const std::filesystem::path&)> recognises;
   std::function<StoredImage(const ReadRequest&)> read;
-  /// Optional. Gets host voxels indexed x, y, z[, t...], of any strides, and their RAS affine. It
-  /// should leave a whole file or none.
+  /// Optional. Writes host voxels indexed x, y, z[, t...], of any strides, with their RAS affine.
+  /// It should leave a complete file or none.
   std::function<void(const std::filesystem::path&, const Tensor&, const Affine&)> write;
-  /// How an error lists it among the known formats. By default, its name and suffixes.
+  /// The text for this format where an error lists the known formats. By default, its name and
+  /// suffixes.
   std::string label;
 };
 
-/// Adds a format, or replaces the one of its name. Of two that claim a file, the later one wins.
+/// Adds a format, or replaces the one with the same name. If two formats match a file, the one
+/// registered later is used.
 void register_format(FileFormat format);
 
 namespace detail {
 
 std::vector<FileFormat> built_in_formats();
 
-/// Sets where the readers and writers that need ITK come from. `provide` is called whenever one is
-/// needed and not before, from any thread. It may throw to say why it has none.
+/// Sets the source of the readers and writers that need ITK. `provide` is called only when one of
+/// them is needed, each time, and from any thread. It may throw to say why they are unavailable.
 void set_itk_formats(std::span<const FileFormat> (*provide)());
 
 StoredImage read_image_file(const std::filesystem::path& path, const ReadOptions& options,
                             std::span<const std::filesystem::path> slices = {});
-/// The same for a file that may hold several arrays, as .npz does.
+/// Like `read_image_file`, for a file that may hold several arrays, as .npz does.
 std::vector<StoredImage> read_image_arrays(const std::filesystem::path& path, ReadOptions options);
 void write_image_file(const std::filesystem::path& path, const Tensor& voxels,
                       const Affine& affine);

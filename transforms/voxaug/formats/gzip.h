@@ -27,7 +27,7 @@ class Inflater {
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater();
 
-  // Each gets less than it asks for only if the data ends.
+  // These three return fewer bytes than requested only if the data ends.
   std::size_t read(std::span<std::byte> out);
   std::size_t skip(std::size_t count);
   Bytes take(std::size_t count);
@@ -44,16 +44,18 @@ class Inflater {
 inline constexpr std::size_t kBestDeflateRatio = 1032;
 
 struct Inflated {
-  /// The bytes that were claimed, if the data holds as many.
+  /// The first `claimed` bytes, if the data holds that many.
   Bytes bytes;
-  /// How many it holds; or, if it is not verified, how many were counted.
+  /// The inflated size of the data. Unless `is_verified`, only the bytes counted before stopping.
   std::size_t held = 0;
-  /// False if the data goes on far past the claim. Its end, with the checksum, is then not read.
+  /// False if the data goes on far past the claimed size. Its end, with the checksum, is then not
+  /// read.
   bool is_verified = true;
 };
 
-/// Inflates the first `claimed` bytes, which for gzip may span several members. Memory and time are
-/// proportional to the smaller of the claim and the data.
+/// Inflates the first `claimed` bytes, the size that a header states. For gzip they may span
+/// several members. Memory and time are proportional to the smaller of the claimed and the actual
+/// size.
 Inflated inflate_claimed(std::span<const std::byte> compressed, Framing framing,
                          std::size_t claimed);
 
@@ -65,7 +67,8 @@ inline constexpr std::string_view kUnverified =
 /// bytes.
 Bytes gzip(std::span<const std::byte> plain);
 
-/// A member for each MiB, compressed on all threads. One after another they are a gzip file.
+/// Compresses each MiB into its own gzip member, on all threads. Concatenated, they are a gzip
+/// file.
 std::vector<Bytes> gzip_members(std::span<const std::byte> plain);
 
 /// One stream in zlib's framing.

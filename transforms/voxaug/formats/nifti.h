@@ -27,7 +27,7 @@ StoredImage read_nifti(const ReadRequest& request);
 /// Reads only the header of a .nii file.
 OpenedImage open_nifti(const std::filesystem::path& path);
 
-/// Writes a host tensor indexed x, y, z[, t...], of any strides. The file is whole or absent.
+/// Writes a host tensor indexed x, y, z[, t...], of any strides. It never leaves a partial file.
 void write_nifti(const std::filesystem::path& path, const Tensor& voxels, const Affine& affine);
 
 }  // namespace voxaug::detail

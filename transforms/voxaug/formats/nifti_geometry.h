@@ -12,8 +12,9 @@ namespace voxaug::detail {
 /// than 1 or -1, and unknown form codes.
 void repair_geometry(NiftiHeader& header, std::vector<std::string>& warnings);
 
-/// The sform if it is coded, else the qform, else LAS axes about Analyze's origin or the centre.
-/// The header must have been repaired, and have a valid number of axes.
+/// Returns the sform if its code is set, else the qform, else LAS axes about Analyze's origin or
+/// the image's centre. The header must have been through `repair_geometry`, and have a valid number
+/// of axes.
 Affine read_affine(const NiftiHeader& header, std::vector<std::string>& warnings);
 
 /// Whether the axes are further from right angles than ITK's NIfTI reader accepts.

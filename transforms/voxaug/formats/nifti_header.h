@@ -18,7 +18,7 @@ struct NiftiDatatype {
   /// More than one for RGB and RGBA.
   int components = 1;
 
-  /// Refuses, by name, the types that no tensor can hold.
+  /// Throws an error that names the type if no tensor can hold it.
   static NiftiDatatype from_code(std::int64_t code);
 
   /// `dtype` must be one that files store.
@@ -42,7 +42,8 @@ class NiftiHeader {
   /// its fields say.
   static NiftiHeader parse(std::span<const std::byte> file, bool is_pair = false);
 
-  /// What Analyze keeps where NIfTI has its forms. The fields that only NIfTI has are then zero.
+  /// The fields that Analyze stores in the place of NIfTI's qform and sform. In an Analyze header,
+  /// the fields that only NIfTI has read as zero.
   struct Analyze {
     int orientation = 0;
     /// The voxel at the world's origin, counted from 1, as SPM writes it.

@@ -21,7 +21,7 @@ Vector3 normal_of(const Affine& affine);
 /// Whether the affine is finite and not singular.
 bool is_regular(const Affine& affine);
 
-/// Refuses the affine of a file unless it is regular.
+/// Throws unless a file's affine `is_regular`.
 void check_placement(const Affine& affine);
 
 }  // namespace voxaug::detail

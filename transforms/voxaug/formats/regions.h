@@ -12,13 +12,13 @@
 namespace voxaug::detail {
 
 struct OpenedImage {
-  /// Unread, in the stored type.
+  /// The voxels in their stored type, which are read on demand.
   Plan voxels;
-  /// All but its `voxels`.
+  /// Everything else about the image. `facts.voxels` is not set.
   StoredImage facts;
 };
 
-/// The base of such a file's source. Its errors name the file.
+/// The base class of a Source that reads regions of a file. Its errors name the file.
 class FileSource : public ParallelSource {
  public:
   FileSource(const std::filesystem::path& path, const Dims& shape, DType dtype);
@@ -29,7 +29,7 @@ class FileSource : public ParallelSource {
  private:
   void divide(std::span<const Read> reads, Tasks& tasks) const final;
   virtual std::int64_t count_parts(const Region& region) const = 0;
-  /// `target` is that of the whole region.
+  /// Reads one `part` of `region`. `target` points to the memory for the whole region.
   virtual void read_from(const File& file, const Region& region, std::byte* target,
                          std::int64_t part) const = 0;
 

@@ -12,25 +12,26 @@
 
 namespace voxaug {
 
-/// One of MONAI's readers. Where they disagree about a file, the result is that of the one named.
-/// If it cannot read the file's format, the default is used, as in MONAI.
+/// One of MONAI's image readers. They disagree about some files, and this says whose result to
+/// reproduce. As in MONAI, the default is used if the named reader cannot read the file's format.
 enum class ImageReader : std::uint8_t { kNibabel, kItk, kNrrd, kPil, kPydicom, kNumpy };
 
-/// What to make of the segments of a DICOM SEG or RTSTRUCT.
+/// How to read the segments of a DICOM SEG or RTSTRUCT.
 struct SegmentChoice {
-  /// Those to read, in this order. Empty means all.
+  /// The names of the segments to read, in this order. Empty means all.
   std::vector<std::string> names;
-  /// Whether a name that the file lacks gives an empty segment, or an error.
+  /// Whether a name that the file lacks gives an empty segment instead of an error.
   bool allow_missing = false;
-  /// Whether they become the classes of one channel, or a channel each.
+  /// Whether the segments become the classes of one channel, instead of a channel each.
   bool as_classes = false;
-  /// That of their image, in RAS. Contours are drawn on it. A SEG keeps its own, and takes only a
-  /// spacing that it lacks.
+  /// The RAS grid of the segmented image. The contours of an RTSTRUCT are rasterised on it. A SEG
+  /// keeps its own grid, and takes the spacing from this one only if it has none.
   Grid grid;
 };
 
 struct ReadOptions {
-  /// By default nibabel for NIfTI, PIL for PNG, JPEG and BMP, and ITK for most others.
+  /// Which reader to agree with. By default nibabel for NIfTI, PIL for PNG, JPEG and BMP, and ITK
+  /// for most other formats.
   std::optional<ImageReader> reader;
   /// Which series of a DICOM folder to read: its UID, number or description.
   std::string series_name;
@@ -42,7 +43,7 @@ struct ReadOptions {
   bool unpack_mosaic = false;
   /// Whether unevenly spaced DICOM slices are interpolated onto an even grid, or refused.
   bool resample_gaps = false;
-  /// Whether a TIFF file has the spacing and axes that ImageJ or OME describe in it.
+  /// Whether a TIFF file's spacing and axes are taken from its ImageJ or OME description.
   bool spacing_from_description = false;
   /// Set by LoadSegments.
   std::optional<SegmentChoice> segments;
@@ -53,15 +54,15 @@ struct StoredImage {
   /// On the host, indexed x, y, z[, t...], in the stored type and native byte order. It must own
   /// its memory.
   Tensor voxels;
-  /// How many of the leading axes lie in space, at most. Any after them are channels or time.
+  /// The largest number of leading axes that are spatial. Any axes after them are channels or time.
   int spatial_rank = 3;
   /// A voxel's value is `slope * stored + intercept`.
   double slope = 1;
   double intercept = 0;
   /// From voxel indices to RAS.
   Affine affine;
-  /// Which of MONAI's readers it agrees with. LoadImage takes its axis order and metadata from
-  /// that.
+  /// Which of MONAI's readers this result agrees with. LoadImage follows that reader's axis order
+  /// and metadata.
   ImageReader reader = ImageReader::kNibabel;
   Value::Dict header;
   std::vector<std::string> warnings;
@@ -69,14 +70,14 @@ struct StoredImage {
 
 namespace detail {
 
-/// Views `bytes` as an array whose first axis is the fastest. Several `components` are faster
-/// still, and become a last axis.
+/// Views `bytes` as an array in Fortran order. If a voxel has several interleaved `components`,
+/// they become the last axis.
 Tensor as_voxels(const Bytes& bytes, DType dtype, Dims shape, std::int64_t components = 1);
 
-/// The size of the voxels that a header claims. Refuses a shape that no file can hold.
+/// The size in bytes of the voxels that a header describes. Throws if no file can hold that shape.
 std::size_t bytes_claimed(const Dims& shape, DType dtype, std::int64_t components = 1);
 
-/// Turns an affine to LPS into one to RAS, and back. An image of one axis has no y to negate.
+/// Converts an affine between LPS and RAS, in either direction. A 1D image has no y to negate.
 Affine swap_lps_and_ras(Affine affine, int spatial_rank = 3);
 
 /// The type in which a file stores `dtype`: float for Float16 and BFloat16, and a byte for bool.

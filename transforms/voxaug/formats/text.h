@@ -13,13 +13,13 @@ namespace voxaug::detail {
 /// Without blanks or null characters at either end.
 std::string_view trimmed(std::string_view text);
 
-/// Takes the next line from `text`, and gives it without its ending.
+/// Removes the first line from `text`, and returns it without its line ending.
 std::string_view take_line(std::string_view& text);
 
-/// Takes what lies before the next of the `separators`, after any at the start.
+/// Removes the first word from `text` and returns it. Leading `separators` are skipped.
 std::string_view take_word(std::string_view& text, std::string_view separators = " \t\r\n");
 
-/// The number that is all of `word`, if `T` can hold it.
+/// Parses the whole of `word` as a number. Empty if it is not one, or `T` cannot hold it.
 template <class T>
 std::optional<T> parse_number(std::string_view word) {
   if (word.starts_with('+')) word.remove_prefix(1);

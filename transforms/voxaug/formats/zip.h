@@ -1,4 +1,5 @@
-// The directory of a zip archive. Its members go to libdeflate, which no zip library would use.
+// Reads zip archives. voxaug parses the directory itself so that libdeflate can inflate the
+// members, which no zip library would use.
 
 #pragma once
 
@@ -17,7 +18,7 @@ struct ZipMember {
   std::uint64_t size = 0;
   std::uint64_t offset = 0;
 
-  /// Its contents, which have passed their checksum.
+  /// Reads the member's contents, and verifies their checksum.
   Bytes read(const File& archive) const;
 };
 

@@ -24,7 +24,8 @@ struct Channel {
   Scheme scheme = Scheme::kNone;
   /// Whether a z-score is taken within the body alone.
   bool is_masked = false;
-  /// For CT, from the dataset: the two ends of the clip, the mean and the standard deviation.
+  /// For CT, the dataset's statistics: the lower and upper clipping bounds, the mean and the
+  /// standard deviation.
   std::array<double, 4> figures{};
 };
 
@@ -35,14 +36,15 @@ struct Previous {
   Resizing resizing;
 };
 
-/// The box around the voxels that are not zero in some channel, or else the whole.
+/// The bounding box of the voxels that are non-zero in any channel, or the whole image if none is.
 Region nonzero_box(const std::vector<Plan>& channels, Queue& queue);
 
-/// The network's input, from arrays that have been cropped to that box.
+/// Makes the network's input from arrays that have been cropped to `nonzero_box`.
 Plan prepare(std::vector<Channel> channels, const Resizing& resizing,
              std::optional<Previous> previous, Queue& queue);
 
-/// Zeroes the voxels with any of `labels`, but for their largest joint component, and any as large.
+/// Treats `labels` as one region, and zeroes all its connected components but the largest. If
+/// several tie for the largest, all of those stay.
 void keep_largest(Plan& mask, const std::vector<int>& labels, Queue& queue);
 
 }  // namespace voxaug::detail::nnunet

@@ -11,22 +11,23 @@ namespace voxaug::detail::nnunet {
 
 struct Resizing {
   Dims shape;
-  /// Of the B-spline, from 0 to 5.
+  /// The order of the B-spline, from 0 to 5.
   int order = 1;
   std::optional<int> thick_axis;
   int thick_order = 0;
-  /// Whether ties between slices or classes fall as in torch, and not as in SciPy.
+  /// Whether ties between slices or classes are broken as in torch, instead of as in SciPy.
   bool as_torch = false;
 };
 
-/// One channel. As in scikit-image, a spline is clipped to the range of its input, which is the
-/// slice if there is a thick axis.
+/// Resizes one channel. As in scikit-image, the spline's result is clipped to the range of its
+/// input, slice by slice if there is a thick axis.
 void resize_image(Plan& channel, const Resizing& resizing, Queue& queue);
 
-/// The order is 0 or 1. SciPy's result keeps the type of the scores.
+/// Resizes scores with order 0 or 1. Unless `as_torch` is set, the result keeps their type.
 void resize_scores(Plan& scores, const Resizing& resizing, Queue& queue);
 
-/// In float32. The order is 0, or 1 for the class with the most weight. That of a thick axis is 0.
+/// Resizes a label, in float32. Order 0 takes the nearest voxel, and order 1 the class with the
+/// most interpolation weight. A thick axis uses order 0.
 void resize_label(Plan& label, const Resizing& resizing, Queue& queue);
 
 }  // namespace voxaug::detail::nnunet

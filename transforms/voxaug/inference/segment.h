@@ -17,17 +17,18 @@ constexpr auto spellings(Activation /*tag*/) {
 struct MaskOptions {
   /// Applied to the scores before they are resampled.
   Activation activation = Activation::kNone;
-  /// Without it, the highest channel wins. With it, each channel is a region that lies above it,
-  /// and later regions cover earlier ones. One channel is always a region, from a logit of 0 on.
+  /// If unset, each voxel gets the label of its highest channel (argmax). If set, each channel
+  /// marks a region where its score is above the threshold, and later regions overwrite earlier
+  /// ones. A network with one channel is always thresholded, by default at a logit of 0.
   std::optional<double> threshold;
-  /// The label of each channel. By default channels count from 0, and regions from 1.
+  /// The label of each channel. By default the labels count from 0, or from 1 when thresholding.
   std::vector<int> labels;
 };
 
 struct SegmentOptions {
-  /// From the scan to the network's input. It must be invertible.
+  /// The transform from the scan to the network's input. It must be invertible.
   std::shared_ptr<const Transform> preprocessing;
-  /// The key under which it takes the scan, if it has keys.
+  /// The key under which `preprocessing` expects the scan, if it has keys.
   std::string key = "image";
   /// Where the network runs. By default, where the preprocessing leaves the image.
   std::optional<Device> device;
@@ -35,12 +36,15 @@ struct SegmentOptions {
   MaskOptions mask;
 };
 
-/// The mean scores of one or more networks over the windows of an image, on its grid.
+/// Sliding-window inference. Returns the scores on the grid of `image`, averaged over the
+/// overlapping windows and over the `networks`.
 Image sliding_window(Image image, std::vector<Network> networks, const WindowOptions& options,
                      Context& context);
 
-/// The mask of a scan, on the scan's grid: one channel, of the narrowest type among uint8, uint16
-/// and int32. Scores exist for only a slab at a time, and never on that grid.
+/// Segments a scan: preprocesses it, runs the networks on sliding windows, and inverts the
+/// preprocessing. The mask is on the scan's grid, and has one channel of the narrowest type among
+/// uint8, uint16 and int32 that holds its labels. Scores are held for only one slab of the volume
+/// at a time, and are never stored on the scan's grid.
 ///
 /// The scan is an `Image` with its channels first, or a path for the `LoadImage` that begins the
 /// preprocessing.

@@ -7,26 +7,27 @@
 
 namespace voxaug::detail {
 
-/// The weighted sums of windows over one image, in slabs that take memory from their first window
-/// until they are released. Each call is launched before it returns, so sums run in one order.
+/// Accumulates the weighted scores of the windows over one image. The sums are kept in slabs, each
+/// allocated at its first window and freed by `release`. Each call launches its work before it
+/// returns, so the order of summation is fixed.
 class WindowSums {
  public:
   struct Layout {
-    /// (channel, *spatial), of the scores of one member.
+    /// The shape of one network's scores: (channel, *spatial).
     Dims shape;
     DType dtype = DType::kFloat32;
     Device device;
     /// The spatial axis along which slabs follow each other, and their thickness.
     int axis = 0;
     std::int64_t thickness = kMaxAxisLength;
-    /// The networks of an ensemble, which are summed apart.
+    /// The number of networks in the ensemble. Each has its own sums.
     int members = 1;
   };
 
-  /// The scores of a window, (channel, *spatial), from all its mirrors so far.
+  /// Accumulates one window's scores, (channel, *spatial), over its mirrored versions.
   class Mirrors {
    public:
-    /// `scores` have been flipped back. They must stay as they are only if they are the `last`.
+    /// `scores` must already be flipped back. The caller may reuse their memory, unless `is_last`.
     void add(const Tensor& scores, bool is_last, Queue& queue);
 
    private:
@@ -37,7 +38,7 @@ class WindowSums {
   };
 
   explicit WindowSums(const Layout& layout) : layout_(layout) {}
-  /// One slab, in the memory of `whole`, which may then take the mean as well.
+  /// Keeps the sums as a single slab in the memory of `whole`, which may also receive the mean.
   WindowSums(const Tensor& whole, Queue& queue);
 
   const Layout& layout() const { return layout_; }
@@ -47,7 +48,8 @@ class WindowSums {
   void add(const Mirrors& mirrors, const Dims& start, const Tensor& weights, const Tensor& counted,
            int member, Queue& queue);
 
-  /// Writes the weighted mean from the spatial position `start` on into all of `target`.
+  /// Fills `target` with the weighted mean of the region that begins at the spatial position
+  /// `start`.
   void write_mean(const Dims& start, const Tensor& target, Queue& queue);
   /// Whether every mean so far has been finite. Waits for a GPU.
   bool is_finite(Queue& queue) const;
@@ -68,7 +70,7 @@ class WindowSums {
   Tensor zeros(const Dims& shape, DType dtype, Queue& queue) const;
 
   Layout layout_;
-  /// By their first position.
+  /// The slabs, keyed by their first position along the axis.
   std::map<std::int64_t, Slab> slabs_;
   Tensor has_fault_;
 };

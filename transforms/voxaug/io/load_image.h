@@ -105,11 +105,11 @@ class LoadImage final : public KeyedTransform {
   void apply(Sample& sample, Run& run) const override;
   ReadOptions read_options() const;
   std::vector<std::string> paths_in(const Item& item) const;
-  /// Decodes the files of these samples on the pool, and leaves them in `run`.
+  /// Decodes the files of these samples on the thread pool, into `Run::files_read`.
   void read_together(std::span<const Sample* const> samples, Run& run) const;
-  /// The images that become the channels of one.
+  /// Reads the images that will be joined as the channels of one image.
   std::vector<Image> read(const std::vector<std::string>& paths, Run& run) const;
-  /// With the axes and the metadata that the options ask for.
+  /// Converts `stored` into an image with the axis order and metadata that the options ask for.
   Image present(const std::string& path, StoredImage stored, Run& run) const;
 
   Options options_;

@@ -1,4 +1,4 @@
-// What LoadImage and LoadSegments make of the images that they have read.
+// What LoadImage and LoadSegments do to images after reading them.
 
 #pragma once
 
@@ -7,15 +7,15 @@
 
 namespace voxaug::detail {
 
-/// Whether two affines differ only as much as those that two programs write for one grid.
+/// Whether two affines describe the same grid, allowing for the rounding of different programs.
 bool is_same_place(const Affine& a, const Affine& b);
 
-/// Joins files along their channels, or along a new first axis if they have none. One stays as it
-/// is.
+/// Concatenates images along their channel axis, or along a new first axis if they have none. A
+/// single image is returned unchanged.
 Image join_channels(std::vector<Image> files, Run& run);
 
-/// What MONAI's `reader` notes of a file beside its header. `given` is the user's `channel_dim`,
-/// and `unturned` the file's affine if `as_closest_canonical` has changed it.
+/// Adds the metadata that MONAI's `reader` reports in addition to the header. `given` is the user's
+/// `channel_dim`, and `unturned` the file's affine if `as_closest_canonical` has changed it.
 void note_origin(Image& image, ImageReader reader, int spatial_rank,
                  std::optional<ChannelDim> given, const std::optional<Affine>& unturned = {});
 

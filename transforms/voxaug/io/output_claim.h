@@ -6,21 +6,21 @@
 
 namespace voxaug::detail {
 
-/// The sole right, among threads and processes, to write one output file, so that the result of
-/// one input does not destroy that of another.
+/// An exclusive lock on one output file, across threads and processes, so that the result for one
+/// input does not overwrite the result for another.
 ///
-/// What a file was made from is known within the process, and to other processes by the extended
-/// attribute `user.voxaug.source` on the file systems that have those.
+/// The process remembers which input each file was made from. Other processes learn it from the
+/// extended attribute `user.voxaug.source`, on file systems that support those.
 class OutputClaim {
  public:
-  /// Waits for any other claim on `path`. An empty `source` is for a path that the user has chosen,
-  /// which is replaced without ado.
+  /// Waits for any other claim on `path`. An empty `source` means that the user chose the path, so
+  /// an existing file is simply replaced.
   OutputClaim(const std::filesystem::path& path, std::string source);
   OutputClaim(const OutputClaim&) = delete;
   OutputClaim& operator=(const OutputClaim&) = delete;
   ~OutputClaim();
 
-  /// What the file that is there now was made from, if there is one and that is known.
+  /// The input that the existing file was made from, if the file exists and its input is known.
   std::optional<std::string> present_source() const;
 
   /// Moves that file, with any data file of its own, into a folder below `replaced` that is named

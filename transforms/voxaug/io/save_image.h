@@ -84,7 +84,8 @@ class SaveImage final : public KeyedTransform {
   void apply(Sample& sample, Run& run) const override;
   Value facts_of(const Image& image, const Sample& sample, int k) const;
   std::filesystem::path path_for(const Value& facts) const;
-  /// What tells this image from another that gets the same path. Empty if the user chose the path.
+  /// Identifies the input, to tell it from others that get the same output path. Empty if the user
+  /// chose the path.
   std::string source_of(const Value& facts, int k) const;
   void restore_grid(Image& image, const Value& facts, bool is_picture, Run& run) const;
   DType stored_type(const Plan& plan, const std::filesystem::path& path) const;

@@ -6,7 +6,8 @@
 
 namespace voxaug::detail {
 
-/// Gives the results of `make(0)`, `make(1)` and so on in order, and makes them in advance.
+/// Prefetches: computes `make(0)`, `make(1)` and so on in advance, and returns the results in
+/// order.
 class Ahead {
  public:
   using Result = std::shared_ptr<void>;
@@ -14,12 +15,12 @@ class Ahead {
 
   struct Work {
     std::int64_t count = 0;
-    /// With none, `next` does the work, until `start` is called.
+    /// The number of worker threads. With 0, `next` does the work itself until `start` is called.
     int threads = 0;
     /// How many results may be under way or waiting.
     std::int64_t depth = INT32_MAX;
     std::function<Result(std::int64_t)> make;
-    /// Calls the task that does a thread's work, with whatever that thread needs set up.
+    /// Wraps each thread's work: it sets up whatever the thread needs, and then calls the task.
     std::function<void(const Task&)> around;
   };
 
@@ -28,10 +29,12 @@ class Ahead {
   Ahead& operator=(const Ahead&) = delete;
   ~Ahead();
 
-  /// Leaves the rest to threads, unless it has some. For the thread that calls `next`.
+  /// Starts worker threads for the remaining results, unless there are some already. Call it from
+  /// the thread that calls `next`.
   void start(int threads);
   bool has_ended() const;
-  /// Throws what `make` threw. Calls `poll` now and then while it waits, which may throw too.
+  /// Returns the next result, or throws what `make` threw for it. While it waits it calls `poll`
+  /// periodically, which may throw too.
   Result next(const Task& poll);
   /// Waits for the results that are under way, and drops them all. Any thread may call it.
   void stop();
@@ -41,7 +44,7 @@ class Ahead {
   std::unique_ptr<State> state_;
 };
 
-/// Marks the thread, while it exists, as one that may hold a loader's locks.
+/// While this object exists, the current thread is marked as one that may hold a loader's locks.
 class Working {
  public:
   /// `poll` throws if the work is no longer wanted.
@@ -51,7 +54,7 @@ class Working {
   ~Working();
 
   static bool is_marked();
-  /// For a long wait: calls the innermost `poll`.
+  /// Calls the `poll` of this thread's innermost `Working`. Use it during a long wait.
   static void poll();
 
  private:
@@ -59,7 +62,8 @@ class Working {
   const Working* outer_;
 };
 
-/// In a process that was forked while a loader's threads ran. It lacks them, but has their locks.
+/// Throws the error for a process that was forked while a loader's threads ran. The child lacks
+/// those threads, but inherits their locks.
 [[noreturn]] void refuse_after_fork();
 
 }  // namespace voxaug::detail

@@ -10,10 +10,10 @@ namespace voxaug::detail {
 /// `root` holds /proc and /sys.
 double memory_limit(const std::filesystem::path& root = "/");
 
-/// The bytes that the options give each tier, or else its default.
+/// The cache's budgets in bytes, on the host and on the GPU: those in the options, or the defaults.
 double host_budget_of(const LoaderOptions& options);
 double gpu_budget_of(const LoaderOptions& options);
-/// The bytes of the host's tier that all the loaders of this process may pin together.
+/// How many bytes of the host cache may be pinned, by all the loaders of this process together.
 double pinned_budget_of(const LoaderOptions& options);
 
 }  // namespace voxaug::detail

@@ -14,31 +14,31 @@
 
 namespace voxaug::detail {
 
-/// Prepared cases, each in the fastest memory that had room when it was first used. Cases of one
-/// name are kept once. Several threads may use it.
+/// The cache of prepared cases. At its first use, a case goes to the fastest tier that has room:
+/// GPU memory, host memory or disk. Cases with the same name are stored once. It is thread-safe.
 class Cache {
  public:
   struct Lease {
     /// Null if the case is skipped.
     std::shared_ptr<const Case> prepared;
-    /// What its arrays and indices are read from, unless that is memory.
+    /// The file that the case's arrays and indices are read from. Null if they are in memory.
     std::shared_ptr<const EntryFile> file;
   };
 
-  /// Lists the folder, and reads nothing. `cases` must outlive it.
+  /// Lists `cache_dir`, but reads no entry. `cases` must outlive the cache.
   Cache(Cases& cases, const LoaderOptions& options);
 
-  /// Whether the folder had an entry of its name at the start.
+  /// Whether `cache_dir` had an entry for the case when the cache was created.
   bool is_listed(std::int64_t index);
-  /// Whether it has its tier, or is skipped. That happens at the first `get`.
+  /// Whether the case has been given a tier or been skipped, which happens at its first `get`.
   bool is_settled(std::int64_t index) { return slot_of(index).is_settled; }
 
-  /// Prepares the case, unless it is in memory or has a current entry.
+  /// Returns the case. It is prepared first, unless it is in memory or has an up-to-date entry.
   Lease get(std::int64_t index);
   /// Makes the next `get` rebuild an entry that has proved damaged.
   void discard(std::int64_t index) { slot_of(index).is_damaged = true; }
 
-  /// Entries that are yet to be used count as on disk. This reads their headers.
+  /// The bytes in each tier. Entries not used yet count as on disk, and their headers are read.
   CachedBytes bytes();
 
  private:
@@ -53,7 +53,8 @@ class Cache {
     Scratch::Place in_scratch;
     /// The checksum of the entry whose sources have been checked.
     std::optional<std::uint32_t> verified;
-    /// Arrays that are read from the user's own source, by their numbers. No entry holds them.
+    /// The arrays that are read by region from the user's own source, by their index in the case.
+    /// No cache entry holds them.
     std::map<std::size_t, Plan> external;
   };
 
@@ -62,9 +63,10 @@ class Cache {
   /// Empty unless the entry is there, whole and current.
   std::optional<Lease> read(Slot& slot);
   Lease make(Slot& slot, std::int64_t index, Draft* draft);
-  /// Moves external arrays into the entry, if they are wanted in memory and there is room.
+  /// Reserves room in a tier. With `cache_volumes`, moves the external arrays into the entry if
+  /// they fit in memory.
   Tiers::Share take_room(Slot& slot, CacheEntry& entry);
-  /// Gives the case its tier, if it has none yet. `restore` gives its rest.
+  /// Gives the case a tier, if it has none yet. `restore` returns its `Case::rest`.
   std::shared_ptr<const Case> settle(Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
                                      const std::function<std::shared_ptr<const void>()>& restore);
   void use_queue(const std::function<void(Queue&)>& work);

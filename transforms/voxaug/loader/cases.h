@@ -13,26 +13,29 @@
 
 namespace voxaug::detail {
 
-/// What the cached steps make of one case.
+/// The result of the cached steps for one case of the dataset.
 struct Case {
-  /// Those of three or more axes are volumes, which go to the loader's device.
+  /// Arrays with three or more axes count as volumes, and go to the loader's device.
   std::vector<Plan> arrays;
-  /// All else, which only `Cases` understands, and the memory that it takes.
+  /// Everything but the arrays, in a form that only `Cases` understands, and its size in bytes.
   std::shared_ptr<const void> rest;
   std::int64_t rest_bytes = 0;
-  /// False if the steps have changed since its name was given.
+  /// False if the cached steps have changed since `Cases::name` named this case, which is then not
+  /// written to `cache_dir`.
   bool fits_name = true;
-  /// The arrays of the data itself, which stay in memory whatever becomes of this. Not to be read.
+  /// The address ranges of the user's input arrays, which stay in memory whether or not this case
+  /// is cached. They are only compared, and must not be read.
   std::vector<std::span<const std::byte>> given_memory;
 };
 
-/// The data and the cached steps, as C++ or Python holds them. Several threads call it at once.
+/// The interface to a dataset and its cached steps, with one implementation for C++ and one for
+/// Python. Several threads call it at once.
 class Cases {
  public:
-  /// Starts the name of a case that no folder can hold.
+  /// The first character in the name of a case that cannot be stored in `cache_dir`.
   static constexpr char kPrivate = '#';
 
-  /// The `rest` of a case, as an entry holds it.
+  /// `Case::rest` in the form that a cache entry stores.
   struct Description {
     Value values;
     std::vector<VoxelIndex> indices;
@@ -46,17 +49,20 @@ class Cases {
   virtual ~Cases() = default;
 
   virtual std::int64_t size() const = 0;
-  /// The same for cases that give the same result, whatever becomes of their files.
+  /// The case's name in the cache. Cases that give the same result have the same name, which does
+  /// not change when their files do.
   virtual std::string name(std::int64_t index) = 0;
-  /// Runs the cached steps, and tells `ReadObserver` of their files. Empty if the case is skipped.
+  /// Runs the cached steps, and reports the files that they read to `ReadObserver`. Empty if the
+  /// case is skipped.
   virtual std::optional<Case> prepare(std::int64_t index) = 0;
 
   virtual Description describe(const Case& prepared) = 0;
-  /// The inverse, for a case with that many arrays.
+  /// The inverse of `describe`, for a case that has `arrays` arrays.
   virtual std::shared_ptr<const void> restore(const Description& description,
                                               std::size_t arrays) = 0;
 
-  /// Lends the streams and allocators. Batches can read what `work` has queued.
+  /// Calls `work` with a Context that has the loader's streams and allocators. Later batches can
+  /// read the results of what `work` has queued.
   virtual void use_context(const std::function<void(Context&)>& work) = 0;
   /// Calls `work` with this thread set up for the job.
   virtual void on_thread(Job job, const std::function<void()>& work) = 0;

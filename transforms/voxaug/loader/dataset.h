@@ -12,15 +12,17 @@
 
 namespace voxaug {
 
+/// The files of one case of a dataset.
 struct DatasetCase {
-  /// Such as "spleen_2".
+  /// The name of the case, such as "spleen_2".
   std::string name;
   std::vector<std::filesystem::path> channels;
   std::optional<std::filesystem::path> label;
   /// The other keys of its entry in dataset.json.
   Value::Dict others;
 
-  /// An "image" (a path, or one for each channel) and any "label".
+  /// Returns a sample with the key "image" (a path, or a path for each channel), and "label" if the
+  /// case has one.
   Sample sample() const;
 };
 
@@ -32,9 +34,11 @@ std::vector<DatasetCase> list_dataset(const std::filesystem::path& folder,
 
 namespace detail {
 
-/// What Python's library does better than C++'s, which knows only ASCII letters and UTF-8.
+/// Text handling that the Python binding replaces, since the C++ versions know only ASCII letters
+/// and UTF-8.
 struct TextRules {
-  /// Takes from a name what Windows and macOS ignore: letter case, and how accents are composed.
+  /// Normalises a file name by removing the differences that Windows and macOS ignore: letter case,
+  /// and how accents are composed.
   std::function<std::string(const std::string&)> fold;
   std::function<Value(const std::filesystem::path&)> read_json;
 };

@@ -32,13 +32,13 @@ class Pass {
   Ahead batching_;
 };
 
-/// All of a loader that C++ and Python share: its cache, its order, and its threads.
+/// The part of a loader that C++ and Python share: its cache, its order of cases, and its threads.
 class Feed : public std::enable_shared_from_this<Feed> {
  public:
   using Prepared = std::vector<std::shared_ptr<const Case>>;
   /// Runs the random steps. No two calls overlap, since they share generators.
   using Make = std::function<Ahead::Result(const Visits&, const Prepared&)>;
-  /// Is told how many of the cases that it waits for are done, again and again. It may throw.
+  /// Called repeatedly while the cache fills, with the numbers of cases done and due. It may throw.
   using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 
   /// Fills the cache, as far as the options ask for that.
@@ -47,19 +47,20 @@ class Feed : public std::enable_shared_from_this<Feed> {
   const Order& order() const { return order_; }
   CachedBytes cached_bytes();
 
-  /// The batches of an epoch from `first` on. A case that is skipped gives its place to the epoch's
-  /// next one that is not.
+  /// Starts a pass over an epoch, from the batch `first` on. A skipped case is replaced by the next
+  /// usable case of the epoch.
   std::unique_ptr<Pass> pass(const Visits& epoch, std::int64_t first, const Make& make);
-  /// One batch, on this thread.
+  /// Makes one batch of `visits`, on this thread.
   Ahead::Result replay(const Visits& visits, const Make& make, const Ahead::Task& poll);
 
  private:
   std::vector<std::int64_t> fill(const Progress& progress);
   std::function<void(const Ahead::Task&)> around(Cases::Job job) const;
   Ahead::Work settling(std::vector<std::int64_t> indices, int threads);
-  /// The visits from `first` up to `end` of an epoch.
+  /// Makes a batch of the epoch's visits from `first` up to `end`.
   Ahead::Result batch(const Visits& epoch, std::size_t first, std::size_t end, const Make& make);
-  /// The case of one of its visits, whose index changes if that is skipped.
+  /// Fetches the case for visit `number` of the epoch. If that case is skipped, `index` becomes the
+  /// index of its replacement.
   Cache::Lease lease(const Visits& epoch, std::size_t number, std::int64_t& index);
   void refuse_if_forked_within_pass();
 

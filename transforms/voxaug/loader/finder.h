@@ -6,8 +6,8 @@
 
 namespace voxaug::detail {
 
-/// Finds the files that a dataset's list names as Windows would, on which the list may have been
-/// written: by either slash, in any case. A folder is listed once, however many names are sought.
+/// Finds the files that dataset.json names. It may have been written on Windows, so both kinds of
+/// slash are accepted and letter case is ignored. Each folder is listed only once.
 class Finder {
  public:
   Finder(std::filesystem::path root, const TextRules& rules)
@@ -19,14 +19,14 @@ class Finder {
  private:
   std::filesystem::path root_;
   const TextRules* rules_;
-  /// For each folder, its names by their folded forms.
+  /// For each folder, its file names, keyed by the result of `fold`.
   std::map<std::filesystem::path, std::multimap<std::string, std::string>> listings_;
 };
 
 /// What a folder holds, sorted. Empty for a file.
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
 
-/// A file's name and its ending, of which ".gz" is only a part.
+/// Splits a file name into its stem and extension. An extension such as ".nii.gz" stays whole.
 std::pair<std::string, std::string> split_ending(const std::string& filename);
 
 /// "name_0001", as nnU-Net numbers channels.

@@ -15,17 +15,19 @@ class Pass;
 class SampleCases;
 }  // namespace detail
 
-/// Batches of augmented patches: those that Python's `voxaug.Loader` gives for the same options.
+/// Loads, caches and augments a dataset in batches. For the same options, it gives the same batches
+/// as Python's `voxaug.Loader`.
 ///
 /// The steps before the first random one run once for each case, and their results are cached. A
-/// case's draws depend on the seed, the epoch and its index alone. Each sample of a batch has that
-/// index under "case_index". All work on a GPU goes to the stream of `Options::lender`, so work
-/// that is queued there later can read a batch.
+/// case's random parameters depend only on the seed, the epoch and the case's index. Each sample of
+/// a batch has that index under the key "case_index". All GPU work goes to the stream of
+/// `Options::lender`, so work that you queue on that stream later can safely read a batch.
 class Loader {
  public:
   using Options = LoaderOptions;
 
-  /// The batches of one epoch, for one loop. They are made ahead for as long as it exists.
+  /// The batches of one epoch, as a range that can be iterated once. Batches are prefetched for as
+  /// long as this object exists.
   class Epoch {
    public:
     class Iterator {
@@ -52,21 +54,24 @@ class Loader {
     std::shared_ptr<detail::Pass> pass_;
   };
 
-  /// Fills the cache, unless the options say otherwise. The generators of `chain` stay as they are.
+  /// Creates a loader over `data` and fills its cache, unless `Options::fill` defers that. The
+  /// loader does not change the random generators of `chain`.
   Loader(Samples data, const Compose& chain, Options options = {});
-  /// The same for the training cases of a Decathlon or nnU-Net folder.
+  /// Creates a loader over the training cases of a Decathlon or nnU-Net folder.
   Loader(const std::filesystem::path& dataset, const Compose& chain, Options options = {});
 
   /// The number of batches in an epoch, which is the same on every rank.
   std::int64_t size() const;
   CachedBytes cached_bytes() const;
 
-  /// To resume within an epoch, give the number of batches that it has already delivered.
+  /// Starts epoch `number`. To resume within an epoch, pass the number of batches already delivered
+  /// as `first_batch`.
   Epoch epoch(std::int64_t number, std::int64_t first_batch = 0) const;
-  /// An epoch of the cases that a sampler of your own has chosen for this rank, in its order.
+  /// Starts an epoch over the cases in `indices`, in that order, as chosen for this rank by your
+  /// own sampler.
   Epoch epoch(std::int64_t number, std::span<const std::int64_t> indices) const;
 
-  /// The patches that one case gives in an epoch.
+  /// Reproduces the patches that one case gives in `epoch`.
   Batch replay(std::int64_t case_index, std::int64_t epoch) const;
 
  private:

@@ -10,20 +10,20 @@
 
 namespace voxaug::detail {
 
-/// A whole number of any size, lowest word first.
+/// A seed of any length, as 32-bit words with the least significant first.
 using Seed = std::vector<std::uint32_t>;
 
 Seed as_seed(std::uint64_t number);
 
-/// The first word of NumPy's `SeedSequence([count, seed, *numbers])`. The count of all those tells
-/// (seed, epoch) from (seed, epoch, 0), which would else be the same entropy.
+/// The first word of NumPy's `SeedSequence([count, seed, *numbers])`. `count` is the number of
+/// values after it, without which (seed, epoch) and (seed, epoch, 0) would be the same entropy.
 std::uint32_t seed_of(const Seed& seed, std::initializer_list<std::int64_t> numbers);
 
-/// One use of a case.
+/// One occurrence of a case in an epoch.
 struct Visit {
   std::int64_t index = 0;
   std::uint32_t seed = 0;
-  /// Its place in the batch, if steps may go by that.
+  /// The position in the batch, for steps that depend on it. Set only with `batches_per_epoch`.
   Run::Place seat;
 };
 
@@ -41,13 +41,13 @@ class Order {
   const std::vector<std::int64_t>& usable() const { return usable_; }
 
   Visits visits(const Seed& seed, std::int64_t epoch) const;
-  /// The visits to the cases that a sampler gave. Unless those are a shard that no other rank has,
-  /// the rank is part of each seed.
+  /// The visits to the cases that a user's sampler chose. The rank is part of each seed, unless
+  /// `is_shard` says that no other rank has these cases.
   Visits sample(const Seed& seed, std::int64_t epoch, std::span<const std::int64_t> sampled,
                 bool is_shard) const;
-  /// How many batches so many visits make.
+  /// The number of batches that this many visits fill.
   std::int64_t batches_in(std::int64_t visits) const { return divide(visits, options_.batch_size); }
-  /// All that this rank makes to one case.
+  /// All of this rank's visits to one case in an epoch.
   Visits visits_to(std::int64_t index, const Seed& seed, std::int64_t epoch) const;
 
  private:
@@ -63,7 +63,7 @@ class Order {
   std::int64_t total_;
   /// How many ranks take turns among the usable cases.
   int sharers_;
-  /// The running sum of their weights.
+  /// The normalised cumulative weights of the usable cases.
   std::vector<double> bounds_;
 };
 

@@ -20,15 +20,16 @@ class PinnedVolumes : public std::enable_shared_from_this<PinnedVolumes> {
 
   static std::size_t bytes_in_process();
 
-  /// An unread plan on a pinned copy of `volume`, which is on the host and has three axes or more.
-  /// A plan on `volume` itself if there is no room, or if the copy engine would be slow on it.
+  /// Copies `volume`, a host array of three or more axes, into pinned memory, and returns an unread
+  /// plan on the copy. Returns a plan on `volume` itself if there is no room, or if the copy engine
+  /// would be slow on it.
   Plan add(const Tensor& volume);
 
  private:
   class Volume;
   struct CropJob;
 
-  /// Memory that lasts as long as this does, or null.
+  /// Returns pinned memory that lasts as long as this object, or null.
   void* allocate(std::size_t bytes);
   /// Notes the end of the uploads that `gpu` has queued, and waits for all but the latest few.
   void pace(const Backend& gpu);

@@ -24,7 +24,7 @@ class SampleCases final : public Cases {
 
  private:
   Case run_prefix(std::int64_t index) const;
-  /// Such as "case 3 (a.nii, b.nii)".
+  /// Names a case for a message, as in "case 3 (a.nii, b.nii)".
   std::string place(std::int64_t index) const;
 
   Samples data_;

@@ -7,8 +7,8 @@
 
 namespace voxaug::detail {
 
-/// Turns all of a sample but its voxels into what an entry holds, and back. That does not depend on
-/// the process, nor on where `data_root` is.
+/// Converts everything in a sample but its voxels to the form that a cache entry stores, and back.
+/// That form depends neither on the process nor on where `data_root` is.
 class SampleCodec {
  public:
   /// `steps` are those whose records the images may have.

@@ -8,13 +8,13 @@ namespace voxaug::detail {
 struct Split {
   explicit Split(const Compose& chain);
 
-  /// Changes with anything in the prefix that could change its results. Throws if a step holds
-  /// code, and there is no `cache_key` to stand for that.
+  /// A string that changes whenever a change to `prefix` could change its results. Throws if a step
+  /// holds the user's code and `cache_key` is empty.
   std::string fingerprint(const std::string& cache_key) const;
 
   std::shared_ptr<const Compose> prefix;
   std::shared_ptr<const Compose> rest;
-  /// Whether the whole chain would merge the last of the prefix with the first of the rest.
+  /// Whether the split separates lazy steps that would have merged in the whole chain.
   bool parts_lazy_steps = false;
 };
 

@@ -10,7 +10,7 @@
 
 namespace voxaug::detail {
 
-/// Several threads may use one.
+/// Keeps the cache within its budgets of GPU and host memory. It is thread-safe.
 class Tiers {
  public:
   enum class Tier : std::uint8_t { kGpu, kHost, kDisk };
@@ -24,20 +24,21 @@ class Tiers {
 
   explicit Tiers(const LoaderOptions& options);
 
-  /// Takes room in the fastest tier that has it.
+  /// Reserves room for `entry` in the fastest tier that has enough.
   Share take(const CacheEntry& entry);
   void give_back(const Share& share);
   CachedBytes used() const;
   static std::int64_t bytes_of(const CacheEntry& entry);
 
-  /// An array as the cached steps left it, with `cache_dtype` applied.
+  /// Applies `cache_dtype` to an array that the cached steps produced.
   CacheEntry::Array compact(Plan array, Queue& queue) const;
-  /// Brings it into the memory of a tier.
+  /// Loads `array` into the memory of `tier`.
   void load(CacheEntry::Array& array, Tier tier, Queue& queue) const;
-  /// Replaces the loaded volumes of the host's tier by pinned copies, where that pays. It spares
-  /// those in `given_memory`, which would then be held twice.
+  /// Replaces the loaded volumes of the host tier by pinned copies, where that is faster. Volumes
+  /// in `given_memory` are left alone, since they would then be held twice.
   void pin(CacheEntry& entry, Ranges given_memory);
-  /// What a chain gets. It reads only what it needs, and cannot change the cache.
+  /// The plan through which the random steps see a cached array. It reads only the region that they
+  /// need, and cannot change the cache.
   Plan hand_out(CacheEntry::Array array) const;
 
  private:

@@ -24,11 +24,11 @@ void visit_images(Samples& samples, const Visitor& visit) {
   }
 }
 
-/// `track_reads` of all the images.
+/// Calls `track_reads` for all the images in `samples`.
 [[nodiscard]] Reads track_inputs(Samples& samples, Context& context);
 
-/// Lets `plan` plan `samples` in a new run, finishes that and prints its warnings. Every image is
-/// then in C order, even one that no step had to touch.
+/// Calls `plan` with a new Run, computes the images of `samples` and prints the warnings. Every
+/// image is then in C order, even one that no step had to touch.
 void run_call(Samples& samples, Context& context, const std::function<void(Run&)>& plan);
 
 /// Moves the samples of all `parts` into one list.

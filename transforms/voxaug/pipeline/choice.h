@@ -4,28 +4,30 @@
 
 namespace voxaug {
 
-/// Runs the steps that a draw picks. All the patches of one sample get the same ones.
+/// The base of the chains that pick their steps at random: OneOf, SomeOf and RandomOrder. All
+/// patches of one sample get the same steps.
 class Choice : public Compose {
  public:
-  /// The numbers of the steps to run, in order.
+  /// Draws the indices of the steps to run, in the order in which they run.
   virtual std::vector<int> draw() const = 0;
 
   void plan(Samples& samples, Run& run) const override;
   bool reads_surroundings() const override;
   void undo(Sample& sample, Undoing& undoing) const override;
-  /// Its record says which steps it drew, and goes on each key that any of them names.
+  /// A choice records which steps it drew, on every key that any of its steps names.
   bool records_on(std::string_view key) const override;
 
  protected:
   Choice(std::string name, Steps steps, Options options)
       : Compose(std::move(name), std::move(steps), std::move(options)), keys_(Compose::inputs()) {}
 
-  /// Throws unless `weights` can weigh the steps. None makes them equal.
+  /// Scales `weights` to add up to 1. An empty list means equal weights. Throws unless there is one
+  /// finite, non-negative weight for each step, and not all are zero.
   std::vector<double> normalised(std::vector<double> weights) const;
 
   bool is_sequence() const override { return false; }
 
-  /// What an inverse needs to know of a draw.
+  /// The details to record about the `drawn` steps, so that they can be inverted.
   virtual Value::Dict describe(const std::vector<int>& drawn) const;
 
  private:
@@ -34,7 +36,7 @@ class Choice : public Compose {
   std::vector<std::string> keys_;
 };
 
-/// Runs one of its steps, with chances in proportion to `weights`.
+/// Runs one of its steps, picked with a probability proportional to its entry in `weights`.
 class OneOf final : public Choice {
  public:
   explicit OneOf(Steps steps, std::vector<double> weights = {}, Options options = {});
@@ -61,13 +63,13 @@ class RandomOrder final : public Choice {
   std::shared_ptr<Transform> copy() const override { return std::make_shared<RandomOrder>(*this); }
 };
 
-/// Runs from `fewest` to `most` of its steps, in the order in which they are drawn.
+/// Runs a random selection of `Rule::fewest` to `Rule::most` of its steps, in the order drawn.
 class SomeOf final : public Choice {
  public:
   struct Rule {
     int fewest = 0;
     int most = 0;
-    /// Whether a step can be drawn again.
+    /// Whether steps are drawn with replacement.
     bool replace = false;
     std::vector<double> weights;
   };

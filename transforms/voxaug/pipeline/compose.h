@@ -8,14 +8,15 @@
 
 namespace voxaug {
 
-/// Transforms run one after another, fused wherever the result allows it.
+/// A chain of transforms, called its steps, that run one after another. Steps are fused into one
+/// pass over the voxels wherever that leaves the result unchanged.
 class Compose : public Transform {
  public:
   using Steps = std::vector<std::shared_ptr<Transform>>;
 
   struct Options {
-    /// Whether successive crops and resamplings merge into one map. None leaves it to each step.
-    /// An enclosing chain overrides it.
+    /// Whether successive crops and resamplings merge, so that the image is interpolated only once.
+    /// If unset, each step's own `lazy` argument decides. An enclosing Compose overrides it.
     std::optional<bool> lazy;
     std::vector<SamplerOverride> overrides;
   };
@@ -23,6 +24,7 @@ class Compose : public Transform {
   explicit Compose(Steps steps = {}, Options options = {})
       : Compose("Compose", std::move(steps), std::move(options)) {}
 
+  /// Builds a chain from transforms given by value, so that the caller needs no `std::make_shared`.
   template <std::derived_from<Transform>... Transforms>
   static Compose of(Transforms... steps) {
     return Compose(Steps{std::make_shared<Transforms>(std::move(steps))...});
@@ -31,15 +33,17 @@ class Compose : public Transform {
   const Steps& steps() const { return steps_; }
   const Options& options() const { return options_; }
 
-  /// Draws a seed for each random step, in order.
+  /// Seeds the chain's own generator, and from that draws a seed for each random step in order.
   void seed(std::uint32_t seed) override;
 
   using Transform::batch;
-  /// A batch in which sample i gets what it would get alone after `seed(seeds[i])`.
+  /// Like `Transform::batch`, with a seed for each sample. Sample i gets the result that it would
+  /// get on its own after `seed(seeds[i])`.
   Batch batch(Samples samples, std::span<const std::uint32_t> seeds, Context& context);
 
-  /// Plans each of `inputs`, a sample or the patches of one, with the draws that it would get if
-  /// they were run one after another. `seeds` has one for each, or is empty.
+  /// Plans the chain for a batch. Each of `inputs` is one sample or its patches, and gets the
+  /// random parameters that it would get if the inputs ran one after another. `seeds` is empty, or
+  /// has a seed for each input.
   void plan_batch(std::span<Samples> inputs, std::span<const std::uint32_t> seeds, Run& run) const;
 
   void plan(Samples& samples, Run& run) const override;
@@ -56,21 +60,23 @@ class Compose : public Transform {
   const Transform* find_step(std::uint64_t id) const override;
   void undo(Sample& sample, Undoing& undoing) const override;
 
-  /// Takes images back through the steps that they have records of. See `Invert` for predictions.
+  /// Inverts the chain: undoes, last first, the steps that each image has in its history. To invert
+  /// a network's prediction, use `Invert`.
   Sample inverse(Sample sample, Context& context) const;
   Sample inverse(Sample sample) const;
   Image inverse(Image image) const;
 
-  /// A chain's own record says only which steps it drew.
+  /// Does nothing, since a chain's own record says only which steps it drew.
   void invert(Image& /*image*/, const Record& /*record*/, Run& /*run*/) const override {}
 
-  /// Runs the chain and says, a line a step, which steps fuse and which flush. It uses up draws.
+  /// Runs the chain on `sample`, and returns a line for each step that says whether it was fused or
+  /// had to write an intermediate array (a flush). This advances the random generators.
   std::string explain(Sample sample) const;
 
  protected:
   Compose(std::string name, Steps steps, Options options);
 
-  /// Plans the steps with these numbers.
+  /// Plans the steps whose indices are in `order`.
   void plan_steps(std::span<const int> order, Samples& samples, Run& run) const;
 
   std::shared_ptr<Transform> copy() const override { return std::make_shared<Compose>(*this); }
@@ -80,16 +86,17 @@ class Compose : public Transform {
   virtual bool is_sequence() const { return true; }
 
  private:
-  /// Draws a seed for each random step, and gives it to those whose numbers are `wanted`.
+  /// Draws a seed for each random step, but seeds only the steps whose indices are in `wanted`.
   void seed_steps(std::uint32_t seed, std::span<const int> wanted) const;
   Samples plan_apart(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const;
-  /// `plan_batch` for some neighbouring steps, of which none mixes the batch.
+  /// Does the work of `plan_batch` for consecutive steps, none of which mixes samples.
   void plan_singly(std::span<const int> order, std::span<Samples> inputs,
                    std::span<const std::uint32_t> seeds, Run& run) const;
   Run::Laziness laziness_within(const Run::Laziness& outer) const;
   /// Whether two steps may draw from one generator, so that the order in which they run matters.
   bool shares_generators() const;
-  /// Whether the first of these steps lies between a crop and a step that reads around that crop.
+  /// Whether the first step in `order` must merge lazily, because it leads, through spatial steps
+  /// alone, to a step that `reads_surroundings`.
   bool leads_to_surroundings(std::span<const int> order) const;
 
   Steps steps_;

@@ -10,18 +10,19 @@ struct Parameter {
 
   std::string name;
   std::string doc;
-  /// Such as "Each[Optional[Float]]".
+  /// The Python type annotation, such as "Each[Optional[Float]]".
   std::string type = "Any";
   Value default_value;
   Role role = Role::kValue;
   bool is_required = false;
   bool is_python_only = false;
-  /// Whether Python's signature of that form has it.
+  /// Whether the argument is in the Python signature of the array form, and of the dictionary form.
   bool in_array_form = true;
   bool in_dictionary_form = true;
 };
 
-/// A transform as seen from outside C++: its name, its arguments, and ways to build it.
+/// A transform's entry in the registry: its name, its arguments, and ways to build it from them.
+/// Python and pipeline files create transforms through it.
 class Definition {
  public:
   using Chain = detail::Recipe::Chain;
@@ -29,21 +30,23 @@ class Definition {
   /// Throws if the schema leaves an argument out, or names one that does not exist.
   explicit Definition(const detail::Recipe& recipe);
 
-  /// That of the array form.
+  /// The name of the array form, such as "Flip".
   std::string_view name() const { return recipe_->name; }
   const Schema& schema() const { return *recipe_->schema; }
   const std::type_info& type() const { return *recipe_->type; }
 
-  /// Those of `VOXAUG_ARGUMENTS` in order, and then those that only the schema names.
+  /// The arguments: first those of `VOXAUG_ARGUMENTS` in order, then those that only the schema
+  /// has.
   const std::vector<Parameter>& parameters() const { return parameters_; }
   const Parameter* find(std::string_view parameter) const;
-  /// The names in Python's signature of one form.
+  /// The argument names, in Python's order, of the dictionary form (`with_keys`) or the array form.
   std::vector<std::string> signature(bool with_keys) const;
 
-  /// The schema's example, with its `keys` and with `prob` at 1.
+  /// The schema's example arguments, with `keys` filled in and `prob` set to 1.
   Value::Dict example() const;
 
-  /// `chain` is for a transform that takes another, as `Invert` does.
+  /// Builds the transform from named arguments. `chain` is for a transform that takes another
+  /// transform as an argument, as `Invert` does.
   std::shared_ptr<Transform> build(const Value::Dict& arguments, Chain chain = nullptr) const;
 
   /// A new transform with the options that `step` was made with, and generators of its own.
@@ -51,7 +54,8 @@ class Definition {
 
   /// Whether `step` was made with this transform's `Options`.
   bool has_options_of(const Transform& step) const;
-  /// The inverse of `build`: the values of the first parameters, and the chain.
+  /// The inverse of `build`: returns the `VOXAUG_ARGUMENTS` that `step` was made with, and its
+  /// chain.
   std::pair<Value::Dict, Chain> arguments_of(const Transform& step) const;
 
  private:

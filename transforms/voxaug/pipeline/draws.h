@@ -9,11 +9,13 @@
 
 namespace voxaug {
 
-/// The generators of one random transform, used in the order in which MONAI uses its own.
+/// The random generators of one transform. They are used in the same order as MONAI uses its own,
+/// so that a seed gives the same random parameters.
 ///
-/// An array transform there has one generator. A dictionary transform has one for its gate, and
-/// wraps an array transform that has another, with the same seed and a gate that always fires.
-/// Some have helpers too, such as a maker of grids, each with one more.
+/// In MONAI an array transform has one generator. A dictionary transform has one for its gate, the
+/// draw against `prob` that decides whether it is applied (whether it fires). It also wraps an
+/// array transform, which has a second generator with the same seed and a gate that always fires.
+/// Some transforms have helper objects too, such as a grid maker, each with one more generator.
 class Draws {
  public:
   explicit Draws(bool dictionary_form, int helpers = 0)
@@ -26,7 +28,7 @@ class Draws {
     for (Random& generator : generators_) generator.seed(seed);
   }
 
-  /// As in `Random`.
+  /// Calls `Random::mark` on every generator.
   void mark() {
     for (Random& generator : generators_) generator.mark();
   }
@@ -36,27 +38,30 @@ class Draws {
 
   detail::LastDraws& last() { return last_; }
 
-  /// The generator of the gate, and of transforms that wrap no other.
+  /// The transform's own generator. It draws the gate, and also the parameters if MONAI's version
+  /// wraps no array transform.
   Random& own() { return generators_.front(); }
 
+  /// Draws whether the transform is applied this time.
   bool fires(double probability) {
     const bool fired = own().real() < probability;
     last_.set_fired(fired);
     return fired;
   }
 
-  /// The generator of the array transform.
+  /// The generator of the wrapped array transform. In the array form it is `own()`.
   Random& inner() { return generators_[dictionary_form_ ? 1 : 0]; }
   Random& helper(int number) { return generators_.at((dictionary_form_ ? 2 : 1) + number); }
 
-  /// The generator for the parameters of a transform that has fired.
+  /// Returns the generator for the parameters, once the transform has fired. In the dictionary form
+  /// each call first consumes the draw of the wrapped transform's gate.
   Random& parameters() {
     if (dictionary_form_) inner().real();
     return inner();
   }
 
-  /// Draws parameters by `draw(generator)`, and gives them if the gate fires. Here the dictionary
-  /// form draws them even if it does not.
+  /// Draws the gate, then the parameters by `draw(generator)`, and returns them if the gate fired.
+  /// The dictionary form draws the parameters even if it did not.
   template <class Draw>
   auto gate_with_steady_draw(double probability, Draw draw)
       -> std::optional<decltype(draw(own()))> {
@@ -65,8 +70,8 @@ class Draws {
     return kept_if(fired, draw(parameters()));
   }
 
-  /// Draws a parameter by `draw(generator)`, and gives it if the gate fires. Here the dictionary
-  /// form draws before the gate, and so every time.
+  /// Like `gate_with_steady_draw`, but the dictionary form draws the parameter before the gate, and
+  /// from the gate's generator.
   template <class Draw>
   auto gate_with_early_draw(double probability, Draw draw) -> std::optional<decltype(draw(own()))> {
     if (!is_dictionary_form())

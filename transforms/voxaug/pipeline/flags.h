@@ -1,5 +1,5 @@
-// How a kernel reports a bad value without a wait. It writes the value to a flag in the host's
-// memory, and the host looks at all flags at the end of each call.
+// Lets a kernel report a bad value without making the host wait for the GPU. The kernel writes the
+// value to a flag in host memory, and the host checks all flags at the end of each call.
 
 #pragma once
 
@@ -13,10 +13,10 @@
 
 namespace voxaug::detail {
 
-/// The topics that a step has warned of, so that it does so once. For any number of threads.
+/// The topics that a step has warned about, so that it gives each warning once. It is thread-safe.
 class Warned {
  public:
-  /// Says whether the topic is new.
+  /// Adds `topic`, and returns whether it is new.
   bool add(const std::string& topic) {
     const std::scoped_lock lock(mutex_);
     return topics_.insert(topic).second;
@@ -46,8 +46,8 @@ struct FlagMessage {
 /// time, as in the replay of a CUDA graph. The messages must therefore be few: no file names.
 double* flag_for(Device device, const FlagMessage& message, std::shared_ptr<Warned> warned);
 
-/// Lowers the flags that have been raised, by the work of any thread, and adds a warning for each
-/// unless its step has given that one before.
+/// Clears the flags that any thread's kernels have raised. Adds a warning for each flag, unless its
+/// step has given that warning before.
 void report_flags(std::vector<std::string>& warnings);
 
 }  // namespace voxaug::detail

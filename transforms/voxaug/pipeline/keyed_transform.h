@@ -12,7 +12,8 @@
 
 namespace voxaug {
 
-/// A transform that works on the items under its keys. With no keys it is the array form.
+/// The base of transforms that work on the items under given keys of a sample. With keys, it is the
+/// dictionary form, such as Flipd. Without keys, it is the array form, which takes one image.
 class KeyedTransform : public Transform {
  public:
   std::vector<std::string> inputs() const override { return keys_; }
@@ -27,8 +28,8 @@ class KeyedTransform : public Transform {
   const std::any& given_options() const { return given_options_; }
 
  protected:
-  /// `name` is that of the array form. `options` has `keys` and `allow_missing_keys`, and
-  /// `lazy` or `surroundings` if the transform moves voxels.
+  /// `name` is the name of the array form, such as "Flip". `options` must have the members `keys`
+  /// and `allow_missing_keys`, and also `lazy` or `surroundings` if the transform moves voxels.
   template <class Options>
   KeyedTransform(std::string_view name, const Options& options)
       : KeyedTransform(name, keys_of(options), options.allow_missing_keys) {
@@ -48,34 +49,38 @@ class KeyedTransform : public Transform {
   bool is_dictionary_form() const { return dictionary_form_; }
   const std::vector<std::string>& keys() const { return keys_; }
 
-  /// Gives the transform its generators.
+  /// Gives the transform its random generators. Call it in the constructor. `Draws` explains
+  /// `helpers`.
   void make_random(int helpers = 0) {
     set_draws(std::make_shared<Draws>(dictionary_form_, helpers));
   }
-  /// The same for a step that happens with probability `prob`.
+  /// Like `make_random`, for a step that is applied with probability `prob`.
   void make_gated(double prob, int helpers = 0) {
     probability_ = checked_probability(prob);
     make_random(helpers);
   }
   double probability() const { return probability_; }
-  /// Draws whether it happens this time.
+  /// Draws whether the step is applied this time.
   bool fires() const { return draws()->fires(probability_); }
 
+  /// Declares the step to be a crop, which lazy steps can merge with.
   void make_crop() {
     role_ = Role::kCrop;
     pair_voxels();
   }
 
-  /// Makes the step warn unless its keys, and those of `others` that are set, share a grid in the
-  /// world. That is the default for a step that moves voxels.
+  /// Makes the step warn if the images under its keys, and under any keys in `others`, lie on
+  /// different grids in world space. A step that moves voxels does so by default.
   void pair_voxels(const std::vector<std::optional<std::string>>& others = {});
-  /// For a step that goes by each image's own affine.
+  /// Turns off the warning of `pair_voxels`, for a step that uses each image's own affine.
   void take_any_grids() { paired_keys_.clear(); }
 
-  /// As in MONAI, `prob` may lie beyond 0 to 1. Any other `argument` may not.
+  /// Returns `prob`, or throws if it is NaN. As in MONAI, it may lie outside 0 to 1.
   double checked_probability(double prob) const;
+  /// Returns `prob`, the value of another `argument`, or throws if it lies outside 0 to 1.
   double checked_probability(double prob, std::string_view argument) const;
 
+  /// Throws unless `condition` holds. The message is the step's name followed by `parts`.
   template <class... Parts>
   void require_argument(bool condition, const Parts&... parts) const {
     detail::require(condition, name(), ": ", parts...);
@@ -87,7 +92,8 @@ class KeyedTransform : public Transform {
                             "keys");
   }
 
-  /// Calls `visit(item, k)` for the k-th key, if present. An error gains the key and the file.
+  /// Calls `visit(item, k)` for each key that is present, where k is the key's index. Any error
+  /// gets the key and the file name added to its message.
   template <class Visitor>
   void for_each_item(Sample& sample, Visitor visit) const {
     for (int k = 0; k < std::ssize(keys_); ++k) {
@@ -95,13 +101,13 @@ class KeyedTransform : public Transform {
     }
   }
 
-  /// The same for images, which become tensors where the run asks for that.
+  /// Like `for_each_item`, for items that must be images. Each goes through `make_tensor` first.
   template <class Visitor>
   void for_each_image(Sample& sample, Run& run, Visitor visit) const {
     for_each_item(sample, [&](Item& item, int k) {
       Image& image = as_image(item);
       make_tensor(image, run);
-      // A file may have been stored with its channels first. LoadImage's user is trusted with that.
+      // A file may be stored channels first, so an image from LoadImage gets no warning.
       if (role_ != Role::kValues) assume_channels_first(image, run, !image.meta.channel_dim);
       visit(image, k);
     });
@@ -112,35 +118,40 @@ class KeyedTransform : public Transform {
     return detail::within([&] { return place(sample, key); }, std::move(action));
   }
 
-  /// Such as "key 'label' (spleen_2.nii.gz)". Empty if nothing is known.
+  /// Names an item for a message, as in "key 'label' (spleen_2.nii.gz)". Empty if there is neither
+  /// a key nor a file name.
   static std::string place(const Sample& sample, std::string_view key);
 
   static Image& as_image(Item& item);
+  /// Prepares an image for this step: converts it to a tensor in Python where MONAI would, and lets
+  /// it merge with later steps if this one is lazy.
   static void make_tensor(Image& image, Run& run);
 
-  /// `make_tensor` for a step that needs the affine. A bare array has none, which draws a warning.
+  /// Like `make_tensor`, for a step that needs the affine. A bare array has none, so it gets the
+  /// identity and a warning.
   void assume_geometry(Image& image, Run& run) const;
 
-  /// For a step that takes the first axis for channels. If it `doubts` an array that is still in a
-  /// file's order, that draws a warning.
+  /// Notes that the first axis holds channels. If the array still has its file's axis order, this
+  /// instead gives a warning, provided that `doubts` is true.
   void assume_channels_first(Image& image, Run& run, bool doubts) const;
 
-  /// For an inverse. Throws if a key is missing, unless that is allowed.
+  /// Throws if a key is missing from a sample that is being inverted, unless `allow_missing_keys`.
   void require_keys(Sample& sample) const;
 
   /// The first key that is present, if any.
   const std::string* first_key(Sample& sample) const;
 
-  /// The spatial shape under it.
+  /// The spatial shape of the image under `first_key`.
   std::optional<Dims> first_shape(Sample& sample) const;
 
-  /// The keys, and those of `others` that are set: for `inputs`.
+  /// Returns the step's keys followed by any keys in `others`, for an override of `inputs`.
   std::vector<std::string> keys_and(const std::vector<std::optional<std::string>>& others) const;
 
   /// Throws unless the images under the keys have the spatial shape of the one under `reference`.
   void require_one_grid(Sample& sample, std::string_view reference) const;
 
-  /// Adds to the image's history. `details` is called only if a history is kept.
+  /// Adds a record to the image's history. `details()` returns what `invert` will need, and is
+  /// called only if the image keeps a history.
   template <class Details>
   void record(Image& image, std::string_view step, const Dims& original_size,
               Details details) const {
@@ -153,11 +164,12 @@ class KeyedTransform : public Transform {
                                   .details = details()});
   }
 
-  /// Makes the last record the work of the random step `step`, or notes that it did not fire.
+  /// If the random step `step` has `fired`, renames the image's last record to `step`. Otherwise
+  /// adds a record that says that the step was skipped.
   void record_random(Image& image, std::string_view step, bool fired) const;
 
  private:
-  /// Options that call their keys something else have a function instead.
+  /// An `Options` that has another name for its keys provides a function `keys()` instead.
   template <class Options>
   static Keys keys_of(const Options& options) {
     if constexpr (requires { options.keys(); }) {

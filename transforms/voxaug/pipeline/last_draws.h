@@ -12,17 +12,17 @@
 
 namespace voxaug::detail {
 
-/// What a random transform drew last, for the attributes that MONAI's keep. Noting a draw
-/// allocates nothing. Safe to share between threads.
+/// The parameters that a random transform drew last, which Python exposes as the attributes that
+/// MONAI's transforms have. Noting a draw allocates nothing. It is safe to share between threads.
 class LastDraws {
  public:
-  /// The name for a parameter that was drawn though the gate did not fire.
+  /// The name under which a parameter is noted if it was drawn but the transform was not applied.
   static constexpr std::string_view kUnused = "unused";
 
   bool fired() const { return fired_.load(std::memory_order_relaxed); }
   void set_fired(bool fired) { fired_.store(fired, std::memory_order_relaxed); }
 
-  /// The next note replaces the earlier ones.
+  /// Starts a new call: the next `note` discards the earlier ones.
   void begin() { is_old_.store(true, std::memory_order_relaxed); }
 
   /// `value` is a number, or an optional or a range of such values.

@@ -1,5 +1,5 @@
-// A transform's class with its types erased. There is one recipe for each transform, so these
-// templates do as little as they can, and leave the work to definition.cpp.
+// A recipe is a type-erased description of a transform's class. These templates are instantiated
+// for every transform, so they do as little as they can and leave the work to definition.cpp.
 
 #pragma once
 
@@ -11,7 +11,8 @@
 
 namespace voxaug::detail {
 
-/// Written as "Each[Optional[Float]]". Python's `transforms/_types.py` defines these names.
+/// The Python type of an argument, written as "Each[Optional[Float]]". Python's
+/// `transforms/_types.py` defines these names.
 struct TypeName {
   std::string_view name;
   const TypeName* element = nullptr;
@@ -75,7 +76,7 @@ struct Recipe {
   std::string_view name;
   const Schema* schema;
   const std::type_info* type;
-  /// Those of the fields, as "a, b, c".
+  /// The names of the fields, as "a, b, c".
   std::string_view names;
   int required;
   std::any (*default_options)();
@@ -113,8 +114,9 @@ struct Family {
   static constexpr std::array kRecipes{&RecipeOf<Transforms>::kRecipe...};
 };
 
-/// The registry asks each family for its own. One that registered itself from a static initialiser
-/// would be dropped by the linker, as nothing else in a static library need refer to it.
+/// The registry calls these to collect each family's recipes. If a family registered itself from a
+/// static initialiser, the linker could drop it, since nothing else in a static library need refer
+/// to it.
 Recipes crop_recipes();
 Recipes detection_recipes();
 Recipes intensity_recipes();

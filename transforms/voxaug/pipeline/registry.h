@@ -8,15 +8,16 @@
 namespace voxaug {
 namespace detail {
 
-/// What follows a transform's name in that of its array form, and of its dictionary form.
+/// The suffixes of a transform's name: none for the array form, and three for the dictionary form.
 inline constexpr std::array<std::string_view, 4> kFormEndings{"", "d", "D", "Dict"};
 
 const Definition& register_recipe(const Recipe& recipe);
 
 }  // namespace detail
 
-/// Lets pipeline files hold `T`, a `KeyedTransform` with a `kName`, a `kSchema`, and `Options` that
-/// have `VOXAUG_ARGUMENTS`. Throws if another transform has that name, or the schema is incomplete.
+/// Registers your transform `T`, so that pipeline files can name it. `T` must be a `KeyedTransform`
+/// with a `kName`, a `kSchema`, and `Options` that have `VOXAUG_ARGUMENTS`. Throws if another
+/// transform has that name, or the schema is incomplete.
 template <class T>
 const Definition& register_transform() {
   return detail::register_recipe(detail::RecipeOf<T>::kRecipe);
@@ -24,9 +25,10 @@ const Definition& register_transform() {
 
 std::vector<const Definition*> registered_transforms();
 
-/// By the name of either form, such as "Flip" or "Flipd". Null if there is none.
+/// Finds a transform by the name of either form, such as "Flip" or "Flipd". Null if there is none.
 const Definition* find_definition(std::string_view name);
-/// Null unless the very class of `step` is registered, and not just a base of it.
+/// Finds the definition of `step`. Null unless its exact class is registered; a base class does not
+/// count.
 const Definition* find_definition(const Transform& step);
 
 }  // namespace voxaug

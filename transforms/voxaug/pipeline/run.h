@@ -16,22 +16,25 @@
 namespace voxaug {
 
 struct RunOptions {
-  /// Writes out every image after every step, so that nothing fuses. The results are the same.
+  /// Computes every image after every step, so that no steps are fused. The results are the same.
   bool flush_every_step = false;
   /// Fills `Run::explanation`.
   bool explain = false;
-  /// Set by the Python binding where MONAI is installed: how its transforms wrap a tensor.
+  /// What MONAI's transforms wrap a tensor in. The Python binding sets it if MONAI is installed.
   std::optional<Carrier::Wrapper> tensor_wrapper;
-  /// Whether a list in a result may hold the markers of repeats.h.
+  /// Whether a list in a result may be shortened with the markers of sample/repeats.h.
   bool marks_repeats = false;
-  /// Whether a result that has not had to read its `Source` is left unread, as a Loader wants it.
+  /// Whether a result stays unread if no step has needed the voxels of its `Source`. A Loader sets
+  /// this, so that later crops read only their own regions.
   bool leaves_unread = false;
 };
 
-/// If a sample has a list under this key, each random step that fires adds what it drew to it.
+/// If a sample has a list under this key, each random step that is applied appends its random
+/// parameters to that list.
 inline constexpr std::string_view kDrawsKey = "_draws";
 
-/// One call of a pipeline: transforms plan into it, and `finish` or `collate` runs the plans.
+/// The state of one call of a pipeline. Transforms add operations to the plans of their images, and
+/// `finish` or `collate` then executes those plans.
 class Run : public Queue {
  public:
   explicit Run(Context& context, const RunOptions& options = {})
@@ -41,24 +44,26 @@ class Run : public Queue {
   const RunOptions& options() const { return options_; }
   detail::ObjectModel object_model() { return {options_.tensor_wrapper, *this}; }
 
-  /// Gives each planned image its own memory, and launches.
+  /// Executes the pending operations of every image, each into new memory.
   void flush(Samples& samples);
-  /// The same for all the inputs of a batch at once, before a foreign step.
+  /// Like `flush`, for all the inputs of a batch at once. It is called before a foreign step (see
+  /// `Transform::is_foreign`).
   virtual void write_out(std::span<Samples> inputs);
-  /// `flush` at the end of the run, after which the images no longer depend on it.
+  /// Does the final `flush`, after which the images no longer depend on this run.
   void finish(Samples& samples);
-  /// Writes the images of each key straight into one tensor, and launches. Boxes, points and the
-  /// `listed` keys have any number of rows, and so stay apart.
+  /// Like `finish`, but writes the images of each key straight into one stacked tensor. Boxes,
+  /// points and the `listed` keys vary in their number of rows, and so are not stacked.
   Batch collate(Samples samples, std::vector<std::string> listed = {});
 
-  /// Says that `collate` will follow, and so that `launch_part` may write into the batch.
+  /// Set this if `collate` will follow, so that `launch_part` may write into the batch early.
   bool launches_in_parts = false;
-  /// Lets a GPU start on the `planned` first inputs of a batch of `count` while the host plans the
-  /// rest, if that is worth the launches.
+  /// Starts the GPU on the inputs that are already `planned`, of a batch of `count`, while the host
+  /// plans the rest. Does nothing unless the work is worth the extra kernel launches.
   void launch_part(std::span<Samples> planned, std::size_t count);
 
-  /// Lets a binding that holds a sample outside C++ run the steps that a choice has `drawn`, as a
-  /// chain of their own, and leave its `record`. Says whether it has.
+  /// A hook for a binding that keeps the sample outside C++. An override runs the steps that a
+  /// `Choice` has `drawn` as a chain of their own, adds the choice's `record`, and returns true. If
+  /// it returns false, the choice plans those steps itself.
   virtual bool run_drawn(const std::vector<int>& /*drawn*/, const Record& /*record*/) {
     return false;
   }
@@ -71,57 +76,63 @@ class Run : public Queue {
   /// Lets the step that is being planned merge with later ones, if it is lazy.
   void offer_merge(Image& image);
 
-  /// Does `step()` for `sample`, and logs the draws that it notes there, if the sample asks.
+  /// Calls `step()`. If `sample` has `kDrawsKey`, logs there what the step passed to `note_draw`.
   template <class Step>
   void log_draws(Sample& sample, const std::string& name, Step step) {
     if (sample.contains(kDrawsKey)) drawn_.emplace();
     step();
     if (drawn_) log_noted(sample, name);
   }
+  /// Reports a random parameter of the current step, for `kDrawsKey` and `last_draws`.
   template <class T>
   void note_draw(std::string_view parameter, const T& value) {
     if (last_draws != nullptr) last_draws->note(parameter, value);
     if (drawn_) drawn_->emplace_back(parameter, detail::encode(value));
   }
-  /// Those of the step that is being planned, if it is random.
+  /// Where the step that is being planned keeps its latest random parameters. Null unless it is
+  /// random.
   detail::LastDraws* last_draws = nullptr;
 
   void print_warnings() const;
 
-  /// What the chains around the step that is being planned say about it.
+  /// The `lazy` and `overrides` options that the enclosing chains set for the current step.
   struct Laziness {
-    /// None leaves it to the step.
+    /// If unset, the step's own `lazy` argument decides.
     std::optional<bool> lazy;
     std::span<const SamplerOverride> overrides;
   };
   Laziness laziness;
-  /// Whether that step merges with its neighbours.
+  /// Whether the current step merges with the lazy steps next to it.
   bool merges = false;
 
-  /// Where in a batch the sample that is being planned will be. The size is 0 outside a batch.
+  /// The position in its batch of the sample that is being planned. Outside a batch, `batch_size`
+  /// is 0.
   struct Place {
     std::int64_t index = 0;
     std::int64_t batch_size = 0;
   };
   Place place;
-  /// If not empty, the place in its batch that each input counts as having, though it has a seed.
+  /// If not empty, overrides `place` for each input. An input with its own seed otherwise counts as
+  /// outside a batch, so a Loader sets this for steps that depend on the position, such as
+  /// RandCropOversampled.
   std::vector<Place> seats;
+  /// The position in the batch that the current step should use.
   Place seat() const { return seats.empty() ? place : seats.at(place.index); }
-  /// Whether a batch lets a step such as MixUp see all its samples at once, and whether the step
-  /// that is being planned does.
+  /// Whether a step such as MixUp may see all the samples of a batch at once.
   bool mixes_samples = true;
+  /// Whether the step that is being planned sees all the samples of a batch at once.
   bool is_across_batch = false;
   /// How many neighbouring samples are patches of one input.
   std::size_t sibling_patches = 1;
 
-  /// For an error: the keys of the sample that a binding has not brought into C++.
+  /// Lists the keys of the sample that a binding has not passed to C++, for error messages.
   std::function<std::vector<std::string>()> unseen_keys;
 
   /// What `Transform::read_ahead` has read, by the step's id and the file's name.
   std::multimap<std::pair<std::uint64_t, std::string>, std::vector<StoredImage>> files_read;
 
   std::vector<std::string> warnings;
-  /// A line for each step.
+  /// A line for each step, if `RunOptions::explain` is set.
   std::vector<std::string> explanation;
 
  protected:
@@ -130,7 +141,7 @@ class Run : public Queue {
     return context().backend(device).empty(shape, dtype);
   }
 
-  /// Whether `write_out` gives the results of the whole call.
+  /// Whether `write_out` is computing the final results of the call.
   bool is_ending_ = false;
 
  private:

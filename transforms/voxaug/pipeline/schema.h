@@ -6,21 +6,24 @@
 
 namespace voxaug {
 
-/// What a transform's `Options` cannot say about it. Together they give its entry in pipeline
-/// files, its Python classes and their stubs, its page in the reference, and its property tests.
+/// A transform's documentation and traits. Together with its `Options`, the schema generates the
+/// transform's entry in pipeline files, its Python classes and their stubs, its page in the
+/// reference, and its property tests.
 struct Schema {
   enum Trait : std::uint8_t {
     kRandom = 1U << 0U,
     /// Random, and applied with the probability `prob`.
     kGated = (1U << 1U) | kRandom,
-    /// Random, with draws that mean something else on another spatial shape.
+    /// Random, with parameters whose meaning depends on the image's spatial shape.
     kDrawsByShape = (1U << 2U) | kRandom,
     /// Python's dictionary form has `inverse`. As in MONAI, some array forms lack it.
     kInvertibleWithKeys = 1U << 3U,
     kInvertible = (1U << 4U) | kInvertibleWithKeys,
+    /// Returns several samples for each input, as a crop with `num_samples` does.
     kSeveralSamples = 1U << 5U,
-    /// Python has this form alone.
+    /// Python has only the dictionary form.
     kDictionaryOnly = 1U << 6U,
+    /// Python has only the array form.
     kArrayOnly = 1U << 7U,
   };
 
@@ -38,9 +41,9 @@ struct Schema {
   ///   chain       It is another transform, which `Options::chain()` gives a reference to.
   std::string_view arguments;
 
-  /// Further entries, such as another schema's. An argument gets the first text that there is for
-  /// it, and all the marks. Entries for `keys`, `allow_missing_keys`, `prob`, `lazy`, `dtype` and
-  /// `device` come last, unasked.
+  /// More entries in the format of `arguments`, such as those of another schema. An argument takes
+  /// its text from the first entry that names it, and its marks from all of them. Default entries
+  /// for `keys`, `allow_missing_keys`, `prob`, `lazy`, `dtype` and `device` are always added last.
   std::array<std::string_view, 4> shares;
 
   unsigned traits = 0;
@@ -48,11 +51,12 @@ struct Schema {
   /// The arguments that come first in Python's signature. The rest keep the order of `Options`.
   std::string_view array_order;
   std::string_view dictionary_order;
-  /// The parameters of a call of Python's array form: the array, and then arguments that hold for
-  /// that call alone. The default is "img lazy", or "img randomize lazy" if it is random.
+  /// The parameters of `__call__` in Python's array form: the array, and then arguments that apply
+  /// to that call alone. The default is "img lazy", or "img randomize lazy" for a random transform.
   std::string_view call;
 
-  /// As JSON, arguments with which the dictionary form does its work. `keys` is "image" by default.
+  /// Example arguments for the dictionary form, as JSON, with which the transform has an effect.
+  /// `keys` is "image" by default.
   std::string_view example = "{}";
 
   constexpr bool has(Trait trait) const { return (traits & trait) == trait; }

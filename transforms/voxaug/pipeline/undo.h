@@ -1,4 +1,4 @@
-// The rule of inversion. Steps are undone last first, and each takes back the records that it left.
+// Inversion. Steps are undone in reverse order, and each removes its own records from the history.
 
 #pragma once
 
@@ -8,22 +8,24 @@
 
 namespace voxaug {
 
-/// The inversion of one sample, in progress.
+/// The state of the inversion of one sample.
 class Undoing {
  public:
-  /// For a record that a copy of the chain left in another process. It belongs to the step that
-  /// leaves records of that name on that key.
+  /// The id of a record that a copy of the chain made in another process. Such a record is matched
+  /// to a step by its name and key instead.
   static constexpr std::uint64_t kUnknownStep = std::numeric_limits<std::uint64_t>::max();
 
   struct Options {
-    /// Whether each resampling goes back by the nearest voxel, whatever its mode was.
+    /// Whether every resampling is inverted with nearest-neighbour interpolation, whatever its
+    /// mode.
     bool nearest = false;
     /// Whether intensities are restored as well as the geometry. A prediction has none to restore.
     bool restores_values = true;
     /// Whether a step undoes only its own keys. Otherwise it undoes any image that has its record,
     /// such as a copy or a concatenation.
     bool by_key = false;
-    /// MONAI's convention: a missing record is an error, and a step with no inverse is passed over.
+    /// Whether to follow MONAI: a missing record is an error, and a step with no inverse is
+    /// skipped.
     bool as_monai = false;
   };
 
@@ -42,17 +44,17 @@ class Undoing {
   /// Plans the undoing of all that `chain` did to `sample`.
   void undo(const Transform& chain, Sample& sample);
 
-  /// Removes the last record of `step` from each image that has one. If they are `required`, each
-  /// of the step's keys must have one.
+  /// Removes and returns the last record of `step` from each image that has one. If `required`,
+  /// throws unless each of the step's keys has one.
   std::vector<Taken> take_records(const Transform& step, Sample& sample, bool required);
 
-  /// A record's details, as its inverse should see them.
+  /// A record's details, with the interpolation mode replaced if `Options::nearest` is set.
   Value details_of(const Record& record) const;
 
   /// Brings boxes or points up to date with their image, and detaches them.
   void detach(Image& attached, Sample& sample);
 
-  /// Such as "the inverse of Flipd for key 'image'".
+  /// Names an inverse for a message, as in "the inverse of Flipd for key 'image'".
   static std::string describe(const Transform& step, std::string_view key = kArrayKey);
   [[noreturn]] static void fail_for_want_of_a_record(const Transform& step, std::string_view key);
 

@@ -11,11 +11,12 @@
 
 namespace voxaug {
 
-/// Ties an array of coordinates to an image of the same sample.
+/// Ties an array of boxes or points to an image of the same sample, so that every step that moves
+/// the image moves the coordinates too.
 struct Attachment {
   enum class Kind : std::uint8_t {
     kBoxes,       ///< (N, 4) or (N, 6) corners. Voxel i covers [i, i + 1).
-    kEllipsoids,  ///< The same, where each box stands for the ellipsoid that fills it.
+    kEllipsoids,  ///< Stored as boxes, each of which stands for the ellipsoid that fills it.
     kPoints,      ///< (..., 2) or (..., 3). The centre of voxel i is at i.
   };
 
@@ -24,8 +25,8 @@ struct Attachment {
   /// The keys of other arrays with a row for each box or point, such as classes and scores.
   std::vector<std::string> label_keys;
 
-  /// The image's grid after the last native step. A foreign step that moved the image shows against
-  /// it.
+  /// The image's grid after the last voxaug step. Comparing against it reveals whether other code,
+  /// such as a Python function, has moved the image since.
   struct Seen {
     Dims shape;
     std::optional<Affine> affine;
@@ -33,8 +34,8 @@ struct Attachment {
   };
   std::optional<Seen> seen;
 
-  /// After a rotation or shear, each oriented box, as a map of the cube from -1 to 1. A second
-  /// rotation starts from it, and so does not widen the bounding box twice.
+  /// After a rotation or shear, each oriented box as an affine map of the cube from -1 to 1. A
+  /// second rotation starts from these, so that the bounding boxes are not widened twice.
   std::vector<Affine> frames;
 };
 
@@ -43,12 +44,12 @@ using Anchor = Attachment;
 
 namespace detail {
 
-/// Before a step: makes each image with an attachment record its `Movement`. Returns whether there
-/// is any.
+/// Call this before a step. It makes each image that has boxes or points attached record its
+/// `Movement`, and returns whether anything is attached.
 bool watch_attached(std::span<Sample> samples, Queue& queue);
 
-/// After a step: moves the attached arrays as their images moved. Returns the keys of those whose
-/// objects appear a second time in reflected or wrapped padding.
+/// Call this after a step. It moves the attached arrays as their images moved, and returns the keys
+/// of those whose objects appear a second time in reflected or wrapped padding.
 std::vector<std::string> move_attached(Sample& sample, Queue& queue);
 
 /// The keys of the attached boxes and points, and of their labels.

@@ -1,4 +1,5 @@
-// Boxes and points are few, so the host works on them, wherever their arrays are.
+// Arithmetic on boxes and points. They are few, so it runs on the host even if their arrays are on
+// a GPU.
 
 #pragma once
 
@@ -19,14 +20,14 @@ Location operator*(const Affine& map, const Location& position);
 /// them yet.
 std::vector<double> read_numbers(Image& array, Queue& queue);
 
-/// An item as plain data, in which a small array is nested lists of numbers.
+/// Converts an item to a Value. A small array becomes nested lists of numbers.
 Value read_value(Item& item, Queue& queue);
 
 /// Replaces the elements. The array stays on its device.
 void write_numbers(Image& array, std::span<const double> numbers, const Dims& shape, DType dtype,
                    Queue& queue);
 
-/// The type for results that need not be whole.
+/// The type for results that may have fractions: `dtype` if it is floating, and otherwise float32.
 inline DType with_fractions(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat32; }
 
 /// Replaces each point of a (..., 2) or (..., 3) array by `move(point)`.
@@ -35,7 +36,7 @@ void move_points(Image& array, const std::function<Location(const Location&)>& m
 
 /// Throws unless `shape` is that of points, and returns their number of dimensions.
 int rank_of_points(const Dims& shape);
-/// The same for boxes.
+/// Throws unless `shape` is that of boxes, and returns their number of dimensions.
 int rank_of_boxes(const Dims& shape);
 
 struct Corners {
@@ -44,7 +45,7 @@ struct Corners {
 
   /// The map from the cube that spans -1 to 1 onto this box.
   Affine frame() const;
-  /// The bounding box of that cube, or of the ball inside it, after `frame`.
+  /// The bounding box of the cube from -1 to 1, or of the ball inside it, once mapped by `frame`.
   static Corners around(const Affine& frame, bool ball = false);
 };
 

@@ -11,13 +11,15 @@
 
 namespace voxaug {
 
-/// An axis of a spatial shape, which counts from the end if negative.
+/// Resolves an axis number of a spatial shape, where a negative one counts from the end. Throws if
+/// it is out of range.
 int spatial_axis_of(const Dims& shape, std::int64_t axis);
 
-/// The image before a sequence of lazy steps. A resampling among them reads from it directly.
+/// The state of a sequence of lazy steps on one image. It keeps the image from before the first of
+/// them, so that a resampling can read that image directly and interpolate only once.
 struct Merge {
   std::shared_ptr<const Plan> source;
-  /// From the voxels of the image to those of `source`.
+  /// Maps the image's current voxel indices to those of `source`.
   Affine to_source;
   bool is_cropped = false;
   /// The mode and fill of the first pad among the steps, if there was one.
@@ -37,39 +39,45 @@ struct Attachment;
 
 /// How one step has moved an image, for the boxes and points attached to it.
 struct Movement {
-  /// Moves each point by `gain` times a vector of a (component, *shape) field.
+  /// An elastic displacement: each point moves by `gain` times its vector in `field`, which has the
+  /// shape (component, *shape).
   struct Bend {
     Promised field;
     Affine gain;
-    /// If set, the field has fewer planes, and these taps of one or two say where each lies.
+    /// If set, the field has fewer planes than the image. These taps give the one or two planes of
+    /// the field that each plane of the image is interpolated from.
     std::shared_ptr<const detail::AxisTaps> planes;
   };
 
   /// Padding that fills the space around an image with mirrored or wrapped copies of it.
   struct Tiling {
     Boundary boundary = Boundary::kWrap;
-    /// The spatial shape of that image, and the map from the new voxels to its own.
+    /// The spatial shape of the unpadded image, and the map from the new voxel indices to its own.
     Dims shape;
     Affine to_tile;
   };
 
-  /// From the new voxels to the old.
+  /// Maps the voxel indices after the step to those before it.
   Affine to_previous;
-  /// The displacement that an elastic step adds to that.
+  /// The displacement that an elastic step adds to `to_previous`.
   std::shared_ptr<const Bend> bend;
   std::optional<Tiling> tiling;
 
-  /// Notes the padding of a step. `to_padded` takes the voxels as they are now to those of `shape`.
+  /// Records a step's padding, if it mirrors or wraps. `to_padded` maps the current voxel indices
+  /// to those of the image being padded, whose spatial shape is `shape`.
   void note_padding(Boundary boundary, const Dims& shape, const Affine& to_padded = {}) {
     if (boundary != Boundary::kConstant && boundary != Boundary::kEdge)
       tiling = {.boundary = boundary, .shape = shape, .to_tile = to_padded};
   }
 };
 
-/// Voxels and their place in the world. Transforms expect channels first: (C, X, Y[, Z]).
+/// An array of voxels with its affine and other metadata. Transforms expect the channels first: (C,
+/// X, Y[, Z]).
 ///
-/// The geometric steps here count spatial axes from 0, and move the affine with the voxels.
+/// `crop`, `pad`, `flip` and `permute` count spatial axes from 0. They update the affine, so that
+/// each voxel keeps its world position.
 struct Image {
+  /// The voxels, and the operations that are still pending on them.
   Plan plan;
   Metadata meta;
   /// Set only while lazy steps are planned.
@@ -78,10 +86,11 @@ struct Image {
   std::optional<Movement> movement;
   /// Set if this array holds boxes or points that are attached to an image.
   std::shared_ptr<const Attachment> anchor;
-  /// Whether the step that is being planned has moved it, and how many records it had before.
+  /// Whether the step that is being planned has moved this image.
   bool has_moved = false;
+  /// The length of the image's history before that step.
   std::size_t earlier_records = 0;
-  /// Whether a step has already warned that its grid differs from the other keys'.
+  /// Whether a step has already warned that this image's grid differs from those of the other keys.
   bool is_off_grid = false;
 
   Image() = default;
@@ -91,7 +100,7 @@ struct Image {
   /// An image whose voxels are read when a result needs them, and only those that it needs.
   static Image from_source(std::shared_ptr<const Source> source, const Affine& affine = {});
 
-  /// The voxels of an image that no transform is working on.
+  /// The voxels. No operation may be pending on them, as is the case once a transform has returned.
   const Tensor& tensor() const { return plan.tensor(); }
 
   /// Throws unless there are one to three spatial axes after the channels.
@@ -108,13 +117,15 @@ struct Image {
   void flip(int axis);
   void permute(Queue& queue, const Dims& order);
 
-  /// For a step that changes the plan itself: `to_previous` takes new voxels to the old.
+  /// Updates the affine for a step that moves the voxels through `plan` directly. `to_previous`
+  /// maps the new voxel indices to the old.
   void move_grid(const Affine& to_previous);
 
   /// Keeps later lazy steps from merging with earlier ones.
   void restart_merge();
 
-  /// Changes its `Carrier`. A bare array loses the metadata. Steps use `Run::object_model`.
+  /// Changes the kind of Python object that holds this image. Converting to a bare array drops the
+  /// metadata. Transforms call `Run::object_model` instead.
   void carry_as(Queue& queue, Carrier::Framework framework, Carrier::Wrapper wrapper);
 
  private:
@@ -129,7 +140,7 @@ namespace detail {
 int spatial_rank(const Plan& plan);
 
 /// Whether the corner voxels of two images lie within half a voxel of each other in the world. With
-/// `any_resolution` their shapes may differ, and a voxel of the coarser one is allowed.
+/// `any_resolution` the shapes may differ, and the tolerance is one voxel of the coarser image.
 ///
 /// True if either has no affine, or a shape that is not that of an image.
 bool share_a_grid(const Image& a, const Image& b, bool any_resolution);

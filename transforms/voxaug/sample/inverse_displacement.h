@@ -20,7 +20,7 @@ class InverseDisplacement {
  private:
   struct Guess {
     Location position;
-    /// The distance between where it samples and the wanted source.
+    /// The distance between the point that `position` samples and the wanted source point.
     double error;
   };
 

@@ -12,8 +12,8 @@
 
 namespace voxaug {
 
-/// The kind of Python object that holds an image. Only the binding and `detail::ObjectModel` look
-/// inside. A C++ program can leave it alone.
+/// The kind of Python object that holds an image, such as a NumPy array or a MetaTensor. Only the
+/// Python binding and `detail::ObjectModel` use it, so a C++ program can ignore it.
 struct Carrier {
   enum class Framework : std::uint8_t { kNumpy, kTorch, kCupy };
   enum class Wrapper : std::uint8_t { kImage, kMetaTensor, kNone };
@@ -22,17 +22,21 @@ struct Carrier {
   Wrapper wrapper = Wrapper::kImage;
   bool read_only = false;
 
-  /// A bare array cannot take metadata from one call to the next, so it has none within a call.
+  /// Whether this is a bare array, with no Image or MetaTensor around it. Such an array cannot
+  /// carry metadata from one call to the next, so it has none between the steps of one call either.
   bool is_bare() const { return wrapper == Wrapper::kNone; }
   bool is_always_traced() const { return wrapper == Wrapper::kMetaTensor; }
 };
 
-/// What one step did to one image: enough to undo it. The names are MONAI's.
+/// An entry in an image's history: what one step did to it, in enough detail to invert that step.
+/// The names are MONAI's.
 struct Record {
   std::string name;
-  /// For a random step, the plain one that it applied. Empty otherwise.
+  /// For a random step, the name of the deterministic transform that it applied. Empty otherwise.
   std::string applied;
+  /// The `Transform::id` of the step.
   std::uint64_t id = 0;
+  /// False if a random step was skipped this time.
   bool fired = true;
   Dims original_size;
   Value details;
@@ -42,24 +46,26 @@ struct Record {
 
 /// Everything about an image but its voxels.
 struct Metadata {
-  /// From voxel indices to the world.
+  /// Maps voxel indices to world coordinates.
   Affine affine;
   /// How many spatial axes SqueezeDim has removed. MONAI's affine loses a row and column for each.
   int squeezed_axes = 0;
-  /// Whether that world is LPS instead of RAS.
+  /// Whether the world coordinates are LPS instead of RAS.
   bool lps = false;
   /// Where the channels were when the image was loaded, if known.
   std::optional<ChannelDim> channel_dim;
-  /// While the array has this shape, its axes are in a file's order: x, y, z[, t].
+  /// As long as the array has this shape, its axes are still in the file's order: x, y, z[, t].
   std::optional<Dims> file_shape;
-  /// While the array has this many axes, the first is known to hold channels.
+  /// As long as the array has this many axes, its first axis is known to hold the channels.
   std::optional<int> channels_first_rank;
   std::string filename;
-  /// The header fields of that file.
+  /// The header fields of the file that the image was loaded from.
   std::shared_ptr<const Value::Dict> header;
 
-  /// Entries that steps added, such as `patch_index`. Kept along with the history.
+  /// Metadata entries that steps added, such as `patch_index`. They are kept along with the
+  /// history.
   Value::Dict notes;
+  /// A record of each step applied so far, oldest first.
   std::vector<Record> history;
   /// Whether steps add to the history, which an inverse needs. Loading an image turns this on.
   bool traced = false;
@@ -74,6 +80,7 @@ struct Metadata {
   /// except for the affine and the file name.
   std::shared_ptr<const Metadata> described_as;
 
+  /// Makes this image report the metadata of `other`. See `described_as`.
   void adopt_description(const Metadata& other) {
     if (!keeps_history() || !other.keeps_history()) return;
     described_as =

@@ -1,6 +1,6 @@
-// A list with an index for each of a million classes is nearly all one empty index, and an Item is
-// large. Python shares that one object. So that the list stays small on its way through C++, a
-// marker in it stands for further copies of the element before.
+// Run-length encoding for lists of items. A list with a VoxelIndex for each of a million classes
+// repeats one empty index almost throughout. Python shares that one object, but an Item is large,
+// so in C++ a marker in the list stands for further copies of the element before it.
 
 #pragma once
 

@@ -12,18 +12,19 @@
 
 namespace voxaug {
 
-/// One value of a sample.
+/// One value of a sample: plain data, an image, a set of voxels, or a list of items.
 struct Item : std::variant<Value, Image, VoxelIndex, std::vector<Item>> {
   using variant::variant;
 
   // NOLINTNEXTLINE(google-explicit-constructor): a tensor in a sample is an image at the origin.
   Item(Tensor voxels) : variant(Image(std::move(voxels))) {}
 
-  /// A few words for error messages.
+  /// Says in a few words what kind of item this is, for error messages.
   std::string describe() const;
 };
 
-/// Named items, in the order in which they were added.
+/// A dictionary of items, such as {"image": ..., "label": ...}, which is what a transform takes and
+/// returns. The items stay in the order in which they were added.
 class Sample {
  public:
   using Entry = std::pair<std::string, Item>;
@@ -36,7 +37,7 @@ class Sample {
   const Item* find(std::string_view key) const;
   bool contains(std::string_view key) const { return find(key) != nullptr; }
 
-  /// These throw if the key is absent or holds something else.
+  /// `at` and `image` throw if the key is absent, and `image` also if the item is not an image.
   Item& at(std::string_view key);
   const Item& at(std::string_view key) const;
   Image& image(std::string_view key);
@@ -57,15 +58,17 @@ class Sample {
 
 using Samples = std::vector<Sample>;
 
-/// Samples whose images lie side by side in one tensor a key.
+/// A batch of samples, whose images are stacked into one tensor for each key.
 struct Batch {
-  /// Each is (N, ...), with one sample after another.
+  /// The stacked tensors with their keys. Each is (N, ...), for N samples.
   std::vector<std::pair<std::string, Tensor>> tensors;
-  /// Their images are views of `tensors`, and have the affines.
+  /// The individual samples. Their images are views of `tensors`, and carry the affines.
   Samples samples;
-  /// The keys that have a row for each box or point. They are only in `samples`.
+  /// The keys whose arrays have a row for each box or point. They are not stacked, and appear only
+  /// in `samples`.
   std::vector<std::string> listed;
 
+  /// The stacked tensor of `key`.
   const Tensor& operator[](std::string_view key) const;
 };
 

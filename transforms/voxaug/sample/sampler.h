@@ -6,8 +6,9 @@
 
 namespace voxaug {
 
+/// The interpolation mode of a resampling.
 enum class Interpolation : std::uint8_t {
-  /// B-splines of the orders 0 to 5, with SciPy's edges. In Python they are these numbers.
+  /// B-splines of the orders 0 to 5, which treat edges as SciPy does. In Python, pass the order.
   kSpline0,
   kSpline1,
   kSpline2,
@@ -19,26 +20,27 @@ enum class Interpolation : std::uint8_t {
   kNearestExact,
   kLinear,
   kCubic,  ///< Keys' cubic convolution, in 2D.
-  kArea,   ///< The mean of the voxels that a new one touches, for a resize.
-  kLabel,  ///< Blends each class linearly and takes the strongest.
+  kArea,   ///< For a resize: the mean of the source voxels that a new voxel overlaps.
+  kLabel,  ///< Interpolates each class's mask linearly, and takes the class with the most weight.
 };
 
-/// What a resampling reads beyond the edge of `a b c`.
+/// The padding mode of a resampling. The diagrams show what is read beyond the edges of `a b c`.
 enum class Padding : std::uint8_t {
-  kZeros,       ///< A spline ends abruptly, at the centre of the outer voxel.
+  kZeros,       ///< A constant. A spline switches to it at the centre of the outer voxel.
   kBorder,      ///< a a | a b c | c c
   kReflection,  ///< b a | a b c | c b, or as `kMirror` with `align_corners`
-  kFading,      ///< Zeros, which a spline blends with too.
+  kFading,      ///< A constant that a spline blends into, as in SciPy's "grid-constant".
   kMirror,      ///< c b | a b c | b a
   kWrap,        ///< b c | a b c | a b
-  kPeriodic,    ///< The same, with a and c in one place.
+  kPeriodic,    ///< As `kWrap`, but a and c coincide, as in SciPy's "wrap".
 };
 
-/// How values are read between and beyond voxels.
+/// The interpolation and padding of a resampling.
 struct Sampler {
   Interpolation interpolation = Interpolation::kLinear;
   Padding padding = Padding::kBorder;
-  /// Whether the source ends, and reflects, at the centres of its outer voxels or at their faces.
+  /// If true, the source image ends, and is reflected, at the centres of its outer voxels. If
+  /// false, it ends at their outer faces.
   bool align_corners = false;
   /// The constant that `kZeros` and `kFading` pad with.
   double fill = 0;
@@ -48,7 +50,7 @@ struct Sampler {
     return interpolation == Interpolation::kNearest ||
            interpolation == Interpolation::kNearestExact;
   }
-  /// Whether the result holds values of the source alone, and in their type.
+  /// Whether the result holds only values that occur in the source, and so keeps the source's type.
   bool keeps_type() const {
     return is_nearest() || interpolation == Interpolation::kLabel ||
            interpolation == Interpolation::kSpline0;

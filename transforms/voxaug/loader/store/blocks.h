@@ -22,8 +22,8 @@ struct Payload {
 /// Adds the blocks of a contiguous host array to `payload`, and gives their table.
 Value pack_blocks(const Tensor& array, Payload& payload);
 
-/// The array of such a table, whose payload starts at `start`. A read verifies and decodes only the
-/// blocks under its region.
+/// Opens an array from the table that `pack_blocks` returned. Its payload starts at byte `start`. A
+/// read verifies and decodes only the blocks that overlap its region.
 std::shared_ptr<const Source> open_blocks(const Value& table, std::shared_ptr<const EntryFile> file,
                                           std::size_t start);
 

@@ -6,11 +6,12 @@
 
 namespace voxaug::detail {
 
-/// The turn to write one entry of a folder that any number of processes and users may share.
+/// The exclusive right to write one entry of a cache folder, which any number of processes and
+/// users may share.
 ///
-/// The entry is written as NAME.part, which is locked, and then renamed. So nobody sees half an
-/// entry, and one that a power cut spoils fails its checksums. The lock goes when its holder dies,
-/// and the next one overwrites what that left.
+/// The entry is written to NAME.part, which is locked, and then renamed. So no reader sees half an
+/// entry, and an entry damaged by a power cut fails its checksums. The lock is released if its
+/// holder dies, and the next writer overwrites the partial file.
 class Draft {
  public:
   /// Waits until no other process is making the entry, and calls `poll` meanwhile.
@@ -19,14 +20,15 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
   ~Draft();
 
-  /// False if this user may not write it. Throws for any other cause, such as a full disk.
+  /// Writes the entry. Returns false if this user lacks permission, and throws for any other
+  /// failure, such as a full disk.
   bool commit(const Payload& payload);
 
-  /// Removes a .part file unless a process is writing it. Says whether none is.
+  /// Returns whether no process is writing a .part file. If so, and `removes` is set, removes it.
   static bool clear_abandoned(const std::filesystem::path& part, bool removes);
 
  private:
-  /// False if the file has gone while this waited for it.
+  /// Waits for the lock. Returns false if the file has disappeared in the meantime.
   bool take_turn(void (*poll)());
 
   std::filesystem::path entry_;

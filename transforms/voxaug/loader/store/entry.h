@@ -13,27 +13,27 @@
 namespace voxaug::detail {
 
 struct CacheEntry {
-  /// Its `voxels` may be in a narrower type than the `dtype` that steps get.
+  /// `voxels` may be stored in a narrower type than `dtype`, which is the type that steps receive.
   struct Array {
     Plan voxels;
     DType dtype = DType::kFloat32;
   };
 
   std::string name;
-  /// What it was made from.
+  /// The state of the source files that the entry was made from. See `Stamps`.
   Value stamp;
   std::vector<Array> arrays;
   std::vector<VoxelIndex> indices;
   /// The rest of the case, and the memory that it takes with the indices.
   Value values;
   std::int64_t rest_bytes = 0;
-  /// Of the header, once it is read. That holds the checksums of the blocks.
+  /// The checksum of the header, set once that is read. The header holds the blocks' checksums.
   std::uint32_t checksum = 0;
 };
 
 Payload pack_entry(const CacheEntry& entry, Queue& queue);
 
-/// Reads only the header. The arrays are unread, and the indices paged.
+/// Reads only the entry's header. Arrays and indices are read from the file on demand.
 CacheEntry open_entry(const std::shared_ptr<const EntryFile>& file);
 
 }  // namespace voxaug::detail

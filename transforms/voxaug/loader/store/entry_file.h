@@ -12,7 +12,7 @@ namespace voxaug::detail {
 inline bool matches_checksum([[maybe_unused]] std::span<const std::byte> bytes,
                              [[maybe_unused]] std::uint32_t expected) {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-  return true;  // Or no input of a fuzzer would get further.
+  return true;  // Otherwise no fuzzed input would get past this check.
 #else
   return checksum(bytes) == expected;
 #endif
@@ -21,17 +21,18 @@ inline bool matches_checksum([[maybe_unused]] std::span<const std::byte> bytes,
 /// The bytes of one cache entry, which several threads may read at once.
 class EntryFile {
  public:
-  /// A file of its own. Only a few of those stay open, and the others are opened for each read.
+  /// An entry in its own file. Only a few such files stay open; the rest are reopened for each
+  /// read.
   explicit EntryFile(std::filesystem::path path);
-  /// A part of a file that holds many.
+  /// An entry within a file that holds many.
   EntryFile(std::shared_ptr<const File> file, std::size_t start, std::size_t size)
       : file_(std::move(file)), start_(start), size_(size) {}
 
   std::size_t size() const { return size_; }
   void read(std::size_t offset, std::span<std::byte> target) const;
 
-  /// Does `decode()`. If that fails, the entry counts as damaged, unless the machine or the
-  /// build is at fault.
+  /// Calls `decode()`. If that throws, the entry is marked as damaged, unless the cause is a limit
+  /// of the machine or a feature that this build lacks.
   template <class Decode>
   decltype(auto) verify(Decode decode) const {
     try {
@@ -47,7 +48,7 @@ class EntryFile {
   bool is_damaged() const { return is_damaged_; }
 
  private:
-  /// As when the process has too many open files.
+  /// The file could not be opened, for example because the process has too many open files.
   struct Unopened : Error {
     using Error::Error;
   };

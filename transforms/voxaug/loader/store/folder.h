@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 
 std::filesystem::path entry_path(const std::filesystem::path& folder, const std::string& name);
-/// Where `Stamps::is_current` notes what it has found.
+/// The file in which `Stamps::is_current` remembers that it has checked the sources of `entry`.
 std::filesystem::path seen_path(std::filesystem::path entry);
 
 struct Listing {
@@ -28,8 +28,9 @@ struct Finding {
   std::uintmax_t bytes = 0;
 };
 
-/// Judges one file of a folder, and with `removes` removes it if it is stale. A file that voxaug
-/// did not write has no verdict. An entry with a root is tried under `data_root` too.
+/// Checks whether one file of a cache folder is stale, and if so removes it when `removes` is set.
+/// A file that voxaug did not write gets an empty verdict. If an entry was made with a data root,
+/// its sources are also looked for under `data_root`.
 Finding examine(const std::filesystem::path& file, const std::filesystem::path& data_root,
                 bool removes);
 

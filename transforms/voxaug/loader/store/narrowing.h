@@ -7,7 +7,7 @@
 namespace voxaug::detail {
 
 /// The narrowest integer type that holds all the values of a contiguous host array, if they are
-/// whole numbers of up to 32 bits. Negative zero is none, since it would lose its sign.
+/// integers of up to 32 bits. Negative zero does not count as one, since it would lose its sign.
 std::optional<DType> whole_type_of(const Tensor& values);
 
 /// Throws if float16 would turn a finite value of such an array into infinity.

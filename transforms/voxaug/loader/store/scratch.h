@@ -9,8 +9,8 @@
 
 namespace voxaug::detail {
 
-/// A temporary file for any number of entries. It has no name, so it goes with the process, however
-/// that ends. Several threads may add to it.
+/// A temporary file for any number of entries. It has no name, so it disappears however the process
+/// ends. Several threads may add to it.
 class Scratch {
  public:
   struct Place {
@@ -19,7 +19,7 @@ class Scratch {
     std::size_t size = 0;
   };
 
-  /// Empty means the system's folder for such files.
+  /// An empty `folder` means the system's temporary folder.
   explicit Scratch(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   Place add(const Payload& payload);

@@ -1,4 +1,4 @@
-// What tells whether the files that an entry was made from are still the same.
+// A stamp records the state of the files that a cache entry was made from, to detect changes.
 
 #pragma once
 
@@ -12,20 +12,22 @@
 
 namespace voxaug::detail {
 
-/// 96 bits in hexadecimal. It guards against accidents, and not against an attacker.
+/// A 96-bit hash in hexadecimal. It detects accidental changes, and is not cryptographic.
 std::string digest_of(std::string_view bytes);
 
-/// Several threads may use one.
+/// Records and checks stamps. It is thread-safe.
 class Stamps {
  public:
-  /// Files under `root`, if there is one, are known by their names within it.
+  /// If `root` is not empty, the files under it are identified by their paths relative to it.
   explicit Stamps(const std::filesystem::path& root);
 
-  /// Does `make()`, and gives the state that each file it announced had before it was read.
+  /// Calls `make()`, and returns a stamp with the state that each file had before `make` read it.
+  /// The files are those reported to `ReadObserver`.
   Value record(const std::function<void()>& make);
 
-  /// Whether those files are as they were, and so is voxaug, which may have corrected a result.
-  /// A file whose times have changed is read. The file `seen` then spares later runs that.
+  /// Whether the stamp's files are unchanged, and so is the version of voxaug, since a new version
+  /// may correct a result. If a file's times have changed, its contents are compared. A match is
+  /// remembered in the file `seen`, so that later runs need not read it again.
   bool is_current(const Value& stamp, const std::filesystem::path& seen);
 
   /// A name for the file that is the same wherever the root is.
@@ -39,7 +41,7 @@ class Stamps {
 
   std::filesystem::path root_;
   std::mutex mutex_;
-  /// Of large files, which many cases may share, by path and state.
+  /// The digests of large files, which many cases may share, by path and state.
   std::map<std::string, std::string> digests_;
 };
 

@@ -9,7 +9,7 @@
 
 namespace voxaug::detail {
 
-/// Its arrays must be on the host.
+/// Any arrays in `value` must be on the host.
 std::string encode_value(const Value& value);
 Value decode_value(std::string_view bytes);
 

@@ -1,4 +1,4 @@
-// The form of a pipeline file, which C++ and Python read alike before each builds its own steps.
+// Parses a pipeline file. C++ and Python share this parser, and each then builds its own steps.
 
 #pragma once
 
@@ -15,13 +15,13 @@ inline constexpr int kConfigVersion = 1;
 
 /// One step of a pipeline file.
 struct Entry {
-  /// Such as "train.json: transforms[2]".
+  /// The step's location for error messages, such as "train.json: transforms[2]".
   std::string place;
-  /// Without its module.
+  /// The class name in `_target_`, without its module.
   std::string target;
-  /// Plain data, but for an argument that is a chain, which may be "@name".
+  /// The arguments as plain data. An argument that is itself a chain may be a reference, "@name".
   Value::Dict arguments;
-  /// What a chain has under `transforms`.
+  /// For a chain, the entries under `transforms`.
   std::vector<Entry> steps;
 };
 
@@ -30,11 +30,12 @@ bool is_chain(std::string_view target);
 std::shared_ptr<Compose> make_chain(const std::string& kind, const Value::Dict& given,
                                     Compose::Steps steps);
 
-/// The outermost chain. `source` starts each place, and each error.
+/// Returns the outermost chain. `source` names the file in each `Entry::place` and in errors.
 Entry parse_document(std::string_view json, const std::string& source);
 Entry read_document(const std::filesystem::path& name);
 
-/// Throws unless `name` is among `known`, with the nearest that is. `what` is such as "transform".
+/// Throws unless `name` is in `known`, and suggests the closest match. `what` is the kind of name,
+/// such as "transform".
 void require_known(std::string_view what, std::string_view name,
                    std::span<const std::string> known);
 [[noreturn]] void fail_as_unknown(std::string_view what, std::string_view name,

@@ -14,7 +14,7 @@ inline constexpr int kDeepestJson = 64;
 /// Takes UTF-8, with or without a byte order mark. A name that an object has twice is an error.
 Value parse_json(std::string_view text);
 
-/// Gives each element of a list of objects a line of its own.
+/// Writes JSON text, in which each element of a list of objects has its own line.
 std::string write_json(const Value& value);
 
 }  // namespace voxaug::detail
