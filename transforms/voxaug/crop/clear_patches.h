@@ -13,7 +13,7 @@ class ClearPatches {
   ClearPatches(const Candidates& foreground, const Candidates& background, const Dims& shape,
                const Dims& size, Queue& queue);
 
-  /// The centre of one, all with the same chance. Empty if there is none.
+  /// Draws the centre of such a patch, uniformly. Empty if there is none.
   std::optional<Dims> draw(Random& random);
 
  private:
@@ -25,7 +25,7 @@ class ClearPatches {
   BitMask foreground_;
   Dims shape_;
   Dims size_;
-  /// Listed only once guessing has failed.
+  /// All valid centres. They are computed only after rejection sampling has failed.
   std::optional<VoxelIndex> centres_;
 };
 

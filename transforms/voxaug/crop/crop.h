@@ -5,8 +5,8 @@
 
 namespace voxaug::detail {
 
-/// A transform that cuts one region out of each image. If its options have the `mode` of a pad, the
-/// region is padded where it overhangs, and otherwise it ends at the image's edge.
+/// The base of transforms that cut one region out of each image. If the options have a padding
+/// `mode`, a region that extends past the image is padded. Otherwise it is clipped to the image.
 class Crop : public KeyedTransform {
  public:
   void invert(Image& image, const Record& record, Run& run) const override {
@@ -23,7 +23,7 @@ class Crop : public KeyedTransform {
     make_crop();
   }
 
-  /// Crops each image to `region_in(its spatial shape)`.
+  /// Crops each image to the region that `region_in` returns for the image's spatial shape.
   void crop(Sample& sample, Run& run, const auto& region_in) const {
     for_each_image(sample, run, [&](Image& image, int k) {
       const Dims shape = image.spatial_shape();

@@ -74,7 +74,7 @@ class GridPatch : public KeyedTransform {
 
   /// The size of a patch on each of the axes that `patch_size` names.
   Dims patch_in(const Dims& shape) const;
-  /// `offset` is for those axes.
+  /// Cuts the patches. `offset` has an entry for each axis that `patch_size` names.
   void cut(Sample& sample, const Dims& offset, Run& run) const;
 
  private:

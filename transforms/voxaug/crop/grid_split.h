@@ -4,8 +4,8 @@
 
 namespace voxaug {
 
-/// The sizes for all keys, which have the empty name here, or for each of some. As an argument,
-/// those are a dictionary.
+/// GridSplit's tile sizes, as pairs of a key and its size. An empty key stands for all keys. In
+/// Python and in pipeline files, sizes for individual keys are written as a dictionary.
 struct SizesByKey : std::vector<std::pair<std::string, Sizes>> {
   using vector::vector;
 };

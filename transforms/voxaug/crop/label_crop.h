@@ -6,12 +6,13 @@
 
 namespace voxaug {
 
-/// Cuts patches out of each sample, around voxels that a label picks.
+/// The base of transforms that cut random patches whose centres are chosen with the help of a
+/// label.
 class LabelCrop : public PatchCrop {
  public:
   using Transform::operator();
 
-  /// The array form: patches of `image`.
+  /// The array form: returns patches of `image`, with centres chosen from `label`.
   std::vector<Image> operator()(Image image, Image label) const;
 
   std::vector<std::string> inputs() const override;
@@ -25,7 +26,7 @@ class LabelCrop : public PatchCrop {
     Misfit misfit = Misfit::kError;
     std::optional<std::string> image_key;
     std::vector<std::optional<std::string>> index_keys;
-    /// Takes the place of `index_keys` in a sample that has it.
+    /// If a sample has this key, it is used instead of `index_keys`.
     std::optional<std::string> locations_key;
   };
 
@@ -38,12 +39,12 @@ class LabelCrop : public PatchCrop {
     pair_voxels({label_key_, rules_.image_key});
   }
 
-  /// What a draw has to go on.
+  /// The inputs from which `draw_patches` chooses the patches.
   struct Guide {
     Grid grid;
-    /// Of a patch. Longer than the grid only if it is to be padded.
+    /// The size of a patch. It exceeds the grid only if the patch is to be padded.
     Dims size;
-    /// Either may be null. The image restricts where patches are centred.
+    /// `label` and `image` may each be null. `image` restricts where patches may be centred.
     Image* label;
     Image* image;
     /// What the sample held under each index key. Empty unless all were there.
@@ -56,7 +57,8 @@ class LabelCrop : public PatchCrop {
     Image& required_label() const;
     /// The voxels of each class, from the first index key or else from the label.
     detail::ByClass<detail::Candidates> classes(const detail::ClassRule& rule, Run& run);
-    /// The patch around `centre`, moved inside. On an axis that is too short, the middle.
+    /// The patch around `centre`, shifted to lie inside the image. On an axis that is shorter than
+    /// the patch, the patch is centred on the image.
     detail::Region patch_at(const Dims& centre) const;
   };
 

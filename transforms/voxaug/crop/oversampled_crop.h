@@ -55,12 +55,12 @@ class RandCropOversampled final : public LabelCrop {
   explicit RandCropOversampled(Options options);
 
  private:
-  /// Voxels that have the same chance.
+  /// A set of voxels that are all equally likely to be drawn.
   using Pool = std::vector<detail::Candidates>;
 
   std::vector<detail::Region> draw_patches(Guide& guide, Run& run) const override;
   bool wants_foreground(const Run::Place& place) const;
-  /// Where the centre may lie. Each pool has the same chance, and none means anywhere.
+  /// The pools in which the centre may lie, each equally likely. An empty list means anywhere.
   std::vector<Pool> find_pools(Guide& guide, bool in_foreground, Run& run) const;
   Dims draw_start(const Guide& guide, const std::optional<Dims>& centre) const;
 

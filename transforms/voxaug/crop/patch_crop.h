@@ -5,7 +5,8 @@
 
 namespace voxaug {
 
-/// Makes a sample of each of several regions.
+/// The base of transforms that cut several random patches from a sample, and return a sample for
+/// each.
 class PatchCrop : public KeyedTransform {
  public:
   Inverse inverse_kind() const override { return Inverse::kMissing; }
@@ -21,14 +22,14 @@ class PatchCrop : public KeyedTransform {
     make_crop();
   }
 
-  /// May take items out of `sample`.
+  /// Draws the region of each patch. It may remove items from `sample`, such as used indices.
   virtual std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const = 0;
 
-  /// Whether the draws go by the voxels. Lazy steps then do not merge across this one, and each
-  /// patch gets its centre as a note.
+  /// Whether the regions depend on voxel values. If so, lazy steps do not merge across this one,
+  /// and each patch gets the metadata entry `crop_center`.
   virtual bool is_guided() const { return true; }
 
-  /// Lets regions overhang, where they get a value for each key.
+  /// Lets regions extend past the image, where each key is padded with its entry in `values`.
   void pad_with(const Each<double>& values);
 
   int num_samples() const { return num_samples_; }

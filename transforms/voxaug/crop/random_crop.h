@@ -6,7 +6,7 @@
 namespace voxaug {
 namespace detail {
 
-/// Crops all keys to one drawn region.
+/// The base of transforms that crop all keys to the same random region.
 class RandomCrop : public Crop {
  protected:
   template <class Options>

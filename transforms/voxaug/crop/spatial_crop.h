@@ -19,9 +19,10 @@ class SpatialCrop final : public detail::Crop {
       .traits = Schema::kInvertible,
       .example = R"({"roi_start": 1, "roi_end": 4})"};
 
-  /// Fractions are dropped.
+  /// Voxel coordinates. Any fractions are dropped.
   using Coordinates = std::optional<Each<double>>;
-  /// Start, stop and perhaps a step of 1, as in Python: negative counts from the end.
+  /// A Python slice: start, stop and an optional step, which must be 1. Negative numbers count from
+  /// the end.
   using Slice = std::vector<std::optional<std::int64_t>>;
 
   struct Options {

@@ -40,7 +40,8 @@ class RandWeightedCrop final : public PatchCrop {
 
  private:
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const override;
-  /// For a map that is zero wherever a patch can be centred: warns if it is not so everywhere.
+  /// Called when the weight map is zero at every possible centre. Warns if it has weight elsewhere,
+  /// too near the edge to be drawn.
   void expect_no_weight(Plan map, const Dims& shape, const Dims& size, Run& run) const;
 
   Options options_;

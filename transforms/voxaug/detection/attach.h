@@ -7,15 +7,16 @@
 
 namespace voxaug {
 
-/// From this step on, every step that moves the image under `image_key` moves the arrays under the
-/// keys by the same map, without naming them. Integers become float32.
+/// The base of AttachBoxes and AttachPoints. After it, every step that moves the image under
+/// `image_key` also moves the arrays under `keys`, without having to list them. Integer coordinates
+/// become float32.
 class Attach : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override { return keys_and({attachment_.image_key}); }
   std::vector<std::string> row_keys() const override {
     return keys_and({attachment_.label_keys.begin(), attachment_.label_keys.end()});
   }
-  /// Gives plain arrays again.
+  /// Detaches the arrays again.
   void undo(Sample& sample, Undoing& undoing) const override;
 
  protected:
@@ -103,7 +104,7 @@ class DetachCoordinates final : public KeyedTransform {
   explicit DetachCoordinates(const Options& options) : KeyedTransform(kName, options) {}
 
   std::vector<std::string> row_keys() const override { return keys(); }
-  /// Throws unless they have been attached again, without which no inverse would move them.
+  /// Throws unless the arrays have been attached again, since otherwise no inverse would move them.
   void undo(Sample& sample, Undoing& undoing) const override;
 
  private:

@@ -17,12 +17,13 @@ constexpr auto spellings(BitOrder /*tag*/) {
       {{"big", BitOrder::kBig}, {"little", BitOrder::kLittle}});
 }
 
-/// A stack of masks at one bit a value.
+/// A stack of binary masks, packed at one bit per voxel.
 struct PackedMasks {
-  /// uint8. Its leading axes are those of `shape`, and its last holds all the remaining ones in C
-  /// order: each row as `numpy.packbits(masks, axis=-1)` gives it, each mask, or the whole stack.
+  /// The packed bytes, as uint8. The leading axes are those of `shape`, and the last axis packs all
+  /// the remaining ones in C order. It can therefore hold a row, as
+  /// `numpy.packbits(masks, axis=-1)` gives it, or a whole mask, or the whole stack.
   Tensor bits;
-  /// (K, H, W) or (K, D, H, W).
+  /// The unpacked shape: (K, H, W) or (K, D, H, W).
   Dims shape;
   BitOrder bit_order = BitOrder::kBig;
 
@@ -33,23 +34,26 @@ struct PackedMasks {
 /// The masks of one image: (K, H, W) or (K, D, H, W), of any type and strides, on any device.
 using MaskStack = std::variant<Tensor, PackedMasks>;
 
-/// That of the masks, whether packed or not.
+/// The shape of the masks, which for a packed stack is the unpacked shape.
 const Dims& shape_of(const MaskStack& stack);
 
 struct BitmasksOptions {
-  /// (H, W) or (D, H, W). Each axis of a mask is padded with zeros or cropped, at its far end.
+  /// The size of each output mask: (H, W) or (D, H, W). A mask is padded with zeros or cropped at
+  /// the far end of each axis.
   Dims size;
-  /// By default the type that holds the values of every stack. Bits are uint8.
+  /// The type of the result. By default the common type of all stacks, where packed ones are uint8.
   std::optional<DType> dtype;
-  /// By default the one that all the stacks are on.
+  /// The device of the result. By default the one that all the stacks are on.
   std::optional<Device> device;
-  /// Gives a stack with fewer masks than the others empty ones, instead of refusing it.
+  /// Whether a stack with fewer masks than the others is filled up with empty masks, instead of
+  /// causing an error.
   bool pad_stacks = false;
-  /// Where to write, with any strides. It must not overlap the masks.
+  /// An existing tensor to write the result into, with any strides. It must not overlap the masks.
   std::optional<Tensor> out;
 };
 
-/// B stacks of K masks, each stack of its own size, as one (K, B, *size) tensor. Values are kept.
+/// Combines B stacks of K masks, which may differ in size, into one (K, B, *size) tensor. The
+/// masks' values are kept.
 Tensor bitmasks_to_tensor(std::span<const MaskStack> stacks, const BitmasksOptions& options,
                           Context& context);
 
@@ -64,19 +68,20 @@ struct SegmentsOptions {
   /// How many of the lowest bits are segments. By default all.
   std::optional<int> count;
   DType dtype = DType::kUInt8;
-  /// By default that of the volume.
+  /// The device of the result. By default that of the volume.
   std::optional<Device> device;
 };
 
-/// Integers (H, W) or (D, H, W) whose bit k marks segment k, as (count, ...) channels of 0 and 1.
+/// Unpacks an integer volume, (H, W) or (D, H, W), in which bit k marks segment k. Returns (count,
+/// ...) channels of 0 and 1.
 Tensor segments_to_channels(const Tensor& volume, const SegmentsOptions& options, Context& context);
 
 class Queue;
 
 namespace detail {
 
-/// Queues `bitmasks_to_tensor` for stacks that can be read from `wave` on. That becomes the wave
-/// from which the result can be.
+/// Queues `bitmasks_to_tensor`. On entry, `wave` is the queue's wave from which the stacks can be
+/// read; on return, it is the wave from which the result can be.
 Tensor queue_bitmasks(std::span<const MaskStack> stacks, const BitmasksOptions& options, int& wave,
                       Queue& queue);
 

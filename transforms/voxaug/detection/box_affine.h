@@ -1,4 +1,5 @@
-// Boxes between voxels and the world. Each becomes the least box around all its moved corners.
+// Steps that convert boxes between voxel and world coordinates. Each box becomes the bounding box
+// of its transformed corners.
 
 #pragma once
 
@@ -37,7 +38,7 @@ class AffineBox final : public BoxTransform {
   std::optional<Affine> affine_;
 };
 
-/// Applies the affine of an image to boxes, or its opposite.
+/// Applies an image's affine, or its inverse, to boxes.
 class ImageAffineBox : public BoxTransform {
  public:
   std::vector<std::string> inputs() const override { return keys_and({image_key_, meta_key_}); }

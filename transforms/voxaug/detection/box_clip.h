@@ -5,13 +5,14 @@
 namespace voxaug {
 namespace detail {
 
-/// Cuts the boxes of a sample to a region, and counts their coordinates from its start.
+/// Clips the boxes of a sample to a region, and makes their coordinates relative to its start.
 struct Clipping {
   std::string box_key;
   std::vector<std::string> label_keys;
-  /// Whether boxes that end up thinner than a voxel go, with their rows of the labels.
+  /// Whether boxes that end up thinner than a voxel are removed, along with their rows of the
+  /// labels.
   bool drops = true;
-  /// Those go too that keep less than this share of their volume.
+  /// Boxes that keep less than this fraction of their volume are removed too.
   double least_share = 0;
 
   void operator()(Sample& sample, const Dims& start, const Dims& size, Run& run) const;

@@ -63,7 +63,7 @@ class RandCropBoxByPosNegLabel final : public BoxTransform {
   };
 
   void apply_to_all(Samples& samples, Run& run) const override;
-  /// Positive and then negative.
+  /// Returns the centres for positive patches, and then those for negative ones.
   std::array<Centres, 2> find_centres(Sample& sample, const Grid& grid, const Dims& size,
                                       Run& run) const;
   std::vector<detail::Region> draw_regions(Sample& sample, Run& run) const;

@@ -1,4 +1,5 @@
-// Boxes as masks and back. To move boxes with an image, `AttachBoxes` is exact and far cheaper.
+// Steps that convert boxes to masks and back. To move boxes with an image, use `AttachBoxes`, which
+// is exact and far cheaper.
 
 #pragma once
 
@@ -6,8 +7,8 @@
 
 namespace voxaug {
 
-/// A transform between boxes with their classes, and masks with a channel for each box. In a mask
-/// the class `min_fg_label` is one more than the background.
+/// The base of the conversions between boxes with classes, and masks with a channel for each box.
+/// In a mask, the class `min_fg_label` has the value `background + 1`.
 class BoxMasks : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override { return row_keys(); }
@@ -32,7 +33,7 @@ class BoxMasks : public KeyedTransform {
   const std::string& mask_key(int k) const { return mask_keys_[k]; }
   const std::string& label_key(int k) const { return label_keys_[k]; }
   double background() const { return background_; }
-  /// From a class to its value in a mask.
+  /// What is added to a class to give its value in a mask.
   double shift() const { return shift_; }
 
  private:

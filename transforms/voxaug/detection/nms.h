@@ -5,7 +5,8 @@
 
 namespace voxaug {
 
-/// The limits apply to each image, over all its classes, in the order given here.
+/// The options of `nms`. The limits apply to each image, over all its classes, in the order given
+/// here.
 struct NmsOptions {
   /// A box is suppressed if its IoU with a kept box is above this.
   double iou_threshold = 0.5;
@@ -17,19 +18,21 @@ struct NmsOptions {
   std::optional<std::int64_t> max_keep;
 };
 
-/// Greedy non-maximum suppression: the int64 indices of the boxes kept, by falling score and then
-/// rising index, on the boxes' device. Waits once for a GPU. Throws if a score is NaN or a box is
-/// not finite.
+/// Greedy non-maximum suppression. Returns the int64 indices of the kept boxes, on the boxes'
+/// device, sorted by descending score and then by index. It synchronises once with a GPU. Throws if
+/// a score is NaN or a box is not finite.
 Tensor nms(const Detections& image, const NmsOptions& options, Context& context);
 
-/// The same for each of several images, which share the launches and the wait.
+/// Runs `nms` on each of several images, which share the kernel launches and the synchronisation.
 std::vector<Tensor> nms(std::span<const Detections> images, const NmsOptions& options,
                         Context& context);
 
+/// The result of `nms_padded`.
 struct PaddedIndices {
-  /// (max_keep), or (images, max_keep): the indices of the boxes kept, and then -1.
+  /// The indices of the kept boxes, padded with -1. The shape is (max_keep), or (images, max_keep).
   Tensor indices;
-  /// (), or (images): how many were kept, or -1 where `nms` would throw for a score or a box.
+  /// How many boxes were kept, or -1 where `nms` would throw for a bad score or box. The shape is
+  /// (), or (images).
   Tensor count;
 };
 
@@ -43,7 +46,8 @@ namespace detail {
 
 void check_options(const NmsOptions& options);
 
-/// `nms` before its result is cut into rows. Errors do not name the operation.
+/// Like `nms`, but returns the results of all images in flat arrays. Errors do not name the
+/// operation.
 KeptRows nms_rows(std::span<const Detections> images, const NmsOptions& options, Queue& queue);
 
 }  // namespace detail

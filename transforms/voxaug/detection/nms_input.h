@@ -15,18 +15,18 @@ class Queue;
 struct Detections {
   /// (N, 4) or (N, 6): the low corner, then the high corner, with the axes in any one order.
   Tensor boxes;
-  /// (N).
+  /// (N): the score of each box.
   Tensor scores;
-  /// (N). Boxes of different classes leave each other alone.
+  /// (N): the class of each box. Boxes of different classes do not suppress each other.
   std::optional<Tensor> classes;
 };
 
 namespace detail {
 
-/// The boxes kept of several images, in rows of `capacity` within flat arrays.
+/// The kept boxes of several images, in flat arrays with `capacity` entries for each image.
 struct KeptRows {
   Tensor indices;
-  /// Only from Soft-NMS.
+  /// The decayed scores, which only Soft-NMS sets.
   Tensor scores;
   std::int64_t capacity = 0;
   std::vector<std::int64_t> counts;
@@ -39,7 +39,7 @@ struct KeptRows {
 /// The checked input of either kind of NMS.
 class NmsInput {
  public:
-  /// Needs at least one image. They must outlive this.
+  /// `images` must not be empty, and must outlive this object.
   explicit NmsInput(std::span<const Detections> images);
 
   Device device() const { return images_.front().boxes.device(); }
@@ -48,7 +48,7 @@ class NmsInput {
   int longest() const { return longest_; }
 
   std::vector<Tensor> arrays() const;
-  /// With the images and their type of box, and no outputs yet.
+  /// A Selection with the images and the box type filled in, but no outputs yet.
   Selection selection() const;
 
   /// Gives `selection` its outputs, for a caller that will wait for the counts.
@@ -64,7 +64,7 @@ class NmsInput {
   int longest_ = 0;
 };
 
-/// `limit`, if there is one and it is below `most`.
+/// The smaller of `most` and `limit`, or `most` if there is no limit.
 int limited(int most, std::optional<std::int64_t> limit);
 
 void check_limit(std::optional<std::int64_t> limit, const char* what);

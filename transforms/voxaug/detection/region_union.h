@@ -8,16 +8,16 @@
 
 namespace voxaug::detail {
 
-/// The voxels that lie in any of some regions. They are counted and picked slab by slab, between
-/// the faces of the regions, so the size of the grid costs nothing.
+/// The union of some regions. Its voxels are counted and selected slab by slab, between the faces
+/// of the regions, so the cost does not depend on the size of the grid.
 class RegionUnion {
  public:
   /// The regions lie within `shape`, and none is empty.
   RegionUnion(std::vector<Region> regions, const Dims& shape);
 
-  /// How many voxels lie inside it, or outside.
+  /// The number of voxels inside the union, or outside it if `inside` is false.
   std::int64_t count(bool inside) const { return inside ? count_ : shape_.product() - count_; }
-  /// The k-th of those in C order.
+  /// The position of the k-th of those voxels in C order.
   Dims select(bool inside, std::int64_t k) const;
 
   BitMask mask() const;
@@ -25,8 +25,8 @@ class RegionUnion {
  private:
   using Subset = std::vector<const Region*>;
 
-  /// Calls `visit(start, end, covering)` for each stretch of `axis` over which it stays the same
-  /// which of `subset` cover it, until that returns true.
+  /// Splits `axis` into intervals over which the same regions of `subset` are present, and calls
+  /// `visit(start, end, covering)` for each until it returns true.
   template <class Visitor>
   void for_each_slab(const Subset& subset, int axis, Visitor visit) const;
   /// The voxels that `subset` covers on the axes from `axis` on.
@@ -34,7 +34,7 @@ class RegionUnion {
   void list_runs(const Subset& subset, int axis, std::int64_t first, RunList& runs) const;
   Subset all() const;
 
-  /// By their start on the last axis.
+  /// Sorted by their start on the last axis.
   std::vector<Region> regions_;
   Dims shape_;
   std::int64_t count_ = 0;

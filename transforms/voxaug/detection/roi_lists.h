@@ -8,11 +8,11 @@
 
 namespace voxaug::detail {
 
-/// Boxes in any form and place, as lists that a backend can read.
+/// Converts boxes in any of the forms of `Rois`, on any device, into lists that a backend can read.
 class RoiLists {
  public:
-  /// Fills in the boxes of `job`, which knows its map already and must not outlive this, or the
-  /// object that this is moved to.
+  /// Fills in the boxes of `job`, whose feature map must already be set. `job` points into this
+  /// object's memory, which survives a move, and so must not outlive it.
   RoiLists(const Rois& rois, bool always_check, RoiJob& job, Backend& backend, Queue& queue);
 
  private:

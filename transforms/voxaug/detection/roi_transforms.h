@@ -31,10 +31,12 @@ class RoiTransform : public KeyedTransform {
     return Dims(size.values());
   }
 
-  /// Override one of these. `features` is a batch of one image. The first has its inputs launched.
+  /// Pools the boxes from `features`, a batch of one image. Override either this or `plan_pool`.
+  /// The work that produces the inputs has been launched before this is called.
   virtual Tensor pool(const Tensor& features, const Rois& rois, double spatial_scale,
                       Context& context) const;
-  /// The boxes are ready when the features are.
+  /// Like `pool`, but returns a plan, so that the work can stay queued. The boxes can be read from
+  /// the same wave as the features.
   virtual Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
                          Run& run) const;
 
@@ -48,7 +50,7 @@ class RoiTransform : public KeyedTransform {
 
 namespace detail {
 
-/// The library's own kinds, whose jobs wait in the queue.
+/// The base of RoIAlign and RoIPool, which queue their jobs instead of launching them at once.
 class QueuedRoi : public RoiTransform {
  protected:
   template <class Options>

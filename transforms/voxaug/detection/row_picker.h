@@ -7,7 +7,7 @@
 
 namespace voxaug::detail {
 
-/// Cuts arrays and lists that have a row for each box down to the rows of the boxes kept.
+/// Selects the rows of the kept boxes from arrays and lists that have a row for each box.
 class RowPicker {
  public:
   /// `indices` are int64, on any device.
@@ -28,8 +28,8 @@ class RowPicker {
   Run* run_;
 };
 
-/// Throws if `boxes` are attached to an image, and have labels other than `named`, which would keep
-/// their rows.
+/// Throws if `boxes` are attached with label keys that are not in `named`. Those labels would keep
+/// the rows of removed boxes.
 void require_labels_named(const Image& boxes, const std::vector<std::string>& named);
 
 }  // namespace voxaug::detail

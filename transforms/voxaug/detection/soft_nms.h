@@ -22,16 +22,17 @@ struct SoftNmsOptions {
   SoftNmsMethod method = SoftNmsMethod::kGaussian;
   double sigma = 0.5;
   double iou_threshold = 0.3;
-  /// A box is dropped once its score is below this, which cannot be negative.
+  /// A box is dropped once its score falls below this. It must not be negative.
   double min_score = 1e-3;
   /// Stops once this many boxes of an image are kept, over all its classes.
   std::optional<std::int64_t> max_keep;
 };
 
 struct ScoredIndices {
-  /// The boxes kept, as int64, by falling decayed score and then rising index.
+  /// The int64 indices of the kept boxes, sorted by descending decayed score and then by index.
   Tensor indices;
-  /// Their decayed scores: of the type given if that is floating, and otherwise float32.
+  /// Their decayed scores, in the type of the input scores if that is floating, and otherwise in
+  /// float32.
   Tensor scores;
 };
 
@@ -39,7 +40,7 @@ struct ScoredIndices {
 /// once for a GPU. Throws if a score is NaN or +inf, or a box is not finite.
 ScoredIndices soft_nms(const Detections& image, const SoftNmsOptions& options, Context& context);
 
-/// The same for each of several images, which share the launches and the wait.
+/// Runs `soft_nms` on each of several images, which share the kernel launches and the wait.
 std::vector<ScoredIndices> soft_nms(std::span<const Detections> images,
                                     const SoftNmsOptions& options, Context& context);
 
@@ -47,10 +48,11 @@ namespace detail {
 
 void check_options(const SoftNmsOptions& options);
 
-/// A warning, if an option of the other method has been set.
+/// Returns a warning if an option is set that the chosen `method` does not use.
 std::optional<std::string> unused_option(const SoftNmsOptions& options);
 
-/// `soft_nms` before its result is cut into rows. Errors do not name the operation.
+/// Like `soft_nms`, but returns the results of all images in flat arrays. Errors do not name the
+/// operation.
 KeptRows soft_nms_rows(std::span<const Detections> images, const SoftNmsOptions& options,
                        Queue& queue);
 

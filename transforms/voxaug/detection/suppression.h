@@ -8,8 +8,8 @@
 
 namespace voxaug {
 
-/// Keeps some of a sample's boxes, best first, and the same rows of all that belongs to them: their
-/// scores and classes, and the arrays and lists under the keys.
+/// The base of the NMS steps. It keeps some of a sample's boxes, best first, and the matching rows
+/// of their scores, their classes, and the arrays and lists under `keys`.
 class Suppression : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override;
@@ -25,7 +25,7 @@ class Suppression : public KeyedTransform {
   }
 
   Detections read_detections(Sample& sample, Run& run) const;
-  /// `new_scores`, if any, are those of the boxes kept.
+  /// Keeps the rows in `indices`. `new_scores`, if given, replaces the scores of the kept boxes.
   void keep(Sample& sample, const Tensor& indices, const std::optional<Tensor>& new_scores,
             Run& run) const;
 

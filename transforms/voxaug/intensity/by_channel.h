@@ -10,7 +10,8 @@ inline constexpr std::string_view kChannelArguments = R"(
 
 }  // namespace detail
 
-/// With probability `prob`, gives float32 and changes each channel with probability `channel_prob`.
+/// The base of intensity transforms that treat channels independently. With probability `prob`, the
+/// image becomes float32, and each channel is then changed with probability `channel_prob`.
 class RandomByChannel : public RandomIntensity {
  protected:
   template <class Options>
@@ -18,7 +19,8 @@ class RandomByChannel : public RandomIntensity {
       : RandomIntensity(kind, options),
         channel_prob_(checked_probability(options.channel_prob, "channel_prob")) {}
 
-  /// The change gets a float32 plan of one channel, whose spatial shape is `shape`.
+  /// Draws the change for one channel. The returned function receives that channel as a float32
+  /// plan with the spatial shape `shape`.
   virtual Change draw_channel(Random& random, const Dims& shape, Run& run) const = 0;
 
  private:

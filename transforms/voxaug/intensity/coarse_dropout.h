@@ -5,7 +5,7 @@
 
 namespace voxaug {
 
-/// With probability `prob`, changes what lies in random boxes.
+/// The base of transforms that, with probability `prob`, change the voxels in random boxes.
 class RandomHoles : public RandomIntensity {
  protected:
   template <class Options>

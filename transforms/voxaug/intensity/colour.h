@@ -40,7 +40,7 @@ class RandColorJitter final : public KeyedTransform {
  private:
   void apply(Sample& sample, Run& run) const override;
 
-  /// In the order of the arguments. None changes nothing.
+  /// The ranges, in the order of the arguments. An empty one changes nothing.
   std::array<std::optional<Interval>, 4> ranges_;
   std::optional<double> white_;
 };

@@ -81,7 +81,7 @@ struct Scaling {
   bool channel_wise = false;
 };
 
-/// The result is float32, unless the plan is float64.
+/// Multiplies by `gains` as `scaling` says. The result is float32, unless the plan is float64.
 void scale_by(Plan& plan, std::span<const Term> gains, const Scaling& scaling, Run& run);
 
 }  // namespace detail

@@ -8,7 +8,7 @@
 
 namespace voxaug {
 
-/// For each name of a formula, the two numbers between which it is drawn.
+/// For each random variable of a formula, the two ends of the range that it is drawn from.
 struct FormulaDraws : std::map<std::string, Each<double>> {
   using map::map;
 };
@@ -53,7 +53,7 @@ class FormulaTransform final : public KeyedTransform {
 
   Formula formula_;
   bool channel_wise_;
-  /// In the order of their names, which is that of the draws.
+  /// The ranges sorted by name, which is also the order in which they are drawn.
   std::vector<std::pair<std::string, Interval>> ranges_;
   std::vector<std::string> operand_keys_;
 };

@@ -27,7 +27,7 @@ constexpr auto spellings(NamedFilter /*tag*/) {
                                                {"savitzky_golay", kSavitzkyGolay}});
 }
 
-/// As an argument, a name or nested lists of weights.
+/// A filter kernel. In Python and in pipeline files it is a name, or nested lists of weights.
 using FilterKernel = std::variant<std::monostate, NamedFilter, DenseKernel>;
 void decode(const Value& value, FilterKernel& result);
 Value encode(const FilterKernel& kernel);

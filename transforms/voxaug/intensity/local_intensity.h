@@ -13,7 +13,8 @@ inline constexpr std::string_view kWindowArguments = R"(
 
 }  // namespace detail
 
-/// A change whose strength follows a random Gaussian, scaled to span 0 to 1 within the image.
+/// The base of intensity changes whose local strength follows a random Gaussian, which is scaled to
+/// span 0 to 1 within the image.
 class LocalIntensity : public RandomByChannel {
  protected:
   template <class Options>
@@ -25,7 +26,7 @@ class LocalIntensity : public RandomByChannel {
     check_sigmas();
   }
 
-  /// Gives that Gaussian as a plan of one channel.
+  /// Creates that Gaussian on a device, as a plan of one channel.
   using Window = std::function<Plan(Device)>;
   Window draw_window(Random& random, const Dims& shape, Run& run) const;
 

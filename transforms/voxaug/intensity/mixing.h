@@ -14,7 +14,8 @@ inline constexpr std::string_view kMixArguments = R"(
 
 }  // namespace detail
 
-/// A transform that draws a weight and a partner for each sample of a batch.
+/// The base of transforms such as MixUp, which draw a weight and a partner for each sample of a
+/// batch.
 class Mixer : public KeyedTransform {
  public:
   bool spans_batch() const override { return true; }
@@ -46,13 +47,14 @@ class Mixer : public KeyedTransform {
     std::pair<Dims, Dims> box(std::size_t sample, std::int64_t channels) const;
   };
 
-  /// Changes the arrays that the samples have under one key, which are of one shape.
+  /// Mixes `arrays`, which are the arrays of all samples under one key. They all have the same
+  /// shape.
   virtual void mix(std::vector<Plan>& arrays, const Drawn& drawn, Run& run) const = 0;
 
  private:
   void check_arguments() const;
   void apply_to_all(Samples& samples, Run& run) const final;
-  /// `batch` is several samples, or one whose arrays are batches.
+  /// `batch` is either several samples, or one sample whose arrays have a leading batch axis.
   void apply_to_batch(std::span<Sample> batch, Run& run) const;
   Drawn draw(const std::vector<Plan>& arrays, Run& run) const;
 

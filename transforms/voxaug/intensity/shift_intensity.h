@@ -5,7 +5,8 @@
 namespace voxaug {
 namespace detail {
 
-/// What the two shifts have in common: a factor from each key's metadata, and the type's limits.
+/// The part that ShiftIntensity and RandShiftIntensity share: reading a factor from each key's
+/// metadata, and handling results beyond the element type's range.
 class Shifter {
  public:
   template <class Options>
@@ -22,7 +23,7 @@ class Shifter {
     }
   }
 
-  /// For each key, the dictionary that has its factor.
+  /// For each key, the key of the metadata dictionary that holds its factor, if it has one.
   const std::vector<std::optional<std::string>>& dictionaries() const { return dictionaries_; }
   double factor(Sample& sample, int k) const;
 

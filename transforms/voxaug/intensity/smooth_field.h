@@ -5,7 +5,8 @@
 
 namespace voxaug {
 
-/// With probability `prob`, changes the values by a smooth field that all keys share.
+/// The base of transforms that, with probability `prob`, change intensities by a smooth random
+/// field. All keys share the field.
 class SmoothFieldIntensity : public KeyedTransform {
  protected:
   template <class Options>
@@ -22,7 +23,7 @@ class SmoothFieldIntensity : public KeyedTransform {
     require_one_per_key("mode", modes_);
   }
 
-  /// `plan` is floating, and `field` has one channel.
+  /// Applies `field`, which has one channel, to `plan`, which has a floating-point type.
   virtual void change(Plan& plan, Plan field, Run& run) const = 0;
 
  private:
@@ -31,7 +32,7 @@ class SmoothFieldIntensity : public KeyedTransform {
   detail::FieldDraws field_;
   Each<Interpolation> modes_;
   std::optional<Device> device_;
-  /// Whether MONAI draws a field even if the step does not fire.
+  /// Whether MONAI draws a field even if the step is skipped.
   bool always_draws_;
 };
 

@@ -6,7 +6,7 @@ namespace voxaug {
 
 namespace detail {
 
-/// Sobel's gradients along some axes, one after another in the channels.
+/// Computes Sobel gradients along some axes, and concatenates them along the channel axis.
 struct Sobel {
   int size = 3;
   std::optional<Each<int>> axes;

@@ -1,4 +1,4 @@
-// Where a label's edges are, and how far away.
+// Steps that find the edges of a label, and the distances to them.
 
 #pragma once
 

@@ -11,7 +11,8 @@ inline constexpr std::string_view kClassArguments = R"(
 
 }  // namespace detail
 
-/// With probability `prob`, changes some classes of a label that has one channel.
+/// The base of transforms that, with probability `prob`, change random classes of a one-channel
+/// label.
 class RandomClasses : public KeyedTransform {
  protected:
   template <class Options>
@@ -23,10 +24,10 @@ class RandomClasses : public KeyedTransform {
     check_labels();
   }
 
-  /// What is done to each label, in place. It has its own memory, and is not empty.
+  /// Changes one label in place. The label has its own memory, and is not empty.
   using Change = std::function<void(Plan&)>;
 
-  /// `classes` are those that change, in a random order.
+  /// Draws the change. `classes` are the classes that it affects, in random order.
   virtual Change draw(const std::vector<int>& classes, Random& random, Run& run) const = 0;
 
  private:

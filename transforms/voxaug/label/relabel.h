@@ -31,7 +31,7 @@ class MapLabelValue final : public KeyedTransform {
 
   std::vector<detail::Pairing> table_;
   DType dtype_;
-  /// A warning, if that type changes a target label.
+  /// The warning to give if `dtype_` cannot hold a target label exactly. Empty otherwise.
   std::string inexact_target_;
 };
 

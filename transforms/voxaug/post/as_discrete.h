@@ -4,7 +4,7 @@
 
 namespace voxaug {
 
-/// To the nearest whole number, and from a tie to the even one.
+/// How AsDiscrete rounds: to the nearest integer, with ties to even.
 enum class Rounding : std::uint8_t { kToEven };
 
 constexpr auto spellings(Rounding /*tag*/) {

@@ -13,7 +13,8 @@ inline constexpr std::string_view kEnsembleArguments = R"(
 
 }  // namespace detail
 
-/// Makes one prediction of several of one shape. It has the metadata of the first.
+/// The base of transforms that combine several predictions of the same shape into one. The result
+/// has the metadata of the first.
 class Ensemble : public KeyedTransform {
  public:
   std::vector<std::string> inputs() const override { return keys_and({target_}); }

@@ -1,4 +1,5 @@
-// Steps that let a class absorb what lies within it: holes, or small objects in the background.
+// Steps that fill the holes in a class, or remove small objects by merging them into the
+// background.
 
 #pragma once
 

@@ -36,7 +36,8 @@ class KeepLargestConnectedComponent final : public KeyedTransform {
   void apply(Sample& sample, Run& run) const override;
   void clean_classes(Plan& label, Run& run) const;
   void clean_channels(Plan& label, Run& run) const;
-  /// Zeroes `channels` of `label`, in place, wherever a component of `classes` does not stay.
+  /// Zeroes `channels` of `label` in place, wherever a connected component of `classes` is not
+  /// among the largest.
   void clean(Plan classes, Plan& label, const std::vector<int>& channels, Run& run) const;
 
   Options options_;

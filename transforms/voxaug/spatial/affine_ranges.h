@@ -6,7 +6,8 @@
 
 namespace voxaug {
 
-/// For each parameter in turn, a number x for -x..x, or two ends. None is skipped.
+/// A range for each parameter in turn: two ends, or one number x for -x to x. An entry that is
+/// `std::nullopt` is skipped.
 using Ranges = Each<std::optional<Each<double>>>;
 
 namespace detail {
@@ -21,7 +22,7 @@ inline constexpr std::string_view kRangeArguments = R"(
   spatial_size: of the result, in voxels, whether or not the transform is applied. None, zero or
     less keeps an axis.)";
 
-/// Where the parameters of a random affine map are drawn from.
+/// The ranges that the parameters of a random affine map are drawn from.
 class AffineRanges {
  public:
   template <class Options>
@@ -34,7 +35,8 @@ class AffineRanges {
     }
   }
 
-  /// A scale is one plus its draw. With `one_scale`, all axes take the same place in their ranges.
+  /// Each scale is 1 plus the value drawn. With `one_scale`, one random number places all the
+  /// scales within their ranges.
   AffineParameters draw(Random& random, bool one_scale = false) const;
 
  private:
@@ -46,7 +48,7 @@ class AffineRanges {
   std::vector<Interval> scale_;
 };
 
-/// `rank` counts the spatial axes that they are for.
+/// Reports the `drawn` parameters through `Run::note_draw`. `rank` is the number of spatial axes.
 void note_parameters(const AffineParameters& drawn, int rank, Run& run);
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// MONAI's flips, turns and zooms that name their boxes.
+// MONAI's random flips, 90-degree rotations and zooms that also move the boxes under `box_keys`.
 
 #pragma once
 
@@ -15,7 +15,7 @@ namespace detail {
 /// The arrays of boxes that a step moves along with its images.
 class NamedBoxes {
  public:
-  /// Does the step to an image, as to the k-th.
+  /// Applies the step to an image, with the arguments of the k-th image key.
   using Step = std::function<void(Image&, int k)>;
 
   template <class Options>
@@ -31,11 +31,12 @@ class NamedBoxes {
 
   const std::vector<std::string>& keys() const { return box_keys_; }
   std::vector<std::string> inputs() const;
-  /// Factors of a zoom that make whole voxels of the images that the boxes refer to.
+  /// Rounds zoom factors so that the boxes' reference images get a whole number of voxels.
   Each<double> rounded(Each<double> factors, const Sample& sample) const;
 
-  /// Moves the boxes as `step` moves their image, which it must not have been done to yet. An empty
-  /// step has not fired. `scales` makes float32 of integers.
+  /// Moves the boxes as `step` will move their image, so call it before the image is moved. An
+  /// empty `step` means that the transform was skipped. With `scales`, integer boxes become
+  /// float32.
   void move(Sample& sample, const Transform& transform, const Step& step, bool scales,
             Run& run) const;
 
@@ -53,7 +54,7 @@ class NamedBoxes {
 
 }  // namespace detail
 
-/// The transform `Base` on the `image_keys`, and on boxes too.
+/// Applies the transform `Base` to the `image_keys`, and moves the boxes under `box_keys` to match.
 template <class Base>
 class WithBoxes : public Base {
  public:
@@ -64,7 +65,7 @@ class WithBoxes : public Base {
     return Base::records_on(key) || std::ranges::count(boxes_.keys(), key) > 0;
   }
 
-  /// A step without a draw leaves the record of `Base` in its images.
+  /// A deterministic step records itself in its images under the name of `Base`.
   bool records_as(std::string_view name) const override {
     return Base::records_as(name) || (!this->is_random() && name == Base::kName);
   }
@@ -83,7 +84,7 @@ class WithBoxes : public Base {
 
   const detail::NamedBoxes& boxes() const { return boxes_; }
 
-  /// Does `step` to the boxes and the images, if it `fires`.
+  /// Applies `step` to the boxes and the images, if the transform has `fired`.
   void move_all(Sample& sample, bool fired, const detail::NamedBoxes::Step& step, Run& run) const {
     constexpr bool kScales = std::derived_from<Base, Resizer>;
     boxes_.move(sample, *this, fired ? step : nullptr, kScales, run);

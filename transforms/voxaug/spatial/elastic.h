@@ -6,8 +6,9 @@
 
 namespace voxaug {
 
-/// With probability `prob`, bends an image by a smooth random field and then by a random affine
-/// map. As in MONAI, the image keeps its affine and gets no record.
+/// The base of the elastic deformations. With probability `prob`, it deforms an image by a smooth
+/// random field and then by a random affine map. As in MONAI, the image keeps its affine, and
+/// nothing is added to its history.
 class Elastic : public Resampler {
  public:
   Inverse inverse_kind() const override { return Inverse::kMissing; }
@@ -28,15 +29,17 @@ class Elastic : public Resampler {
     pair_voxels();
   }
 
-  /// Makes, on a device, the points `centred * position + gain * field` about the source's centre.
+  /// Samples the source at `centred * position + gain * field`, measured from the source's centre.
+  /// `bend` creates the field and its gain on a device.
   struct Deformation {
     Affine centred;
     std::function<detail::Regrid::Bend(Device)> bend;
   };
 
-  /// `matrix` turns drawn parameters into a map in voxels. Called with `fired` false only where
-  /// MONAI draws all the same.
+  /// Converts drawn affine parameters into a map in voxels.
   using Matrix = std::function<Affine(const detail::AffineParameters&)>;
+  /// Draws the deformation. It is called with `fired` false only where MONAI draws random numbers
+  /// even though the transform is skipped.
   virtual std::optional<Deformation> draw(bool fired, const Dims& size, const Matrix& matrix,
                                           Run& run) const = 0;
 

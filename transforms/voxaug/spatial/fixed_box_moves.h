@@ -1,4 +1,4 @@
-// The same steps as in box_moves.h, without a draw.
+// The deterministic versions of the transforms in box_moves.h.
 
 #pragma once
 

@@ -4,7 +4,7 @@
 
 namespace voxaug {
 
-/// Spatial axes. None means all of them.
+/// Spatial axes. `std::nullopt` means all of them.
 using Axes = std::optional<Each<int>>;
 
 class Flip : public KeyedTransform {

@@ -24,10 +24,11 @@ inline constexpr std::string_view kWarpArguments = R"(
 
 }  // namespace detail
 
-/// A transform that resamples, with a mode and a padding for each key.
+/// The base of transforms that resample, with an interpolation mode and a padding mode for each
+/// key.
 class Resampler : public KeyedTransform {
  public:
-  /// Resamples by the opposite of the recorded map.
+  /// Resamples by the inverse of the recorded map.
   void invert(Image& image, const Record& record, Run& run) const override;
 
  protected:
@@ -36,7 +37,7 @@ class Resampler : public KeyedTransform {
   Resampler(std::string_view name, const Options& options)
       : KeyedTransform(name, options), modes_(options.mode) {
     if constexpr (requires { paddings_ = options.padding_mode; }) paddings_ = options.padding_mode;
-    // This is a bool or an optional one, for all keys or for each. A Value holds any of those.
+    // The type of `align_corners` varies between options, so it is converted through a Value.
     if constexpr (requires { options.align_corners; })
       detail::decode(detail::encode(options.align_corners), align_corners_);
     if constexpr (requires { options.dtype; }) dtypes_ = options.dtype;
@@ -44,23 +45,25 @@ class Resampler : public KeyedTransform {
     check_arguments();
   }
 
-  /// For the k-th key, after what an enclosing lazy chain overrides.
+  /// The sampler for the k-th key, with the `overrides` of an enclosing lazy Compose applied.
   Sampler sampler(int k, const Run& run) const;
   std::optional<bool> align_corners(int k) const { return align_corners_[k]; }
   std::optional<DType> dtype(int k) const { return dtypes_[k]; }
-  /// The k-th `dtype` as the precision of coordinates, which decides ties.
+  /// The precision of coordinates for the k-th key, from `dtype`. It decides ties between two
+  /// nearest voxels.
   DType precision(int k) const;
 
-  /// `for_each_image`, on `device` if one was given. Throws if surroundings are wanted and lost.
+  /// Like `for_each_image`, but first moves each image to `device` if one was given. Throws if
+  /// `surroundings` is set and there is no earlier crop to read around.
   template <class Visitor>
   void for_each_source(Sample& sample, Run& run, Visitor visit) const {
     for_each_item(sample, [&](Item& item, int k) { visit(prepare(as_image(item), run), k); });
   }
 
-  /// Warns of a bare array, for a step that needs the affine.
+  /// Declares that the step needs the affine, so that it warns about a bare array, which has none.
   void needs_geometry() { needs_geometry_ = true; }
 
-  /// Resamples and leaves the record of `step`, from which `invert` finds the way back.
+  /// Resamples, and adds a record named `step` to the history for `invert`.
   void resample(Image& image, std::string_view step, detail::Regrid regrid, Run& run) const;
 
   static Value::Dict describe(const Sampler& sampler);
@@ -78,7 +81,7 @@ class Resampler : public KeyedTransform {
   bool needs_geometry_ = false;
 };
 
-/// A transform that resamples on a grid that is given in the world.
+/// The base of transforms that resample onto a grid given in world coordinates.
 class GridResampler : public Resampler {
  public:
   void invert(Image& image, const Record& record, Run& run) const override;

@@ -14,7 +14,7 @@ inline constexpr std::string_view kResizeArguments = R"(
 
 }  // namespace detail
 
-/// A transform that changes the number of voxels over one field of view.
+/// The base of transforms that change the number of voxels while keeping the field of view.
 class Resizer : public Resampler {
  protected:
   template <class Options>

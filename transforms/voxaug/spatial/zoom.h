@@ -107,7 +107,7 @@ class RandZoom : public Zoom {
     check_ranges();
   }
 
-  /// None if the step does not fire.
+  /// Draws the zoom factors. Empty if the step is skipped this time.
   std::optional<Each<double>> draw_factors(int rank) const;
 
  private:

@@ -65,7 +65,7 @@ class ToDevice final : public KeyedTransform {
   Options options_;
 };
 
-/// The kind of array that Python gets back. To C++, "numpy" means the host.
+/// The kind of array that Python gets back. In C++, `kNumpy` means an array on the host.
 enum class DataType : std::uint8_t { kTensor, kNumpy };
 
 constexpr auto spellings(DataType /*tag*/) {
@@ -156,7 +156,7 @@ class ToTensor final : public KeyedTransform {
   explicit ToTensor(Options options)
       : KeyedTransform(kName, options), options_(std::move(options)) {}
 
-  /// Gives a NumPy array, if nothing else is left to undo.
+  /// Converts back to a NumPy array, unless earlier steps still need the image's history.
   void invert(Image& image, const Record& record, Run& run) const override;
 
  private:

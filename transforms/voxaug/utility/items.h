@@ -78,7 +78,7 @@ class DeleteItems final : public KeyedTransform {
 
   explicit DeleteItems(const Options& options);
 
-  /// It needs to see nothing.
+  /// Empty, because this step reads no item's voxels.
   std::vector<std::string> inputs() const override { return {}; }
 
  private:

@@ -6,8 +6,8 @@
 
 namespace voxaug {
 
-/// Applies a function of yours to each image. It gets voxels that are written out, and on a GPU
-/// must work in order with the context's stream.
+/// Applies your function to each image. The function receives computed voxels. On a GPU, it must
+/// order its work with the context's stream.
 class Lambda : public KeyedTransform {
  public:
   using Function = std::function<Image(Image)>;
@@ -15,7 +15,7 @@ class Lambda : public KeyedTransform {
   struct Options {
     Keys keys;
     Function func;
-    /// For an inverse. None leaves the image alone.
+    /// The inverse of `func`. If it is empty, inverting leaves the image unchanged.
     Function inv_func;
     bool allow_missing_keys = false;
   };
@@ -34,7 +34,7 @@ class Lambda : public KeyedTransform {
   Options options_;
 };
 
-/// The same with probability `prob`, for all keys or none.
+/// Like `Lambda`, but applied with probability `prob`, either to all keys or to none.
 class RandLambda final : public Lambda {
  public:
   struct Options {
