@@ -8,7 +8,7 @@ namespace voxaug::detail {
 inline constexpr int kWarpLanes = 32;
 inline constexpr unsigned kAllLanes = ~0U;
 
-/// Queues each operation on the caller's stream.
+/// The backend of one GPU. It queues each operation on the caller's stream.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, DeviceResources resources);
@@ -28,7 +28,7 @@ class CudaBackend final : public Backend {
   int attribute(cudaDeviceAttr name) const;
   void zero(void* target, std::size_t bytes);
 
-  /// CUDA does not promise to have read even pageable memory when a copy has been queued.
+  /// Uploads and waits, as CUDA may still read even pageable memory after the copy has been queued.
   void upload_and_wait(void* target, const void* host, std::size_t bytes);
 
   /// The size of a launch.
@@ -38,8 +38,8 @@ class CudaBackend final : public Backend {
     std::size_t shared_bytes = 0;
   };
 
-  /// Every kernel starts here, so that each is counted and checked. It is inlined because a program
-  /// has a CUDA runtime of its own, and the linker must not merge its copy of this with ours.
+  /// Launches a kernel. All launches go through the backend, so each is counted and checked. It is
+  /// inlined so that the linker cannot merge it with a program's copy, which calls another runtime.
   template <class... Parameters, class... Arguments>
   [[gnu::always_inline]] void launch(const char* name, void (*kernel)(Parameters...),
                                      const Shape& shape, const Arguments&... arguments) {
@@ -49,7 +49,7 @@ class CudaBackend final : public Backend {
     count_launch();
   }
 
-  /// For a kernel whose blocks wait for each other.
+  /// Like `launch`, for a kernel whose blocks wait for each other.
   template <class... Parameters>
   [[gnu::always_inline]] void launch_cooperative(const char* name, void (*kernel)(Parameters...),
                                                  const Shape& shape, Parameters... arguments) {
@@ -63,7 +63,7 @@ class CudaBackend final : public Backend {
 
  private:
   Concrete concrete() override { return this; }
-  /// CUDA would refuse too, but would spoil the capture in doing so.
+  /// Throws during graph capture. CUDA would fail too, but its error would invalidate the capture.
   void refuse_captured_download() const;
   void wait();
 

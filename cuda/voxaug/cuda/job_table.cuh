@@ -10,8 +10,8 @@ namespace voxaug {
 
 inline constexpr int kBlockThreads = 256;
 
-/// The jobs of one launch and the blocks that each owns. It travels as a kernel parameter, so no
-/// staging buffer has to outlive the call.
+/// The jobs of one launch and the blocks that each owns. The table is passed as a kernel parameter,
+/// so no staging buffer has to outlive the call.
 template <class Job, int kCapacity>
 struct JobTable {
   /// Leaves the jobs unset: they are some 30 KB, and most launches use few.
@@ -25,10 +25,11 @@ struct JobTable {
 
   struct Share {
     const Job& job;
-    /// This block's number among the job's.
+    /// The block's index among the blocks of that job.
     unsigned block;
   };
 
+  /// Finds the job that the calling block works on.
   __device__ Share share() const {
     int job = 0;
     for (int end = size; end - job > 1;) {
@@ -40,7 +41,8 @@ struct JobTable {
 };
 
 /// Runs `jobs` in as few launches as they fit in. `prepare(job)` returns how many threads a job
-/// needs. Where the table holds more than the jobs, `prepare(job, slot)` also fills the job's slot.
+/// needs. If the table's `Slot` type is not the job type, `prepare(job, slot)` is called instead,
+/// and also fills the slot.
 template <class Slot, int kCapacity, class Jobs, class Prepare>
 void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable<Slot, kCapacity>),
                  const Jobs& jobs, Prepare prepare, std::size_t shared_bytes = 0) {
@@ -74,7 +76,7 @@ void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable
 
 namespace detail {
 
-/// Divides by a number that the host knows, with a multiplication.
+/// Fast division on the GPU by a number that the host knows, done as a multiplication.
 class Divisor {
  public:
   Divisor() = default;

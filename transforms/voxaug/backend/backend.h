@@ -12,12 +12,12 @@
 
 namespace voxaug {
 
-/// Gives uninitialised C-ordered memory on a GPU, safe to use in order on the backend's stream.
-/// Scratch is released while work on it is still queued, so the memory must be reused in that
-/// order too, as torch's and CuPy's is.
+/// Allocates uninitialised C-ordered GPU memory that is safe to use on the backend's stream.
+/// Scratch memory is released while work on it is still queued, so the allocator must reuse memory
+/// only in stream order, as torch's and CuPy's do.
 using Allocator = std::function<Tensor(const Dims& shape, DType dtype)>;
 
-/// What the caller lends to a GPU backend.
+/// The caller's stream and allocator, for a GPU backend to use.
 struct DeviceResources {
   /// A `cudaStream_t`. Null is the default stream.
   void* stream = nullptr;
@@ -25,7 +25,7 @@ struct DeviceResources {
   Allocator allocator;
 };
 
-/// What a backend has been asked to do.
+/// Counts the work that a backend has been given.
 struct Counters {
   /// Kernels on a GPU; parallel loops on the CPU.
   std::int64_t launches = 0;
@@ -34,7 +34,7 @@ struct Counters {
 };
 
 /// The memory of one device, and the operations on it. On a GPU they are queued on a stream and
-/// return at once. For one thread at a time.
+/// return at once. Only one thread may use a backend at a time.
 class Backend {
  public:
   using Filler = std::function<void(void* host)>;
@@ -56,24 +56,24 @@ class Backend {
 
   /// Uninitialised C-ordered memory.
   virtual Tensor empty(const Dims& shape, DType dtype) = 0;
-  /// The host's memory is free for other use on return.
+  /// Copies `host` to the device. The caller may reuse `host` as soon as this returns.
   virtual void upload(void* target, const void* host, std::size_t bytes) = 0;
   /// Uploads what `fill` writes, which saves a copy where the bytes have to be gathered anyway.
   virtual void upload_filled(void* target, std::size_t bytes, const Filler& fill) = 0;
-  /// The same for several targets. The pieces ascend.
+  /// Like `upload_filled`, for several targets. The pieces must be sorted by offset.
   virtual void upload_pieces(std::span<const Piece> pieces, const Filler& fill);
   /// An upload for small tables, which never waits and which a CUDA graph can capture.
   virtual void write(std::uint64_t* target, std::span<const std::uint64_t> words) = 0;
-  /// Waits for the bytes, and so for all earlier work.
+  /// Copies to the host, and waits for the copy and so for all earlier work.
   virtual void download(void* host, const void* source, std::size_t bytes) = 0;
-  /// Contiguous tensors as the host can read them, after one wait. Do not keep the results: their
-  /// memory may be pinned, which is scarce, and which a forked process lacks.
+  /// Makes contiguous tensors readable on the host, with one wait for all. Do not keep the results:
+  /// their memory may be pinned, which is scarce and is missing in a forked process.
   virtual std::vector<Tensor> peek(std::span<const Tensor> tensors) = 0;
   /// Whether work is being recorded into a CUDA graph instead of run.
   virtual bool is_capturing() const = 0;
 
   /// Launches independent jobs of one operation (see kernels/operation.h). Use a `Queue`, which
-  /// sees to their order and their memory.
+  /// manages their order and their memory.
   template <class Job>
   void run(std::span<const Job> jobs) {
     const Concrete self = concrete();
@@ -84,7 +84,7 @@ class Backend {
                    Job::kOperation);
     on_cuda(*std::get<CudaBackend*>(self), jobs);
   }
-  /// The same for an operation that needs only what every backend offers.
+  /// Launches the jobs of an operation whose single `run` works with any `Backend`.
   template <class Job>
     requires requires(Backend& any, std::span<const Job> jobs) { Job::run(any, jobs); }
   void run(std::span<const Job> jobs) {
@@ -110,7 +110,7 @@ bool built_with_cuda();
 
 namespace detail {
 
-// A build without CUDA links versions of these that say so.
+// In a build without CUDA, these throw an error that says so.
 int current_cuda_device();
 std::unique_ptr<Backend> make_cuda_backend(int device, DeviceResources resources);
 

@@ -8,14 +8,15 @@
 
 namespace voxaug {
 
-/// The backends of one caller, made as their devices come up. For one thread at a time.
+/// Owns one caller's backends, and creates each when its device is first used. Only one thread may
+/// use a context at a time.
 class Context {
  public:
   using Lender = std::function<DeviceResources(Device)>;
 
   /// Works on each GPU's default stream.
   Context() = default;
-  /// Asks `lender` once for each GPU that is used.
+  /// Calls `lender` once for each GPU that is used, to get its stream and allocator.
   explicit Context(Lender lender) : lender_(std::move(lender)) {}
 
   Backend& backend(Device device);
@@ -33,14 +34,15 @@ class Context {
 
 namespace detail {
 
-/// Where tensors have a shape and no memory. Steps plan on them as on a GPU's, and whatever needs
-/// their values throws.
+/// A pseudo-device whose tensors have a shape but no memory. Steps are planned on it as on a GPU,
+/// and anything that needs the values throws.
 inline constexpr Device kShapesOnly = Device::cuda(Device::kCurrent - 1);
 
 using Reads = std::vector<std::shared_ptr<void>>;
 
-/// For the inputs of a call that returns before the GPU has read them. Keep the result until the
-/// work is queued: memory that we allocated on another stream is then freed only behind that work.
+/// Protects the inputs of a call that returns before the GPU has read them. Keep the result until
+/// the work is queued. An input that voxaug allocated on another stream is then freed only after
+/// that work.
 [[nodiscard]] Reads track_reads(const std::vector<Tensor>& inputs, Context& context);
 
 }  // namespace detail

@@ -1,5 +1,5 @@
-// What is needed of CUDA besides a backend. A stream is a `cudaStream_t`. In a build without CUDA,
-// each of these throws an error that says so.
+// The CUDA functions that are needed outside a backend. A stream is a `cudaStream_t`. In a build
+// without CUDA, each of these throws an error that says so.
 
 #pragma once
 
@@ -17,11 +17,11 @@ void require_cuda_driver();
 /// Throws in a process that was forked from one that had called this.
 void refuse_forked_process();
 
-/// Makes a CUDA context current for a scope, and then restores the caller's, or its lack of one.
-/// Calls within the scope do not spoil a graph that is being captured on some other stream.
+/// Makes a CUDA context current for a scope, and then restores the caller's context, or none. Calls
+/// within the scope do not invalidate a graph that is being captured on another stream.
 class DeviceGuard {
  public:
-  /// The caller's own context if that is on `device`, and else the GPU's primary one.
+  /// Keeps the caller's context if it is on `device`, and otherwise uses the primary context.
   explicit DeviceGuard(int device);
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
@@ -32,17 +32,19 @@ class DeviceGuard {
   int previous_capture_mode_ = 0;
 };
 
-/// For a stream that is about to be ordered with another: a graph cannot depend on work outside it,
-/// and CUDA's own refusal would spoil the capture. Needs a `DeviceGuard`.
+/// Throws if `stream` is being captured into a graph. Call it before synchronising two streams: a
+/// graph cannot depend on outside work, and CUDA's own error would invalidate the capture. Needs a
+/// `DeviceGuard`.
 void refuse_captured_stream(void* stream);
 
-/// The end of the work that a stream held when this was made. Refuses captured streams.
+/// A CUDA event that marks the work queued on a stream so far. Throws for a stream that is being
+/// captured.
 class Event {
  public:
   Event(int device, void* stream);
   explicit Event(const Backend& gpu);
 
-  /// Makes later work on `stream` wait for it. The host does not.
+  /// Makes later work on `stream` wait for the event, without blocking the host.
   void precede(void* stream) const;
   void wait() const;
 
@@ -57,13 +59,13 @@ void synchronize(int device);
 /// The bytes of a GPU's memory that no program has taken.
 std::size_t free_memory(int device);
 
-/// The address at which kernels on the GPU `device` reach whole pages of the host's memory. The
-/// first call pins them for as long as its CUDA context lives. It never waits, and may be made
-/// while a CUDA graph is being captured.
+/// Maps whole pages of host memory into the GPU `device`, and returns their address for kernels.
+/// The first call pins them for as long as its CUDA context lives. It never waits, and may be
+/// called while a CUDA graph is being captured.
 void* map_into_gpu(int device, void* pages, std::size_t bytes);
 
-/// Host memory that a GPU can copy from by itself. Null if the system refuses to pin it. A forked
-/// process lacks it.
+/// Allocates pinned host memory, which a GPU can copy from directly. Returns null if the system
+/// refuses to pin it. A forked process does not inherit the memory.
 std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes);
 
 /// Queues the copy of a crop of a C-ordered pinned array into C-ordered memory of the GPU, and

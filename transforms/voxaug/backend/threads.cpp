@@ -37,7 +37,8 @@ std::atomic<int>& thread_count() {
   return count;
 }
 
-/// Rounds to nearest and keeps subnormal numbers, which a program linked with -ffast-math does not.
+/// Sets the default floating-point environment for a scope: round to nearest, and keep subnormal
+/// numbers. A program linked with -ffast-math flushes those to zero.
 class StandardArithmetic {
  public:
   StandardArithmetic() {

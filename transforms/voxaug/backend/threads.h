@@ -14,7 +14,7 @@ int num_threads();
 namespace detail {
 
 /// Calls `task(0)` to `task(count - 1)` on the pool and the calling thread, and rethrows the first
-/// exception. While the pool serves another caller, this one does its tasks alone.
+/// exception. If the pool is busy with another caller, the calling thread runs all the tasks.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
 
 }  // namespace detail

@@ -68,7 +68,7 @@ Tensor Slabs::empty(Backend& backend, const Dims& shape, DType dtype) {
   void* data = slab_.data<std::uint8_t>() + used_;
   used_ += bytes;
   total_ += bytes;
-  // An owner of its own counts who holds this part.
+  // Each array gets its own reference count, so `Queue::redirect` can tell who else holds it.
   std::shared_ptr<void> owner(slab_.owner().get(), [slab = slab_.owner()](void*) {});
   return {data, dtype, shape, Tensor::contiguous_strides(shape), slab_.device(), std::move(owner)};
 }

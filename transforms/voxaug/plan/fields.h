@@ -9,20 +9,20 @@
 
 namespace voxaug {
 
-/// Whether noise and elastic fields are drawn on the host, value by value, exactly as MONAI draws
-/// them. That is slow. By default they are equal to MONAI's only in distribution. For the whole
-/// process.
+/// Sets, for the whole process, whether noise and elastic fields are drawn on the host, value by
+/// value, exactly as MONAI draws them. That is slow. By default the fields equal MONAI's only in
+/// distribution.
 void set_exact_fields(bool exact);
 bool exact_fields();
 
-/// One draw of a standard normal number, or one from 0 to 1, for each voxel of a shape.
+/// A random number for each voxel of a shape: standard normal, or uniform from 0 to 1.
 class RandomField {
  public:
   enum class Kind : std::uint8_t { kNormal, kUniform };
 
   RandomField(Kind kind, const Dims& shape, Random& random);
 
-  /// For arithmetic on `plan`, whose shape is this one or a broadcast of it.
+  /// The field as an operand for arithmetic on `plan`, broadcast to the plan's shape.
   Term term_for(const Plan& plan, Queue& queue) const;
 
   /// `offset + scale * field`, in float32.
@@ -31,7 +31,7 @@ class RandomField {
  private:
   Dims shape_;
   Term generated_;
-  /// Holds the numbers instead, where fields are exact.
+  /// With `exact_fields()`, the numbers drawn on the host. They replace `generated_`.
   std::optional<Tensor> drawn_;
 };
 

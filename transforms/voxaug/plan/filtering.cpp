@@ -13,7 +13,7 @@
 namespace voxaug {
 namespace {
 
-/// `half` runs from the centre outwards.
+/// Builds a symmetric kernel from `half`, which runs from the centre outwards.
 Weights mirrored(const std::vector<double>& half, double divisor = 1) {
   const auto radius = std::ssize(half) - 1;
   Weights weights;
@@ -167,7 +167,7 @@ Weights gaussian_weights(double sigma, Gaussian kind, double reach) {
 }
 
 Weights spline_prefilter(int order) {
-  // Each pole z contributes a multiple of z^|k|, which is cut off where a float cannot tell.
+  // Each pole z contributes a multiple of z^|k|, which is truncated below float32's precision.
   const std::vector<double> poles = spline_poles(order);
   const auto radius = static_cast<int>(std::log(1e-8) / std::log(-poles[0])) + 1;
   std::vector<double> half(radius + 1);

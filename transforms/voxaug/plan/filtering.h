@@ -7,7 +7,7 @@
 
 namespace voxaug {
 
-/// An odd number of weights. None leaves an axis alone.
+/// A 1D filter kernel with an odd number of weights. An empty kernel leaves its axis unchanged.
 using Weights = std::vector<float>;
 
 /// Correlates each channel with one kernel along each spatial axis. The result is float32.
@@ -16,23 +16,23 @@ void filter(Plan& plan, std::span<const Weights> kernels, Boundary boundary, Que
 /// A kernel that need not be separable. Its sides are odd, and its weights are in C order.
 struct DenseKernel {
   Dims size;
-  /// For each channel of the result and each of the source in turn, or else one kernel that each
-  /// channel gets on its own.
+  /// If `channels` is set, one kernel for each (output channel, input channel), in that order.
+  /// Otherwise a single kernel, which filters each channel separately.
   std::vector<float> weights;
-  /// Of the result, if it mixes those of the source.
+  /// The number of output channels, if the kernel mixes the input channels.
   std::optional<std::int64_t> channels;
 };
 
-/// Correlates with such a kernel. The result is float32.
+/// Correlates the plan with a dense kernel. The result is float32.
 void filter(Plan& plan, const DenseKernel& kernel, Boundary boundary, Queue& queue);
 
 inline constexpr int kLargestMedian = 15;
 
-/// Gives each voxel the median of a `box` around it, in float32. Along an even side the box reaches
-/// further back, and of an even count it takes the upper median.
+/// Gives each voxel the median of a `box` around it, in float32. A box with an even side reaches
+/// one voxel further towards index 0. An even number of values gives the upper median.
 void median_filter(Plan& plan, const Dims& box, Boundary boundary, Queue& queue);
 
-/// How a Gaussian becomes weights.
+/// How a Gaussian is discretised into filter weights.
 enum class Gaussian : std::uint8_t {
   kIntegrated,  ///< Its integral over each voxel.
   kSampled,
@@ -40,7 +40,7 @@ enum class Gaussian : std::uint8_t {
   kNormalised,  ///< Sampled out to three sigmas, and scaled to add up to one.
 };
 
-/// The weights out to `reach` sigmas.
+/// The weights of a Gaussian filter, truncated at `reach` sigmas.
 Weights gaussian_weights(double sigma, Gaussian kind = Gaussian::kIntegrated, double reach = 4);
 
 /// The filter that turns voxels into the coefficients of the B-spline through them.

@@ -71,7 +71,7 @@ FormulaNode FormulaNode::of_name(std::string name) {
 }
 
 int FormulaBuilder::add(FormulaNode node) {
-  // A twin can only come after the operands.
+  // An equal node can only come after the operands, so the search starts there.
   const int first = std::ranges::max(node.operands.places);
   const auto twin = std::find(nodes.begin() + first, nodes.end(), node);
   if (twin != nodes.end()) return static_cast<int>(twin - nodes.begin());

@@ -34,7 +34,7 @@ class Formula {
   Formula();
 
   // NOLINTBEGIN(google-explicit-constructor): numbers and text stand for formulas.
-  /// A number. Like Python's in NumPy, it takes the type of the array that it meets.
+  /// A number. Like a Python scalar in NumPy, it takes the type of the array it is combined with.
   Formula(bool number);
   Formula(std::signed_integral auto number) : Formula(of_integer(number, number < 0)) {}
   Formula(std::unsigned_integral auto number) : Formula(of_integer(number, false)) {}
@@ -48,24 +48,25 @@ class Formula {
   static Formula name(std::string name);
   /// The array under a key of the sample.
   static Formula key(std::string key);
-  /// Any function of the text, such as "exp", "add", "channel_mean" or "float32".
+  /// Calls any function that `parse` accepts, such as "exp", "add", "channel_mean" or "float32".
   static Formula call(std::string_view function, const std::vector<Formula>& arguments);
 
-  /// Reads what `text` writes, which is part of Python's syntax. Nothing is run as code.
+  /// Parses the syntax that `text()` produces, a subset of Python's. Nothing is run as code.
   static Formula parse(std::string_view text);
   std::string text() const;
 
-  /// Those that it uses, sorted.
+  /// The names, and the keys, that the formula uses, sorted.
   std::vector<std::string> names() const;
   std::vector<std::string> keys() const;
 
-  /// Throws if no types of its arrays would do, as in `(x / 2) & 1`. Names count as numbers.
+  /// Throws if the formula is invalid for every array type, as `(x / 2) & 1` is. Names are treated
+  /// as numbers.
   void check_types() const;
 
   Formula clip(const Formula& lowest, const Formula& highest) const;
   Formula astype(DType dtype) const;
 
-  /// Of all voxels, or of each channel. `std` divides by the count, as NumPy's does.
+  /// A statistic of all voxels, or of each channel. `std` divides by the count, as NumPy's does.
   Formula statistic(Statistic statistic, bool channel_wise = false) const;
   Formula min(bool channel_wise = false) const {
     return statistic(Statistic::kLowest, channel_wise);
@@ -78,13 +79,13 @@ class Formula {
   }
   Formula std(bool channel_wise = false) const { return statistic(Statistic::kStd, channel_wise); }
 
-  // As friends, these are found only beside a formula, and so hide nothing of <cmath>.
+  // Only argument-dependent lookup finds these friends, so they do not hide <cmath>'s functions.
   using In = const Formula&;
   friend Formula operator+(In a, In b) { return call("add", {a, b}); }
   friend Formula operator-(In a, In b) { return call("subtract", {a, b}); }
   friend Formula operator*(In a, In b) { return call("multiply", {a, b}); }
   friend Formula operator/(In a, In b) { return call("divide", {a, b}); }
-  /// Has the sign of `b`, as in Python.
+  /// The remainder has the sign of `b`, as in Python.
   friend Formula operator%(In a, In b) { return call("remainder", {a, b}); }
   friend Formula operator-(In a) { return call("negative", {a}); }
   friend Formula operator<(In a, In b) { return call("less", {a, b}); }
@@ -132,7 +133,8 @@ class Formula {
   explicit Formula(Nodes nodes);
   static Formula of_integer(std::uint64_t bits, bool is_negative);
 
-  /// No two are alike, operands come before their users, and the last is the result.
+  /// The expression graph. It has no duplicates, operands come before the nodes that use them, and
+  /// the last node is the result.
   std::shared_ptr<const Nodes> nodes_;
 };
 

@@ -1,4 +1,4 @@
-// Finds the mistakes of type that a formula has whatever its arrays are, before it sees any.
+// Finds the type errors that a formula has for every array type, before any array is bound to it.
 
 #include <algorithm>
 #include <exception>
@@ -10,7 +10,7 @@ namespace voxaug {
 namespace detail {
 namespace {
 
-/// Follows, for each node, one value of every type that it can have.
+/// Works out the types that each node can have, and keeps one example value of each.
 class TypeCheck {
  public:
   explicit TypeCheck(std::span<const FormulaNode> nodes) : values_(DType::kFloat32, nodes.size()) {
@@ -26,7 +26,7 @@ class TypeCheck {
   Places candidates_of(const FormulaNode& node) {
     if (node.op == kNumber) return {values_.number(node)};
     if (node.op == kName) return {values_.add({.op = kLoad, .is_weak = true})};
-    // What any type allows, one of these does.
+    // An operation that is valid for some array type is valid for one of these three.
     if (node.op == kImage || node.op == kKey)
       return {array_of(DType::kInt64), array_of(DType::kUInt64), array_of(DType::kFloat32)};
 

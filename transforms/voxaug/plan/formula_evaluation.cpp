@@ -22,7 +22,7 @@ const Binding& binding_of(const FormulaNode& node, std::span<const Binding> bind
   return *found;
 }
 
-/// float32, unless that would lose bits of something in float64.
+/// The default floating type: float64 if any array or cast in the formula is, and else float32.
 DType default_real(std::span<const FormulaNode> nodes, const Plan& image,
                    std::span<const Binding> bindings) {
   bool is_double = image.dtype() == DType::kFloat64;
@@ -35,6 +35,7 @@ DType default_real(std::span<const FormulaNode> nodes, const Plan& image,
   return is_double ? DType::kFloat64 : DType::kFloat32;
 }
 
+/// Applies a formula to one image: gives each node a typed value, and queues the statistics.
 class Evaluation {
  public:
   Evaluation(std::span<const FormulaNode> nodes, Plan& image, std::span<const Binding> bindings,
@@ -47,7 +48,7 @@ class Evaluation {
     for (const FormulaNode& node : nodes) places_.push_back(add(node, bindings));
   }
 
-  /// It has the image's shape, and memory of its own.
+  /// The formula's result. It has the image's shape and shares no memory with the inputs.
   Plan result() {
     const int root = values_.cast(places_.back(), values_.array_type(places_.back()));
     Plan plan = evaluate(root);
@@ -119,7 +120,8 @@ class Evaluation {
     return as_job(values_, place, shape_of(values_[place]), image_.device(), queue_);
   }
 
-  /// Writes the value out, so that its other users need not compute it again.
+  /// The statistics of a value. The value is written to memory, so other operations that use it
+  /// need not compute it again.
   const Statistics& measure(int place, bool channel_wise) {
     for (const Measured& earlier : measured_) {
       if (earlier.place == place && earlier.channel_wise == channel_wise) return earlier.statistics;
@@ -139,7 +141,7 @@ class Evaluation {
     return measured_.front().statistics;
   }
 
-  /// The statistic as it is in the Summary, in `type`.
+  /// Loads a statistic from its `Summary`, and casts it to `type`.
   int figure(int place, Statistic statistic, bool channel_wise, DType type) {
     channel_wise &= values_[place].by_channel;
     Statistics::Terms terms = measure(place, channel_wise)(statistic);
@@ -177,7 +179,7 @@ class Evaluation {
   Dims shape_;
   Queue& queue_;
   FormulaValues values_;
-  /// Of each node's value.
+  /// For each node, the index of its value in `values_`.
   std::vector<int> places_;
   std::forward_list<Plan> written_;
   std::forward_list<Measured> measured_;

@@ -1,4 +1,4 @@
-// The functions that a formula can call. Parsing, printing, types and the tests go by this table.
+// The functions that a formula can call. Parsing, printing, types and the tests use this table.
 
 #pragma once
 
@@ -11,14 +11,14 @@ namespace voxaug::detail {
 
 /// How a function's type follows from the common type of its operands.
 enum class Typing : std::uint8_t {
-  kArithmetic,  ///< It stays. Integers wrap around.
-  kBitwise,     ///< It stays, and must not be a floating type.
-  kSelection,   ///< It stays, as the result is one of the operands.
-  kRounding,    ///< It stays, and integers are left as they are.
+  kArithmetic,  ///< The type is kept. Integers wrap around.
+  kBitwise,     ///< The type is kept, and must not be a floating type.
+  kSelection,   ///< The type is kept, as the result is one of the operands.
+  kRounding,    ///< The type is kept, and integers are left as they are.
   kFractional,  ///< Integers become floating.
-  kElementary,  ///< The same, and the work is done in float64.
+  kElementary,  ///< Integers become floating, and the work is done in float64.
   kComparison,  ///< The result is a bool.
-  kTest,        ///< The same, for a test of floating values.
+  kTest,        ///< The result is a bool, and the operand becomes floating, as in isnan.
 };
 
 /// How tightly an operator binds, as in Python.
@@ -36,7 +36,7 @@ enum class Precedence : std::uint8_t {
 
 struct FormulaFunction {
   FormulaOp op;
-  /// NumPy's.
+  /// The function's name in NumPy.
   std::string_view name;
   int arity;
   Typing typing;
@@ -105,13 +105,14 @@ static_assert(
     }(),
     "each function needs a row, at its place in FormulaOp");
 
-/// Null for what is no function, such as a number.
+/// The table's row for `op`. Null if `op` is not a function, as `kNumber` is not.
 constexpr const FormulaFunction* function_of(FormulaOp op) {
   const auto row = static_cast<std::size_t>(op);
   return row < kFormulaFunctions.size() ? &kFormulaFunctions.at(row) : nullptr;
 }
 
-/// In the order of `Statistic`. With the prefix, a statistic is taken of each channel.
+/// The names of the statistics, in the order of `Statistic`. `kChannelPrefix` before a name asks
+/// for the statistic of each channel.
 inline constexpr std::array<std::string_view, 6> kStatisticNames{"min",  "max", "ptp",
                                                                  "mean", "std", "sample_std"};
 inline constexpr std::string_view kChannelPrefix = "channel_";

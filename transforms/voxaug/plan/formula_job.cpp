@@ -48,11 +48,13 @@ class JobWriter {
 
   struct State {
     int uses_left = 0;
-    /// The step that brings it back into a register, once it has one.
+    /// The step that reloads the value into a register. It is set once the value is loaded or
+    /// spilled.
     std::optional<FormulaStep> load;
   };
 
-  /// In the order of a depth-first walk, which keeps few values alive. Counts their uses too.
+  /// Lists the operations that `root` needs, and counts the uses of each value. The order is
+  /// depth-first, which keeps few values alive at once.
   std::vector<int> operations_for(int root) {
     std::vector<int> order;
     std::vector<std::pair<int, int>> path{{root, 0}};
@@ -100,7 +102,8 @@ class JobWriter {
     return step;
   }
 
-  /// The register that holds the value, which is loaded if need be. Those of `needed` stay.
+  /// Returns the register that holds the value at `place`, and loads the value if necessary. The
+  /// values in `needed` keep their registers.
   std::uint8_t fetch(int place, const FormulaOperands& needed) {
     const auto* found = std::ranges::find(held_, place);
     if (found != held_.end()) return static_cast<std::uint8_t>(found - held_.begin());
@@ -143,7 +146,8 @@ class JobWriter {
     return written_.back();
   }
 
-  /// Treats the array as one channel if no step tells channels apart, since they may be short.
+  /// Merges the channels into one if no step tells them apart, since short channels are
+  /// inefficient.
   void join_channels() {
     const auto ignores_channels = [&](const FormulaStep& step) {
       return step.channel_stride == (step.by_voxel ? job_.voxels : 0);
@@ -157,7 +161,7 @@ class JobWriter {
   Device device_;
   Queue& queue_;
   std::vector<State> states_;
-  /// The place of the value in each register.
+  /// For each register, the index in `values_` of the value that it holds.
   std::array<int, FormulaJob::kRegisters> held_{};
   std::vector<FormulaStep> steps_;
   std::forward_list<Tensor> arrays_;

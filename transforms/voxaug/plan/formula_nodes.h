@@ -12,7 +12,7 @@
 
 namespace voxaug::detail {
 
-/// Places in a list of nodes.
+/// A node's operands, as indices ("places") into the list of nodes.
 struct FormulaOperands {
   std::array<int, 3> places{};
   int count = 0;
@@ -35,20 +35,21 @@ struct FormulaOperands {
 struct FormulaNode {
   FormulaOp op = FormulaOp::kImage;
   FormulaOperands operands;
-  /// Of a cast, or of a number: bool, int64, float64, or uint64 for an integer beyond int64.
+  /// The target type of a cast, or the type of a number: bool, int64, float64, or uint64 for an
+  /// integer beyond int64.
   DType dtype = DType::kBool;
-  /// Of a number.
+  /// The bits of a number, in `dtype`.
   std::uint64_t bits = 0;
   Statistic statistic = Statistic::kLowest;
   bool channel_wise = false;
-  /// Of a name or a key.
+  /// The text of a name or a key.
   std::string name;
 
   bool operator==(const FormulaNode&) const = default;
 
   static FormulaNode of_real(double number);
   static FormulaNode of_integer(std::uint64_t bits, bool is_negative);
-  /// Throws unless the text of a formula can hold `name`.
+  /// Throws unless `name` is a valid identifier that formulas do not reserve.
   static FormulaNode of_name(std::string name);
 };
 
@@ -56,7 +57,7 @@ struct FormulaNode {
 struct FormulaBuilder {
   std::vector<FormulaNode> nodes;
 
-  /// These return the place of the result.
+  /// `add` and `call` return the index of the resulting node.
   int add(FormulaNode node);
   int call(std::string_view function, std::span<const int> arguments);
 };

@@ -51,7 +51,7 @@ class FormulaParser {
          text_.size() - rest_.size() + 1, " of the formula", advice);
   }
 
-  /// Passes `length` characters, which it returns, and the space after them.
+  /// Consumes and returns `length` characters, and skips the white space after them.
   std::string_view skip(std::size_t length) {
     const std::string_view token = rest_.substr(0, length);
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n", length), rest_.size()));
@@ -75,7 +75,7 @@ class FormulaParser {
       rest_ = start;
       return false;
     }
-    // Read first, since `x = x + 1` gives the name a new meaning only from here on.
+    // The expression is parsed first, since in `x = x + 1` the right side uses the old `x`.
     const int place = read_expression(Precedence::kComparison);
     const auto [entry, is_new] = definitions_.try_emplace(name, place);
     require(is_new || entry->second.is_used, "the formula defines '", name,
@@ -95,7 +95,7 @@ class FormulaParser {
     return longest;
   }
 
-  /// Reads on for as long as the operators bind at least as tightly as `loosest`.
+  /// Parses an expression, up to the first operator that binds less tightly than `loosest`.
   int read_expression(Precedence loosest) {
     require(++depth_ <= kDeepestFormula, "the text of a formula may be nested at most ",
             kDeepestFormula, " deep; name some parts, as in 'y = x + 1; y * y'");
@@ -164,7 +164,7 @@ class FormulaParser {
     return builder_.call(function, arguments);
   }
 
-  /// Within the quotes, a backslash stands before a quote or a backslash that belongs to the key.
+  /// Parses the quoted argument of `key(...)`. A backslash escapes a quote or a backslash.
   int read_key() {
     if (!rest_.starts_with('\'') && !rest_.starts_with('"')) refuse("a key in quotes");
     FormulaNode node{.op = FormulaOp::kKey};

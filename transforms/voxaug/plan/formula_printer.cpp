@@ -1,5 +1,5 @@
-// Writes the text of a formula. A part that is used twice, or that lies deep, gets a name, so the
-// text grows only as the graph does.
+// Writes the text of a formula. A subexpression that is used twice, or is deeply nested, gets a
+// name, so the text grows only in proportion to the graph.
 
 #include <algorithm>
 #include <bit>
@@ -21,7 +21,7 @@ struct Phrase {
   Precedence precedence = Precedence::kCall;
   int height = 0;
 
-  /// In brackets unless it binds more tightly than `outer`, or as tightly where that is enough.
+  /// The text, in brackets unless it binds more tightly than `outer` (or equally, if `may_equal`).
   std::string within(Precedence outer, bool may_equal) const {
     return precedence > outer || (may_equal && precedence == outer) ? text : "(" + text + ")";
   }

@@ -1,5 +1,5 @@
 // Turns a chain of simple operations into instructions of a plan's pointwise program, so that it
-// costs no job of its own. Each gives the bits that the register machine would.
+// costs no job of its own. The result equals the register machine's, bit for bit.
 
 #include <cmath>
 #include <limits>
@@ -24,7 +24,7 @@ class ProgramWriter {
   std::optional<Plan> write(int root) const {
     struct Link {
       const FormulaValue* value;
-      /// Which of its operands is the link before it.
+      /// The index of the operand that is the previous link in the chain.
       int side;
     };
     std::array<Link, Program::kCapacity> chain{};
@@ -50,7 +50,7 @@ class ProgramWriter {
     return values_[value.operands[side]];
   }
 
-  /// Passes the cast of float64 terms to float32, which an instruction does by itself.
+  /// The value's terms. A cast of terms to float32 is skipped, as instructions do it anyway.
   std::span<const Term> unrounded_terms(const FormulaValue& value) const {
     const bool rounds_terms =
         value.op == kCast && value.type == DType::kFloat32 && !operand(value, 0).terms.empty();
@@ -74,7 +74,7 @@ class ProgramWriter {
            operand(value, 2).is_number();
   }
 
-  /// The operand through which the value continues a chain, if a program can compute it.
+  /// The index of the operand that continues the chain, if a program can compute `value`.
   std::optional<int> chained_side(const FormulaValue& value) const {
     for (int side = 0; side < value.operands.count; ++side) {
       const FormulaValue& chained = operand(value, side);
@@ -111,7 +111,7 @@ class ProgramWriter {
       plan.apply(queue_, op, unrounded_terms(value));
     } else {
       Term field = Plan(*value.array).as_term(queue_);
-      field.operand.offset = -0.0;  // The one number whose addition keeps the sign of a zero.
+      field.operand.offset = -0.0;  // Adding -0 keeps the sign of a zero; adding +0 does not.
       plan.apply(queue_, op, field);
     }
   }

@@ -17,7 +17,7 @@ namespace {
 
 bool is_whole(DType type) { return !is_floating(type) && type != DType::kBool; }
 
-/// The type of two arrays together.
+/// The type that NumPy promotes two arrays to.
 DType promote_as_numpy(DType a, DType b) {
   const auto [lesser, greater] = std::minmax(a, b);
   if (is_floating(greater) && !is_floating(lesser) && size_of(lesser) >= size_of(greater))
@@ -132,7 +132,7 @@ int FormulaValues::cast(int place, DType type) {
 
 int FormulaValues::held_as(int place, DType type) {
   const DType present = values_[place].type;
-  // An array only ever goes to a type that holds it, whereas a Python number may be rounded.
+  // An array is only ever promoted without loss, whereas a Python number may need rounding.
   const bool is_widened = !values_[place].is_weak && register_type(present) == register_type(type);
   return present == type || is_widened ? place : cast(place, type);
 }
@@ -152,7 +152,7 @@ int FormulaValues::call(FormulaOp op, FormulaOperands operands) {
     if (op == (is_below ? FormulaOp::kMaximum : FormulaOp::kMinimum)) return other;
     require(compares, "the number ", value.as_double(), " does not fit ", values_[other].type,
             "; cast the array to a wider type first");
-    // It compares with every element as infinity does.
+    // A number outside the type's range compares with every element as infinity does.
     *number = real((is_below ? -1 : 1) * std::numeric_limits<double>::infinity());
   }
 
@@ -207,7 +207,7 @@ int FormulaValues::call_typed(FormulaOp op, FormulaOperands operands, DType type
     return cast(compute(op, operands, wide), type);
   };
   const DType whole = type == DType::kUInt64 ? type : DType::kInt64;
-  // Of +0 and -0 the first wins. That is to be the voxel, as it is in a program.
+  // Between +0 and -0 the first operand wins. The voxel goes first, as in a pointwise program.
   if ((op == kMinimum || op == kMaximum) && !values_[operands[0]].by_voxel)
     std::swap(operands[0], operands[1]);
 

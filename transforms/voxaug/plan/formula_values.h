@@ -1,5 +1,5 @@
 // A formula that is bound to its operands: each value has a type, conversions are explicit casts,
-// and whatever depends on numbers alone has been worked out.
+// and constant subexpressions are folded.
 
 #pragma once
 
@@ -14,28 +14,29 @@ struct FormulaValue {
   FormulaOp op = FormulaOp::kNumber;
   FormulaOperands operands;
   DType type = DType::kFloat64;
-  /// Whether it is like a Python number, which takes the type of the array that it meets.
+  /// A weak value, like a Python scalar in NumPy, takes the type of the array it is combined with.
   bool is_weak = false;
-  /// Whether it differs between channels, and between the voxels of one.
+  /// Whether the value varies between channels, and whether it varies within a channel.
   bool by_channel = false;
   bool by_voxel = false;
   Wide number{};
-  /// A `kLoad` reads an array, or else a number or a statistic for each channel.
+  /// A `kLoad` reads `array` if that is set, and else `terms`: a number or statistic for each
+  /// channel.
   Plan* array = nullptr;
   std::vector<Term> terms;
 
   bool is_number() const { return op == FormulaOp::kNumber; }
-  /// Of a number.
+  /// The number as a double. Only for a value that `is_number()`.
   double as_double() const;
   bool has_shape_of(const FormulaValue& other) const {
     return by_channel == other.by_channel && by_voxel == other.by_voxel;
   }
 };
 
-/// The values of one formula, operands first. Each is known by its place in the list.
+/// The values of one formula, operands first. A value is identified by its index, or "place".
 class FormulaValues {
  public:
-  /// `default_real` is the type in which small integers and Python numbers get a fraction.
+  /// `default_real` is the floating type that small integers and Python numbers are promoted to.
   FormulaValues(DType default_real, std::size_t expected_count) : default_real_(default_real) {
     values_.reserve(expected_count);
   }
@@ -45,28 +46,28 @@ class FormulaValues {
   const FormulaValue& operator[](int place) const { return values_[place]; }
 
   int add(FormulaValue value);
-  /// These are weak.
+  /// These three add a weak number (see `FormulaValue::is_weak`), and return its place.
   int number(const FormulaNode& node);
   int integer(std::int64_t number);
   int real(double number);
 
-  /// A function of the table, by NumPy's rules for types.
+  /// Adds a call of one of `kFormulaFunctions`, with NumPy's rules for type promotion.
   int call(FormulaOp op, FormulaOperands operands);
   /// The result is never weak.
   int cast(int place, DType type);
 
-  /// The type of a value that is to be an array.
+  /// The type that the value has when it is stored as an array.
   DType array_type(int place) const;
-  /// The type in which a value can have a fraction.
+  /// The floating type that the value is promoted to.
   DType real_type(int place) const;
 
  private:
   DType real_type(DType type) const;
   DType common_type(int a, int b) const;
   bool overflows(int place, int other) const;
-  /// The value as a register of `type` must hold it, which is often as it is held already.
+  /// Casts the value to `type`, unless its register already holds it in the right form.
   int held_as(int place, DType type);
-  /// Adds an operation of the machine, or its result if the operands are numbers.
+  /// Adds an operation of the register machine, or folds it if all operands are numbers.
   int compute(FormulaOp op, const FormulaOperands& operands, DType type);
   /// Arithmetic on Python's integers and bools.
   int call_on_integers(FormulaOp op, const FormulaOperands& operands);

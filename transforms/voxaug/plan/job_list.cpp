@@ -13,7 +13,7 @@ JobList::Use JobList::Use::of(const Memory& memory, bool writes, int job) {
 }
 
 void JobList::add(std::span<const std::byte> job, const Uses& memory) {
-  // An image and a label for each of 16 patches. Jobs are large, and slow to move as a list grows.
+  // Room for the images and labels of 16 patches. Jobs are large, so growing the list is slow.
   constexpr std::size_t kUsualJobs = 32;
   jobs.reserve(kUsualJobs * job.size());
   uses.reserve(kUsualJobs * 2);

@@ -9,7 +9,8 @@
 
 namespace voxaug {
 
-/// Names memory to `Queue::push`. Like a `string_view`, it must not outlive what it was made from.
+/// A range of memory that a job uses, for `Queue::push`. Like a `string_view`, it must not outlive
+/// what it was made from.
 struct Memory {
   Memory() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): a tensor is memory.
@@ -21,7 +22,7 @@ struct Memory {
   const std::shared_ptr<void>* owner = nullptr;
 };
 
-/// All the memory that a job touches, but for tables that no job writes.
+/// All the memory that a job touches, except tables that no job writes.
 struct Uses {
   struct List : std::span<const Memory> {
     using span::span;
@@ -29,7 +30,7 @@ struct Uses {
   };
 
   List reads;
-  /// A job may read these too.
+  /// A job may also read the memory that it writes.
   List writes;
 };
 
@@ -41,12 +42,12 @@ struct JobList {
     std::uintptr_t begin = 0;
     std::uintptr_t end = 0;
     bool writes = false;
-    /// The job's place in its list.
+    /// The job's index in its list.
     int job = 0;
     std::shared_ptr<void> owner;
 
     static Use of(const Memory& memory, bool writes, int job = 0);
-    /// Whether the order of the two matters.
+    /// Whether the two uses must stay in order: they overlap, and at least one writes.
     bool conflicts_with(const Use& other) const {
       return (writes || other.writes) && begin < other.end && other.begin < end;
     }
@@ -57,14 +58,14 @@ struct JobList {
   void add(std::span<const std::byte> job, const Uses& memory);
   /// Moves the jobs that conflict with any of `others` to a list of their own.
   JobList take_conflicting(std::span<const Use> others);
-  /// Gives the job that has `use` the same part of `to` as it had of `from`.
+  /// Makes the job of `use` write into `to`, at the offset at which it would have written `from`.
   void redirect(Use& use, const Tensor& from, const Tensor& to);
 
   int wave = 0;
   Device device;
-  /// Knows the type of the jobs, and so stands for the operation.
+  /// Launches the jobs. Each job type has its own launcher, so this also identifies the operation.
   Launcher launcher = nullptr;
-  /// What the jobs do with their target, and where in a job the pointer to it is.
+  /// For redirecting: the jobs' `kTarget`, and the byte offset of the target pointer in a job.
   Target target = Target::kFixed;
   std::size_t target_offset = 0;
   int size = 0;

@@ -61,7 +61,7 @@ Heading SeparableMap::follow(Heading on_source) const {
 }
 
 void WarpMap::require_within_reach(const Dims& shape, const Affine& to_source) {
-  // With a displacement on top, a voxel's number still fits an int.
+  // This limit leaves room for a displacement, so that a voxel's index still fits an int.
   constexpr double kFarthest = 0x1p30;
   for (int row = 0; row < shape.size(); ++row) {
     double farthest = std::abs(to_source(row, 3));

@@ -1,4 +1,4 @@
-// The two ways in which a plan says where to sample its source.
+// The two kinds of map from a plan's output grid to its source: separable, and affine (a warp).
 
 #pragma once
 
@@ -12,26 +12,28 @@
 
 namespace voxaug::detail {
 
-/// The voxels of an axis from `first` up to `end`, outside which none is read.
+/// The range [first, end) of one source axis that contains every voxel read.
 struct Footprint {
   std::int64_t first;
   std::int64_t end;
 };
 
-/// What it takes to show the `wanted` positions, which may lie beyond an axis of `size` voxels.
+/// The voxels that must be read to give the `wanted` positions. These may lie outside the axis of
+/// `size` voxels, where `boundary` says how it is padded.
 Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary);
 
-/// An axis, and whether it is walked from its end.
+/// A direction of travel: an axis, and whether it is traversed from its last voxel to its first.
 struct Heading {
   int axis = 0;
   bool descends = false;
 };
 
-/// For each sample along one axis, `width` voxels of the source and their weights.
+/// The interpolation table of one axis. Each output sample has `width` taps, and a tap is the index
+/// of a source voxel with its weight.
 struct AxisTaps {
   int width = 1;
   std::vector<int> index;
-  /// Not needed where the map does not blend.
+  /// Unused unless `SeparableMap::blends` is set.
   std::vector<double> weight;
 
   /// Leaves an axis as it is.
@@ -40,17 +42,19 @@ struct AxisTaps {
   int size() const { return static_cast<int>(index.size() / width); }
 };
 
-/// Each spatial axis maps on its own.
+/// A resampling in which each spatial axis is mapped independently, by its own table of taps.
 struct SeparableMap {
+  /// Whether samples are weighted sums of their taps. Otherwise each copies a single voxel.
   bool blends = false;
   std::vector<AxisTaps> axes;
 
   Dims shape() const;
   /// Keeps `length` samples of the grid along `axis`, from `start` on.
   void crop(int axis, std::int64_t start, std::int64_t length);
-  /// The footprint on an axis of `size` voxels. From now on the map expects a source cropped to it.
+  /// Returns the footprint on a source axis of `size` voxels, and changes the map to expect a
+  /// source that is cropped to it.
   Footprint trim_source(int axis, std::int64_t size);
-  /// The way over the grid that follows `on_source` most closely.
+  /// The direction on the output grid that best matches the direction `on_source`.
   Heading follow(Heading on_source) const;
 };
 
@@ -59,11 +63,12 @@ class WarpMap {
  public:
   WarpMap(const Dims& shape, const Affine& to_source, const Reader& reader);
 
-  /// Throws if `to_source` takes the grid absurdly far away.
+  /// Throws if `to_source` is not finite, or maps the grid beyond 2^30 voxels.
   static void require_within_reach(const Dims& shape, const Affine& to_source);
 
   /// Adds `gain` times the vectors of `field`, a (component, *shape) float32 array, to the points.
-  /// With `knots` on its device, one for each plane of the grid, it may have other planes.
+  /// The field may have another number of planes than the grid if `knots` is given: an array on the
+  /// field's device that places each plane of the grid between two planes of the field.
   void displace(const Tensor& field, const Affine& gain, const Displacement::Knot* knots = nullptr);
 
   const Dims& shape() const { return shape_; }
@@ -71,7 +76,7 @@ class WarpMap {
   bool is_displaced() const { return displacement_.field != nullptr; }
   std::span<const std::byte> field() const { return field_; }
 
-  /// As in `SeparableMap`. A displaced map cannot be cropped.
+  /// These three work as in `SeparableMap`. A displaced map cannot be cropped.
   void crop(int axis, std::int64_t start, std::int64_t length);
   Footprint trim_source(int axis, std::int64_t size);
   Heading follow(Heading on_source) const;

@@ -18,13 +18,13 @@ inline Plan channel_of(Plan plan, std::int64_t channel) {
   return plan;
 }
 
-/// Values, and where they go.
+/// A block of values, and the position in the plan at which `overwrite` puts it.
 struct Inlay {
   Dims start;
   Plan values;
 };
 
-/// Overwrites parts of `plan`, one inlay after another. Its source stays as it is.
+/// Overwrites parts of `plan` with the inlays, in order. The plan's source tensor is not modified.
 void overwrite(Plan& plan, std::vector<Inlay> inlays, Queue& queue);
 
 }  // namespace voxaug

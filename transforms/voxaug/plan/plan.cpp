@@ -85,7 +85,7 @@ void Plan::crop(int axis, std::int64_t start, std::int64_t length) {
     for (auto& [step, values] : channel_operands_)
       values = {values.begin() + start, values.begin() + start + length};
   }
-  // Unless a pad still shows them, the voxels outside the crop are forgotten.
+  // If the crop leaves no padding, the voxels outside it are no longer needed.
   if (window.lead <= 0 && window.size - window.lead <= window.extent) {
     walk.start -= walk.step * window.lead;
     window = {.size = window.size, .extent = window.size};
@@ -219,13 +219,13 @@ bool Plan::maps_values_alone() const {
          std::ranges::none_of(program_, sees_more);
 }
 
-// Where a resampling has to flush, only its footprint is written. An unread plan waits for later
-// crops, which shrink the footprint.
+// If a resampling forces a flush, only the region that it reads is written. An unread plan is not
+// flushed yet, because later crops may shrink that region.
 
 void Plan::resample(Queue& queue, detail::SeparableMap map) {
   const Dims grid = map.shape();
   check_resampling(grid);
-  // Rows are blended whole, which is slow unless they lie together.
+  // Interpolation works on whole rows, which is slow unless each row is contiguous.
   const bool scattered = map.blends && std::abs(source_.strides()[axes_[rank_ - 1].walk.axis]) > 1;
   const bool must_flush = !is_unread() && (!is_view() || scattered);
   if (must_flush && defers_) {
@@ -246,7 +246,7 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
   if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() && maps_values_alone()) {
-    // The steps give the same after the warp, which spares the flush.
+    // The warp only copies voxels, so the pending steps can run after it, which saves a flush.
     Plan warped(view(), ready_);
     warped.warp(queue, map, ready);
     warped.dtype_ = dtype_;
@@ -257,7 +257,7 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   }
   if (map.reader().blend > detail::Blend::kLinear) cast(queue, DType::kFloat32);
   if (defers_ && !is_unread() && !is_view()) defer(nullptr);
-  // A displacement may reach anywhere. All patches then share one read of the whole.
+  // A displacement may read any voxel, so the whole source is read, once for all patches.
   if (is_unread() && map.is_displaced()) flush(queue);
   for (int axis = 0; axis < grid.size() && !is_unread() && !is_view(); ++axis) {
     const auto [first, end] = map.trim_source(axis, length(axis + 1));

@@ -25,7 +25,7 @@ struct ScoreGrid;
 
 /// How to go through a large array in slabs, so that each needs little memory.
 struct Sweep {
-  /// About as many scores make a slab.
+  /// The approximate number of values in one slab.
   static constexpr std::int64_t kValuesInSlab = 1 << 25;
 
   Heading heading{.axis = 1};
@@ -34,7 +34,7 @@ struct Sweep {
 
 }  // namespace detail
 
-/// A tensor that jobs can read from wave `ready` of the queue on.
+/// A tensor that queued jobs may still have to write. Jobs in wave `ready` or later can read it.
 struct Promised {
   Tensor tensor;
   int ready = 0;
@@ -56,13 +56,14 @@ class Plan {
   /// An unread plan on the host. `move_to` changes its device without reading it.
   static Plan from_source(std::shared_ptr<const Source> source);
 
-  /// Gives a region of an array, in new C-ordered memory on a device.
+  /// Produces a region of an array, in new C-ordered memory on the given device.
   using Fetch = std::function<Promised(const Source::Region&, Device, Queue&)>;
-  /// An unread plan on values that `fetch` works out, and best in the order of `sweep`.
+  /// An unread plan whose values `fetch` computes when they are needed. `sweep` is the cheapest
+  /// order in which to ask for its regions.
   static Plan on_demand(Fetch fetch, const Dims& shape, DType dtype, Device device,
                         const detail::Sweep& sweep);
 
-  /// One value everywhere, which takes no memory until it is flushed.
+  /// A plan filled with `value`, which takes no memory until it is flushed.
   static Plan filled(Queue& queue, Device device, const Dims& shape, DType dtype, double value = 0);
 
   int rank() const { return rank_; }
@@ -71,11 +72,11 @@ class Plan {
   DType dtype() const { return dtype_; }
   Device device() const { return source_.device(); }
 
-  /// Whether the result differs from the source, or has to own its memory.
+  /// Whether a flush has work to do: the result differs from the source, or must be a copy of it.
   bool is_pending() const { return pending_; }
   bool resamples() const { return map_ != nullptr; }
   bool is_unread() const { return unread_ != nullptr; }
-  /// Whether it is unread, and its source is no array in memory, and so may be of any size.
+  /// Whether the plan is unread and its source is not in memory, and so may be of any size.
   bool is_external() const;
   /// Whether the result is a strided view of the source.
   bool is_view() const {
@@ -93,55 +94,59 @@ class Plan {
   /// Axis k of the result is the present axis `order[k]`.
   void permute(Queue& queue, const Dims& order);
   void insert_first_axis(Queue& queue);
-  /// Needs an axis of length 1.
+  /// Removes `axis`, which must have length 1.
   void remove_axis(Queue& queue, int axis);
   /// Repeats the axes of length 1, and adds any in front, as NumPy does.
   void broadcast(Queue& queue, const Dims& wanted);
-  /// Widens the last `before.size()` axes, three at most.
+  /// Pads the last `before.size()` axes, three at most.
   void pad(Queue& queue, const Dims& before, const Dims& after, Boundary boundary, double fill);
 
-  /// These sample every channel (the first axis) on the grid of `map`. A warp's displacement can be
-  /// read from wave `ready` on.
+  /// `resample` and `warp` sample every channel (the first axis) on the grid of `map`. `ready` is
+  /// the wave from which the warp's displacement field can be read.
   void resample(Queue& queue, detail::SeparableMap map);
   void warp(Queue& queue, detail::WarpMap map, int ready = 0);
 
   void cast(Queue& queue, DType dtype);
-  /// Arithmetic. Integers become float32 first. `kExp`, `kSigmoid` and `kRound` take no term.
+  /// Applies pointwise arithmetic. Integers become float32 first. `kExp`, `kSigmoid` and `kRound`
+  /// take no term.
   void apply(Queue& queue, Op op, const Term& term = {});
-  /// The same with one term a channel, or one for all.
+  /// Applies arithmetic with one term for each channel, or one term for all.
   void apply(Queue& queue, Op op, std::span<const Term> terms);
   /// Replaces the values by a formula of them. `bindings` say what its names and keys stand for.
   void apply(Queue& queue, const Formula& formula, const std::vector<Binding>& bindings);
   void apply(Queue& queue, const Formula& formula);
-  /// Replaces the values that are not above, or not below, `threshold`. The type stays.
+  /// Keeps the values above `threshold` (below it, if `above` is false), and sets all others to
+  /// `replacement`. The type does not change.
   void replace_unless(Queue& queue, bool above, double threshold, double replacement);
-  /// Replaces values by their partners in `table`, the last for each. The type stays, and so do
-  /// other values unless `zeroes_others`.
+  /// Replaces each value that is a `from` in `table` by its `to`; the last matching row wins. Other
+  /// values become zero if `zeroes_others`, and are kept otherwise. The type does not change.
   void look_up(Queue& queue, std::vector<detail::Pairing> table, bool zeroes_others = false);
 
-  /// Adds one of the steps that check values. `ValueChecks` makes them.
+  /// Adds an instruction that checks values. Transforms call this through `ValueChecks`.
   void check(Queue& queue, Op op, const Term& term);
 
-  /// Until the next flush, a step that cannot join makes the plan the unread source of a new one.
-  /// So a slab of the result can be made without the whole of any array on the way.
+  /// Until the next flush, a step that cannot join the plan does not flush it. The plan becomes the
+  /// unread source of a new plan instead, so one slab of the result can be computed without
+  /// computing any intermediate array in full.
   void defer_flushes() { defers_ = true; }
   bool is_deferred() const { return defers_ && is_unread(); }
-  /// Defers `step`, which gets all channels of the region in use, and keeps their shape and type.
-  /// It also gets `halo` voxels around that region, as far as the array has them.
+  /// Postpones `step` until the plan is read. The step then gets all channels of the region in use,
+  /// with `halo` more voxels around it where the array has them. It must keep the shape and type.
   void defer(std::function<void(Plan&, Queue&)> step, std::int64_t halo = 0);
-  /// The slabs that read the source in its best order, and little of it at a time.
+  /// How to cut the result into slabs that each read little of the source, in its best order.
   detail::Sweep sweep() const;
 
-  /// Whether the plan ends in a resampling that `decide` can do.
+  /// Whether the plan ends in a resampling that `decide` can be fused with.
   bool can_decide() const;
-  /// Replaces the channels by one of float32 classes, without writing the resampled scores.
+  /// Replaces the channels of scores by one float32 channel of class numbers. The resampled scores
+  /// are never written to memory.
   void decide(Queue& queue, const detail::Decision& decision);
 
   /// Makes the result a contiguous copy even if nothing else changes.
   void detach() { pending_ = true; }
 
   void move_to(Queue& queue, Device device);
-  /// The same, but host memory becomes a `Source`, so that only the region in use is uploaded.
+  /// Like `move_to`, but host memory becomes a `Source`, so only the region in use is uploaded.
   void move_on_demand(Queue& queue, Device device);
 
   /// Queues the pending steps, if any.
@@ -149,14 +154,15 @@ class Plan {
   /// Queues the steps to write into `target`, whose rows are contiguous, no earlier than in `wave`.
   /// `target` becomes the source. Returns the wave from which it can be read.
   int flush_into(Queue& queue, const Tensor& target, int wave = 0);
-  /// The same without a copy, if the result is there already or `Queue::redirect` can send it
-  /// there. No other job may write `target`.
+  /// Like `flush_into`, but without a copy. Returns false unless the result is in `target` already
+  /// or `Queue::redirect` can send it there. No other job may write `target`.
   bool redirect(Queue& queue, const Tensor& target);
-  /// Flushes, and also if only the source is not contiguous.
+  /// Flushes the plan and returns its result. A source that is not contiguous is copied.
   Promised make_contiguous(Queue& queue);
   /// The values in float32, for arithmetic on a plan of the same shape.
   Term as_term(Queue& queue);
-  /// The contiguous result, with its work launched. It stays on its device. Other jobs still wait.
+  /// Launches the jobs that the result needs, and returns it, contiguous and on the plan's device.
+  /// Other jobs stay in the queue.
   const Tensor& resolve(Queue& queue);
   /// The contiguous result on the host. Waits for a GPU.
   Tensor read(Queue& queue);
@@ -164,25 +170,30 @@ class Plan {
   /// Plans joined along their first axis.
   static Plan concatenate(Queue& queue, std::span<Plan> parts);
 
-  /// Forgets the queue, which must have been executed.
+  /// Marks the source as ready, so the plan can be used with another queue. The present queue must
+  /// have been executed.
   void leave_queue() { ready_ = 0; }
-  /// The same for an unread plan, which then keeps the tables that its steps point into.
+  /// Like `leave_queue`, for an unread plan. The plan keeps alive the queue's tables, which its
+  /// steps point into.
   void outlive(const Queue& queue);
 
  private:
+  /// One axis of the result. `window` holds its crop and padding. `number_stride` is the step in
+  /// the voxel numbers by which noise and fields are indexed.
   struct Axis {
-    /// Over the source, or over the grid of the map.
+    /// Where the axis starts and which way it runs: in the source, or in the grid of any map.
     detail::Walk walk;
     detail::OutputAxis window;
     std::int64_t number_stride = 0;
   };
 
+  /// An operand for each channel, for instruction number `step` of the program.
   struct ChannelOperands {
     int step;
     std::vector<detail::Operand> values;
   };
 
-  /// Gives any region of `source_` on demand.
+  /// Produces any region of an unread plan's source on demand.
   struct Unread;
 
   void restart(Tensor source, int ready);
@@ -191,30 +202,34 @@ class Plan {
   Tensor view() const;
   /// Makes the result so far the source, with no flush if it is a view.
   void become_source(Queue& queue);
-  /// Whether a step points into the memory of this device, and so must run there.
+  /// Whether a pending step points into this device's memory, so the plan must run on this device.
   bool is_tied_to_device() const;
-  /// Makes room for a step that cannot join. An unread plan becomes the unread source of a new one.
+  /// Called before a step that cannot join the plan. Flushes it, unless the plan is unread or
+  /// defers its flushes: it then becomes the unread source of a new plan.
   void flush_or_defer(Queue& queue);
-  /// These keep `unread_` in step with `source_`.
+  /// These add or remove an axis of `unread_`, to match the same change to `source_`.
   void insert_unread_axis();
   void remove_unread_axis(int axis, int index);
-  /// The region of the source that is still in use. The plan then expects that as its source.
+  /// Returns the region of the source that is still in use, and changes the plan to expect a source
+  /// that is cropped to it.
   Source::Region trim_source();
   /// Reads the region of an unread source that is still in use, into memory on the plan's device.
   void fetch(Queue& queue);
-  /// Launches the jobs that the source depends on. The steps must need nothing else.
+  /// Launches the jobs that the source depends on. The pending steps must not depend on other jobs.
   void launch_source(Queue& queue);
   void check_resampling(const Dims& grid) const;
   void set_map(detail::Map map, const Dims& grid, bool keeps_type);
-  /// Whether all that is pending is a view, and steps that treat each voxel of a channel alike.
+  /// Whether the only pending steps are a view, and pointwise steps that ignore a voxel's position
+  /// within its channel.
   bool maps_values_alone() const;
+  /// Whether an instruction needs the voxels' numbers, as noise and fields do.
   bool numbers_voxels() const;
-  /// Numbers the voxels in C order, as they lie now.
+  /// Numbers the voxels in the C order of the current result.
   void number_voxels(Queue& queue);
   void require_fit(Op op, const Term& term) const;
   void append(Queue& queue, Op op, DType type, const Term& term);
-  /// Queues the job for one position on the leading axes, and returns when its output is ready.
-  /// With `scores`, the job decides between the channels.
+  /// Queues the job for one position on the leading axes. Returns the wave from which its output
+  /// can be read. With `scores`, the job writes each voxel's class instead of its channels.
   int push_job(Queue& queue, const Tensor& target, const Dims& position, int wave,
                const detail::ScoreGrid* scores = nullptr) const;
 
@@ -237,10 +252,10 @@ class Plan {
 
 namespace detail {
 
-/// An axis of `shape`, which counts from the end if negative.
+/// Converts `dim`, which counts from the end if negative, to an axis of `shape`.
 int axis_of(const Dims& shape, std::int64_t dim);
 
-/// `number` as `dtype` holds it. Throws if it is beyond an integer type's range.
+/// `number` rounded to `dtype`. Throws if it is outside an integer type's range.
 double as_fill(double number, DType dtype);
 
 /// The bits of `number` as an element of `dtype`.

@@ -1,4 +1,4 @@
-// How the decision between the channels joins a plan's resampling.
+// How the choice of a class from the channels, such as an argmax, is fused with a resampling.
 
 #include <algorithm>
 

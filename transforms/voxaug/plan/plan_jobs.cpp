@@ -27,8 +27,8 @@ std::array<detail::Taps, 3> upload_tables(const detail::SeparableMap& map, Devic
   return tables;
 }
 
-/// What a step reads: a field up to the highest number of a voxel, or else a summary or a table,
-/// for which the first byte stands.
+/// The memory that an instruction reads. A field is read up to the highest voxel number. A summary
+/// or a table is represented by its first byte.
 Memory memory_of(const detail::Instruction& step, const detail::Output& output) {
   if (step.operand.kind != Term::Kind::kField) return {step.operand.data, 1};
   std::int64_t highest = output.first_number;
@@ -74,7 +74,8 @@ int Plan::push_job(Queue& queue, const Tensor& target, const Dims& position, int
     if (!walks_source)
       walks[job_axis - 1] = {.axis = walk.axis + 3 - rank_, .start = walk.start, .step = walk.step};
   }
-  // A crop may have removed the pad. A GPU would then fill, and check, its idle lanes alone.
+  // If a crop has removed the padding, the fill becomes a no-op. On a GPU it would otherwise fill
+  // only the unused lanes past the end of the output, and later checks would test those.
   for (detail::Instruction& step : std::span(output.program.steps).first(output.program.size)) {
     if (step.op == Op::kFill && !output.is_padded()) step.op = Op::kCast;
   }
@@ -126,7 +127,8 @@ int Plan::flush_into(Queue& queue, const Tensor& target, int wave) {
           (target.is_contiguous() || target.strides()[rank_ - 1] == 1),
       "a plan cannot be written into a ", target.dtype(), " tensor of shape ", target.shape());
   if (is_unread() && target.size() > 0) fetch(queue);
-  // A job has four axes and one program. More than that takes a job for each leading position.
+  // A job has four axes and one program. With more axes, or with operands that differ by channel,
+  // each position on the leading axes gets its own job.
   const int leading_rank = std::max(rank_ - kJobRank, channel_operands_.empty() ? 0 : 1);
   const Dims leading(std::span(target.shape().begin(), leading_rank));
   int ready = 0;
@@ -196,7 +198,8 @@ void Plan::move_to(Queue& queue, Device device) {
     source_ = {nullptr, source_.dtype(), source_.shape(), source_.strides(), device};
     return;
   }
-  // The smaller of source and result travels. An upload leaves the pending steps to the GPU.
+  // The smaller of source and result is transferred. Uploading the source leaves the pending steps
+  // to the GPU.
   const auto result_bytes = static_cast<std::size_t>(shape().product()) * size_of(dtype_);
   if (device.is_host() || is_tied_to_device() || !source_.is_dense() ||
       source_.bytes() > result_bytes)

@@ -26,8 +26,8 @@ Tensor read_region(const Source& source, const Source::Region& region, Backend& 
   return voxels;
 }
 
-/// Forgets the voxels of an axis that a crop after its pad has hidden. Returns the lowest position
-/// that `walk` still visits, and makes that position 0.
+/// Drops the voxels of a padded axis that a later crop has made unnecessary. Returns the lowest
+/// position that `walk` still visits, and renumbers that position as 0.
 int trim_axis(detail::Walk& walk, detail::OutputAxis& window, Boundary boundary) {
   if (window.extent == 0) return walk.start = 0;
   const auto [first, end] = detail::footprint_of(
@@ -176,7 +176,7 @@ Source::Region Plan::trim_source() {
     region.start[walk.axis] = trim_axis(walk, window, boundary_);
     region.shape[walk.axis] = window.extent;
   }
-  // So far that is a region of the map's grid. Its footprint is what has to be read.
+  // With a map, `region` so far lies on the map's grid. Only its footprint is read.
   const auto find_footprint = [&](auto map) {
     for (int axis = 1; axis < rank_; ++axis)
       map.crop(axis - 1, region.start[axis], std::max<std::int64_t>(region.shape[axis], 1));

@@ -100,7 +100,8 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
   if (axes_[0].window.extent != axes_[0].window.size || axes_[0].window.lead != 0)
     flush_or_defer(queue);
   for (const Term& term : terms) require_fit(op, term);
-  // The program holds the term that asks the most of the plan, and stands for the others.
+  // The program stores the most demanding term, so the plan prepares for all of them. Each
+  // channel's job substitutes its own term.
   const auto demands = [](const Term& term) {
     return std::pair(term.operand.differs_by_voxel(), term.operand.reads_memory());
   };

@@ -69,7 +69,7 @@ void Queue::execute() {
 }
 
 // Going back from the last wave, a job is due if it conflicts with a read of the tensors or with a
-// later job that is due. So a job overtakes only jobs with which it has no conflict.
+// later job that is due. So only jobs that do not conflict are reordered.
 void Queue::launch_for(std::span<const Tensor> tensors) {
   std::vector<JobList::Use> needed;
   if (!lists_.empty()) {

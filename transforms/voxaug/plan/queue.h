@@ -12,10 +12,11 @@
 
 namespace voxaug {
 
-/// Jobs that wait to run, in waves. A job joins the first wave in which its input is ready, so
-/// samples planned one after another still share their launches, whatever steps each one took.
-/// Each job says what memory it uses. The queue keeps that alive, and so knows what depends on
-/// what.
+/// Holds jobs until they are launched. Jobs are grouped in waves, which run in order, and the jobs
+/// of one operation in a wave share a launch. A job joins the first wave in which its input is
+/// ready, so samples planned one after another share launches, whatever steps each one took. Each
+/// job declares the memory that it uses. The queue keeps that memory alive, and derives the
+/// dependencies between jobs from it.
 class Queue {
  public:
   explicit Queue(Context& context);
@@ -25,8 +26,8 @@ class Queue {
 
   Context& context() const { return *context_; }
 
-  /// Adds a job to `wave`, or to the next to run if that one is past. Returns the wave from which
-  /// its output can be read.
+  /// Adds a job to `wave`, or to the next wave if `wave` has already run. Returns the wave from
+  /// which its output can be read.
   template <class Job>
   int push(int wave, Device device, const Job& job, const Uses& uses) {
     static_assert(std::is_trivially_copyable_v<Job> && alignof(Job) <= alignof(std::max_align_t));
@@ -42,15 +43,15 @@ class Queue {
     list.add(std::as_bytes(std::span(&job, 1)), uses);
     return list.wave + 1;
   }
-  /// The job counts as writing all memory, so whatever reads a value launches it.
+  /// This job is assumed to write all memory, so any read of a value launches it.
   template <class Job>
   [[deprecated("say what the job reads and writes")]] int push(int wave, Device device,
                                                                const Job& job) {
     return push(wave, device, job, {.writes = {{nullptr, PTRDIFF_MAX}}});
   }
 
-  /// Launches a job at once, behind those that its `inputs` depend on. For a direct call, or for a
-  /// result that the host needs next. It must write to new memory.
+  /// Launches a job at once, after the jobs that its `inputs` depend on. Use it for a direct call,
+  /// or for a result that the host needs next. The job must write to newly allocated memory.
   template <class Job>
   void run(Device device, const Job& job, const std::vector<Tensor>& inputs) {
     launch_for(inputs);
@@ -58,14 +59,15 @@ class Queue {
     context_->backend(device).run(std::span(&job, 1));
   }
 
-  /// Lets the waiting jobs that make `result` write to `target` instead, which spares a copy. Says
-  /// whether it could: the first must write all of it, and none but they and the caller may hold
-  /// it.
+  /// Makes the waiting jobs that produce `result` write to `target` instead, which saves a copy.
+  /// Returns false unless the first of them writes all of `result`, and only those jobs and the
+  /// caller hold it.
   bool redirect(const Tensor& result, const Tensor& target);
 
-  /// Memory for a result that may or may not be the last.
+  /// Allocates a job's output, which may be an intermediate array or turn out to be a final result.
   Tensor intermediate(Device device, const Dims& shape, DType dtype);
-  /// Says that every last result will be copied, as into a batch, so that others may share memory.
+  /// Promises that every final result will be copied, for example into a batch. Intermediate arrays
+  /// may then share large allocations.
   void share_intermediates() { shares_intermediates_ = true; }
 
   /// Keeps memory alive until every job pushed so far has run. `push` does so for a job's tensors.
@@ -73,10 +75,10 @@ class Queue {
   void keep(const Tensor& tensor) { keep(tensor.owner()); }
   /// Keeps memory alive for as long as the queue, because plans point into it.
   void hold(const Tensor& tensor) { held_.push_back(tensor.owner()); }
-  /// Ends that early, once all jobs have run and no plan is left.
+  /// Releases what `hold` keeps. Call it only when all jobs have run and no plan is left.
   void release_held() { held_.clear(); }
 
-  /// The owners of what is held, and of the tables.
+  /// The owners of the memory that lives as long as the queue: held tensors, and tables.
   std::vector<std::shared_ptr<void>> lasting_memory() const;
 
   /// A copy of a small table on `device`, for any job pushed from now on to read or write.
@@ -85,15 +87,15 @@ class Queue {
     return static_cast<Table::value_type*>(arena(device).add(std::as_bytes(std::span(table))));
   }
 
-  /// The same for a table that no job writes. The patches of a batch often share one copy.
+  /// Like `upload`, for a table that no job writes. The patches of a batch often share one copy.
   template <class Table>
   const auto* upload_constant(Device device, const Table& table) {
     return static_cast<const Table::value_type*>(
         arena(device).add_constant(std::as_bytes(std::span(table))));
   }
 
-  /// What `make()` gives, for tables that all the patches of a batch can share. Each lambda is
-  /// called once for each device and key.
+  /// Caches the result of `make()`, for tables that all the patches of a batch can share. Each
+  /// lambda is called once for each device and key.
   template <class Make>
   auto once(Device device, std::int64_t key, Make make) {
     for (const Made& made : made_) {
@@ -113,21 +115,21 @@ class Queue {
 
   /// Launches everything, without waiting for a GPU.
   void execute();
-  /// Sends the tables, and launches only the jobs that the values of `tensors` depend on.
+  /// Uploads the tables, and launches only the jobs that the values of `tensors` depend on.
   void launch_for(std::span<const Tensor> tensors);
   /// The values of `tensor` on the host, with the same strides, whatever they are. Waits for a GPU.
   Tensor read(const Tensor& tensor);
 
-  /// Why voxels were touched before the end of a run.
+  /// Counts the work that could not wait for the end of the call, for `Compose::explain`.
   struct Tally {
     /// Intermediate results written, because a step could not join a plan.
     int flushes = 0;
-    /// Times that planning stopped to see values.
+    /// How often planning stopped to read values on the host.
     int reads = 0;
   };
   Tally& tally() { return tally_; }
 
-  /// Small arrays on a GPU whose values the host knows, so that it need not wait for them again.
+  /// A small array on a GPU and its copy on the host, which saves waiting for another download.
   struct Mirror {
     Tensor on_device;
     Tensor on_host;

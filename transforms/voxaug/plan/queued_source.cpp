@@ -10,7 +10,7 @@ struct QueuedSource::UploadJob {
   const QueuedSource* source = nullptr;
   Region region;
   void* target = nullptr;
-  /// The allocation of the target. One copy cannot span two.
+  /// The allocation that holds the target. A single copy cannot span two allocations.
   const void* owner = nullptr;
 
   std::size_t bytes() const { return Tensor::bytes_for(region.shape, source->dtype()); }
@@ -18,7 +18,7 @@ struct QueuedSource::UploadJob {
     return owner == other.owner && target == static_cast<std::byte*>(other.target) + distance;
   }
 
-  /// Goes in rounds that fit a pinned buffer. Each is on the bus while the next is read.
+  /// Works in rounds that each fit a pinned buffer. One round is uploaded while the next is read.
   static void run(Backend& backend, std::span<const UploadJob> jobs) {
     constexpr std::size_t kRoundBytes = 128 << 20;
     constexpr std::size_t kAlignment = 256;
@@ -83,7 +83,7 @@ int MemorySource::push(const Region& region, const Tensor& target, Queue& queue)
 
 void ParallelSource::Read::run(Backend& /*host*/, std::span<const Read> reads) {
   Tasks tasks;
-  // The patches of one array are neighbours.
+  // The reads of one source are consecutive, so each source divides its own in one call.
   for (auto first = reads.begin(); first != reads.end();) {
     const auto end = std::find_if(first, reads.end(),
                                   [&](const Read& read) { return read.source != first->source; });

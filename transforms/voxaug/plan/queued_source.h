@@ -15,7 +15,7 @@ class QueuedSource : public Source {
 
   void read(const Region& region, const Tensor& target) const final;
 
-  /// Queues the reading of `region` into new memory on `device`. It must outlive the job.
+  /// Queues the reading of `region` into new memory on `device`. The source must outlive the job.
   virtual Promised fetch(const Region& region, Device device, Queue& queue) const;
 
  private:
@@ -25,7 +25,7 @@ class QueuedSource : public Source {
   virtual int push(const Region& region, const Tensor& target, Queue& queue) const = 0;
 };
 
-/// Host memory on its way to a GPU.
+/// A `Source` over host memory, with which a plan uploads only the region that it uses to a GPU.
 class MemorySource : public QueuedSource {
  public:
   explicit MemorySource(const Tensor& voxels)
@@ -45,7 +45,7 @@ class ParallelSource : public QueuedSource {
   using QueuedSource::QueuedSource;
 
  protected:
-  /// Also the job. Its target is in C order.
+  /// One read of a region, which is also the queue's job. `target` is in C order.
   struct Read {
     const ParallelSource* source = nullptr;
     Region region;
@@ -58,7 +58,7 @@ class ParallelSource : public QueuedSource {
  private:
   int push(const Region& region, const Tensor& target, Queue& queue) const final;
 
-  /// Adds independent tasks that together do `reads`, which outlive them.
+  /// Appends independent tasks that together carry out `reads`. The reads outlive the tasks.
   virtual void divide(std::span<const Read> reads, Tasks& tasks) const = 0;
 };
 

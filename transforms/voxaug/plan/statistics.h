@@ -6,8 +6,8 @@
 
 namespace voxaug {
 
-/// Figures of a plan's values, which are worked out on its device and stay there. They come as a
-/// term for the whole array, or one for each channel.
+/// Statistics of a plan's values, which are computed on its device and stay there. Later steps use
+/// them as terms: one for the whole array, or one for each channel.
 class Statistics {
  public:
   using Terms = std::vector<Term>;
@@ -17,22 +17,25 @@ class Statistics {
     bool skips_zeros = false;
   };
 
-  /// Flushes the plan, as float32 unless it is float64.
+  /// Flushes the plan, cast to float32 unless it is float64, and queues its statistics.
   static Statistics of(Plan& plan, Queue& queue, const Scope& scope);
 
-  /// Two percentiles, from 0 to 100, as the lowest and the highest. Only the range goes with them.
+  /// Computes two percentiles, each from 0 to 100, as `kLowest` and `kHighest`. The only other
+  /// valid statistic of the result is `kRange`.
   static Statistics percentiles(Plan& plan, Queue& queue, bool channel_wise, double lower,
                                 double upper);
 
   /// `offset + scale * statistic`.
   Terms operator()(Statistic statistic, double scale = 1, double offset = 0) const;
 
-  /// Terms whose step is skipped where the range is zero, or where it is not.
+  /// Conditional terms. A step with an `if_varying` term is skipped where the range is zero, and a
+  /// step with an `if_constant` term where it is not.
   Terms if_varying(Statistic statistic) const;
   Terms if_varying(double number) const;
   Terms if_constant(double number) const;
 
-  /// Row c will hold the figures of channel c, in the order of `Statistic`. It outlasts the queue.
+  /// Queues a copy that outlives the queue. Row c holds channel c's statistics, in the order of
+  /// `Statistic`.
   Promised copy(Queue& queue) const;
 
  private:

@@ -7,12 +7,13 @@
 
 namespace voxaug {
 
-/// What a pointwise step works with: a number, or something that only the device will know.
+/// The operand of a pointwise step: a number, or values that exist only on the device, such as a
+/// statistic, an array (a "field") or noise.
 struct Term {
   using Kind = detail::Operand::Kind;
 
   detail::Operand operand;
-  /// The wave of the queue from which the memory behind it can be read.
+  /// The wave of the queue from which the operand's memory can be read.
   int ready = 0;
   /// Where that memory is, and how many voxels a field has, if known. A plan must match them.
   std::optional<Device> device;
@@ -21,7 +22,7 @@ struct Term {
   // NOLINTNEXTLINE(google-explicit-constructor): a number is a term.
   Term(double number = 0) { operand.offset = number; }
 
-  /// A standard normal number for each voxel, or one from 0 to 1. One key gives one field.
+  /// Noise for each voxel: standard normal, or uniform from 0 to 1. Equal keys give equal noise.
   static Term normal(std::uint64_t key) { return random(Kind::kNormal, key); }
   static Term uniform(std::uint64_t key) { return random(Kind::kUniform, key); }
 
