@@ -1,5 +1,5 @@
-// Connected components of all that lies outside one class of a label. The rows are packed into
-// words, and a union-find joins whole runs of voxels within those.
+// Connected components of the voxels outside one class of a label. Rows are packed into 64-bit
+// words, and a union-find joins runs: consecutive voxels within one word.
 
 #pragma once
 
@@ -11,8 +11,8 @@
 
 namespace voxaug::detail {
 
-/// Gives the class, in place, to the components of all other voxels that are enclosed or small.
-/// Voxels of neighbouring channels are neighbours too.
+/// Fills holes in a class, in place: the enclosed or small components of all other voxels are set
+/// to the class. Voxels in adjacent channels count as neighbours too.
 struct AbsorbJob : ClassRows {
   VOXAUG_OPERATION(AbsorbJob);
   static constexpr int kRunsInWord = kWordBits / 2;
@@ -21,8 +21,8 @@ struct AbsorbJob : ClassRows {
 
   /// On how many axes a neighbour may differ.
   int connectivity = 1;
-  /// If positive, components of at most this many voxels are absorbed. Otherwise those are that do
-  /// not touch either end of the last `rank` axes.
+  /// If positive, components of at most this many voxels are absorbed. Otherwise a component is
+  /// absorbed unless it touches either end of one of the last `rank` axes.
   int largest = 0;
   int rank = 3;
 };
@@ -34,14 +34,16 @@ struct Absorbing {
   AbsorbJob job;
   /// The voxels outside the class.
   Word* mask;
-  /// For each run. A root's weight is its component's size, or whether that touches the edge.
+  /// The union-find, with an entry for each run. A root's weight is its component's size or, if
+  /// `job.largest` is 0, nonzero when the component touches the edge.
   int* parents;
   int* weights;
 
   VOXAUG_HD std::int64_t count() const { return job.words(); }
 
  protected:
-  /// Runs are numbered by their rank in their word first, which keeps those in use close together.
+  /// The index of the run that holds `bit`. The first runs of all words come first, then the second
+  /// runs and so on, which keeps the entries in use close together.
   VOXAUG_HD int run_at(std::int64_t word, Word bits, int bit) const {
     const Word starts = bits & ~(bits << 1U) & (~Word{0} >> (AbsorbJob::kWordBits - 1 - bit));
     return static_cast<int>(((count_bits(starts) - 1) * count()) + word);
@@ -91,7 +93,7 @@ struct LinkRuns : Absorbing {
     if (mask[word] == 0) return;
     const auto [channel, x, y, k] = position_of(word);
     if (k > 0) link(word, word - 1, -1, 0);
-    // The rows that come earlier, out of the 27 around this one.
+    // Visits the 13 earlier rows in the 3 x 3 x 3 neighbourhood over channel, x and y.
     for (int around = 0; around < 13; ++around) {
       const int dc = (around / 9) - 1;
       const int dx = (around / 3 % 3) - 1;
@@ -110,8 +112,8 @@ struct LinkRuns : Absorbing {
   }
 
  private:
-  /// Joins the runs that touch. `other` lies `side` words further along its row. At the same place,
-  /// voxels touch within `reach` of each other.
+  /// Joins the touching runs of two words. `other` lies `side` words further along its row. If
+  /// `side` is 0, voxels touch when they are at most `reach` apart along the row.
   VOXAUG_HD void link(std::int64_t word, std::int64_t other, int side, unsigned reach) const {
     constexpr unsigned kLast = AbsorbJob::kWordBits - 1;
     const Word own = mask[word];
@@ -137,7 +139,7 @@ struct WeighComponents : Absorbing {
     for_each_run(mask[word], [&](Word run, int first) {
       if (job.largest == 0 && !is_outer_row && (run & ends) == 0) return;
       const SharedInt weight{weights[UnionFind{parents}.root_of(run_at(word, mask[word], first))]};
-      // Most runs belong to one large component, which is soon known to be too heavy.
+      // Most runs belong to one large component, which is soon known to be too large to absorb.
       if (weight.glance() <= job.largest) weight.add(count_bits(run));
     });
   }

@@ -17,7 +17,7 @@ enum class BoxFormat : std::uint8_t { kCorners, kCornerAndSize, kCentreAndSize }
 
 namespace voxaug::detail {
 
-// For numbers that are not NaN. Each processor has one of the two forms as a single instruction.
+// Maximum and minimum of numbers that are not NaN. Each form is one instruction on its processor.
 
 template <class Real>
 VOXAUG_HD Real larger(Real a, Real b) {
@@ -64,8 +64,8 @@ struct Overlap {
 
   VOXAUG_HD Real iou() const { return common > 0 ? common / joint : 0; }
 
-  /// True whenever `iou() > threshold`, and seldom otherwise, without the division. It needs no
-  /// margin, since rounding keeps the order of numbers.
+  /// True whenever `iou() > threshold`, and seldom otherwise, without the division. No tolerance is
+  /// needed, since rounding is monotonic.
   VOXAUG_HD bool may_exceed(Real threshold) const {
     return common >= larger(threshold * joint, std::numeric_limits<Real>::denorm_min());
   }
@@ -151,7 +151,7 @@ struct BoxIouJob {
   std::int64_t rows_image_stride = 0;
   std::int64_t columns_image_stride = 0;
   void* output = nullptr;
-  /// Only if `type` is. Otherwise the output is float32.
+  /// Whether the output is float64, which needs `type.is_double`. Otherwise it is float32.
   bool output_is_double = false;
 };
 

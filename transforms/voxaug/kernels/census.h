@@ -9,10 +9,10 @@
 
 namespace voxaug::detail {
 
-/// Finds the size and the bounding box of each class of a label, but for 0 and NaN.
+/// Finds the size and the bounding box of each class of a label, except 0 and NaN.
 struct CensusJob {
   VOXAUG_OPERATION(CensusJob);
-  /// A piece of work is this many voxels of a row.
+  /// Each work item handles this many voxels of a row.
   static constexpr int kPiece = 64;
 
   /// A slot of a hash table, which starts as zeros.
@@ -20,7 +20,8 @@ struct CensusJob {
     /// The bits of the class as a double.
     Count key;
     Count voxels;
-    /// Counted from the far end of each axis, so that both only ever rise.
+    /// The bounding box. `start` counts from the far end of each axis, so that an atomic maximum
+    /// updates both.
     std::array<int, 3> start;
     std::array<int, 3> end;
   };
@@ -30,7 +31,7 @@ struct CensusJob {
   DType dtype = DType::kUInt8;
   std::int64_t channels = 1;
   std::array<int, 3> shape{1, 1, 1};
-  /// Two to the power of `slot_bits`, and one more. That counts the voxels which found no slot.
+  /// A hash table of 2^`slot_bits` entries. One extra entry counts the voxels that found no slot.
   Entry* table = nullptr;
   unsigned slot_bits = 0;
 

@@ -9,18 +9,19 @@
 
 namespace voxaug::detail {
 
-/// Works along the middle axis of a contiguous (outer, channels, inner) array.
+/// An argmax, softmax or threshold along the middle axis of a contiguous (outer, channels, inner)
+/// array.
 struct ChannelJob {
   VOXAUG_OPERATION(ChannelJob);
-  /// Beyond this, a float32 would not tell their numbers apart.
+  /// Above this count, float32 cannot hold every channel index exactly.
   static constexpr int kMostChannels = 1 << 24;
 
   enum class Kind : std::uint8_t {
-    /// Writes (outer, inner): the number of the first highest channel. NaN is above all.
+    /// Writes (outer, inner): the index of the first highest channel. NaN counts as the highest.
     kArgMax,
-    /// Of float32.
+    /// Needs a float32 source.
     kSoftmax,
-    /// Of float32. Writes (outer, inner): one more than the last channel above `threshold`, or 0.
+    /// Needs float32. Writes (outer, inner): 1 + the last channel above `threshold`, or 0.
     kLastAbove,
   };
 
@@ -34,7 +35,7 @@ struct ChannelJob {
   float threshold = 0;
 };
 
-// These take up to `kMost` neighbouring voxels: a piece of a row on the CPU, and one on the GPU.
+// These functions handle up to `kMost` adjacent voxels: part of a row on the CPU, one on the GPU.
 // NOLINTBEGIN(*-member-init): the arrays are written before they are read.
 
 template <int kMost, class T>
@@ -91,7 +92,7 @@ VOXAUG_HD void last_above(const ChannelJob& job, const float* __restrict source,
   }
 }
 
-/// Does `count` voxels from (outer, inner) on.
+/// Processes `count` voxels, starting at (outer, inner).
 template <int kMost>
 VOXAUG_HD void work_across_channels(const ChannelJob& job, std::int64_t outer, std::int64_t inner,
                                     int count) {

@@ -7,7 +7,8 @@
 
 namespace voxaug::detail {
 
-/// Whether `value` passes a step that checks. NaN never does, and zero always must.
+/// Whether `value` passes a check instruction. NaN always fails. Every check must let zero pass,
+/// since a flag that holds zero means no failure.
 template <class Real>
 VOXAUG_HD bool passes_check(Op op, Real value, Real scale, Real offset) {
   const Real whole = std::trunc(value);
@@ -20,7 +21,7 @@ VOXAUG_HD bool passes_check(Op op, Real value, Real scale, Real offset) {
   // NOLINTEND(readability-implicit-bool-conversion)
 }
 
-/// Leaves a value that failed where the host will see it. Of several, any one stays.
+/// Stores a value that failed a check where the host will see it. If several fail, any one is kept.
 VOXAUG_HD void raise_flag(double* flag, double value) {
 #ifdef __CUDA_ARCH__
   *static_cast<volatile double*>(flag) = value;

@@ -24,7 +24,7 @@ struct ClassRows {
     return k + 1 < row_words() ? kWordBits : shape[2] - (k * kWordBits);
   }
 
-  /// Calls `visit(voxel, bit, element of the class)` for each voxel of a word.
+  /// Calls `visit(voxel, bit, the class's value)` for each voxel of a word.
   template <class Visitor>
   VOXAUG_HD void for_each_voxel(std::int64_t word, const Visitor& visit) const {
     const auto k = static_cast<int>(word % row_words());

@@ -16,7 +16,7 @@ struct ComponentsJob {
   VOXAUG_OPERATION(ComponentsJob);
   static constexpr int kScratchIntsPerVoxel = 3;
 
-  /// Contiguous, float32 or float64. Zero and NaN are no class.
+  /// Contiguous, float32 or float64. Zero and NaN are background.
   const void* classes = nullptr;
   DType class_dtype = DType::kFloat32;
   std::array<int, 3> shape{1, 1, 1};
@@ -25,19 +25,21 @@ struct ComponentsJob {
     /// On how many axes a neighbour may differ.
     int connectivity = 3;
     int picked = 1;
-    /// If 0, the largest are picked and stay; of equal ones, that which starts later. Otherwise
-    /// `seed` picks among those with fewer voxels than this, and they go.
+    /// If 0, the `picked` largest components of each class are kept, and a tie goes to the one that
+    /// starts later. Otherwise `picked` components with fewer voxels than this are chosen at
+    /// random, from `seed`, and erased.
     int size_limit = 0;
     std::uint32_t seed = 0;
 
-    /// Other ways to pick those that stay: the component of the first voxel, or all that are as
-    /// large as the largest of their class.
+    /// Alternatives to the rule above: keep the component of the first voxel, or keep all
+    /// components that are as large as the largest of their class.
     enum class Instead : std::uint8_t { kNo, kFirst, kAllLargest };
     Instead instead = Instead::kNo;
   };
   Rule rule;
 
-  /// Contiguous (channel, x, y, z), and the channels of it that lose voxels. It may be `classes`.
+  /// The contiguous (channel, x, y, z) array to erase from, which may be `classes`. `channels`
+  /// lists the channels that are changed.
   void* target = nullptr;
   DType dtype = DType::kFloat32;
   const int* channels = nullptr;
@@ -46,7 +48,9 @@ struct ComponentsJob {
   VOXAUG_HD int voxels() const { return shape[0] * shape[1] * shape[2]; }
 };
 
-/// A pass over all voxels. Each ends before the next begins.
+/// The passes over all voxels; each ends before the next begins. `kStart` and `kLink` build the
+/// union-find, and `kMeasure` counts the sizes. `kContest` finds each class's best component, and
+/// `kCrown` marks it as picked.
 enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kContest, kCrown, kErase };
 
 template <class Real>
@@ -82,7 +86,7 @@ class Components {
 
  private:
   static constexpr int kNobody = -1;
-  /// The size of a component that has been picked, which takes it out of the contest.
+  /// The size of a component that has been picked, so later `kContest` passes skip it.
   static constexpr int kCrowned = 0;
 
   VOXAUG_HD bool continues_run(int voxel, int z) const {
@@ -119,7 +123,7 @@ class Components {
     if (y + 1 < job_.shape[1]) link_row(voxel, z, voxel - plane + row, edge_reach);
   }
 
-  /// The last voxel of a run counts it, and points it straight at the root.
+  /// The last voxel of a run adds the run to its component's size, and points the run at the root.
   VOXAUG_HD void measure(int voxel, int z) const {
     if (z + 1 < job_.shape[2] && continues_run(voxel + 1, z + 1)) return;
     int length = 1;
@@ -131,7 +135,7 @@ class Components {
 
   VOXAUG_HD bool picks_at_random() const { return job_.rule.size_limit > 0; }
 
-  /// The highest wins, and no two roots have the same.
+  /// A component's priority: the highest is picked. No two roots have the same score.
   VOXAUG_HD std::uint64_t score_of(int root) const {
     const std::uint64_t first = picks_at_random() ? job_.rule.seed : sizes_[root];
     std::uint64_t score = (first << 32U) | static_cast<unsigned>(root);

@@ -19,7 +19,7 @@ VOXAUG_HD constexpr bool fits_float(DType dtype) {
 }
 
 /// Drops the fraction, with one defined answer where C++ has none: NaN gives 0, values past the
-/// range of `Whole` give its nearest end.
+/// range of `Whole` saturate.
 template <class Whole, class Real>
 VOXAUG_HD Whole truncate(Real value) {
   constexpr Whole kLowest = Whole{1} << ((8 * sizeof(Whole)) - 1);
@@ -52,13 +52,13 @@ VOXAUG_HD To convert(From value) {
   }
 }
 
-/// Holds an element of any type exactly. Which member is live follows from that type.
+/// Holds an element of any type exactly. Floating types use `real`, and all others `whole`.
 union Wide {
   double real;
   std::int64_t whole;
 };
 
-/// Brings an element into a lane: the `float` or `Wide` that a program works on.
+/// Converts an element to a lane: the working type, `float` or `Wide`, of a pointwise program.
 template <class Lane, class T>
 VOXAUG_HD Lane to_lane(T value) {
   if constexpr (!std::is_same_v<Lane, Wide>) {
@@ -70,7 +70,7 @@ VOXAUG_HD Lane to_lane(T value) {
   }
 }
 
-/// Takes an element out of a lane. A `Wide` must hold a `T` already.
+/// Converts a lane back to an element. A `Wide` must hold a value of type `T` already.
 template <class T, class Lane>
 VOXAUG_HD T from_lane(Lane value) {
   if constexpr (!std::is_same_v<Lane, Wide>) {

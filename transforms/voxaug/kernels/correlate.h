@@ -13,14 +13,15 @@ struct CorrelateJob {
   static constexpr Target kTarget = Target::kReplaced;
 
   struct Tap {
-    /// From the first voxel of the kernel's box, in elements. It may lead into another channel.
+    /// The offset in elements from the first voxel of the kernel's box. It may reach another
+    /// channel.
     std::int64_t offset;
     float weight;
   };
 
   /// Padded, so that every tap lies inside.
   const float* source = nullptr;
-  /// Of the source's first two spatial axes. The last is 1.
+  /// The strides of the source's first two spatial axes. The last axis has stride 1.
   std::array<std::int64_t, 2> strides{};
   /// Contiguous.
   float* target = nullptr;

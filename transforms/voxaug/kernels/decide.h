@@ -1,11 +1,11 @@
 // Decides the class of each voxel of a resampling, without writing the resampled scores.
 //
-// The result is that of resampling every channel and then deciding, bit for bit. It takes the first
-// of three ways that can promise so:
+// The result equals that of resampling every channel and then deciding, bit for bit. Each voxel
+// uses the first of three methods that is certain to give that result:
 //   1. One class leads at all eight corners of the voxel's cell, and so it leads between them.
-//   2. It leads in a quick float32 blend.
-//   3. The resampling's own arithmetic settles the near tie, between the classes that are in it.
-// To lead is to be ahead by more than rounding could change.
+//   2. One class leads in a quick float32 interpolation.
+//   3. The resampling's own arithmetic decides between the classes that are nearly tied.
+// A class "leads" if it is ahead by more than rounding errors could change.
 
 #pragma once
 
@@ -18,19 +18,20 @@
 
 namespace voxaug::detail {
 
-/// The scores that are resampled, and what two passes over them have found out.
+/// The scores before resampling, with the winner of each voxel and of each cell. Two passes,
+/// `judge_voxels` and `judge_cell`, find those.
 struct ScoreGrid {
   struct Voxel {
     int winner;
     float lead;
-    /// Of the score farthest from zero. Infinite if any score is not finite.
+    /// The largest absolute score. Infinite if any score is not finite.
     float magnitude;
   };
 
-  /// A voxel and its next neighbours.
+  /// The 2 x 2 x 2 voxels from one voxel on. `winner` leads in all of them, or is `kContested`.
   struct alignas(8) Cell {
     int winner;
-    /// The least lead that counts within it.
+    /// Within this cell, a lead must exceed this to be safe from rounding errors.
     float margin;
   };
 
@@ -121,7 +122,7 @@ struct ScoreGrid {
   }
 
  private:
-  /// Twice the most that the rounding of blends can move two scores against each other.
+  /// Twice the largest error that rounding can cause in the difference of two interpolated scores.
   VOXAUG_HD float margin_at(float magnitude) const {
     if (rounding == DType::kFloat16)
       return magnitude < 0x1p15F ? (magnitude * 0x1p-9F) + 0x1p-23F : INFINITY;
@@ -182,8 +183,9 @@ VOXAUG_HD float resampled(const WarpJob& job, int channel, const Position& p) {
                      : scores.nearest(job.straight_point(p), 0, job.reader.ties_to_even);
 }
 
-/// `resampling` is nearest or linear, and gives zeros beyond its source and in its pad. Its output
-/// gets one float32 channel of classes, and its program is not run.
+/// A resampling fused with the choice of class. `resampling` is nearest or linear, and gives zeros
+/// outside its source and in its padding. Its output gets one float32 channel of classes, and its
+/// program is not run.
 template <class Resampling>
 struct Deciding {
   Resampling resampling;
@@ -250,7 +252,7 @@ struct DecideWarpedJob : Deciding<WarpJob> {
   VOXAUG_OPERATION(DecideWarpedJob);
 };
 
-/// Gives `grid` its scratch, which lasts as long as the result.
+/// Allocates the scratch arrays of `grid`. They live as long as the returned tensors.
 template <class Backend>
 auto add_scratch(ScoreGrid& grid, Backend& backend) {
   const auto bytes = [&](std::int64_t size) {

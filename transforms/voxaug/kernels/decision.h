@@ -9,17 +9,17 @@ namespace voxaug::detail {
 
 /// How the scores of a voxel give its class.
 struct Decision {
-  /// For regions: the class is one more than the last channel above `threshold`, or else 0.
-  /// Otherwise it is the first highest channel, and NaN is above all.
+  /// If set, as for region-based labels, the class is one more than the last channel above
+  /// `threshold`, or else 0. Otherwise it is the first highest channel, and NaN counts as highest.
   bool by_threshold = false;
   /// Not negative, so that the zeros of a pad are class 0 by either rule.
   float threshold = 0;
 };
 
-/// In place of a class that is not yet certain.
+/// Stands for a class that is not yet certain.
 inline constexpr int kContested = -1;
 
-/// Takes the scores of one voxel, channel by channel.
+/// Finds the class of one voxel. Call `offer` with the score of each channel in turn.
 class Contest {
  public:
   VOXAUG_HD explicit Contest(const Decision& decision = {})
@@ -46,10 +46,11 @@ class Contest {
   int winner_ = 0;
 };
 
-/// A contest between rough scores. Two that differ by no more than `margin` may be in either order.
+/// Like `Contest`, for approximate scores: two that differ by at most `margin` may be in either
+/// order. It finds the winner if that is certain, and otherwise the channels that could win.
 class Shortlist {
  public:
-  /// Before any blend, every channel is still a candidate.
+  /// Without approximate scores, every channel is a candidate.
   Shortlist() = default;
   VOXAUG_HD Shortlist(const Decision& decision, float margin)
       : by_threshold_(decision.by_threshold),

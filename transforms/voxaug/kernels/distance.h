@@ -12,8 +12,8 @@
 
 namespace voxaug::detail {
 
-/// Gives each voxel of a contiguous (x, y, z) mask its distance from the nearest that is not set.
-/// As in SciPy, a mask that is set everywhere measures from the voxel before its first.
+/// Gives each voxel of a contiguous (x, y, z) mask its distance from the nearest voxel that is not
+/// set. As in SciPy, if all are set, distances are measured from the position before the first.
 struct DistanceJob {
   VOXAUG_OPERATION(DistanceJob);
 
@@ -32,7 +32,7 @@ struct Parabola {
   float height;
 };
 
-/// The lines along one axis. The last axis goes first, and the first goes last.
+/// The pass along one axis. The passes run in the order z, y, x.
 template <int kAxis>
 struct DistanceLines {
   static constexpr float kFar = std::numeric_limits<float>::infinity();
@@ -95,7 +95,7 @@ struct DistanceLines {
       top = next;
     }
 
-    /// For positions from right to left.
+    /// The envelope's value at `i`. Positions must be asked for from right to left.
     VOXAUG_HD float at(int i) {
       while (size > 1 && value(second, i) <= value(top, i)) pop();
       return value(top, i);

@@ -29,7 +29,7 @@ struct FloatLayout {
     Whole whole;
     Real rest;
   };
-  /// Into the nearest whole number, and the rest.
+  /// Splits `x` into the nearest whole number and the remainder.
   VOXAUG_HD static Split split(Real x) {
     // Adding this rounds to a whole number, and leaves that in the low bits.
     constexpr Real kRounder = Real{1.5} * static_cast<Real>(std::uint64_t{1} << kMantissa);
@@ -39,8 +39,8 @@ struct FloatLayout {
   }
 };
 
-/// `condition ? a : b` by masks. GCC turns a row of conditionals into branches that it cannot
-/// vectorise.
+/// `condition ? a : b` with bit masks. GCC turns a series of conditionals into branches that it
+/// cannot vectorise.
 template <class Real>
 VOXAUG_HD Real select(bool condition, Real a, Real b) {
 #ifdef __CUDA_ARCH__
@@ -75,7 +75,7 @@ VOXAUG_HD Real exponential_series(Real x) {
 }
 
 /// `a / b`, where `b` is near 1 and `a` is zero or far from the least and the greatest floats.
-/// These are the steps of a GPU's own division, without its branch for other numbers.
+/// These are the steps of a GPU's own division, without its branch for extreme operands.
 template <class Real>
 VOXAUG_HD Real tame_quotient(Real a, Real b) {
 #ifdef __CUDA_ARCH__
@@ -118,7 +118,7 @@ VOXAUG_HD Real exponential(Real x) {
   twos = select(twos > kLimit, kLimit, twos);
   const auto [whole, fraction] = Layout::split(twos);
   const Real rest = fraction * std::numbers::ln2_v<Real>;
-  // In two factors, so that overflow and underflow come about as they should.
+  // The power of two is applied in two factors, so that overflow and underflow are right.
   return exponential_series<1, sizeof(Real) == 4 ? 7 : 13>(rest) * Layout::power_of_two(whole / 2) *
          Layout::power_of_two(whole - (whole / 2));
 }
@@ -138,7 +138,8 @@ VOXAUG_HD Real power_of_two_series(Real x) {
   }
 }
 
-/// 1 / (1 + exp(-x)), in half the operations of `exponential`, whose smallest results it loses.
+/// 1 / (1 + exp(-x)). It takes half the operations of `exponential`, but loses the smallest
+/// results.
 template <class Real>
 VOXAUG_HD Real logistic(Real x) {
   using Layout = FloatLayout<Real>;

@@ -9,7 +9,8 @@
 
 namespace voxaug::detail {
 
-/// Counts contiguous values in bins of one width, and makes the curve that spreads them evenly.
+/// Histogram equalisation: counts contiguous values in bins of equal width, and computes the
+/// cumulative curve that spreads them evenly.
 struct EqualiseJob {
   VOXAUG_OPERATION(EqualiseJob);
 
@@ -19,15 +20,16 @@ struct EqualiseJob {
   /// If set, only the values where it is true count.
   const bool* mask = nullptr;
   std::int64_t count = 0;
-  /// Has the lowest and the highest of the values that count. Minus infinity means that none does.
+  /// The minimum and maximum of the counted values. The maximum is -infinity if there are none.
   const Summary* ends = nullptr;
-  /// What the bins cover beyond those two.
+  /// How far the bins extend beyond the minimum and the maximum.
   double margin = 0;
   int bins = 2;
 
-  /// The share of the values up to each bin, beyond those in the first.
+  /// Output: the cumulative fraction of the values up to each bin, leaving out the first bin.
   float* curve = nullptr;
-  /// Its lowest is the centre of the first bin, and its range the way from there to the last's.
+  /// Output: `kLowest` is the first bin's centre, and `kRange` the distance to the last bin's
+  /// centre.
   Summary* centres = nullptr;
 
   /// The edges are those of NumPy's `histogram`, which rounds them in the type of the values.

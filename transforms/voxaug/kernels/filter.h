@@ -5,9 +5,9 @@
 
 namespace voxaug::detail {
 
-/// The `2 * radius + 1` weights along one axis. None leaves the axis alone.
+/// The `2 * radius + 1` weights along one axis. Null weights leave the axis unchanged.
 struct Kernel {
-  /// At a multiple of 8 bytes, like all of a queue's tables.
+  /// Aligned to 8 bytes, like all of a queue's tables.
   const float* weights = nullptr;
   int radius = 0;
 };
@@ -20,7 +20,7 @@ struct FilterJob {
   float* target = nullptr;
   std::array<int, kJobRank> shape{1, 1, 1, 1};
   std::array<Kernel, 3> kernels;
-  /// A constant boundary is zero.
+  /// `kConstant` pads with zeros.
   Boundary boundary = Boundary::kConstant;
 };
 

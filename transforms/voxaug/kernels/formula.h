@@ -52,7 +52,7 @@ enum class FormulaOp : std::uint8_t {
   kTan,
   kTanh,
   kSigmoid,
-  // The rest are no functions of the table.
+  // The remaining operations have no row in `kFormulaFunctions`.
   kNumber,
   kCast,
   // Only in a formula as it is written.
@@ -75,7 +75,7 @@ VOXAUG_HD constexpr DType register_type(DType dtype) {
 /// One instruction of the register machine. Its target is never one of its operands.
 struct FormulaStep {
   FormulaOp op = FormulaOp::kNumber;
-  /// The register type of the operands, but for the condition of `kWhere`, which is a bool.
+  /// The register type of the operands, except the condition of `kWhere`, which is a bool.
   DType from = DType::kFloat32;
   /// The type of the result, or of the elements that are loaded or stored.
   DType type = DType::kFloat32;
@@ -91,11 +91,12 @@ struct FormulaStep {
   std::int64_t channel_stride = 0;
 };
 
-/// Runs a list of steps, of any length, for each voxel of each channel.
+/// Runs a formula's register machine: a list of steps, of any length, for each voxel of each
+/// channel.
 struct FormulaJob {
   VOXAUG_OPERATION(FormulaJob);
 
-  /// As many as the shared memory of a GPU block holds. Further values are spilled to memory.
+  /// As many registers as fit a GPU block's shared memory. Further values are spilled to memory.
   static constexpr int kRegisters = 6;
 
   /// On the job's device.

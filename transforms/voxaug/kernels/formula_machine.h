@@ -39,8 +39,8 @@ VOXAUG_HD_APART Division<T> divide_down(T a, T b) {
   }
 }
 
-/// Wraps around. A negative exponent drops the fraction, which leaves zero unless the base is 1 or
-/// -1.
+/// Integer power, which wraps around on overflow. A negative exponent drops the fraction, which
+/// leaves zero unless the base is 1 or -1.
 template <class Whole>
 VOXAUG_HD_APART Whole whole_power(Whole base, Whole exponent) {
   if constexpr (std::is_signed_v<Whole>) {
@@ -191,7 +191,7 @@ class FormulaMachine {
 
   template <class T>
   VOXAUG_HD void compute() const {
-    // Signed integers wrap around as unsigned ones do, for which C++ defines it.
+    // Signed integers are computed as unsigned ones, whose overflow C++ defines.
     using Ring = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
     switch (step_.op) {
       case kAdd: return binary<Ring>([](Ring a, Ring b) { return a + b; });
@@ -299,7 +299,8 @@ class FormulaMachine {
     return {1, 0};
   }
 
-  /// Huge angles are done again in a loop of their own, so that the first is vectorised.
+  /// Applies a trigonometric function. Huge angles are redone in a second loop, so the first loop
+  /// can be vectorised.
   template <class Function>
   VOXAUG_HD void of_angle(Function function) const {
     unary<double>([function](double a) { return function(precise::reduce_angle(a)); });

@@ -8,8 +8,8 @@
 
 #include "voxaug/kernels/elementary.h"
 
-// For a function that cannot be vectorised, and so is compiled once and called; and for a loop
-// whose arrays do not overlap.
+// `VOXAUG_HD_APART` keeps a function that cannot be vectorised from being inlined.
+// `VOXAUG_NO_OVERLAP` marks a loop whose arrays do not overlap.
 #ifdef __CUDACC__
 #define VOXAUG_HD_APART VOXAUG_HD_CALLED
 #else
@@ -65,7 +65,7 @@ struct Scaled {
   DoubleDouble mantissa;
   std::int64_t exponent;
 
-  /// In two factors, so that overflow and underflow come about as they should.
+  /// Multiplies `x` by 2^`exponent` in two factors, so that overflow and underflow are right.
   VOXAUG_HD double scale(double x) const {
     using Layout = FloatLayout<double>;
     const std::int64_t half = exponent >> 1;  // NOLINT(bugprone-signed-bitwise): keeps the sign.
@@ -128,7 +128,7 @@ VOXAUG_HD_CALLED double log1p(double x) {
   return select(x == 0, x, log_or_limit(sum, high + (low + (lost / sum))));
 }
 
-/// With the special cases of C.
+/// A power, with the same special cases as C's `pow`.
 VOXAUG_HD_CALLED double pow(double base, double exponent) {
   const double size = std::abs(base);
   const DoubleDouble logarithm = log_parts(size);

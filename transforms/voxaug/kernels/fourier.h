@@ -2,7 +2,7 @@
 //
 // A length whose prime factors are at most 7 is transformed in place, one factor at a time. That
 // leaves the frequencies in a scrambled order, which the inverse undoes on its way back. Any other
-// length becomes a convolution of a longer such length (Bluestein's algorithm).
+// length becomes a convolution at a longer length of the first kind (Bluestein's algorithm).
 
 #pragma once
 
@@ -31,7 +31,7 @@ struct alignas(8) Complex {
 /// The tables for one length.
 struct LineTransform {
   static constexpr unsigned kBase = 16;
-  /// Those that have a butterfly. A large one spares a pass through the tile.
+  /// The radices that have a butterfly. A larger radix saves a pass over the tile.
   static constexpr std::array<int, 7> kFactors{12, 8, 4, 2, 3, 5, 7};
 
   int length = 1;
@@ -48,7 +48,7 @@ struct LineTransform {
   const Complex<>* chirp_spectrum = nullptr;
 };
 
-/// The transform of a few values. `roots` are those of their count.
+/// The transform of `kCount` values. `roots` are the `kCount`-th roots of unity.
 template <std::size_t kCount>
 VOXAUG_HD void butterfly(std::array<Complex<>, kCount>& x,
                          const std::array<Complex<>, kCount>& roots) {
@@ -106,7 +106,7 @@ VOXAUG_HD void butterfly(std::array<Complex<>, kCount>& x,
   }
 }
 
-/// Lines side by side, each in a lane, and the threads that work on them. A `Team` has:
+/// Lines side by side, one in each lane, and the threads that transform them. A `Team` has:
 ///
 ///   `pitch()`: the floats from one position of a line to the next;
 ///   `each(count, work)`: shares out `work(i)` for i below `count`, and waits for all of it;
@@ -125,7 +125,8 @@ struct Tile {
     im[(i * team.pitch()) + lane] = value.im;
   }
 
-  /// The inverse expects each frequency at its place, and does not divide by the length.
+  /// Transforms every line. The inverse expects frequency k at `line.places[k]`, and does not
+  /// divide by the length.
   VOXAUG_HD void transform(const LineTransform& line, bool inverse) const {
     const bool convolves = line.chirp != nullptr;
     Tile tile = inverse ? swapped() : *this;
@@ -187,7 +188,7 @@ struct Tile {
     }
   }
 
-  /// Each takes `kFactor` values that lie `span` apart.
+  /// One stage of butterflies, each of which takes `kFactor` values that lie `span` apart.
   template <int kFactor, bool kUnscrambles>
   VOXAUG_HD void butterflies(const LineTransform& line, int span) const {
     using Values = std::array<Complex<>, kFactor>;
@@ -218,7 +219,7 @@ struct Tile {
   }
 };
 
-/// One thread of the host, whose loops over the lanes are vectorised.
+/// The CPU's `Team`: a single thread, whose loops over the lanes are vectorised.
 template <int kLanes>
 struct HostTeam {
   static constexpr int pitch() { return kLanes; }

@@ -8,7 +8,8 @@
 
 namespace voxaug::detail {
 
-/// Transforms all the lines along the middle axis of a contiguous (outer, length, inner) array.
+/// Fourier-transforms all the lines along the middle axis of a contiguous (outer, length, inner)
+/// array.
 ///
 /// A line in the first half of the array and its partner in the second make one complex line. So a
 /// complex array is its real parts followed by its imaginary ones, and real lines go two at a time.
@@ -24,16 +25,17 @@ struct LinesJob {
     kFromHalfSpectra,
     /// Forward, times the gains, and back. Real lines need the same gain for k and -k.
     kFilter,
-    /// Forward. Writes the logarithm of each magnitude, times the frequencies that it stands for.
+    /// Forward. Writes the logarithm of each magnitude, times the number of frequencies of the full
+    /// spectrum that it represents.
     kLogMagnitudes,
   };
 
-  /// The frequencies within a distance of the middle of a shifted spectrum. Lines run along its
-  /// first axis, and the last holds half a spectrum.
+  /// A spherical pass band around the middle of a centred (fftshift) spectrum. The lines run along
+  /// its first axis, and its last axis holds half a spectrum.
   struct Ball {
-    /// Of the other axes.
+    /// The lengths of the other two axes.
     std::array<int, 2> lengths{1, 1};
-    /// Four times the square of the distance.
+    /// Four times the square of the radius.
     std::int64_t limit = 0;
   };
 
@@ -49,26 +51,28 @@ struct LinesJob {
 
   Kind kind = Kind::kForward;
   LineTransform line;
-  /// How many there are of real values, with `inner` of them side by side.
+  /// The number of real lines. `inner` of them lie side by side.
   std::int64_t lines = 1;
   std::int64_t inner = 1;
-  /// How many a half spectrum holds, at most `length / 2 + 1`. The others count as zero.
+  /// The number of frequencies in a half spectrum, at most `length / 2 + 1`. The rest count as
+  /// zero.
   int frequencies = 1;
   const float* source = nullptr;
   /// It may be the source, unless their sizes differ.
   float* target = nullptr;
   /// Added to a filter's result, if set.
   const float* addend = nullptr;
-  /// For each frequency. Without them, the gain is `scale` in the ball and zero outside.
+  /// A gain for each frequency. If null, the gain is `scale` inside `ball` and zero outside.
   const float* gains = nullptr;
   Ball ball;
   float scale = 1;
 
   VOXAUG_HD std::int64_t pairs() const { return (lines + 1) / 2; }
 
-  /// Does the pairs from `first` on, one in each lane. Beside what a tile needs, a `Team` has
-  /// `each_point(count, along_lines, locate, work)`. That calls `work(i, lane, locate(lane))` for
-  /// all lanes and each i below `count`. `along_lines` says that a line's values lie side by side.
+  /// Transforms the pairs from `first` on, one in each lane. Besides what `Tile` needs, a `Team`
+  /// has `each_point(count, along_lines, locate, work)`. That calls `work(i, lane, locate(lane))`
+  /// for all lanes and each i below `count`. `along_lines` says that a line's values lie side by
+  /// side.
   template <class Team>
   VOXAUG_HD void work(const Tile<Team>& tile, std::int64_t first) const {
     kind == Kind::kFromHalfSpectra ? join_half_spectra(tile, first) : load(tile, first);
@@ -169,8 +173,8 @@ struct LinesJob {
     return std::int64_t{doubled} * doubled;
   }
 
-  /// The middle of an even axis is half a step beside frequency 0. The real part of the result is
-  /// kept, which is the same as giving k and -k the mean of their gains.
+  /// Applies the gains. The middle of an even axis is half a step from frequency 0. The real part
+  /// of the result is kept, which is the same as giving k and -k the mean of their gains.
   template <class Team>
   VOXAUG_HD void weigh(const Tile<Team>& tile, std::int64_t first) const {
     if (gains != nullptr) {

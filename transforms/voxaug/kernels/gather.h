@@ -24,7 +24,8 @@ struct GatherJob {
   }
 };
 
-/// Changes the order of the work, and not its result. The output's last stride must stay 1.
+/// Swaps two axes of the job's loops, which leaves its result unchanged. The output's last stride
+/// must stay 1.
 inline void swap_axes(GatherJob& job, int a, int b) {
   std::swap(job.strides[a], job.strides[b]);
   std::swap(job.output.axes[a], job.output.axes[b]);
@@ -32,8 +33,8 @@ inline void swap_axes(GatherJob& job, int a, int b) {
   std::swap(job.output.number_strides[a], job.output.number_strides[b]);
 }
 
-/// Makes axis 2 the outer axis that lies closest in the source, so that a tile over the last two
-/// axes is compact both where it is read and where it is written.
+/// Makes axis 2 the outer axis with the smallest stride in the source, so that a tile over the last
+/// two axes is compact both where it is read and where it is written.
 inline void order_axes_for_tiling(GatherJob& job) {
   const auto cost = [&](int axis) {
     const bool moves = job.output.axes[axis].extent > 1 && job.strides[axis] != 0;

@@ -19,9 +19,9 @@ VOXAUG_HD void map_reals(Lane* values, int count, Function function) {
   for (int i = 0; i < count; ++i) real_of(values[i]) = function(real_of(values[i]), i);
 }
 
-/// For long work on each value. Calls `work<kPart>(part, count, first)` for the values from `first`
-/// on. On a GPU `count` is `kMost`, and it takes a few at a time, or the unrolled code would not
-/// fit its instruction cache.
+/// Calls `work<kPart>(part, count, first)` for the values from `first` on, for work that takes much
+/// code. On a GPU, where `count` is `kMost`, it takes a few values at a time, or the unrolled code
+/// would not fit the instruction cache.
 template <int kMost, class Lane, class Work>
 VOXAUG_HD void in_parts(Lane* values, int count, Work work) {
 #ifdef __CUDA_ARCH__
@@ -30,7 +30,7 @@ VOXAUG_HD void in_parts(Lane* values, int count, Work work) {
 #pragma unroll 1
     for (int first = 0; first < kMost; first += kPart) {
       work.template operator()<kPart>(values, kPart, first);
-      // They rotate, since a variable index would move the array out of the registers.
+      // The array is rotated, since a variable index would move it out of the registers.
       Lane rotated[kMost];
       VOXAUG_UNROLL
       for (int i = 0; i < kMost; ++i) rotated[i] = values[(i + kPart) % kMost];
@@ -42,8 +42,8 @@ VOXAUG_HD void in_parts(Lane* values, int count, Work work) {
     work.template operator()<kMost>(values, count, 0);
 }
 
-/// The same for a function that rounds more than once, and so must work in the step's precision
-/// whatever the lane.
+/// Like `map_reals`, for a function that rounds more than once. It must compute in the precision of
+/// `type`, even in a wider lane.
 template <class Lane, class Function>
 VOXAUG_HD void map_in_precision(DType type, Lane* values, int count, Function function) {
   if constexpr (std::is_same_v<Lane, Wide>) {
@@ -52,7 +52,8 @@ VOXAUG_HD void map_in_precision(DType type, Lane* values, int count, Function fu
   map_reals(values, count, [&](auto v, int i) { return function(static_cast<float>(v), i); });
 }
 
-/// Other types that a `float` cannot hold come last in a program, where the write casts to them.
+/// Rounds the values to the type `to`. A type that a `float` cannot hold is skipped: it can only
+/// come last in a program, where the write casts to it.
 VOXAUG_HD void round_values(DType /*from*/, DType to, float* values, int count) {
   if (to == DType::kFloat32) return;
   visit_dtype(to, [&]<class T>(T) {
@@ -62,7 +63,7 @@ VOXAUG_HD void round_values(DType /*from*/, DType to, float* values, int count) 
   });
 }
 
-/// A `Wide` that holds a `from`, as a `T`.
+/// Converts a `Wide` that holds a value of type `from` to `T`.
 template <class T>
 VOXAUG_HD T convert_wide(Wide value, DType from) {
   if (is_floating(from)) return convert<T>(value.real);
@@ -77,7 +78,7 @@ VOXAUG_HD void round_values(DType from, DType to, Wide* values, int count) {
   });
 }
 
-/// A number that `type` holds, in a lane.
+/// Converts a number, which `type` can hold, to a lane.
 template <class Lane>
 VOXAUG_HD Lane as_lane(double number, DType type) {
   if constexpr (std::is_same_v<Lane, Wide>) {
@@ -89,7 +90,7 @@ VOXAUG_HD Lane as_lane(double number, DType type) {
   }
 }
 
-/// The number in a lane that holds a `type`.
+/// Converts a lane that holds a value of `type` to a double.
 VOXAUG_HD double number_in(float value, DType /*type*/) { return value; }
 VOXAUG_HD double number_in(Wide value, DType type) { return convert_wide<double>(value, type); }
 
@@ -128,7 +129,7 @@ VOXAUG_HD Real is_class(Real value, Real number, Real classes) {
   return select(value > -1 && value < classes, matches, std::numeric_limits<Real>::quiet_NaN());
 }
 
-/// The steps that turn scores into classes. Says whether `step` is one.
+/// Runs `step` if it is one of those that turn scores into classes. Returns whether it was.
 template <int kMost, class Lane>
 VOXAUG_HD bool run_deciding_step(const Instruction& step, Lane* values, int count) {
   const double number = step.operand.offset;
@@ -172,7 +173,7 @@ VOXAUG_HD auto at_least(auto v, auto bound) { return v < bound || bound != bound
 VOXAUG_HD auto at_most(auto v, auto bound) { return v > bound || bound != bound ? bound : v; }
 // NOLINTEND(misc-redundant-expression)
 
-/// A step of two numbers: a value, and `operand(i)` for value i.
+/// Runs a binary operation on each value i and `operand(i)`.
 template <bool kPlain, class Lane, class OperandAt>
 VOXAUG_HD void combine(const Instruction& step, Lane* values, int count, OperandAt operand) {
   const auto map = [&](auto function) {
@@ -203,7 +204,7 @@ VOXAUG_HD void combine(const Instruction& step, Lane* values, int count, Operand
   }
 }
 
-/// An operand that differs by voxel, for the voxels numbered `number_of(i)`.
+/// Evaluates a field or noise operand for the voxels numbered `number_of(i)`.
 template <int kMost, class NumberOf>
 VOXAUG_HD void evaluate(const Operand& operand, float* results, int count, NumberOf number_of) {
   const auto offset = static_cast<float>(operand.offset);
@@ -226,13 +227,14 @@ VOXAUG_HD void evaluate(const Operand& operand, float* results, int count, Numbe
   }
 }
 
-/// Does a step that is not plain, unless `combine` does it with one number. Says whether it did.
+/// Runs a step that is not plain (see `OpProperties::is_plain`) and returns true. Returns false for
+/// a step that `combine` can run with a single number.
 template <int kMost, class Lane, class NumberOf>
 VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, NumberOf number_of) {
   const Operand& operand = step.operand;
   if (operand.differs_by_voxel()) {
 #ifdef __CUDA_ARCH__
-    std::array<float, kMost> operands{};  // It rotates before all are written.
+    std::array<float, kMost> operands{};  // `in_parts` rotates it before all are written.
 #else
     std::array<float, kMost> operands;  // NOLINT(*-member-init): written before it is read.
 #endif
@@ -260,7 +262,7 @@ VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, N
   return true;
 }
 
-/// Raises the step's flag if a value fails its check, unless that value `is_idle(i)`.
+/// Raises the step's flag if a value fails its check. Values for which `is_idle(i)` are ignored.
 template <class Lane, class IsIdle>
 VOXAUG_HD void check_values(const Instruction& step, const Lane* values, int count,
                             IsIdle is_idle) {
@@ -280,7 +282,7 @@ VOXAUG_HD void check_values(const Instruction& step, const Lane* values, int cou
   if (failed != 0) raise_flag(step.operand.flag, failed);
 }
 
-/// Stands for the voxels' numbers where a program is known to be plain.
+/// Passed as `number_of` when a program is known to be plain, to compile only the plain steps.
 struct Unnumbered {};
 
 /// Runs `program` on up to `kMost` values. `in_pad(i)` tells whether value i lies in a constant
@@ -302,7 +304,7 @@ VOXAUG_HD void run_program(const Program& program, Lane* values, int count, InPa
     }
     if constexpr (!kPlain) {
       if (properties_of(step.op).role == OpProperties::Role::kCheck) {
-        // Until a pad is filled, it holds what the earlier steps have made of zero.
+        // Unfilled padding is not checked: it holds only the earlier steps' result for zero.
         check_values(step, values, count, [&](int i) { return !is_filled && in_pad(i); });
         continue;
       }

@@ -11,27 +11,28 @@
 
 namespace voxaug::detail {
 
-/// One axis of that work, on contiguous (outer, length, inner) arrays. Nothing lies beyond the
-/// edge.
+/// The pass along one axis, on contiguous (outer, length, inner) arrays. Positions outside the
+/// array are ignored.
 struct ReachJob {
   VOXAUG_OPERATION(ReachJob);
 
   /// Erosion looks for the nearest voxel of another class, and dilation for the nearest of any
-  /// class but 0. Of two that are equally near it takes the lower.
+  /// class but 0. Of two that are equally near the lower class wins.
   bool erodes = false;
   DType dtype = DType::kUInt8;
   std::int64_t outer = 1;
   int length = 1;
   int inner = 1;
-  /// The squares of the radius and of one step along the axis, and the steps within the radius.
+  /// The squared radius, the squared length of one step along the axis, and the radius in steps.
   float limit = 1;
   float step = 1;
   int reach = 0;
 
   const void* classes = nullptr;
-  /// Null on the first axis.
+  /// The squared distances from the previous pass. Null on the first axis.
   const float* squares = nullptr;
-  /// An erosion writes classes only on the last axis, and neither writes squares there.
+  /// The outputs, which may be null. An erosion writes classes only on the last axis. No job writes
+  /// squared distances on the last axis.
   void* new_classes = nullptr;
   float* new_squares = nullptr;
 

@@ -1,4 +1,4 @@
-// For a few sums that advance side by side.
+// Helpers for loops over lanes: a few independent sums that are computed side by side.
 
 #pragma once
 
@@ -6,7 +6,8 @@
 
 #include "voxaug/core/portability.h"
 
-/// The GPU keeps lanes in registers only if their loop is unrolled. GCC vectorises it only if not.
+/// Marks a loop over lanes. The GPU keeps lanes in registers only if the loop is unrolled, and GCC
+/// vectorises the loop only if it is not.
 #ifdef __CUDA_ARCH__
 #define VOXAUG_LANE_LOOP _Pragma("unroll")
 #elif defined(__CUDACC__)

@@ -21,7 +21,8 @@ VOXAUG_HD float fraction_of(std::int64_t x) {
   return std::bit_cast<float>((static_cast<std::uint32_t>(x) >> 9U) | 0x3F800000U) - 1;
 }
 
-/// A point that is halfway, but for rounding, takes the even voxel or else the later.
+/// The nearest voxel. A point within rounding error of halfway is a tie, which goes to the even
+/// voxel if `ties_to_even`, and otherwise to the higher one.
 VOXAUG_HD int nearest_voxel(int below, std::uint32_t fraction, bool ties_to_even) {
   constexpr std::uint32_t kRounding = 1U << 10U;
   constexpr std::uint32_t kHalfway = (1U << 31U) - kRounding;
@@ -47,7 +48,7 @@ VOXAUG_HD bool are_alike(const std::array<T, 8>& corners) {
   return differing == 0;
 }
 
-/// How a value comes of the voxels around a point.
+/// The interpolation: how a sample is computed from the voxels around a point.
 enum class Blend : std::uint8_t {
   kNearest,
   kVote,  ///< The value with the most weight in a linear blend.
@@ -75,7 +76,7 @@ VOXAUG_HD Support cubic_support(std::int64_t x) {
           .weight = {far(1 + t), near(t), near(1 - t), far(2 - t)}};
 }
 
-/// By the recurrence of Cox and de Boor.
+/// The weights of a B-spline, by the recurrence of Cox and de Boor.
 VOXAUG_HD Support spline_support(std::int64_t x, int order) {
   if (order % 2 == 0) x += kVoxel / 2;
   const float t = fraction_of(x);
@@ -90,14 +91,14 @@ VOXAUG_HD Support spline_support(std::int64_t x, int order) {
   return support;
 }
 
-/// A call, because it is long and seldom needed.
+/// Applies `fold` to each axis. The GPU does not inline it, because it is long and seldom needed.
 VOXAUG_HD_CALLED Position folded(Position voxel, std::array<int, 3> sizes, Boundary boundary) {
   return {fold(voxel[0], sizes[0], boundary), fold(voxel[1], sizes[1], boundary),
           fold(voxel[2], sizes[2], boundary)};
 }
 
-/// The voxels of one channel, continued beyond its edges, and the values between them.
-/// An `Offset` must hold the distance between any two of them.
+/// Interpolates one channel, which `boundary` extends beyond its edges. `Offset` must be wide
+/// enough for the distance between any two voxels.
 template <class T, class Offset = std::int64_t>
 struct Lattice {
   const T* voxels;
@@ -121,7 +122,7 @@ struct Lattice {
                      fraction_of(point[2]));
   }
 
-  /// Among equals the nearest voxel wins.
+  /// The value with the most weight in a linear interpolation. In a tie, the nearest voxel wins.
   VOXAUG_HD T vote(const Point& point, T fill) const {
     const auto v = corners(point, fill);
     if (are_alike(v)) return v[0];
@@ -182,7 +183,7 @@ struct Lattice {
     return values;
   }
 
-  /// The same around any point.
+  /// The eight voxels around any point, which may lie outside, in C order.
   template <class Value>
   VOXAUG_HD std::array<Value, 8> corners(const Point& point, Value fill) const {
     Position low = {voxel_below(point[0]), voxel_below(point[1]), voxel_below(point[2])};

@@ -8,7 +8,7 @@
 
 namespace voxaug::detail {
 
-/// The masks of a stack, then depth, height and width. 2D masks have depth 1.
+/// A stack of masks has the axes (mask, depth, height, width). 2D masks have depth 1.
 inline constexpr int kMaskAxes = 4;
 
 using MaskShape = std::array<int, kMaskAxes>;
@@ -20,20 +20,21 @@ VOXAUG_HD std::int64_t offset_of(const MaskStrides& strides, int mask, int z, in
 
 /// A stack of masks, stored as elements or as bits.
 ///
-/// `strides` lead to an element, or to a row of bytes in which `bit_strides` lead to a bit. That
-/// covers rows packed by NumPy, a BitMask over all the axes, and integers with a mask in each bit.
+/// `strides` locate an element or, for packed masks, a row of bytes in which `bit_strides` locate a
+/// bit. That covers rows packed by NumPy, a BitMask over all the axes, and integers with a mask in
+/// each bit.
 struct MaskSource {
   enum class Coding : std::uint8_t { kElements, kLowBitFirst, kHighBitFirst };
 
   const std::uint8_t* data = nullptr;
   Coding coding = Coding::kElements;
-  /// Bits are `kUInt8`.
+  /// `kUInt8` for masks that are stored as bits.
   DType dtype = DType::kUInt8;
   MaskShape extent{};
   /// In bytes.
   MaskStrides strides{};
   MaskStrides bit_strides{};
-  /// Between the bytes of a row of bits.
+  /// The distance between consecutive bytes in a row of bits.
   std::int64_t byte_stride = 1;
 
   VOXAUG_HD bool is_packed() const { return coding != Coding::kElements; }
@@ -76,12 +77,13 @@ struct MaskSource {
   }
 };
 
-/// Writes a stack of masks into the near corner of an output, and zeros into the rest.
+/// Writes a stack of masks into an output, starting at index 0 of each axis, and zeros into the
+/// rest.
 struct ExpandMaskJob {
   VOXAUG_OPERATION(ExpandMaskJob);
-  /// Its extent is within `size`.
+  /// The source's extent must not exceed `size`.
   MaskSource source;
-  /// A GPU backend brings such a source over itself, as compactly as it can.
+  /// If set, a GPU backend uploads the source itself, as compactly as it can.
   bool source_on_host = false;
   void* output = nullptr;
   DType dtype = DType::kUInt8;
@@ -99,7 +101,7 @@ struct ExpandMaskJob {
 /// Packs each row of a stack into whole bytes, in C order: a set bit for anything but zero.
 struct PackRowsJob {
   VOXAUG_OPERATION(PackRowsJob);
-  /// Of elements.
+  /// The source must be stored as elements, not as bits.
   MaskSource source;
   bool high_bit_first = true;
   std::uint8_t* bytes = nullptr;

@@ -32,10 +32,11 @@ VOXAUG_HD const float* corner_of(const MedianJob& job, std::int64_t row, int z) 
   return job.source + (((first_plane * job.padded(1)) + (row % job.shape[1])) * job.padded(2)) + z;
 }
 
-/// The usual boxes, of 3 x 3 voxels on `kPlanes` planes.
+/// A faster median for the usual boxes, of `kPlanes` x 3 x 3 voxels.
 ///
-/// Among two more values than half of the box, the lowest and the highest cannot be its median. So
-/// those two are dropped and another is taken in, until one is left. No step depends on the values.
+/// Among n / 2 + 2 of a box's n values, neither the lowest nor the highest can be the median. So
+/// those two are dropped and the next value is added, until one is left. No branch depends on the
+/// values.
 template <int kPlanes>
 struct SmallMedians {
   MedianJob job;
@@ -78,7 +79,7 @@ struct SmallMedians {
 #endif
   }
 
-  /// The first `kHeld` values are in play, and the last `kHeld - 3` are still to come.
+  /// The first `kHeld` values are candidates, and the last `kHeld - 3` have yet to be added.
   template <int kHeld>
   VOXAUG_HD static float narrow(std::array<float, kCount>& values) {
     VOXAUG_ALWAYS_UNROLL
@@ -97,7 +98,7 @@ struct SmallMedians {
   }
 };
 
-/// Runs the jobs that have one of the usual boxes, and gives the others.
+/// Runs the jobs that have one of the usual boxes, and returns the others.
 template <class Backend>
 std::vector<MedianJob> find_small_medians(Backend& backend, std::span<const MedianJob> jobs) {
   std::vector<MedianJob> rest(jobs.begin(), jobs.end());
@@ -113,10 +114,11 @@ std::vector<MedianJob> find_small_medians(Backend& backend, std::span<const Medi
   return rest;
 }
 
-/// Does `kLanes` neighbours in a row of the target, from `z` on.
+/// Computes the medians of `kLanes` adjacent voxels in a row of the target, from `z` on.
 ///
-/// Two values of the box enclose the median. Each pass counts the values up to their middle, and
-/// moves one of the two to the nearest value on the median's side. Nothing is sorted or stored.
+/// This is a bisection between two values of the box that enclose the median. Each pass counts the
+/// values up to their midpoint, and moves one bound to the nearest value on the median's side.
+/// Nothing is sorted or stored.
 template <int kLanes>
 VOXAUG_HD void find_medians(const MedianJob& job, std::int64_t row, int z) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();

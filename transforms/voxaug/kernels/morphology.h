@@ -22,7 +22,7 @@ struct ElementRun {
 struct MorphologyJob : ClassRows {
   VOXAUG_OPERATION(MorphologyJob);
 
-  /// None reaches further than half a word.
+  /// The structuring element. No run may reach further than half a word (32 voxels) along z.
   const ElementRun* runs = nullptr;
   int run_count = 0;
   bool erodes_first = false;
@@ -84,8 +84,8 @@ struct UnpackClass {
   }
 };
 
-/// Calls `run(pass)` for each pass of a job, which is to call `pass(word)` for all its words.
-/// `scratch` has room for them twice.
+/// Calls `run(pass)` for each pass of a job. `run` must call `pass(word)` for every word. `scratch`
+/// must hold `2 * job.words()` words.
 template <class Run>
 void run_passes(const MorphologyJob& job, std::uint64_t* scratch, const Run& run) {
   std::uint64_t* other = scratch + job.words();

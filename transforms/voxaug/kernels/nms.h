@@ -14,9 +14,10 @@ inline constexpr int kMostBoxes = 1 << 28;
 /// A box's priority: greedy NMS takes larger keys first, and among equal keys the lower index.
 using ScoreKey = std::uint64_t;
 
-/// For a box that takes no part. Below the key of every number.
+/// The key of a box that is left out of NMS. It is below the key of every score.
 inline constexpr ScoreKey kExcludedKey = 0;
-/// For a box that spoils its image's result. Above the key of every number.
+/// The key of an invalid box, such as one with a NaN, which makes its image's result invalid. It is
+/// above the key of every score.
 inline constexpr ScoreKey kInvalidKey = ~ScoreKey{0};
 
 inline constexpr ScoreKey kSignBit = ScoreKey{1} << 63U;
@@ -64,10 +65,10 @@ struct DetectionRows {
   }
 };
 
-/// Which boxes take part.
+/// Gives each box its key, and so decides which boxes are excluded or invalid.
 struct Admission {
   ScoreKey lowest_key = kExcludedKey;
-  /// The decay of an infinite score has no meaning.
+  /// Whether an infinite score is invalid, as in Soft-NMS, which cannot decay it.
   bool refuses_infinity = false;
 
   template <class BoxT>

@@ -15,7 +15,8 @@ struct WideProduct {
   std::uint32_t low;
 };
 
-/// A CPU vectorises the halves apart. A GPU has one instruction, of which its compiler makes three.
+/// The 64-bit product. A CPU vectorises the two halves separately. A GPU needs one instruction,
+/// which is written out here because its compiler would emit three.
 VOXAUG_HD WideProduct wide_product(std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__
   WideProduct product;
@@ -29,8 +30,8 @@ VOXAUG_HD WideProduct wide_product(std::uint32_t a, std::uint32_t b) {
 }
 
 /// Philox-2x32 with ten rounds (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3").
-/// Gives the bits for `counter_of(0)` to `counter_of(count - 1)`. Each round goes across them all,
-/// because the rounds of one must wait for each other.
+/// Gives the bits for `counter_of(0)` to `counter_of(count - 1)`. Each round is done for all
+/// counters at once, because the rounds of one counter depend on each other.
 template <int kMost, class CounterOf>
 VOXAUG_HD std::array<std::uint32_t, kMost> random_bits(std::uint64_t key, int count,
                                                        CounterOf counter_of) {
@@ -82,7 +83,7 @@ VOXAUG_HD float to_normal(std::uint32_t bits) {
                       -0.00367342844F, 0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F,
                       2.83297682F);
   };
-  // One number in 300 needs the second. A GPU branches around it, and a CPU works out both.
+  // One number in 300 needs `far`. A GPU branches around it, and a CPU computes both.
   const float size = std::numbers::sqrt2_v<float> * (w < 5 ? near : far()) * (1 - tail);
   return (bits & 1U) != 0 ? -size : size;
 }

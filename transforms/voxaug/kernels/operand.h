@@ -21,23 +21,23 @@ struct Summary {
   VOXAUG_HD bool varies() const { return (*this)[Statistic::kRange] != 0; }
 };
 
-/// What a pointwise step works with: `offset + scale * x`, where `kind` says what x is.
+/// The operand of a pointwise instruction: `offset + scale * x`, where `kind` says what x is.
 struct Operand {
   enum class Kind : std::uint8_t {
     kNumber,     ///< Zero.
-    kStatistic,  ///< Of the Summary at `data`.
+    kStatistic,  ///< `statistic` of the Summary at `data`.
     kField,      ///< The voxel's element of the float32 array at `data`.
     kNormal,
     kUniform,
   };
 
-  /// Lets the Summary at `data` decide whether the step is done.
+  /// Makes the step conditional on whether the Summary at `data` has a range of zero.
   enum class When : std::uint8_t { kAlways, kIfVarying, kIfConstant };
 
   double offset = 0;
   union {
     const void* data = nullptr;
-    /// Of the random numbers.
+    /// The key of the random numbers, for `kNormal` and `kUniform`.
     std::uint64_t key;
     /// For a step that takes two numbers.
     double second;
@@ -61,7 +61,7 @@ struct Operand {
     return when == When::kAlways || summary().varies() == (when == When::kIfVarying);
   }
 
-  /// For an operand that is the same for all voxels.
+  /// The value of an operand that is the same for all voxels.
   VOXAUG_HD double number() const {
     return kind == Kind::kStatistic ? offset + (scale * summary()[statistic]) : offset;
   }

@@ -14,7 +14,7 @@ using detail::CudaBackend;
 
 }  // namespace voxaug
 
-/// Makes the struct in which it stands the job of an operation. It declares `Job::run` for each
+/// Put this in a struct to make it the job type of an operation. It declares `Job::run` for each
 /// backend: a .cpp file defines one and a .cu file the other. The jobs of one call are independent.
 /// The CUDA version is a weak symbol, whose address is null in a program that does not link one.
 #define VOXAUG_OPERATION(Job)                                              \
@@ -24,8 +24,9 @@ using detail::CudaBackend;
 
 namespace voxaug::detail {
 
-/// A job that has one of these as its `kTarget` writes only through its `target`, or its `output`.
-/// A queue may point that elsewhere. It says whether the job needs the values that are there.
+/// A job that declares a `kTarget` writes only through its `target` or `output`, so a queue may
+/// redirect it to other memory. `kReplaced` means that the job overwrites the target, and
+/// `kChanged` that it needs the values already there. `kFixed`, the default, is never redirected.
 enum class Target : std::uint8_t { kFixed, kReplaced, kChanged };
 
 }  // namespace voxaug::detail

@@ -7,7 +7,7 @@
 
 namespace voxaug {
 
-/// What a pad shows beyond the edge of `a b c`.
+/// How the array `a b c` is padded beyond its edges.
 enum class Boundary : std::uint8_t {
   kConstant,
   kEdge,       ///< a a | a b c | c c
@@ -22,13 +22,13 @@ namespace detail {
 inline constexpr int kJobRank = 4;
 
 using JobPosition = std::array<int, kJobRank>;
-/// The same without the channel.
+/// A position on the three spatial axes.
 using Position = std::array<int, 3>;
 
-/// Stands for a position with no voxel behind it.
+/// Marks a position in constant padding, which has no source voxel.
 inline constexpr int kOutside = -1;
 
-/// Brings position `i` of an axis of `n` voxels inside it, or gives `kOutside`.
+/// Maps position `i` to a voxel of an axis of `n` voxels, or to `kOutside` in constant padding.
 VOXAUG_HD int fold(int i, int n, Boundary boundary) {
   if (i >= 0 && i < n) return i;
   if (boundary == Boundary::kConstant) return kOutside;
@@ -52,8 +52,8 @@ struct Walk {
   int step = 1;
 };
 
-/// One axis of an output: `size` voxels, of which `extent` from `lead` on are read and the rest
-/// are pad. A crop of a padded axis can make `lead` negative.
+/// One axis of an output, with `size` voxels. The `extent` voxels from index `lead` on come from
+/// the source, and the rest are padding. Cropping a padded axis can make `lead` negative.
 struct OutputAxis {
   int size = 1;
   int lead = 0;
@@ -69,7 +69,8 @@ struct Output {
   std::array<OutputAxis, kJobRank> axes;
   /// In elements. The last is 1.
   std::array<std::int64_t, kJobRank> strides{};
-  /// Operands that differ by voxel know each voxel by a number, which moves with the voxel.
+  /// Noise and fields are indexed by a voxel's number (see `number_of`). A voxel keeps its number
+  /// through later crops, flips and permutations.
   std::int64_t first_number = 0;
   std::array<std::int64_t, kJobRank> number_strides{};
   Program program;
@@ -83,7 +84,7 @@ struct Output {
            (p[2] * number_strides[2]) + (p[3] * number_strides[3]);
   }
 
-  /// Which of the `extent` voxels lies behind position `i`, or `kOutside`.
+  /// The index, among the `extent` source voxels, that output position `i` reads, or `kOutside`.
   VOXAUG_HD int behind(int axis, int i) const {
     return fold(i - axes[axis].lead, axes[axis].extent, boundary);
   }

@@ -13,7 +13,7 @@ struct VoxelTest {
     kAny,
     kNonZero,
     kAbove,
-    /// Bit `bit` of the class number plus one. A value that is no class below `operand` has none.
+    /// Tests bit `bit` of (class + 1). A value that is not a whole number in [0, `operand`) fails.
     kClassBit,
   };
 
@@ -56,7 +56,7 @@ struct PackJob {
   std::int64_t channel_stride = 0;
   std::int64_t voxels = 0;
   VoxelTest test;
-  /// If given, the voxels that are set here fail.
+  /// If given, voxels whose bit is set here fail the test.
   const std::uint64_t* excluded = nullptr;
   std::uint64_t* words = nullptr;
   /// If given, gets the number of bits that are set in each block.

@@ -20,6 +20,7 @@
 
 namespace voxaug::detail {
 
+/// The work of a pass along rows: `count` rows of `length` positions.
 struct Rows {
   std::int64_t count = 1;
   int length = 1;
@@ -27,7 +28,7 @@ struct Rows {
   std::int64_t cost = 1;
 };
 
-/// Runs a `Pass` that is made of each of `items`, which are usually jobs with their scratch.
+/// Constructs a `Pass` from each of `items`, usually jobs with their scratch, and runs them all.
 template <class Pass, class Backend, class Item>
 void run_pass_of(Backend& backend, const char* name, const std::vector<Item>& items) {
   std::vector<Pass> passes;

@@ -15,15 +15,15 @@ namespace voxaug::detail {
 /// Finds two percentiles of `count` contiguous values, and gives them as the lowest and highest of
 /// a Summary. Each lies between two values, so there are four to find.
 ///
-/// They are found exactly and without sorting, a byte at a time: each pass counts the next byte
-/// among the values that begin as the wanted one does.
+/// They are found exactly and without sorting, by radix selection: each pass makes a histogram of
+/// the next byte, over the values whose leading bytes match the wanted value's.
 struct PercentileJob {
   VOXAUG_OPERATION(PercentileJob);
   static constexpr int kWanted = 4;
   static constexpr int kPasses = 4;
   static constexpr int kDigits = 256;
 
-  /// All zeros before the first pass.
+  /// The state of the four searches. It must be all zeros before the first pass.
   struct Search {
     std::array<std::array<Count, kDigits>, kWanted> counts;
     std::array<std::uint32_t, kWanted> prefix;
@@ -52,8 +52,8 @@ struct PercentileJob {
     }
   }
 
-  /// Takes the next byte of a wanted value from the counts, which are then to be cleared. `prefix`
-  /// is that of all the searches during the pass.
+  /// Finds the next byte of a wanted value from the counts, which the caller must then clear.
+  /// `prefix` holds the prefixes that all the searches had during the pass.
   VOXAUG_HD void narrow(Search& search, const std::array<std::uint32_t, kWanted>& prefix,
                         int wanted) const {
     const auto& counts = search.counts[first_alike(prefix, wanted)];
@@ -90,7 +90,7 @@ struct PercentileJob {
  private:
   static constexpr std::uint32_t kSign = 0x80000000U;
 
-  /// Searches with one prefix share their counts.
+  /// The first search with the same prefix as `wanted`. Such searches share their counts.
   VOXAUG_HD static int first_alike(const std::array<std::uint32_t, kWanted>& prefix, int wanted) {
     int first = wanted;
     VOXAUG_UNROLL

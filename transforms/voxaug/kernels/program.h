@@ -20,7 +20,8 @@ enum class Op : std::uint8_t {
   kDivide,
   kAtLeast,
   kAtMost,
-  /// Leaves +0 alone. A sum of zero becomes -0, so that the opposite step can tell them apart.
+  /// Adds the operand to every value but +0. A sum of zero becomes -0, so that the inverse step can
+  /// tell it from a voxel that was skipped.
   kAddToNonZero,
   kHypot,
   kPower,
@@ -50,7 +51,7 @@ struct OpProperties {
   };
 
   Role role;
-  /// Whether the GPU kernels that use the fewest registers can do it.
+  /// Plain operations are the simple ones that the GPU kernels with the fewest registers can run.
   bool is_plain = false;
   /// Whether its Operand points to memory on the device, whatever its kind.
   bool uses_memory = false;
@@ -87,6 +88,7 @@ VOXAUG_HD constexpr OpProperties properties_of(Op op) {
   return {.role = kCheck, .uses_memory = true};
 }
 
+/// One row of a look-up table.
 struct Pairing {
   double from;
   double to;
@@ -104,7 +106,7 @@ struct Instruction {
   bool reads_memory() const { return properties_of(op).uses_memory || operand.reads_memory(); }
 };
 
-/// The pointwise steps that follow a read.
+/// The pointwise instructions that a job runs on each value between reading and writing it.
 struct Program {
   static constexpr int kCapacity = 12;
 
@@ -116,7 +118,7 @@ struct Program {
   bool is_plain() const { return std::ranges::all_of(*this, &Instruction::is_plain); }
 };
 
-/// What carries a value through a program.
+/// The working type ("lane") in which a value passes through a program.
 enum class LaneKind : std::uint8_t {
   kBits,   ///< Nothing changes the value, so its bits are moved.
   kFloat,  ///< A `float` is exact for every step.

@@ -11,8 +11,8 @@
 
 namespace voxaug::detail {
 
-/// Sums of distances from a pivot near the values, which keeps a small variance from drowning in a
-/// large mean. `Number` is a double, or a reference to one.
+/// Sums of the differences from a pivot near the values, so a small variance is not lost to
+/// rounding beside a large mean. `Number` is a double, or a reference to one.
 template <class Number = double>
 struct Moments {
   Number count;
@@ -79,8 +79,8 @@ struct ReduceJob {
             .highest = unless_zero(value, none.highest)};
   }
 
-  /// Equal values have exactly their own mean and no spread. No values count as one zero, and a
-  /// NaN among them makes every figure NaN.
+  /// Writes the summary. Constant values give exactly that value as their mean, and no deviation.
+  /// An empty set counts as a single zero, and any NaN makes every statistic NaN.
   VOXAUG_HD void finish(const Moments<>& all) const {
     if (std::isnan(all.squares)) {
       for (double& figure : summary->values) figure = all.squares;

@@ -5,8 +5,8 @@
 
 namespace voxaug::detail {
 
-/// The voxels along one axis that make up a sample. An index of `kOutside` counts as zero,
-/// and needs a finite weight all the same.
+/// The voxels along one axis that make up a sample. An index of `kOutside` counts as zero, but its
+/// weight must still be finite.
 struct Taps {
   const int* index = nullptr;
   const double* weight = nullptr;
@@ -21,15 +21,16 @@ struct Taps {
   }
 };
 
-/// Samples a (channel, x, y, z) source on a grid whose axes each map on their own, by a table that
-/// the host has made. A blend is float32; otherwise the one tap keeps its type.
+/// Resamples a (channel, x, y, z) source separably, with a table of taps for each axis that the
+/// host has made. If `blends`, the samples are float32. Otherwise each copies one voxel and keeps
+/// its type.
 struct ResampleJob {
   VOXAUG_OPERATION(ResampleJob);
   const void* source = nullptr;
   DType dtype = DType::kFloat32;
   bool blends = false;
   std::array<std::int64_t, kJobRank> strides{};
-  /// Of the source, along z.
+  /// The length of the source along z.
   int row_length = 0;
   std::array<Taps, 3> tables;
   /// Crops, flips and permutations that follow the resampling.
@@ -74,7 +75,8 @@ struct ResampleJob {
     return sum;
   }
 
-  /// Blends across rows first, so that the CPU can share that work along a row and still agree.
+  /// Interpolates along x and y first, so the CPU can reuse those sums along a row and get the same
+  /// bits.
   template <class T>
   VOXAUG_HD float blend(int channel, const Taps& x, const Taps& y, const Taps& z) const {
     double sum = 0;

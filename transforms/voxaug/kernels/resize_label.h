@@ -20,7 +20,8 @@ struct ResizeLabelJob {
   float* target = nullptr;
   Position source_shape{};
   Position shape{};
-  /// Of classes with equal weight, the lowest wins. With SciPy the nearest voxel's comes first.
+  /// Whether to follow torch instead of SciPy. In a tie the lowest class wins, except that with
+  /// SciPy the nearest voxel's class has priority.
   bool as_torch = false;
 
   VOXAUG_HD void resize(const Position& p) const {

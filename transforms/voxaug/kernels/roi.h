@@ -64,14 +64,16 @@ struct RoiList {
   int image = kImageInRow;
 };
 
-/// Forward, reads `map` and writes `pooled`. Backward, they hold gradients and swap roles.
+/// RoI align or RoI pool. The forward pass reads the feature maps in `map` and writes `pooled`. In
+/// the backward pass both hold gradients, and swap roles. A "cell" is one position of a feature
+/// map, and a "bin" one position of a box's output.
 struct RoiJob {
   VOXAUG_OPERATION(RoiJob);
   RoiKind kind = RoiKind::kAlign;
   DType dtype = DType::kFloat32;
-  /// Cell i covers [i, i + 1), and a box excludes its end.
+  /// If set, cell i covers [i, i + 1), and a box excludes its end.
   bool aligned = false;
-  /// A box's first coordinate runs along the first spatial axis, instead of the last.
+  /// If set, a box's first coordinate runs along the first spatial axis, instead of the last.
   bool array_order = false;
   int rank = 2;
   /// Samples along each axis of a bin. Zero or less means about one a cell.
@@ -90,7 +92,7 @@ struct RoiJob {
 
   RoiArray map;
   RoiArray pooled;
-  /// For pooling: each maximum's `cell_number` as int32, or -1. Optional going forward.
+  /// For pooling: each maximum's `cell_number` as int32, or -1. Optional in the forward pass.
   RoiArray argmax;
 
   VOXAUG_HD int cell_number(int z, int y, int x) const {

@@ -1,7 +1,8 @@
 #pragma once
 
 // Which cells each bin reads, and with what weights. Both are separable and the same for every
-// channel, so they are worked out once for each axis of each box, and serve both directions.
+// channel, so they are worked out once for each axis of each box, and serve both the forward and
+// the backward pass.
 
 #include <algorithm>
 #include <cmath>
@@ -30,12 +31,13 @@ struct Interval {
 
 /// A block of cells of one image.
 struct alignas(16) CellBlock {
-  /// The image of a box that is refused.
+  /// The `image` of a refused box: one with an invalid image index or invalid coordinates.
   static constexpr int kNoImage = -1;
 
   std::array<Interval, kRoiAxes> cells;
   int image = kNoImage;
-  /// The GPU reads 16 bytes at a time, and unnamed padding would never have been written.
+  /// Explicit padding. The GPU reads 16 bytes at a time, and implicit padding would be
+  /// uninitialised.
   int filling = 0;
 
   VOXAUG_HD bool overlaps(const CellBlock& other) const {
@@ -45,7 +47,7 @@ struct alignas(16) CellBlock {
   }
 };
 
-/// One axis of one bin.
+/// The cells that one bin reads along one axis, and their weights.
 template <class Real>
 struct alignas(16) BinTaps {
   Interval cells;
@@ -66,7 +68,8 @@ struct BinSamples {
                     static_cast<Coordinate>(count));
   }
 
-  /// Samples count from one cell before the map. A search keeps huge boxes cheap.
+  /// The first sample at position -1 or later; earlier ones add nothing. A binary search keeps huge
+  /// boxes cheap.
   VOXAUG_HD std::int64_t first_on_map() const {
     std::int64_t first = 0;
     for (std::int64_t end = start < -1 ? count : 0; first < end;) {
@@ -111,11 +114,12 @@ struct BinSamples {
 /// The tables of one job. Whoever runs it provides their memory.
 template <class Real>
 struct RoiPlan {
-  /// Neighbouring bins share two cells at most, or three after rounding. Shifted by this much a
-  /// bin, the weights of all the bins of an axis fit in one row without a prefix sum.
+  /// Neighbouring bins share two cells at most, or three after rounding. Shifting each bin's
+  /// weights by this much more than the last bin's fits all bins of an axis in one row, without a
+  /// prefix sum.
   static constexpr int kSharedCells = 3;
 
-  /// For each box, all that it reads.
+  /// For each box, the block of all the cells that it reads.
   CellBlock* footprints = nullptr;
   BinTaps<Real>* all_taps = nullptr;
   Real* all_weights = nullptr;
@@ -164,7 +168,7 @@ struct RoiPlan {
     }
   }
 
-  /// Follows `plan_bin` for all the bins of the box.
+  /// Computes a box's footprint. Call it after `plan_bin` has run for all the bins of the box.
   VOXAUG_HD void plan_footprint(const RoiJob& job, const RoiBox& given, int box) const {
     CellBlock footprint;
     if (given.has_image(job) && given.is_finite(job))

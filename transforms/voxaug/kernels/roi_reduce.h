@@ -16,6 +16,7 @@ VOXAUG_HD bool beats(Real value, Real best) {
   return !(value <= best) & (best == best);  // NOLINT: no branch, so that loops vectorise.
 }
 
+/// Accumulates one bin in each of `kLanes` lanes: a weighted sum for align, a maximum for pooling.
 template <RoiKind kKind, class Real, int kLanes>
 struct BinReduction {
   static constexpr bool kPools = kKind == RoiKind::kPool;
@@ -53,7 +54,7 @@ struct BinReduction {
     return result;
   }
 
-  /// The same over depth and height alone, at column `x`. `merge` then finishes the bins.
+  /// Like `of_bin`, over depth and height only, at column `x`. `merge` then combines the columns.
   template <class T>
   static VOXAUG_HD BinReduction of_column(const RoiJob& job, const T* map, std::int64_t stride,
                                           int live, const Taps& z, const Taps& y, int x) {
@@ -65,7 +66,7 @@ struct BinReduction {
     return result;
   }
 
-  /// Takes in a cell that comes after all the earlier ones.
+  /// Accumulates one cell. Cells must come in ascending order.
   template <class T>
   VOXAUG_HD void take(const T* source, std::int64_t stride, int live, Real weight, int cell = 0) {
     VOXAUG_LANE_LOOP
@@ -81,7 +82,7 @@ struct BinReduction {
     }
   }
 
-  /// Takes in a column's result. Its cell may come before the best so far.
+  /// Accumulates the result of `of_column`. Its cell may come before the best cell so far.
   VOXAUG_HD void merge(int lane, Real value, Real weight, int cell) {
     if constexpr (kPools) {
       const bool earlier = static_cast<unsigned>(cell) < static_cast<unsigned>(cells[lane]);

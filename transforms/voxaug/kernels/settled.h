@@ -4,8 +4,8 @@
 
 namespace voxaug::detail {
 
-/// A pointer into a GPU's memory whose sum the compiler may not take apart. It would add the terms
-/// anew, in 64 bits, for each element that is read.
+/// Returns a pointer into the GPU's global memory, but hides from the compiler how it was computed.
+/// The compiler would otherwise redo that 64-bit arithmetic for each element that is read.
 template <class T>
 VOXAUG_HD T* settled(T* pointer) {
 #ifdef __CUDA_ARCH__

@@ -9,14 +9,14 @@ namespace voxaug::detail {
 /// The type of CUDA's atomics of 64 bits.
 using Count = unsigned long long;  // NOLINT(*-runtime-int)
 
-/// An int or a `Count` that other threads use too.
+/// Relaxed atomic access to an int or a `Count`, on the host or the GPU.
 template <class Int>
 struct Shared {
   Int& value;
 
 #ifdef __CUDA_ARCH__
   VOXAUG_HD Int load() const { return static_cast<volatile Int&>(value); }
-  /// Quicker than `load`, but it may give an earlier value.
+  /// Quicker than `load`, but it may give a stale value.
   VOXAUG_HD Int glance() const { return __ldca(&value); }
   VOXAUG_HD void store(Int next) const { static_cast<volatile Int&>(value) = next; }
   VOXAUG_HD void add(Int more) const { atomicAdd(&value, more); }

@@ -13,10 +13,10 @@ struct ShuffleJob {
   static constexpr Target kTarget = Target::kChanged;
 
   struct Box {
-    /// Of its first voxel, in elements.
+    /// The offset of the box's first voxel, in elements.
     std::int64_t offset;
     int voxels;
-    /// Along the last two axes.
+    /// The box's size along the last two axes.
     std::array<int, 2> size;
   };
 
@@ -27,10 +27,10 @@ struct ShuffleJob {
   const Box* boxes = nullptr;
   int box_count = 0;
   int largest_box = 0;
-  /// For each voxel of each box in turn, the number within that box of the one that it becomes.
+  /// A permutation for each box in turn: voxel i of the box gets the value of its voxel `order[i]`.
   const int* order = nullptr;
 
-  /// In elements.
+  /// The offset of one row of a box, in elements.
   VOXAUG_HD std::int64_t start_of(const Box& box, int row) const {
     return box.offset + (row / box.size[0] * strides[0]) + (row % box.size[0] * strides[1]);
   }

@@ -38,8 +38,8 @@ VOXAUG_HD Real exp2_of_negative(Real x) {
   return power * exp2_series(x - (shifted - kShift));
 }
 
-/// Goes on keeping the best box of each class and lowering the scores of the others, while any
-/// has `min_score`.
+/// Soft-NMS: repeatedly keeps the best box of each class and lowers the scores of the others, until
+/// no box has at least `min_score`.
 struct SoftNmsJob {
   VOXAUG_OPERATION(SoftNmsJob);
   Selection selection;
@@ -72,7 +72,7 @@ struct Decay {
         iou_threshold(static_cast<Real>(job.iou_threshold)),
         min_score(static_cast<Real>(job.min_score)) {}
 
-  /// At most 1, so a score never rises.
+  /// The factor for a score, given the box's overlap with a kept box. It is at most 1.
   VOXAUG_HD Real weight(const Overlap<Real>& pair) const {
     if (!(pair.common > 0)) return 1;
     const Real iou = pair.iou();

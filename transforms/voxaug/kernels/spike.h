@@ -12,6 +12,7 @@
 
 namespace voxaug::detail {
 
+/// Adds a k-space spike to an image, without a full Fourier transform.
 struct SpikeJob {
   VOXAUG_OPERATION(SpikeJob);
   static constexpr Target kTarget = Target::kReplaced;
@@ -31,15 +32,16 @@ struct SpikeJob {
     }
   };
 
-  /// Contiguous (x, y, z) arrays. The target is `base` plus the wave that would give `source` the
-  /// spike, of which it keeps the real part.
+  /// Contiguous (x, y, z) arrays. `target` gets `base` plus the real part of the wave that would
+  /// put the spike into the spectrum of `source`.
   const float* source = nullptr;
   const float* base = nullptr;
   float* target = nullptr;
   std::array<Axis, 3> axes;
-  /// The logarithm of the coefficient's new magnitude. Its phase stays.
+  /// The logarithm of the coefficient's new magnitude. Its phase is kept.
   Operand level;
-  /// If set, `level` is instead added to the coefficient, times the sum of all magnitudes.
+  /// If set, the coefficient is instead increased by `level` times the sum of the absolute voxel
+  /// values.
   bool is_relative = false;
 };
 
@@ -53,7 +55,7 @@ struct Spiking {
 
   /// Reading ahead lets a GPU wait for several values at once.
   static constexpr int kAhead = 16;
-  /// The columns are summed in this many parts, and those in groups.
+  /// The column sums are added up in `kParts` parts, and the parts in `kGroups` groups.
   static constexpr int kParts = 256;
   static constexpr int kGroups = 16;
   using Parts = std::array<Sums<double>, kParts>;
@@ -137,7 +139,7 @@ struct SumAlongX : Spiking {
 };
 
 struct AddWave : Spiking {
-  /// A position takes this many planes.
+  /// Each work item writes this many planes.
   static constexpr int kPlanes = 16;
 
   VOXAUG_HD Rows rows() const {

@@ -4,12 +4,12 @@
 
 namespace voxaug::detail {
 
-/// Sets that any number of threads may join at once. A link always points to a lower number, so a
-/// set's root is its lowest, in any schedule.
+/// A union-find that any number of threads may update at once. A link always points to a lower
+/// index, so a set's root is its lowest member, whatever the order of the threads.
 struct UnionFind {
   int* parents;
 
-  /// Halves the path on its way.
+  /// Finds the root, with path halving.
   VOXAUG_HD int root_of(int member) const {
     for (;;) {
       const int parent = SharedInt{parents[member]}.load();

@@ -8,7 +8,8 @@
 
 namespace voxaug::detail {
 
-/// What happens to a point beyond the centres of the outer voxels, before any is read.
+/// What happens to a point beyond the centres of the outer voxels, before `Boundary` is applied to
+/// the voxels that it reads. `kOpen` leaves the point as it is.
 enum class Rim : std::uint8_t {
   kOpen,
   kCut,       ///< It gets the fill.
@@ -18,11 +19,11 @@ enum class Rim : std::uint8_t {
 /// How a warp reads its source.
 struct Reader {
   Blend blend = Blend::kLinear;
-  /// Of a spline.
+  /// The order of the B-spline, for `Blend::kSpline`.
   std::uint8_t order = 0;
   Boundary boundary = Boundary::kConstant;
   Rim rim = Rim::kOpen;
-  /// As in torch. SciPy takes the later voxel.
+  /// Whether nearest-neighbour ties go to the even voxel, as in torch. SciPy takes the higher one.
   bool ties_to_even = true;
   double fill = 0;
 
@@ -40,7 +41,7 @@ struct Displacement {
 
   /// A position between two planes of a field.
   struct alignas(8) Knot {
-    /// The number of the low plane, and 16 bits further up that of the high one.
+    /// The index of the lower plane in the low 16 bits, and that of the upper plane in the high 16.
     std::uint32_t planes;
     float fraction;
 
@@ -49,16 +50,16 @@ struct Displacement {
     VOXAUG_HD unsigned high() const { return planes >> 16U; }
   };
 
-  /// Where a position of the grid finds its vector and its knot.
+  /// The offsets into `field` and into `knots` for one position of the grid.
   struct Place {
     std::int64_t vector;
     int knot;
   };
 
-  /// In the units of a `Point`.
+  /// A displacement in the fixed-point units of a `Point`.
   using Shift = std::array<float, 3>;
 
-  /// The shift on the low plane of a knot, and what it gains up to the high one.
+  /// The shift on a knot's lower plane, and the difference from there to its upper plane.
   struct Segment {
     static constexpr std::uint32_t kNone = ~0U;
 
@@ -70,7 +71,7 @@ struct Displacement {
   const float* field = nullptr;
   std::array<std::int64_t, kJobRank> strides{};
   /// If set, the field has fewer planes than the grid, `plane` elements apart, and is interpolated
-  /// between them. `strides` is 0 for the axis along which these run, and `knot_strides` is not.
+  /// between them. Along the axis of the planes, `strides` is 0 and `knot_strides` is not.
   const Knot* knots = nullptr;
   std::array<int, 3> knot_strides{};
   std::int64_t plane = 0;
@@ -107,8 +108,8 @@ struct Displacement {
   }
 };
 
-/// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory.
-/// An axis that the data lacks has two voxels in one place, so that no point lies at its edge.
+/// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory. An
+/// axis that the data lacks is given size 2 and stride 0, so that no point lies at its edge.
 struct WarpJob {
   VOXAUG_OPERATION(WarpJob);
   const void* source = nullptr;
@@ -126,7 +127,7 @@ struct WarpJob {
 
   VOXAUG_HD DType sample_type() const { return reader.keeps_type() ? dtype : DType::kFloat32; }
 
-  /// Whether the points are the affine map's and no more.
+  /// Whether the affine map alone gives the points: there is no displacement, and the rim is open.
   VOXAUG_HD bool is_straight() const {
     return displacement.field == nullptr && reader.rim == Rim::kOpen;
   }
@@ -163,7 +164,8 @@ struct WarpJob {
     return kept;
   }
 
-  /// `segment` may be that of an earlier place with the same vector.
+  /// Displaces `point`. `segment` caches the field's values: it may come from an earlier call with
+  /// the same `place.vector`.
   VOXAUG_HD void displace(Point& point, Displacement::Place place,
                           Displacement::Segment& segment) const {
     Displacement::Knot knot{};
@@ -195,9 +197,9 @@ struct WarpJob {
             .boundary = reader.boundary};
   }
 
-  /// For a blend that reads one cell, calls `visitor(fill, read, is_short)`. `read(point, fill)`
-  /// gives a float or the bits of an element, and the last says whether that takes few
-  /// instructions.
+  /// For nearest, vote and linear interpolation, calls `visitor(fill, read, is_short)`.
+  /// `read(point, fill)` gives a float or the bits of an element. `is_short` says whether `read`
+  /// takes few instructions.
   template <class Offset, class Visitor>
   VOXAUG_HD void visit_cell_reader(int channel, const Visitor& visitor) const {
     if (reader.blend == Blend::kLinear) {
@@ -237,7 +239,7 @@ struct WarpJob {
       });
     };
     if (reader.blend <= Blend::kLinear) return visit_cell_reader<std::int64_t>(channel, reading);
-    // The wider kernels read float32 alone.
+    // Cubic and spline interpolation read only float32.
     reading(static_cast<float>(reader.fill), [&](const Point& point, float fill) {
       return lattice<float>(channel).weighted_sum(
           {support(0, point), support(1, point), support(2, point)}, fill);

@@ -1,5 +1,5 @@
-// The sums of a sliding window. Each result is rounded where torch would round it, so that sums of
-// 16 bits equal those of MONAI and nnU-Net too.
+// The sums of a sliding window. Each result is rounded where torch would round it, so that 16-bit
+// sums equal those of MONAI and nnU-Net too.
 
 #pragma once
 
@@ -45,14 +45,16 @@ VOXAUG_HD float rounded_to(float value) {
 // Each job has a `shape`, and `visit(visitor)`. That calls `visitor(work)`, where `work(position)`
 // does one element.
 
-/// Adds the scores of one window to `sums`. Their strides undo its mirror.
+/// Adds the scores of one window to `sums`. If the window was mirrored, as in test-time
+/// augmentation, the strides of `scores` flip it back.
 struct AddWindowJob {
   VOXAUG_OPERATION(AddWindowJob);
   JobPosition shape{1, 1, 1, 1};
   DType score_type = DType::kFloat32;
   DType sum_type = DType::kFloat32;
   Strided scores;
-  /// Optional: the sum of the window's other mirrors. The mean of all `mirrors` is added then.
+  /// Optional: the summed scores of the window's other mirrored versions. If it is set, the mean of
+  /// all `mirrors` versions is added.
   Strided earlier;
   float mirrors = 1;
   /// Optional, and float32.

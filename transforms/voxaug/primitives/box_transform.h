@@ -27,12 +27,12 @@ inline constexpr std::string_view kBoxArguments = R"(
   label_keys (key): what has a row for each box: arrays, lists and stacks of masks, on any
     device.)";
 
-/// Adds to the history of boxes. Under MONAI's tracking a bare array has one too, which Python
-/// keeps beside it.
+/// Adds a record to the history of `boxes`. When MONAI tracks metadata, a plain array has a history
+/// too, which the Python package stores separately.
 void record_boxes(Image& boxes, const Transform& step, bool fired,
                   const std::function<Value::Dict()>& details, Run& run);
 
-/// The same for boxes that `map` moves, which `move_boxes_back` undoes.
+/// Like `record_boxes`, for boxes that `map` has moved. `move_boxes_back` undoes the move.
 void record_box_map(Image& boxes, const Transform& step, const std::optional<Affine>& map,
                     Run& run);
 bool records_box_map(const Record& record);

@@ -11,7 +11,7 @@ class Candidates {
   explicit Candidates(const VoxelIndex& index)
       : item_(index), shape_(index.grid().shape), size_(index.size()) {}
 
-  /// Throws if `item` is no index or list of integers, or was built on another grid.
+  /// Throws unless `item` is a `VoxelIndex` built on `grid`, or a list of integers.
   Candidates(Item item, const Grid& grid);
 
   std::int64_t size() const { return size_; }

@@ -9,12 +9,12 @@ namespace voxaug::detail {
 struct ClassExtent {
   double value;
   std::int64_t voxels;
-  /// Around its voxels in all channels.
+  /// The bounding box of the class's voxels, over all channels.
   Region box;
 };
 
-/// The classes of a label but for 0 and NaN, from the lowest. Waits for a GPU, but leaves the
-/// voxels there.
+/// The classes of a label except 0 and NaN, in ascending order. Waits for a GPU, but does not
+/// download the voxels.
 std::vector<ClassExtent> classes_in(Plan& label, Queue& queue);
 
 }  // namespace voxaug::detail

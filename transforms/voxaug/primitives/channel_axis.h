@@ -4,7 +4,7 @@
 
 namespace voxaug::detail {
 
-/// The other axes keep their order.
+/// Moves axis `from` to position `to`. The other axes keep their order.
 void move_axis(Plan& plan, int from, int to, Queue& queue);
 
 /// Moves the channel axis to the front, or adds one if `channel_dim` says that there is none.

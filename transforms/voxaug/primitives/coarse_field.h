@@ -1,5 +1,6 @@
-// Smooth fields, which a few values and the taps that spread them over an image describe. Only a
-// few planes are written out at full size. The kernel that uses the field blends between those.
+// Smooth fields, stored as a coarse grid of values and the taps that upsample it to an image's
+// size. Only a few planes are written at full size, and the kernel that uses the field interpolates
+// between them.
 
 #pragma once
 
@@ -22,6 +23,8 @@ SeparableMap enlarging_map(const Dims& coarse, const Dims& shape, const Sampler&
 
 /// `coarse` resampled by `map`, as a displacement with a channel for each axis.
 Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, Queue& queue);
+/// Interpolates the missing planes of a displacement, so that it has one for each plane of the
+/// grid.
 Movement::Bend with_all_planes(const Movement::Bend& bend, Queue& queue);
 std::vector<Displacement::Knot> knots_of(const AxisTaps& planes);
 
@@ -36,12 +39,13 @@ class SmoothField {
     Enlargement(const Dims& coarse, const Dims& size, const Sampler& sampler);
 
     SeparableMap map;
-    /// For each axis, the samples among which the lowest and the highest must be.
+    /// For each axis, the only samples at which the upsampled field can have its minimum or
+    /// maximum.
     std::vector<std::vector<int>> candidates;
   };
 
-  /// `values` are (channel, ...). Enlarging them would flatten their peaks, so they are then
-  /// stretched to the range that they had.
+  /// `values` are (channel, ...). Upsampling flattens their peaks, so they are rescaled to give the
+  /// upsampled field their original range.
   SmoothField(std::vector<float> values, const Dims& shape,
               std::shared_ptr<const Enlargement> enlargement);
 

@@ -7,10 +7,11 @@
 
 namespace voxaug::detail {
 
-/// Throws unless components can be found in this spatial shape. None joins by all axes.
+/// Returns `connectivity`, or the number of axes if it is not given. Throws if it does not fit the
+/// spatial `shape`, or if the shape has too many voxels.
 int checked_connectivity(std::optional<int> connectivity, const Dims& shape);
 
-/// A label in a floating type that holds its classes.
+/// Casts a label to float32, or to float64 if float32 cannot hold every value of its type.
 Plan as_numbers(Plan label, Queue& queue);
 
 /// Zeroes `channels` of `label`, in place, where `classes` has a component that `rule` erases.

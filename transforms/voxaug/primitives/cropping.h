@@ -32,7 +32,7 @@ struct Margins {
 /// How far `region` reaches outside `shape`.
 Margins overhang_of(const Region& region, const Dims& shape);
 
-/// A share of each axis of `shape`, rounded up. Zero or less keeps an axis.
+/// Each axis of `shape` times its scale, rounded up. A scale of zero or less keeps the axis whole.
 Dims scaled_sizes(std::string_view name, const Each<double>& scales, const Dims& shape);
 
 /// The middle `size` voxels of `shape`. An axis that is too short stays whole.
@@ -47,7 +47,7 @@ std::optional<Region> bounding_box(const BitMask& mask, const Dims& shape);
 /// Crops to the part of `region` that lies inside, and returns the details for the image's record.
 Value::Dict crop_to(Image& image, const Region& region);
 
-/// Puts zeros back where `details` says that voxels were cut off.
+/// Undoes `crop_to`: pads with zeros where `details` says that voxels were cut off.
 void uncrop(Image& image, const Value& details, Queue& queue);
 
 void note_region(const Region& region, Run& run);

@@ -28,10 +28,10 @@ class FieldDraws {
   }
 
   int rank() const { return drawn_.size(); }
-  /// Of the enlarged field.
+  /// The spatial size of the upsampled field.
   Dims size() const { return size_.value_or(padded()); }
 
-  /// The pad around the draws holds `neutral`.
+  /// Draws the coarse values, and pads them with `neutral`.
   std::vector<float> draw(int channels, float neutral, Random& random) const;
   SmoothField enlarge(const std::vector<float>& values, Interpolation mode, Queue& queue) const;
 

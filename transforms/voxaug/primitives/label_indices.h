@@ -25,8 +25,8 @@ std::pair<VoxelIndex, VoxelIndex> index_foreground(Image& label, Image* image,
                                                    Queue& queue);
 
 struct ClassRule {
-  /// If given, a label value that is no class draws a warning. Negative values mark voxels to
-  /// ignore.
+  /// If given, a label value that is not a valid class causes a warning. Negative values mark
+  /// voxels to ignore.
   std::optional<ValueChecks> checks;
   /// Needed for a label of one channel. Otherwise each channel is a class.
   std::optional<int> num_classes;

@@ -24,16 +24,17 @@ struct AffineParameters {
   Affine matrix(int rank, const std::string& order = "XYZ") const;
 };
 
-/// The map for a displacement that holds whole coordinates, to which the position adds nothing.
+/// The all-zero map, for a warp whose displacement field holds absolute coordinates.
 inline Affine no_position(int rank) { return AffineParameters{.scale = {0, 0, 0}}.matrix(rank); }
 
-/// Throws unless `order` can be that of a rotation.
+/// Throws unless `order` is a valid order of rotation axes, such as "XYZ".
 void check_rotate_order(const std::string& transform, const std::string& order);
 
-/// `centred` as a map from the voxels of `target` to those of `source`, about their centres.
+/// Converts `centred`, whose origins are the centres of the two grids, to a map from the voxel
+/// indices of `target` to those of `source`.
 Affine about_centres(const Affine& centred, const Dims& source, const Dims& target);
 
-/// What a map in millimetres is in the voxels that `affine` describes.
+/// Converts a map in millimetres to one in the voxels of an image with this `affine`.
 Affine in_voxels(const Affine& map, const Affine& affine, int rank);
 
 /// From the voxels of a resized array to those of the original.

@@ -5,7 +5,7 @@
 
 namespace voxaug {
 
-/// What a pad is filled with. The names are NumPy's; torch's are read too.
+/// What a pad is filled with. The names are NumPy's; torch's are accepted too.
 enum class PadMode : std::uint8_t {
   kConstant,
   kEdge,
@@ -54,13 +54,14 @@ inline constexpr std::string_view kPadArguments = R"(
   end_values: the intensity at which a "linear_ramp" ends.
   stat_length: the voxels at each end of a line that a mode such as "mean" covers. None is all.)";
 
-/// Null for a mode that is worked out from the values.
+/// The `Boundary` for `mode`. None for a mode that is computed from the values, such as the mean.
 std::optional<Boundary> boundary_of(PadMode mode);
 
-/// The middle `size` voxels of `shape`. On an axis that is too short, they overhang by `method`.
+/// The middle `size` voxels of `shape`. On an axis that is too short, the region extends outside,
+/// at the ends that `method` says.
 Region fitted_to(const Dims& shape, const Dims& size, PadMethod method);
 
-/// The pad arguments that several transforms share.
+/// Pads images as a transform's arguments say. Several transforms share those arguments.
 class Padder {
  public:
   template <class Options>
@@ -74,7 +75,8 @@ class Padder {
   /// Takes off the pad that `details` describes.
   static void unpad(Image& image, const Value& details);
 
-  /// The same for a crop to `region`, with a pad where that lies outside the image.
+  /// Crops to `region`, pads where it lies outside the image, and returns the details for the
+  /// record. `put_back` undoes this.
   Value cut_out(Image& image, const Region& region, int k, Queue& queue) const;
   static void put_back(Image& image, const Value& details, Queue& queue);
 

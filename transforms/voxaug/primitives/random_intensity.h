@@ -5,7 +5,8 @@
 
 namespace voxaug {
 
-/// A change of values that happens with probability `prob`.
+/// The base of intensity transforms that draw one change for a sample, with probability `prob`, and
+/// apply it to every key.
 class RandomIntensity : public KeyedTransform {
  protected:
   template <class Options>
@@ -27,7 +28,7 @@ class RandomIntensity : public KeyedTransform {
     return Interval::pair(detail::concat(name(), ": ", argument), ends);
   }
 
-  /// Throws unless a chance for each channel, if there is one, is a probability.
+  /// Throws unless the `channel_prob` argument, if given, is from 0 to 1.
   void check_channel_prob(std::optional<double> prob) const {
     checked_probability(prob.value_or(0), "channel_prob");
   }
@@ -41,7 +42,8 @@ inline void require_channels(const Plan& plan, std::size_t count) {
           " channels, but the first key ", count);
 }
 
-/// One of `axes`, which must all be axes of a spatial shape, or else any above one voxel.
+/// Draws one of `axes`, which must all be axes of the spatial `shape`. Without `axes`, draws any
+/// axis that is longer than one voxel.
 inline int draw_axis(const std::optional<Each<int>>& axes, const Dims& shape, Random& random) {
   require(!shape.empty(), "expected channels and then spatial axes");
   if (!axes) {
@@ -57,7 +59,8 @@ inline int draw_axis(const std::optional<Each<int>>& axes, const Dims& shape, Ra
 
 }  // namespace detail
 
-/// With probability `prob`, draws a number for the whole sample or one for each channel.
+/// The base of transforms that, with probability `prob`, draw one number for the whole sample or
+/// one for each channel.
 class RandomOperand : public KeyedTransform {
  protected:
   template <class Options>
@@ -74,7 +77,7 @@ class RandomOperand : public KeyedTransform {
   /// Makes half of the draws negative, and the other half positive.
   void balance_around_zero();
 
-  /// Empty if the transform does not fire.
+  /// Draws the numbers. The result is empty if the transform is not applied to this sample.
   std::vector<double> draw(Sample& sample) const;
 
   /// `offset + scale * drawn`: one term, or one for each of the image's channels.

@@ -13,8 +13,8 @@ struct Regrid {
   /// From the new voxels to the old.
   Affine to_source;
   Sampler sampler;
-  /// Set by a resize, which has no padding mode of its own: merged lazily, it takes an earlier
-  /// step's.
+  /// Set by a resize, which has no padding mode of its own. When it merges with earlier lazy steps,
+  /// it uses their padding mode.
   bool keeps_view = false;
 
   /// Optional. Resamples with MONAI's own rounding, or returns false to leave it to a general warp.
@@ -32,7 +32,8 @@ void resample(Plan& plan, const Regrid& regrid, Queue& queue);
 /// steps that it merges with.
 void resample(Image& image, Regrid regrid, Run& run);
 
-/// The same for a map that no affine describes. As in MONAI, the image keeps its own.
+/// Like `resample`, for a deformation that no affine describes. As in MONAI, the image's affine
+/// does not change.
 void deform(Image& image, Regrid regrid, Run& run);
 
 /// Resamples `image` on `target`. Nearest-neighbour ties round as they do in `precision`, float32

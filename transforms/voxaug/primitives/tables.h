@@ -26,7 +26,7 @@ bool sample_aligned(Plan& plan, const Dims& shape, const Affine& to_source, cons
 std::optional<SeparableMap> resizing_map(const Dims& source, const Dims& shape,
                                          const Sampler& sampler, DType precision);
 
-/// The same as `sample_aligned` for that map.
+/// Resamples with `resizing_map`. Returns false and does nothing if there is no such map.
 bool sample_resized(Plan& plan, const Dims& shape, const Sampler& sampler, DType precision,
                     Queue& queue);
 

@@ -20,15 +20,15 @@ struct MaskRequest {
 };
 
 /// A mask for each request, over the image's voxels in C order. The bits are packed on the device
-/// that holds the image, and only they come to the host, in one wait.
+/// that holds the image, and only the bits are downloaded, with one wait.
 std::vector<BitMask> pack_masks(const std::vector<MaskRequest>& requests, Queue& queue);
 
-/// A brief mask is dropped within the call, so it may stay in pinned memory, which downloads
-/// faster.
+/// How long the caller keeps a mask. A brief mask is dropped within the call, so it may stay in
+/// pinned memory, which downloads faster.
 enum class Lifetime : std::uint8_t { kBrief, kLasting };
 
-/// The voxels that pass `first`, and those of the others that pass `second`. The device counts them
-/// too, so that the host need not scan the masks.
+/// The voxels that pass `first`, and the remaining voxels that pass `second`. The device counts
+/// them too, so that the host need not scan the masks.
 std::pair<RankedBits, RankedBits> split_voxels(const MaskRequest& first, const MaskRequest& second,
                                                Lifetime lifetime, Queue& queue);
 
