@@ -9,12 +9,13 @@ namespace voxaug::detail {
 /// Cuts several scratch arrays from one allocation.
 class Arena {
  public:
-  /// Calls `take_all(arena)` twice: to measure, and then to hand out the memory returned.
+  /// Calls `take_all(arena)` twice: first to measure the arrays, then to point them into the
+  /// allocation that is returned.
   template <class TakeAll>
   static Tensor allocate(Backend& backend, const TakeAll& take_all) {
     Arena arena;
     take_all(arena);
-    // In rows, since one axis cannot hold 2 GiB.
+    // The allocation has two axes, since one axis cannot hold 2 GiB.
     Tensor memory = backend.empty({static_cast<std::int64_t>(arena.next_ / kAlignment), kAlignment},
                                   DType::kUInt8);
     arena.next_ = reinterpret_cast<std::uintptr_t>(memory.data());

@@ -19,8 +19,8 @@ __global__ void __launch_bounds__(kBlockThreads)
       {row / grid.shape[1], row % grid.shape[1], static_cast<int>(voxel) % grid.shape[2]});
 }
 
-/// The voxels of a block. A warp takes 2 x 2 x 8 of them, and so reads few rows of the scores
-/// whichever way those lie.
+/// The size of a block's tile. A warp takes 2 x 2 x 8 voxels, and so reads few rows of the scores,
+/// whatever their orientation.
 constexpr int kTileX = 2;
 constexpr int kTileY = 4;
 constexpr int kTileZ = 32;

@@ -4,7 +4,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// A parabola for each voxel, and then a square.
+/// A job and its scratch: a `Parabola` for each voxel, followed by a squared distance for each.
 struct DistanceScratch {
   DistanceJob job;
   float* memory;
@@ -25,7 +25,7 @@ struct DistancePass {
   }
 };
 
-/// What `DistanceLines<2>` gives. A warp takes a row, and finds the nearest zeros among its votes.
+/// A faster `DistanceLines<2>`. A warp takes a row, and finds the nearest zeros with ballots.
 __global__ void __launch_bounds__(kBlockThreads)
     row_distances_kernel(const __grid_constant__ JobTable<DistanceScratch, 32> table) {
   const auto share = table.share();

@@ -16,7 +16,7 @@ namespace voxaug {
 namespace detail {
 namespace {
 
-/// Looked up and not linked, so that a program runs where there is no driver.
+/// The driver is loaded at run time and not linked, so a program also runs without one.
 void* driver_symbol(const char* name) {
   static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
   return library != nullptr ? dlsym(library, name) : nullptr;
@@ -30,7 +30,7 @@ void* driver_symbol(const char* name) {
                             : cudaErrorInsufficientDriver;                                     \
   }()
 
-/// The newest CUDA that it supports, such as 12040 for 12.4. Zero if there is no driver.
+/// The newest CUDA that the driver supports, such as 12040 for 12.4. Zero if there is no driver.
 int driver_version() {
   int version = 0;
   return VOXAUG_DRIVER(cuDriverGetVersion, &version) == cudaSuccess ? version : 0;
@@ -62,7 +62,7 @@ CUdevice device_at(int index) {
   return device;
 }
 
-/// Starts it, if nothing has yet.
+/// The GPU's primary context, which this creates if necessary.
 CUcontext primary_context(CUdevice device) {
   static std::mutex mutex;
   static auto* const primaries = new std::map<CUdevice, CUcontext>;  // Outlives static arrays.
@@ -80,7 +80,7 @@ bool has_primary_context(CUdevice device) {
   return active != 0;
 }
 
-/// The largest number stands for none, and for one that has been destroyed under the thread.
+/// The context's id, or UINT64_MAX if the context is null or has been destroyed.
 std::uint64_t id_of(CUcontext context) {
   unsigned long long id = 0;
   const bool exists = context != nullptr && VOXAUG_DRIVER(cuCtxGetId, context, &id) == cudaSuccess;
@@ -96,7 +96,7 @@ int exchange_capture_mode(int wanted) {
   return mode;
 }
 
-/// Releases that wait for their context to be current. For any number of threads.
+/// Releases that wait for their context to be current. Thread-safe.
 class PostponedReleases {
  public:
   /// Never destroyed, because arrays may be freed during or after static destruction.
@@ -139,7 +139,7 @@ void require_cuda_driver() {
   if (version < kNeeded) fail_with_old_driver(kNeeded);
 }
 
-// The runtime answers some calls from what it remembers, and so would miss a fork.
+// The process id is compared, because the runtime caches some answers and so would miss a fork.
 void refuse_forked_process() {
   static const pid_t first_user = getpid();
   if (getpid() != first_user) fail_in_forked_process();

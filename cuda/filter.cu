@@ -8,7 +8,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// A thread writes this many neighbours along the filtered axis, which share what it reads.
+/// A thread writes a run of this many adjacent outputs along the filtered axis, which share their
+/// inputs.
 constexpr int kRun = 16;
 
 /// One axis of a job. The array is (lines, length, stride).
@@ -73,7 +74,7 @@ struct LineReader {
   }
 };
 
-/// The sums of a run, and the values that they share.
+/// Computes the filter's sums for one run, from a sliding window of inputs in registers.
 template <class Reader>
 class Correlation {
  public:
@@ -118,7 +119,7 @@ class Correlation {
   float shared_[kRun - 1];
 };
 
-/// The results from `first` on.
+/// Filters the `kRun` positions of a line from `first` on.
 template <bool kZeros, bool kIsGlobal = true>
 __device__ __forceinline__ Run filter_run(const Kernel& kernel, Boundary boundary, int length,
                                           int first, const float* line, std::int64_t stride) {

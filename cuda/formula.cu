@@ -4,8 +4,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// Each warp is a machine, with its registers in shared memory, where a step can pick them by
-/// number.
+/// Each warp runs one register machine. The machine's registers are in shared memory, where a step
+/// can index them.
 using WarpMachine = FormulaMachine<4 * kWarpLanes, kWarpLanes>;
 using FormulaTable = JobTable<FormulaJob, 64>;
 

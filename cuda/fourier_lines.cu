@@ -8,7 +8,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// In floats: 48 KiB, which every GPU offers.
+/// The largest tile in shared memory, in floats. This is 48 KiB, which every GPU offers.
 constexpr int kLargestTile = 12288;
 
 struct BlockTeam {

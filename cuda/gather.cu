@@ -18,7 +18,7 @@ struct TiledGather {
   Divisor planes;
 };
 
-/// What one thread moves: four rows of one quad, which keeps sixteen reads in flight.
+/// The 4 x 4 voxels that one thread copies, which keeps sixteen reads in flight.
 class Tile {
  public:
   __device__ Tile(const TiledGather& tiled, unsigned number) : job_(tiled.job) {
@@ -125,7 +125,7 @@ class Tile {
   int column_[kQuad];
 };
 
-/// The images and labels of 16 patches. A larger table slows each launch, however little is used.
+/// Room for the images and labels of 16 patches. A larger table slows every launch, even if unused.
 using GatherTable = JobTable<TiledGather, 32>;
 
 /// One kernel for every element type, so that a batch's images and labels share a launch. Programs

@@ -17,7 +17,7 @@ struct LineCut {
   static constexpr int kRows = kBlockThreads / kColumns;
   static constexpr int kLength = 16;
 
-  /// Whether an output has no pad and needs no wide lane.
+  /// Whether an output can be computed by lines: it has no padding and needs no wide lane.
   static bool fits(const Output& output, DType sample_type) {
     return !output.is_padded() && (output.lane == LaneKind::kBits ||
                                    (output.lane == LaneKind::kFloat && size_of(sample_type) <= 4));
@@ -38,7 +38,8 @@ struct LineCut {
     return across_columns * across_rows * across_planes * output.axes[0].size * kBlockThreads;
   }
 
-  /// Lines run through the planes (1), or skip down the rows (2).
+  /// The axis that lines run along: 1 for planes, or 2 for rows. A line takes every `skip`-th
+  /// voxel.
   int axis = 1;
   int skip = 1;
   Divisor columns;
@@ -52,6 +53,7 @@ struct Lined {
   LineCut cut;
 };
 
+/// One thread's line: up to `kLength` voxels of the output, and their samples in registers.
 class Line {
  public:
   static constexpr int kLength = LineCut::kLength;
@@ -72,7 +74,7 @@ class Line {
     count_ = row < output.axes[2].size ? min(left, kLength) : 0;
   }
 
-  /// The line's voxels, which are as many for all of a warp.
+  /// The number of voxels in the line, which is the same for all threads of a warp.
   __device__ int count() const { return count_; }
   /// Some of a warp's lines may lie past the last column.
   __device__ bool exists() const { return count_ > 0 && first_[3] < output_.axes[3].size; }
@@ -80,8 +82,8 @@ class Line {
   __device__ Position first() const { return {first_[1], first_[2], first_[3]}; }
   __device__ Position step() const { return {axis_ == 1 ? 1 : 0, axis_ == 1 ? 0 : skip_, 0}; }
 
-  /// Calls `next(n)` for each n in turn, past `count()` too. It gives a float or the bits of an
-  /// element.
+  /// Collects the samples: calls `next(n)` for each n in turn, past `count()` too. `next` gives a
+  /// float or the bits of an element.
   template <int kUnrolled, class Next>
   __device__ __forceinline__ void take(const Next& next) {
     using Bits = Unsigned<decltype(next(0))>;
@@ -128,7 +130,7 @@ class Line {
       const std::int64_t stride = skip_ * output_.number_strides[axis_];
       run_program<kLength>(output_.program, values, kLength, in_pad, [&](int n) {
         int along = min(n, count_ - 1);
-        // Or the compiler works out all the numbers before the first step, and spills them.
+        // Without this barrier, the compiler computes all the numbers up front, and spills them.
         asm volatile("" : "+r"(along));
         return number + (along * stride);
       });

@@ -6,7 +6,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// Takes the number of a thread apart: into a piece of a row, the row, and the mask.
+/// Splits a thread's index into a piece of a row, the row, and the mask.
 struct RowSplitter {
   Divisor pieces;
   Divisor height;
@@ -41,7 +41,7 @@ struct SplitJob {
   RowSplitter split;
 };
 
-/// A thread writes the same quad of this many rows, which spreads the cost of finding them.
+/// A thread writes the same four columns of this many rows, which spreads the cost of finding them.
 constexpr int kMaskRows = 4;
 
 template <class Lane>

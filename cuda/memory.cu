@@ -29,13 +29,13 @@ cudaMemPool_t memory_pool(int device) {
   return pool;
 }
 
-/// Frees memory in the order of the stream that allocated it, behind the others that read it.
+/// Frees memory on the stream that allocated it, after the work of other streams that read it.
 struct PoolRelease {
   int device = 0;
-  /// Each context has a default stream of its own.
+  /// The CUDA context's id. It is needed because each context has its own default stream.
   std::uint64_t context = 0;
   cudaStream_t stream = nullptr;
-  /// Events, since those streams may be destroyed first.
+  /// The last read on each other stream. These are events, since a stream may be destroyed first.
   std::map<cudaStream_t, Event> last_reads;
 
   void operator()(void* memory) const {

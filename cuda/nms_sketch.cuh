@@ -1,5 +1,5 @@
-// Most pairs of boxes are far from suppressing each other, and eight bytes a box can tell so in
-// four instructions.
+// Most pairs of boxes are far from suppressing each other. A sketch is an eight-byte summary of a
+// box, which rules out such pairs in four instructions.
 //
 // For an IoU above t, two boxes must overlap along each axis by more than t times either's side.
 // So they still meet when each is cut back by t / 2 of its side at both ends. Their volumes must
@@ -18,7 +18,8 @@ struct alignas(8) Sketch {
 
   /// A byte for each interval.
   unsigned lows;
-  /// With the guards set. A subtraction clears one just where the low end is the larger.
+  /// The high ends, with the guard bits set. Subtracting low ends clears a guard exactly where the
+  /// low end is the larger.
   unsigned highs;
 
   __device__ bool may_conflict(const Sketch& other) const {
@@ -26,8 +27,8 @@ struct alignas(8) Sketch {
   }
 };
 
-/// The grid of an image's sketches. Any grid is right, since it keeps the order of numbers. One
-/// that fits the boxes tells more of them apart.
+/// Quantises an image's boxes into sketches. Any grid gives correct results, since quantising is
+/// monotonic. A grid that fits the boxes rules out more pairs.
 template <class BoxT>
 class SketchGrid {
  public:
@@ -50,7 +51,7 @@ class SketchGrid {
   }
 
   __device__ Sketch operator()(const BoxT& box) const {
-    // The volumes of other boxes may underflow, and the rule for t would not hold for them.
+    // The volume of a tiny box may underflow, so the rule for t is used only if no side is tiny.
     bool is_usual = threshold_ > 0;
     for (int axis = 0; axis < BoxT::kAxes; ++axis)
       is_usual &= box.high[axis] - box.low[axis] > kSmall;
@@ -79,12 +80,12 @@ class SketchGrid {
   /// A product of four of these is still a normal float.
   static constexpr Real kSmall = 1e-9;
 
-  /// About four steps for each doubling.
+  /// A logarithm of the volume, with about four steps for each doubling.
   static __device__ int size_of_volume(Real volume) {
     return static_cast<int>(__float_as_uint(abs(static_cast<float>(volume))) >> 21U);
   }
 
-  /// A little low, to allow for rounding.
+  /// The IoU threshold, lowered a little to allow for rounding.
   Real threshold_;
   std::array<Real, BoxT::kAxes> origin_;
   std::array<Real, BoxT::kAxes> scale_;

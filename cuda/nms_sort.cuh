@@ -82,9 +82,10 @@ class BoxSorter {
   std::array<KeyedBoxes, 2> buffers_{};
 };
 
-/// An `int`, and zeros that bring a record with `kOtherBytes` more up to whole words of 16 bytes.
-/// Kernels read such words, and unnamed padding would never have been written. A separate filler
-/// would at times be empty, and host and device disagree about `[[no_unique_address]]`.
+/// An `int`, padded with zeros so that a record with `kOtherBytes` of other members is a multiple
+/// of 16 bytes. Kernels read 16 bytes at a time, and implicit padding would be uninitialised. A
+/// separate padding member would sometimes be empty, and host and device disagree about
+/// `[[no_unique_address]]`.
 template <std::size_t kOtherBytes>
 struct FilledInt {
   int words[(16 - (kOtherBytes % 16)) / sizeof(int)];

@@ -8,7 +8,8 @@ namespace voxaug::detail {
 template <class Pass>
 concept AlongRows = requires(const Pass& pass) { pass.rows(); };
 
-/// Left to itself, the compiler would rather save registers than read ahead.
+/// The minimum number of blocks for `__launch_bounds__`. Without it, the compiler would save
+/// registers instead of reading ahead, in the passes that have `kAhead`.
 template <class Pass>
 inline constexpr int kLeastBlocks = requires { Pass::kAhead; } ? 4 : 0;
 

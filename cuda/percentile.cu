@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 __global__ void __launch_bounds__(kBlockThreads)
     narrow_kernel(const __grid_constant__ SearchTable table) {
-  // A thread walks the counts of a search, which is quick only if they are near.
+  // One thread scans the counts of a search, which is quick only in shared memory.
   __shared__ Search near;
   const auto& [job, search, pass] = table.jobs[blockIdx.x];
   for (int wanted = 0; wanted < kWanted; ++wanted) {

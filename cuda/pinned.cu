@@ -11,7 +11,7 @@ namespace voxaug::detail {
 // Not cudaMallocHost, which rounds sizes up, and is slow because its pages are small.
 std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes) {
   const DeviceGuard guard(device);
-  refuse_forked_process();  // From now on it knows which process has the memory.
+  refuse_forked_process();  // Also records which process owns the memory.
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
   madvise(pages, bytes, MADV_HUGEPAGE);

@@ -13,7 +13,7 @@ struct Reduction {
 
 using ReduceTable = JobTable<Reduction, 64>;
 
-/// The result is right in the block's first thread.
+/// Merges the moments of a block's threads. Only the first thread gets the full result.
 __device__ Moments<> merge_lanes(Moments<> own) {
   __shared__ Moments<> lanes[kBlockThreads];
   for (unsigned half = kBlockThreads / 2; half > 0; half /= 2) {

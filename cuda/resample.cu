@@ -1,5 +1,5 @@
-// The usual resampling goes by lines, along which only one axis of the source changes its taps.
-// sample.cuh does the others.
+// The usual resampling is computed by lines (line.cuh), along which the taps of only one source
+// axis change. sample.cuh handles all other cases.
 
 #include "line.cuh"
 #include "sample.cuh"
@@ -30,7 +30,7 @@ struct TapPair {
   double weight[2];
 };
 
-/// A line's way through the source, along x or y.
+/// The source voxels that one line reads, as it runs along the source's x or y.
 class Course {
  public:
   __device__ Course(const ResampleJob& job, const LineCut& cut, const Line& line)

@@ -9,7 +9,7 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kWarps = kThreads / kWarpLanes;
 
-/// Takes the number of a thread or warp apart: into a place along x, a row of bins and a box.
+/// Splits the index of a thread or warp into a position along x, a row of bins and a box.
 struct BinSplitter {
   Divisor across;
   Divisor height;

@@ -20,7 +20,7 @@ class Regions {
   std::int64_t along(int axis) const { return ((cells_[axis] - 1) / sides_[axis]) + 1; }
   std::int64_t count() const { return images_ * along(0) * along(1) * along(2); }
 
-  /// Cut off at the map's ends. Its image may be past the last.
+  /// Region `number`, clipped to the map. For a number past `count()`, its image does not exist.
   __device__ CellBlock operator[](unsigned number) const {
     CellBlock region;
 #pragma unroll
@@ -53,8 +53,9 @@ struct BinLists {
 
 inline constexpr int kListThreads = 512;
 
-/// A block a region. `Bins(job, plan, box, region)` has the `count` of a box's entries, and writes
-/// each with `write_next`. `Bins::complete` may then finish them, a thread each.
+/// Builds the lists, with one block for each region. `Bins(job, plan, box, region)` has the `count`
+/// of a box's entries, and writes each with `write_next`. `Bins::complete` may then finish them,
+/// with one thread for each.
 template <class Bins, class Real>
 __global__ void __launch_bounds__(kListThreads)
     list_kernel(const __grid_constant__ RoiJob job, const __grid_constant__ RoiPlan<Real> plan,

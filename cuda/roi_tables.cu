@@ -23,7 +23,7 @@ __device__ void index_box(const RoiJob& job, const RoiPlan<Real>& plan, const Ro
   }
 }
 
-/// A block a box, and a thread for each bin of each axis.
+/// Fills in the plan, with a block for each box and a thread for each bin of each axis.
 template <class Real>
 __global__ void __launch_bounds__(kPlanThreads)
     plan_kernel(const __grid_constant__ ListTable lists, const __grid_constant__ RoiJob job,

@@ -9,7 +9,8 @@
 
 namespace voxaug::detail {
 
-/// A plan read the other way, from the map to the boxes, for kernels that go by parts of the map.
+/// The inverse of a `RoiPlan`: from the map to the boxes, for kernels that work on parts of the
+/// map.
 struct RoiIndex {
   enum class Parts : std::uint8_t { kNone, kBoxes, kBoxesAndBins };
 
@@ -18,21 +19,21 @@ struct RoiIndex {
     std::uint16_t end;
   };
 
-  /// Where an image's boxes lie among all. Both only grow, so atomics settle them from zero.
-  /// A box that was refused counts for the first image.
+  /// The range of box indices that holds an image's boxes. The start is counted from the last box,
+  /// so an atomic maximum from zero finds both ends. A refused box counts for the first image.
   struct Boxes {
     int from_first_to_end;
     int end;
   };
 
   Boxes* boxes_of_image = nullptr;
-  /// Starts at zero, for `BinLists`.
+  /// The number of `BinLists` entries allocated so far. It starts at zero.
   unsigned long long* entries_taken = nullptr;
   Bins* all_bins = nullptr;
   /// Where each axis starts among a box's entries. The last is their number.
   std::array<std::int64_t, kRoiAxes + 1> first_cell{};
 
-  /// Others' boxes may lie among them.
+  /// The range that holds an image's boxes. It may hold boxes of other images too.
   __device__ Interval boxes(const RoiJob& job, int image) const {
     return {job.boxes - boxes_of_image[image].from_first_to_end, boxes_of_image[image].end};
   }

@@ -6,7 +6,8 @@
 
 namespace voxaug::detail {
 
-/// A tile and the margin at its far ends. Two such copies fit a multiprocessor of an H100.
+/// The size of the copy in shared memory: a tile, and a margin at its far ends. Two such copies fit
+/// a multiprocessor of an H100.
 inline constexpr int kHeldRows = 40;
 inline constexpr int kHeldColumns = 44;
 inline constexpr int kWidestHeldBin = 16;
@@ -19,14 +20,15 @@ struct alignas(16) BinPlace {
   int box;
   std::uint16_t y;
   std::uint16_t x;
-  /// Its first cell in the copy.
+  /// The index of the bin's first cell in the tile's copy.
   int corner;
   /// Zero for a bin that is empty or reaches past the copy.
   std::uint16_t height;
   std::uint16_t width;
 };
 
-/// Two samples read no more than the first two and the last two of the cells along an axis.
+/// The cell for one of four taps along an axis. Two samples read at most the first two and the last
+/// two of a bin's cells.
 __device__ inline int sampled_cell(int tap, int cells) {
   return tap < 2 ? tap : max(tap, cells - 4 + tap);
 }
@@ -36,12 +38,12 @@ struct TileBin : BinPlace {};
 
 template <>
 struct TileBin<RoiKind::kAlign> : BinPlace {
-  /// Down and across, for each `sampled_cell`.
+  /// The weight of each `sampled_cell`, along y and then along x.
   float weights[2][4];
 };
 
-/// The bins of a box that begin in a tile. One that reads nothing counts as at the box's first
-/// cell, and a box that was refused as in the first image.
+/// The bins of a box that begin in a tile. An empty bin is assigned to the box's first cell, and a
+/// refused box to the first image.
 template <RoiKind kKind>
 class TileBins {
  public:

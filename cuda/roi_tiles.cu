@@ -21,13 +21,14 @@ struct alignas(16) Channels {
 };
 
 struct TileMemory {
-  /// The two more put the threads of a bin on different banks.
+  /// The two extra cells put the threads of a bin on different banks.
   Channels cells[kBinThreads][(kHeldRows * kHeldColumns) + 2];
   int taken;
   int has_nan;
 };
 
-/// Two selections would queue with the comparison for one pipeline. Additions of -0 go to another.
+/// Updates the maximum and its position. Two select instructions would compete with the comparison
+/// for one pipeline, so this uses predicated additions of -0, which run on another.
 __device__ __forceinline__ void keep_if_greater(float value, float place, float& best,
                                                 float& best_place) {
   asm("{ .reg .pred p; setp.gt.f32 p, %2, %0;"
@@ -232,7 +233,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
     const TileBin<kKind> bin = next.value();
     const bool exists = own < size;
     if constexpr (kKind == RoiKind::kPool) {
-      // Its bins differ much in size, so each warp takes more as it goes.
+      // Pooling's bins differ much in size, so each warp takes more as it goes.
       if (lane == 0) own = atomicAdd(&shared.taken, kWarpBins);
       own = __shfl_sync(kAllLanes, own, 0) + (lane / kBinThreads);
     } else {
@@ -261,9 +262,9 @@ void launch_tiles(CudaBackend& backend, const RoiJob& job) {
 }  // namespace
 
 bool suits_tiles(const CudaBackend& backend, const RoiJob& job) {
-  // With fewer, reading the whole map costs more than it saves.
+  // With fewer bins for each cell, reading the whole map costs more than it saves.
   constexpr double kLeastBinsPerCell = 0.15;
-  // With more, there are too few tiles to keep a GPU busy for their time.
+  // With more bins for each cell, there are too few tiles to keep the whole GPU busy.
   constexpr double kMostBinsPerCell = 2;
   const double bins_per_cell =
       1.0 * job.boxes * job.bins[1] * job.bins[2] / job.images / job.cells[1] / job.cells[2];

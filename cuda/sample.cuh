@@ -63,7 +63,8 @@ class Group {
         first_(column),
         last_(output.axes[3].size - 1) {}
 
-  /// `i` and `j` place the row on the job's grid, unless it lies in a pad.
+  /// Collects the samples. `i` and `j` give the row on the job's grid, or are `kOutside` in
+  /// constant padding.
   template <class Job>
   __device__ __forceinline__ void take(const Job& job, int channel, int i, int j) {
     job.visit(channel, [&](const auto& sample) {
@@ -151,7 +152,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   }
 }
 
-/// Launches those of `jobs` that `takes`.
+/// Launches the jobs for which `takes(job)` is true.
 template <class Job, class Takes>
 void launch_sampling(CudaBackend& backend, const char* name, std::span<const Job> jobs,
                      Takes takes) {

@@ -1,6 +1,6 @@
-// Each class is settled in rounds (soft_nms_round.cuh) by one block, or by a team of blocks if it
-// is the only one. Sorting the final scores then gives the order of the picks over all
-// classes. soft_nms_table.cu does few boxes of one class.
+// Soft-NMS. One block processes each class in rounds (soft_nms_round.cuh), or a team of blocks does
+// if there is only one class. Sorting the final scores then gives the order of the picks over all
+// classes. soft_nms_table.cu handles small inputs of one class.
 
 #include <bit>
 
@@ -24,15 +24,16 @@ struct Contest {
   KeyedBoxes by_class;
   Finalist<BoxT>* boxes;
   Real* scores;
-  /// By index: the key of the score with which a box was kept.
+  /// For each box index, the key of the score with which that box was kept.
   ScoreKey* results;
-  /// Where the blocks of a team post their nominees. Rounds take turns with the two.
+  /// Two buffers through which the blocks of a team exchange their best boxes. Rounds alternate
+  /// between them.
   Nominations<Real>* boards;
   int team_size;
 };
 
-/// Deals the positions of a class out to seats, so that neighbours go to different warps. Boxes
-/// often come sorted, and a warp puts forward only a few.
+/// Maps the positions of a class's boxes to storage slots ("seats"), so that neighbours go to
+/// different warps. Boxes often come sorted, and each warp nominates only a few for a round.
 struct Seating {
   int first;
   int full_rows;
@@ -47,7 +48,7 @@ struct Seating {
   }
 };
 
-/// Settles the class at positions `first` to `end` of an image.
+/// Runs Soft-NMS on the class at positions `first` to `end` of an image.
 template <class BoxT>
 __device__ void settle(const ImageBatch& batch, const Contest<BoxT>& contest, int first, int end) {
   using Real = typename BoxT::Real;
@@ -167,7 +168,8 @@ __global__ void __launch_bounds__(kWriteThreads)
   if (position == 0 || is_kept(position - 1)) batch.counts[image] = is_valid ? position : -1;
 }
 
-/// A power of two. The blocks of a team wait for each other, so each needs a multiprocessor.
+/// The number of blocks that share one class, a power of two. They wait for each other, so each
+/// needs its own multiprocessor.
 int team_size_for(const ImageBatch& batch, const CudaBackend& backend) {
   if (batch.size > 1 || batch.has_classes) return 1;
   if (backend.attribute(cudaDevAttrCooperativeLaunch) == 0) return 1;

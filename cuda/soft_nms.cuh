@@ -8,7 +8,7 @@ namespace voxaug::detail {
 
 inline constexpr int kMostBoxesInTable = 1024;
 
-/// For images of one class and no more boxes than that.
+/// Soft-NMS for images with one class and at most `kMostBoxesInTable` boxes.
 void select_by_table(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch);
 
 /// A box's score and its place among the boxes of its class, which settles ties.
@@ -28,7 +28,7 @@ struct alignas(8) Standing {
   }
 };
 
-/// Exact unless all the scores are negative, when it is negative too.
+/// The highest score in the warp. If all scores are negative, the result is some negative number.
 template <class Real>
 __device__ Real highest_in_warp(Real score) {
 #if __CUDA_ARCH__ >= 800

@@ -1,8 +1,8 @@
 // Soft-NMS is serial: each pick changes the scores that decide the next. But scores only fall. So a
 // round takes a shortlist of 32 good boxes, and one warp goes on picking among those alone for as
-// long as its pick beats what the best outsider had at the start. The other boxes then catch up
-// with all those picks at once, in the same order, so every score has the bits of the serial
-// algorithm.
+// long as its pick beats the starting score of the best box outside the shortlist (the "outsider").
+// The other boxes then catch up with all those picks at once, in the same order, so every score has
+// the bits of the serial algorithm.
 
 #pragma once
 
@@ -15,7 +15,7 @@ namespace voxaug::detail {
 inline constexpr int kShortlist = kWarpLanes;
 inline constexpr int kRoundThreads = kShortlist * kShortlist;
 inline constexpr int kRoundWarps = kRoundThreads / kWarpLanes;
-/// Each warp puts this many boxes forward, which nearly always takes in the best 32 of all.
+/// Each warp nominates this many boxes for the shortlist, which nearly always includes the best 32.
 inline constexpr int kNomineesPerWarp = 4;
 inline constexpr int kNominees = kNomineesPerWarp * kRoundWarps;
 
@@ -119,8 +119,8 @@ struct Round {
     __syncthreads();
   }
 
-  /// Makes the heads of the shortlists of all the blocks in the grid the nominees of each. The
-  /// grid has a power of two blocks, from 4 to 32.
+  /// Merges the shortlists of all blocks: the best boxes of each become the nominees of every
+  /// block. The number of blocks is a power of two from 4 to 32.
   __device__ void pool_shortlists(Nominations<Real>& board) {
     const unsigned thread = threadIdx.x;
     const unsigned share = kNominees / gridDim.x;
@@ -153,7 +153,7 @@ struct Round {
     field.nominees[place] = nominee.score >= 0 ? nominee : Standing<Real>::nobody(place);
   }
 
-  /// The best box but the first `taken` of the ranking. For the first warp.
+  /// The best box apart from the first `taken` of the ranking. Only the first warp may call this.
   __device__ Standing<Real> best_outsider(int taken) const {
     Standing<Real> outsider = best_in_warp(field.outsiders[threadIdx.x]);
     outsider.keep_better(ranking[taken]);

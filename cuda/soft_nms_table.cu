@@ -1,5 +1,6 @@
 // Soft-NMS of few boxes. The whole GPU works out how much each box would lower each other's score.
-// One small block an image then makes the picks in order, with one product a box for each.
+// One small block for each image then makes the picks in order. A pick costs one multiplication for
+// each box.
 
 #include <cuda_pipeline.h>
 
@@ -27,7 +28,7 @@ using WeightRow = std::array<OwnBoxes<Real>, kPickThreads>;
 template <class Real>
 constexpr Real kOut = std::numeric_limits<Real>::quiet_NaN();
 
-/// A block a row.
+/// Fills the table of decay factors, with one block for each row.
 template <class BoxT, class Real = typename BoxT::Real>
 __global__ void __launch_bounds__(kBlockThreads)
     weigh_kernel(const __grid_constant__ ImageBatch batch, const Decay<Real> decay,
@@ -59,7 +60,7 @@ __device__ __forceinline__ void post_leader(const OwnBoxes<Real>& scores, Standi
   if (leads & ((__ballot_sync(kAllLanes, leads) & lower_lanes) == 0)) leader = own;
 }
 
-/// The first of the best. As a tree, for its latency.
+/// The best of `kCount` boxes, and the first in a tie. It compares as a tree, for low latency.
 template <int kCount, class Real>
 __device__ __forceinline__ Standing<Real> best_of(const Standing<Real>* boxes) {
   if constexpr (kCount == 1) {
@@ -94,7 +95,7 @@ template <class BoxT, class Real = typename BoxT::Real>
 __global__ void __launch_bounds__(kPickThreads)
     pick_kernel(const __grid_constant__ ImageBatch batch, const __grid_constant__ SoftNmsJob job,
                 const Real min_score, const WeightRow<Real>* table) {
-  // Picks take turns with the two, which spares a barrier.
+  // Successive picks alternate between the two arrays, which saves a barrier.
   __shared__ __align__(16) Standing<Real> all_leaders[2][kPickWarps];
   __shared__ Standing<Real> kept[kMostBoxesInTable];
   const int image = blockIdx.x;

@@ -14,7 +14,7 @@ struct PinnedBuffer {
   std::uint64_t context = 0;
   std::size_t bytes = 0;
   void* data = nullptr;
-  /// Follows the last copy into or out of it.
+  /// An event recorded after the last copy into or out of the buffer.
   cudaEvent_t copied = nullptr;
   /// The stream of that copy.
   cudaStream_t stream = nullptr;
@@ -25,12 +25,12 @@ namespace {
 
 constexpr std::size_t kSmallestBuffer = std::size_t{64} << 10U;
 constexpr std::size_t kMostPinnedBytes = std::size_t{512} << 20U;
-/// One whole volume must not take the pool from all the patches that come after it.
+/// The limit for one buffer, so that a whole volume cannot use up the pool that later patches need.
 constexpr std::size_t kLargestBuffer = kMostPinnedBytes / 4;
-/// Up to here an upload is copied once more, which spares it the wait.
+/// An upload up to this size is first copied to a pinned buffer, so the host need not wait for it.
 constexpr std::size_t kLargestStagedUpload = std::size_t{1} << 20U;
 
-/// Pinned buffers, which are slow to make and so are kept. For any number of threads.
+/// Pinned buffers, which are slow to make and so are kept. Thread-safe.
 class PinnedBuffers {
  public:
   using Buffer = PinnedBuffer;
@@ -41,8 +41,9 @@ class PinnedBuffers {
     return *buffers;
   }
 
-  /// A buffer that goes back when it is dropped, or null if that would pin too much. `context`
-  /// must be current. Its last copy is done, or is on `stream` and must be waited for.
+  /// Lends a buffer, which returns to the pool when it is dropped. Gives null if that would pin too
+  /// much. `context` must be current. The buffer's last copy is either done, or is on `stream` and
+  /// must be waited for.
   std::shared_ptr<Buffer> borrow(std::uint64_t context, cudaStream_t stream, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     bytes = std::bit_ceil(std::max(bytes, kSmallestBuffer));
@@ -73,7 +74,8 @@ class PinnedBuffers {
     return nullptr;
   }
 
-  /// A pageable copy would wait for the whole stream, which takes longer than waiting for this.
+  /// The least recently lent free buffer of `stream`, whose copy may still be running. Waiting for
+  /// it is quicker than a pageable copy, which waits for the whole stream.
   Buffer* find_oldest(std::uint64_t context, cudaStream_t stream, std::size_t least) {
     const auto found = std::ranges::find_if(buffers_, [&](const Buffer& buffer) {
       return !buffer.lent && buffer.context == context && buffer.stream == stream &&
@@ -101,7 +103,7 @@ class PinnedBuffers {
   std::size_t pinned_bytes_ = 0;
 };
 
-/// A replay would read the host's memory long after it has gone.
+/// Throws during graph capture, since a replay would read the host memory after it has been freed.
 void refuse_capture(const CudaBackend& backend) {
   require(!backend.is_capturing(), "the voxels must be on ", backend.device(),
           " while a CUDA graph is being captured");

@@ -16,7 +16,7 @@ class Staging {
   Staging(CudaBackend& backend, std::size_t bytes);
 
   void* data() const;
-  /// Keeps the memory.
+  /// An owner that keeps the memory alive.
   std::shared_ptr<void> owner() const { return pinned_ ? pinned_ : pageable_; }
   /// Waits for the copy only if the memory is not pinned.
   void send(void* target) { send(std::array{Backend::Piece{target, 0, bytes_}}); }

@@ -1,5 +1,5 @@
-// The usual warp goes by lines, where each point is the last plus a step. sample.cuh does the
-// others.
+// The usual warp is computed by lines (line.cuh), where each point is the previous one plus a step.
+// sample.cuh handles all other cases.
 
 #include <functional>
 #include <vector>
@@ -123,7 +123,7 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
                 });
   };
   launch_lines(warp_kernel<Field::kNone>, Field::kNone, jobs);
-  // An image and its label then find their field in the cache.
+  // Jobs are sorted by displacement field, so an image and its label share it in the cache.
   std::vector<std::reference_wrapper<const WarpJob>> dense;
   std::ranges::copy_if(jobs, std::back_inserter(dense),
                        [](const WarpJob& job) { return field_of(job) == Field::kDense; });

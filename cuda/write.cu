@@ -26,7 +26,7 @@ void write_piece(cudaStream_t stream, std::uint64_t* target, std::span<const std
   Payload<kWords> payload{};
   std::ranges::copy(words, payload.words.begin());
   const auto count = static_cast<unsigned>(words.size());
-  // It stands for an upload, and so is not counted as a launch.
+  // This kernel replaces an upload, and so is not counted as a launch.
   write_kernel<<<(count + kThreads - 1) / kThreads, kThreads, 0, stream>>>(
       target, static_cast<int>(count), payload);
   check(cudaGetLastError(), "writing a table");

@@ -17,7 +17,7 @@ bool succeeds(double chance, Random& random) {
   return chance <= 0.5 ? random.real() > 1 - chance : random.real() <= chance;
 }
 
-/// The opposite of `describe`.
+/// Reads the drawn steps back from the record that `describe` wrote.
 std::vector<int> drawn_by(const Value& details) {
   if (const Value* index = details.find("index")) return {detail::decoded<int>(*index)};
   return detail::decoded<std::vector<int>>(details.at("applied_order"));

@@ -73,7 +73,7 @@ void Compose::plan_singly(std::span<const int> order, std::span<Samples> inputs,
   const auto is_foreign_step = [&](int number) { return steps_[number]->is_foreign(); };
   const bool has_foreign = has_foreign_step_ && std::ranges::any_of(order, is_foreign_step);
   const bool goes_in_parts = has_foreign && is_sequence() && !shares_generators();
-  // A sample with its own seed, or its own turn through the chain, draws as if outside a batch.
+  // A sample draws as if outside a batch if it has its own seed, or runs the whole chain by itself.
   const bool has_places = seeds.empty() && (goes_in_parts || !has_foreign);
   const auto plan_inputs = [&](std::span<const int> part) {
     for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {

@@ -30,7 +30,7 @@ std::vector<std::string> split_at(std::string_view text, std::string_view separa
   return parts;
 }
 
-/// Each entry of a schema as one line.
+/// Splits a schema's text into entries, and joins the indented lines of each entry into one.
 std::vector<std::string> entries_in(std::string_view text) {
   std::vector<std::string> entries;
   std::size_t entry_indent = std::string::npos;
@@ -46,7 +46,7 @@ std::vector<std::string> entries_in(std::string_view text) {
   return entries;
 }
 
-/// Removes all from the first `separator` on, and returns what followed it.
+/// Truncates `text` at the first `separator`, and returns what followed the separator.
 std::string cut_off(std::string& text, std::string_view separator) {
   const std::size_t place = text.find(separator);
   if (place == std::string::npos) return {};

@@ -17,7 +17,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// The flags of one process. For any number of threads.
+/// The process's flags: words of host memory in which kernels store a value that failed a check.
+/// Thread-safe.
 class Flags {
  public:
   /// Never destroyed, since kernels may still be running at exit. A forked child starts afresh.
@@ -60,14 +61,15 @@ class Flags {
   }
 
  private:
-  /// For what the kernels of the last call have raised.
+  /// Prints the warnings that the last call's kernels raised after that call had returned.
   static void print_at_exit() {
     std::vector<std::string> warnings;
     instance().report(warnings);
     for (const std::string& warning : warnings) detail::emit_warning(warning);
   }
 
-  /// All of a whole number's, and enough to show that the float32 just below one is not whole.
+  /// The digits to print: all of a whole number, and otherwise enough to show that the float32 just
+  /// below a whole number is not whole.
   static int digits_for(double value) { return value == std::trunc(value) ? 16 : 8; }
 
   /// A multiple of every usual page size.
@@ -78,7 +80,7 @@ class Flags {
     double* page = nullptr;
     std::size_t index = 0;
     FlagMessage message;
-    /// Of the step that asked for it last.
+    /// The warnings already given by the step that last asked for this flag.
     std::shared_ptr<Warned> warned;
   };
 
@@ -87,7 +89,7 @@ class Flags {
     void* page =
         mmap(nullptr, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED) fail(ErrorKind::kMemory, "cannot allocate ", kPageBytes, " bytes");
-    // After a fork, copy-on-write would part our view of the page from the GPU's.
+    // After a fork, copy-on-write would leave the host and the GPU with different pages.
     madvise(page, kPageBytes, MADV_DONTFORK);
     return static_cast<double*>(page);
   }

@@ -17,7 +17,7 @@ KeyedTransform::KeyedTransform(std::string_view name, const Keys& keys, bool all
       allow_missing_keys_(allow_missing_keys) {}
 
 void KeyedTransform::plan(Samples& samples, Run& run) const {
-  // One patch speaks for its siblings.
+  // Of the patches cut from one sample, only the first needs to be checked.
   for (std::size_t i = 0; paired_keys_.size() > 1 && i < samples.size(); i += run.sibling_patches)
     warn_of_other_grids(samples[i], run);
   Transform::plan(samples, run);
@@ -147,7 +147,7 @@ void KeyedTransform::warn_of_other_grids(Sample& sample, Run& run) const {
       first = image;
       first_key = key;
     }
-    // The identity that a bare array is about to get says nothing of its place.
+    // An array without an affine is about to get the identity, which is not its real position.
     if (!image->meta.has_geometry()) image->is_off_grid = true;
   }
 }

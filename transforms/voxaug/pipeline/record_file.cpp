@@ -17,7 +17,7 @@ constexpr std::string_view kVersionEntry = "inversion_record";
 constexpr int kRecordVersion = 1;
 constexpr std::size_t kLargestRecordFile = 1 << 24;
 
-/// Statistics stay on their GPU until they are needed.
+/// Downloads any tensors in a record's details. Statistics stay on the GPU until they are needed.
 Value on_host(const Value& details, Context& context) {
   if (const auto* entries = details.get_if<Value::Dict>()) {
     Value::Dict copy = *entries;

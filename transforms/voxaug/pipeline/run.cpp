@@ -12,7 +12,8 @@
 namespace voxaug {
 namespace {
 
-/// Flushes the plan under `key`. Its `Source` may be read only now, when no step names the key.
+/// Flushes the plan under `key` into `target`. Its `Source` may be read only now, outside any step,
+/// so this adds the key to an error from that read.
 void write_result(Plan& plan, std::string_view key, Queue& queue, const Tensor& target, int wave) {
   const auto place = [&] { return plan.is_unread() ? detail::key_place(key) : ""; };
   detail::within(place, [&] { plan.flush_into(queue, target, wave); });
@@ -23,7 +24,8 @@ void write_into_batch(Plan& plan, std::string_view key, Queue& queue, const Tens
   if (!plan.redirect(queue, target)) write_result(plan, key, queue, target, wave);
 }
 
-/// Whether all inputs have as many samples, and all those one kind of array in a GPU under `key`.
+/// Whether all inputs have the same number of samples, and every sample has an array of the same
+/// shape and type on the same GPU under `key`.
 bool are_alike(std::span<Samples> inputs, const std::string& key) {
   const Plan& first = inputs.front().front().image(key).plan;
   const auto is_alike = [&](const Sample& sample) {
@@ -68,7 +70,7 @@ Tensor Run::stack(Samples& samples, const std::string& key, int wave) {
   return stacked;
 }
 
-// It guesses that each input gives as many samples as the first. If not, `stack` copies them.
+// This assumes that each input gives as many samples as the first. If not, `stack` copies them.
 void Run::launch_part(std::span<Samples> planned, std::size_t count) {
   constexpr std::size_t kLongChain = 6;
   const bool is_half = planned.size() == count / 2;
@@ -89,7 +91,7 @@ void Run::launch_part(std::span<Samples> planned, std::size_t count) {
     voxels += last.shape().product() * samples * std::ssize(part);
     is_light &= !last.resamples();
   }
-  // With less, the GPU would be done sooner than the host can launch it.
+  // With fewer voxels, the GPU would finish the part faster than the host can launch it.
   const bool is_worthwhile = is_light ? is_half && voxels >= 1 << 23 : voxels >= 1 << 21;
   if (!is_worthwhile) return;
 
@@ -147,7 +149,7 @@ void Run::offer_merge(Image& image) {
   has_merged_ = true;
 }
 
-// Last writes all join one wave, even those that are ready sooner: that saves launches.
+// The final writes all join one wave, even those that are ready sooner, which saves launches.
 
 void Run::finish(Samples& samples) {
   is_ending_ = true;
@@ -169,7 +171,7 @@ void Run::write_out(std::span<Samples> inputs) {
             plan.outlive(*this);
             return;
           }
-          // What a deferred step gives is new memory, and needs no copy.
+          // A deferred step's result is already in new memory, and needs no copy.
           if (plan.is_deferred()) plan.flush(*this);
           if (!plan.is_pending()) return;
           const Tensor result = context().backend(plan.device()).empty(plan.shape(), plan.dtype());

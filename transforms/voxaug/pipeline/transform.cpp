@@ -33,7 +33,7 @@ void refuse_graph_capture(const Samples& samples, Run& run) {
   }
 }
 
-/// Before a step. Says whether any image keeps a history, in which its moves must be recorded.
+/// Prepares the images for `record_moves`, before a step. Returns whether any keeps a history.
 bool watch_moves(Samples& samples) {
   bool any = false;
   for (Sample& sample : samples) {

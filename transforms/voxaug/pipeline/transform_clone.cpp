@@ -44,7 +44,7 @@ std::shared_ptr<Transform> Transform::clone(Twins& twins) const {
     if (known == twins.end()) known = twins.emplace(known, draws_.get(), twin_of(*draws_));
     twin->draws_ = known->second;
   }
-  // A step without generators never changes, so the twins share it.
+  // A step without generators never changes, so the clone shares it with the original.
   for (std::shared_ptr<Transform>& step : twin->inner_steps()) {
     if (step->draws_ != nullptr) step = step->clone(twins);
   }

@@ -43,7 +43,7 @@ std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample&
     const bool is_named = step.records_on(key);
     if (options_.by_key && !is_named) continue;
     auto* image = std::get_if<Image>(&item);
-    // Boxes and points go back with their image.
+    // Attached boxes and points are inverted together with their image.
     if (image != nullptr && image->anchor != nullptr && step.records_on(image->anchor->image_key))
       continue;
     std::optional<Record> record = image != nullptr ? take_record(step, key, *image) : std::nullopt;

@@ -10,7 +10,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// In voxels for a box, and in millimetres for an affine. Rounding to float32 stays below it.
+/// The tolerance within which a box (in voxels) or an affine (in millimetres) counts as unchanged.
+/// Rounding to float32 stays below it.
 constexpr double kUnchanged = 1e-3;
 
 Image* attached_in(Item& item) {
@@ -24,7 +25,7 @@ int rank_of(const Image& attached) {
                                                             : rank_of_boxes(shape);
 }
 
-/// None for an image that has no channel axis yet.
+/// The image's spatial shape and affine. None for an image that has no channel axis yet.
 std::optional<Attachment::Seen> look_at(const Image& image, int rank) {
   if (image.plan.rank() != rank + 1) return std::nullopt;
   return Attachment::Seen{
@@ -43,7 +44,7 @@ void require_unmoved(const Attachment& attachment, const Image& image) {
          " in a step that cannot be followed, such as a foreign one");
   };
   if (now->shape != then.shape) fail_with("spatial shape", then.shape, now->shape);
-  // The identity is all that remains of an affine once an array has been stripped of it.
+  // An identity affine may only mean that the array lost its metadata, so it is not compared.
   const Affine affine = now->affine.value_or(Affine{});
   if (then.affine && affine != Affine{} && !affine.is_close(*then.affine, kUnchanged))
     fail_with("affine", *then.affine, affine);
@@ -62,7 +63,8 @@ bool is_askew(const Affine& frame) {
   return false;
 }
 
-/// The oriented box behind each box, unless something has changed the box since.
+/// The oriented box that each axis-aligned box encloses, as remembered from earlier steps. A box
+/// that has been changed since then gives its own frame.
 std::vector<Affine> frames_of(const BoxTable& boxes, const Attachment& attachment, bool ball) {
   std::vector<Affine> frames;
   for (const Corners& box : boxes.rows) {
@@ -79,7 +81,7 @@ class Mover {
  public:
   explicit Mover(Queue& queue) : queue_(&queue) {}
 
-  /// Says whether the padding of `image` shows an object a second time.
+  /// Moves `attached` as `image` has moved. Returns whether the image's padding repeats an object.
   bool move(Image& attached, const Image& image) {
     const int rank = rank_of(attached);
     const Attachment& attachment = *attached.anchor;
@@ -99,7 +101,8 @@ class Mover {
                       ? move_points(attached, image, *image.movement, rank)
                       : move_boxes(attached, image, *image.movement, next);
       } else if (seen && tiling) {
-        // After a pad at the far end, only a wait for the GPU could rule it out.
+        // Padding at the far end may repeat an object. Checking would wait for the GPU, so assume
+        // it does.
         repeats = seen->shape != tiling->shape;
       }
     }

@@ -14,7 +14,7 @@ bool is_same_view(const Tensor& a, const Tensor& b) {
          a.shape() == b.shape() && a.strides() == b.strides();
 }
 
-/// Avoids a launch and a wait where it can.
+/// The plan's values on the host. Avoids a launch and a wait where it can.
 Tensor on_host(Plan& plan, Queue& queue) {
   if (!plan.is_pending() && !plan.peek()) plan.resolve(queue);
   const std::optional<Tensor> view = plan.peek();

@@ -116,7 +116,7 @@ void Image::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bo
   plan.pad(queue, before, after, boundary, fill);
   if (plan.shape() == unpadded) return;
   if (movement) movement->note_padding(boundary, unpadded.without(0));
-  // What the other pads show depends on where the edge is, which a merge forgets.
+  // Reflecting and wrapping depend on where the edge is, which merged lazy steps do not remember.
   const bool is_plain = boundary == Boundary::kConstant || boundary == Boundary::kEdge;
   const bool restarts =
       merge && (!is_plain || covers_source(*merge, unpadded.without(0), before, after));

@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// In voxels.
+/// The tolerance of the inversion, in voxels.
 constexpr double kCloseEnough = 1e-4;
 
 using Vector = Eigen::Vector3d;
@@ -125,7 +125,7 @@ InverseDisplacement::Guess InverseDisplacement::refine(const Location& start,
 }
 
 Location InverseDisplacement::operator()(const Location& source) const {
-  // What a map without the bends gives is the first guess.
+  // The first guess inverts the affine approximation of the deformation.
   const Vector start =
       linear_part(slope_).inverse() * (as_vector(source) - as_vector(source_of({})));
   if (!start.allFinite()) {
@@ -134,7 +134,7 @@ Location InverseDisplacement::operator()(const Location& source) const {
     return {kUnknown, kUnknown, kUnknown};
   }
   Guess best = refine(as_location(start), source);
-  // Next to a fold the method can stall, so it starts again from further and further away.
+  // Near a fold Newton's method can stall, so it starts again from further and further away.
   constexpr int kFarthest = 64;
   for (int distance = 1; distance <= kFarthest && best.error > kCloseEnough; distance *= 2) {
     const Vector stalled = as_vector(best.position);

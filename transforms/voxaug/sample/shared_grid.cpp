@@ -5,7 +5,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// An image's first voxel in RAS millimetres, and the way to its last voxel along each axis.
+/// An image's first voxel in RAS millimetres, and the vector to its last voxel along each axis.
 struct Extent {
   Extent(const Image& image, const Dims& shape) {
     for (int row = 0; row < 3; ++row) {

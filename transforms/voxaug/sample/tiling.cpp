@@ -27,8 +27,8 @@ bool meet(const Corners& a, const Corners& b, int rank) {
   return true;
 }
 
-/// Takes one axis of `box` to its copy before the image (`side` -1), within it, or behind it (1).
-/// Says whether anything is left of it.
+/// Moves `box` along one axis to its copy in the padding before the image (`side` -1) or after it
+/// (1). A `side` of 0 only clips it to the image. Returns whether any of the box is left.
 bool move_to_copy(Corners& box, int axis, int side, double length, Boundary boundary) {
   double low = std::max(box.low.at(axis), 0.0);
   double high = std::min(box.high.at(axis), length);
@@ -69,7 +69,8 @@ bool is_shown_again(const Corners& object, const Image& image) {
       exists = move_to_copy(copy, axis, static_cast<int>(place[axis]) - 1,
                             static_cast<double>(tiling.shape[axis]), tiling.boundary);
     }
-    // Turned boxes are apart if the axes of either one part them.
+    // Two rotated boxes are disjoint if an axis of either one separates them, so both frames are
+    // tested.
     if (exists && meet(copy, view_of_tile, rank) && meet(mapped(from_tile, copy), view, rank))
       return true;
   }

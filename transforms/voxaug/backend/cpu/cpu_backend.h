@@ -10,7 +10,7 @@
 
 namespace voxaug::detail {
 
-/// Runs each operation to its end on the thread pool.
+/// The CPU's backend. It runs each operation on the thread pool, and returns when it is done.
 class CpuBackend final : public Backend {
  public:
   Device device() const override { return Device::cpu(); }
@@ -32,13 +32,14 @@ class CpuBackend final : public Backend {
   }
   bool is_capturing() const override { return false; }
 
-  /// How a job divides: into `count` like units, each of about `voxels` voxels.
+  /// How a job is divided among threads: into `count` similar units, each of about `voxels` voxels.
   struct Units {
     std::int64_t count;
     std::int64_t voxels;
   };
 
   /// One parallel loop over all the jobs, which calls `work(job, first_unit, end_unit)`.
+  /// `divide(job)` gives a job's `Units`.
   template <class Jobs, class Divide, class Work>
   void launch(const Jobs& jobs, Divide divide, Work work) {
     constexpr std::int64_t kVoxelsPerTask = 1 << 16;

@@ -11,7 +11,7 @@ VOXAUG_VECTORISED void judge_row(const ScoreGrid& grid, int x, int y) {
     grid.judge_voxels<kMost>(grid.offset_of({x, y, z}), std::min(kMost, grid.shape[2] - z));
 }
 
-/// The compiler keeps the members of a copy in registers.
+/// Takes the job by value, so that the compiler keeps its members in registers.
 template <class Job>
 VOXAUG_VECTORISED void decide_row(const Job job, int x, int y) {
   for (int z = 0; z < job.resampling.output.axes[3].size; ++z) job.decide(x, y, z);

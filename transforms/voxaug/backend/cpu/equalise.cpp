@@ -7,7 +7,7 @@ namespace voxaug::detail {
 void EqualiseJob::run(CpuBackend& backend, std::span<const EqualiseJob> jobs) {
   for (const EqualiseJob& job : jobs) {
     std::vector<Count> counts(job.bins);
-    // Each piece has counts of its own, so it is long beside those.
+    // Each piece has its own histogram, so a piece is made much longer than the number of bins.
     const std::int64_t piece = std::max(job.bins, 1 << 12) * std::int64_t{16};
     const CpuBackend::Units pieces{(job.count + piece - 1) / piece, piece};
     const auto work = [&](const EqualiseJob own, std::int64_t first, std::int64_t end) {

@@ -43,7 +43,8 @@ class BandFilter {
     if (job.kernels[0].weights != nullptr) plane_.resize(plane_size());
   }
 
-  /// Whole planes, unless there is no pass along x whose results the bands would have to share.
+  /// The rows in a band: a whole plane if there is a pass along x, whose results bands would have
+  /// to share.
   static int band_rows(const FilterJob& job) {
     return job.kernels[0].weights != nullptr ? job.shape[2] : std::min(job.shape[2], 32);
   }
@@ -102,7 +103,7 @@ class BandFilter {
   const FilterJob& job_;
   std::int64_t length_;
   std::vector<float> plane_;
-  /// A row with its boundary, and that row as each tap along z sees it.
+  /// `line_` is a row with its padding, and `shifts_` holds that row shifted for each tap along z.
   std::vector<float> line_;
   std::vector<WeightedRow> shifts_;
   std::vector<WeightedRow> rows_;

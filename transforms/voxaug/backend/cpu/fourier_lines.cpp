@@ -40,7 +40,7 @@ struct LinesTeam : HostTeam<kLanes> {
       const Pair first = pairs[lane];
       for (length = 1; lane + length < kLanes && pairs[lane + length] == first.moved_by(length);)
         ++length;
-      // The usual run gets a loop in which all is known.
+      // The usual case gets a loop with constant bounds.
       if (first.count == 2 && length == kLanes) {
         each_in(0, kLanes, {first.first, first.second, 2});
       } else {

@@ -47,7 +47,7 @@ TargetRow target_row(const Output& output, const Band& band, int row, int column
   return row_at(output, {band.i0, band.i1, band.first_row + row, column});
 }
 
-/// The source behind a position on one axis. Null in a constant pad.
+/// Advances `from` to the source of output position `i` on one axis. Null in constant padding.
 const std::byte* step_into(const GatherJob& job, const std::byte* from, int axis, int i) {
   const int behind = job.output.behind(axis, i);
   if (from == nullptr || behind == kOutside) return nullptr;
@@ -76,8 +76,8 @@ Rows source_rows(const GatherJob& job, const Band& band) {
   return rows;
 }
 
-/// The rows of a crop are too short and too far apart for the processor to see them coming.
-/// Inlined by force, because GCC drops calls to a function that only prefetches.
+/// The rows of a crop are too short and too far apart for the hardware prefetcher. Inlined by
+/// force, because GCC drops calls to a function that only prefetches.
 VOXAUG_HD void prefetch(const std::byte* row, std::int64_t bytes) {
   constexpr int kSecondLevelCache = 2;
   if (row == nullptr) return;
@@ -168,7 +168,7 @@ int fill_by_squares(Tile<std::uint32_t>& tile, const std::uint32_t* corner, cons
 }
 #endif
 
-/// Asks for the source of a band's first tile.
+/// Prefetches the source of a band's first tile.
 VOXAUG_HD void prefetch_columns(const GatherJob& job, const Band& band) {
   if (std::abs(job.strides[2]) != 1) return;
   const std::byte* corner = corner_of(job, band);
@@ -177,7 +177,7 @@ VOXAUG_HD void prefetch_columns(const GatherJob& job, const Band& band) {
     prefetch(corner + (column * job.strides[3] * size), (band.rows - 1) * job.strides[2] * size);
 }
 
-/// Turns tiles over in a small buffer, so that each line of the source is fetched once.
+/// Transposes tiles in a small buffer, so that each cache line of the source is fetched once.
 template <class Bits>
 void gather_transposed(const GatherJob& job, const Band& band) {
   Tile<Bits> tile;  // NOLINT(*-member-init): written before it is read.
@@ -204,7 +204,7 @@ void gather_transposed(const GatherJob& job, const Band& band) {
   }
 }
 
-/// Lines up rows of a few values, such as a pixel's colours, and writes them as one.
+/// Joins rows of a few values, such as a pixel's colours, and writes them as one row.
 template <class Bits>
 void gather_short_rows(const GatherJob& job, const Band& band) {
   std::array<Bits, std::size_t{kBandRows} * kShortRow> line;  // NOLINT(*-member-init)
@@ -224,7 +224,7 @@ void gather(const GatherJob& job, std::int64_t first, std::int64_t end, bool str
   const int length = job.output.axes[3].size;
   const bool joins_rows = has_adjacent_rows(job.output);
   const bool is_short = joins_rows && length <= kShortRow;
-  // The caches hold what a few interleaved channels share, so those need no tiles.
+  // A few interleaved channels share cache lines that stay cached, so they need no tiles.
   const bool needs_tiles =
       job.is_transposed() && std::abs(job.strides[3]) > kShortRow && !job.output.is_padded();
   if (joins_rows && job.strides[2] == length * job.strides[3] && (!streams || is_short)) {
@@ -248,7 +248,7 @@ GatherJob tuned(GatherJob job) {
   // Writing a float casts it anyway.
   if (output.lane == LaneKind::kFloat && (output.program.end() - 1)->op == Op::kCast)
     --output.program.size;
-  // A bare pad with zeros needs no program.
+  // Padding with zeros needs no program, if it is the only step.
   const Instruction& step = output.program.steps[0];
   if (output.program.size == 1 && step.op == Op::kFill && job.dtype == output.dtype &&
       std::bit_cast<std::uint64_t>(step.operand.offset) == 0) {
@@ -259,7 +259,8 @@ GatherJob tuned(GatherJob job) {
   if (output.axes[3].size == 1 && output.strides[2] == 1 && !output.is_padded()) {
     for (int axis = 3; axis > 0; --axis) swap_axes(job, axis, axis - 1);
   }
-  // Interleaved channels would make bands of a few rows. Their neighbour in the source fills them.
+  // Interleaved channels would give bands of only a few rows, so the bands run along the axis with
+  // the next smallest stride instead.
   if (job.is_transposed() && output.axes[2].size <= kShortRow) {
     const auto distance = [&](int axis) {
       return output.axes[axis].size > 1 ? std::abs(job.strides[axis]) : INT64_MAX;

@@ -28,7 +28,7 @@ namespace {
 }  // namespace
 
 int to_halves_in_hardware(const float* from, int count, Float16* to) {
-  // Whatever has AVX2 has F16C, a name that older compilers do not know here.
+  // Every CPU with AVX2 has F16C, and older compilers cannot test for "f16c" here.
   return __builtin_cpu_supports("avx2") ? to_halves_by_f16c(from, count, to) : 0;
 }
 

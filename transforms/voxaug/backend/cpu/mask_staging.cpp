@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kAlignment = 64;
 constexpr std::int64_t kPiece = StreamingWriter::kMostBytes;
 constexpr std::int64_t kTaskBytes = 256 << 10;
-/// Less than this takes one thread less time than it takes to wake the others.
+/// Below this size, one thread finishes sooner than it could wake the others.
 constexpr std::int64_t kLeastSharedBytes = 1 << 20;
 /// A source's axes, and then the bytes of one element or of one row of bits.
 constexpr int kStreamAxes = kMaskAxes + 1;
@@ -143,7 +143,8 @@ std::vector<MaskSource*> MaskStaging::fill(std::uint8_t* block, const std::uint8
     const auto [number, first] = tasks[task];
     const Stream& stream = streams_[number];
     const std::int64_t end = std::min(first + kTaskBytes, stream.length);
-    // A GPU fetches lines from the caches of many cores far more slowly than from memory.
+    // The writes bypass the cache: a GPU reads from the caches of many cores far more slowly than
+    // from memory.
     StreamingWriter writer;
     const auto room = [&](std::int64_t place, std::int64_t bytes) {
       return reinterpret_cast<std::uint8_t*>(

@@ -10,7 +10,8 @@ namespace voxaug::detail {
 /// Gathers host masks into one block, for one copy to a GPU. Only what will be read goes in.
 class MaskStaging {
  public:
-  /// With `pack`, masks of one byte a value go in as bits, in the hope that they hold only 0 and 1.
+  /// With `pack`, masks of one byte a value are packed into bits. That fails for values other than
+  /// 0 and 1, which `fill` reports.
   MaskStaging(std::span<MaskSource* const> sources, bool pack);
 
   std::int64_t bytes() const { return bytes_; }
@@ -28,7 +29,7 @@ class MaskStaging {
   /// The bytes of one source, as a stream in the order in which they lie in memory.
   struct Stream {
     MaskSource* source;
-    /// What describes the source once it is in the block, but for its address.
+    /// The description of the source as it lies in the block, except for its address.
     MaskSource staged;
     /// Innermost first, with neighbours merged where they can be.
     std::vector<Axis> axes;
@@ -38,7 +39,7 @@ class MaskStaging {
 
     Stream(MaskSource* given, bool pack);
     void read(std::int64_t first, std::int64_t count, std::uint8_t* to) const;
-    /// For a short piece. False if a value is neither 0 nor 1.
+    /// Like `read` for a short piece, but packs it into bits. False if a value is neither 0 nor 1.
     bool read_as_bits(std::int64_t first, std::int64_t count, std::uint8_t* to) const;
   };
 

@@ -23,7 +23,7 @@ std::int64_t rows_in(const MaskShape& shape) {
   return std::int64_t{shape[0]} * shape[1] * shape[2];
 }
 
-/// Eight bytes of 0 or 1: whether each of these is anything but zero.
+/// Turns each of eight bytes into 1 if it is not zero, and 0 otherwise.
 std::uint64_t non_zero_bytes(std::uint64_t bytes) {
   constexpr std::uint64_t kLowBits = 0x7F * kEveryByte;
   return ((((bytes & kLowBits) + kLowBits) | bytes) >> 7U) & kEveryByte;
@@ -45,7 +45,7 @@ int unpack_bytes(const MaskSource& source, Row row, int x, int count, std::uint8
   return count / 8 * 8;
 }
 
-/// The values of part of a row: where they lie if that will do, or else in `buffer`.
+/// Returns the values of part of a row: in the source itself if possible, or else in `buffer`.
 template <class Lane>
 const Lane* read_block(const MaskSource& source, Row row, int x, int count, Lane* buffer) {
   int done = 0;

@@ -26,7 +26,7 @@ std::optional<std::vector<RankedBox>> admit(const DetectionRows& image, Admissio
   return admitted;
 }
 
-/// Leaves the `most` best boxes, in order.
+/// Keeps only the `most` best boxes, sorted best first.
 inline void sort_best(std::vector<RankedBox>& boxes, int most) {
   const auto precedes = [](const RankedBox& a, const RankedBox& b) {
     return a.key != b.key ? a.key > b.key : a.index < b.index;

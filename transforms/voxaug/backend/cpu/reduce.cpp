@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kLanes = ReduceJob::kLanes;
 
-/// Each figure has an array of its own, so that a loop over the lanes is vectorised.
+/// The `Moments` of all lanes, with an array for each member so that a loop over them is
+/// vectorised.
 class Lanes {
  public:
   Lanes() {

@@ -25,7 +25,8 @@ VOXAUG_VECTORISED void add_weighted_row(const void* row, DType dtype, std::int64
 }
 
 /// The taps along a row, which are the same for all rows, laid out for vectors: the first tap of
-/// every sample, then the second. A place counts from the first voxel that the row reads.
+/// every sample, then the second. `places` are source indices, counted from the first voxel that
+/// the row reads.
 struct RowTaps {
   RowTaps(const ResampleJob& job, int axis)
       : length(job.output.axes[3].extent), count(job.tables[axis].count) {
@@ -47,7 +48,8 @@ struct RowTaps {
   int length;
   int count;
   int first = 0;
-  /// How many voxels the row passes over. This is also the place of any voxel outside the source.
+  /// How many source voxels the row spans. In `places`, this value marks a voxel outside the
+  /// source.
   int reach = 0;
   std::vector<int> places;
   std::vector<double> weights;
@@ -181,7 +183,7 @@ class RowSampler {
   int row_axis_;
   RowTaps along_;
   std::vector<Wide> samples_;
-  /// The row that `samples_` were picked from, which an enlargement asks for again.
+  /// The source row that `samples_` were copied from. Upsampling asks for the same row repeatedly.
   const void* picked_from_ = nullptr;
   std::vector<double> sums_;
   std::vector<double> across_;

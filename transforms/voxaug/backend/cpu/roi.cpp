@@ -10,7 +10,7 @@ namespace {
 constexpr int kLanes = 16;
 constexpr int kTaskBoxes = 128;
 
-/// Some channels of some boxes.
+/// The channels and the boxes of one task.
 struct Share {
   Interval channels;
   Interval boxes;
@@ -96,7 +96,7 @@ void forward(const RoiJob& job) {
   const bool by_rows = job.map.strides[2] == 1 && job.cells[2] >= kLanes;
   const std::int64_t box_groups = (job.boxes + kTaskBoxes - 1) / kTaskBoxes;
   const std::int64_t channel_groups = (job.channels + kLanes - 1) / kLanes;
-  // Boxes change fastest, so that a few channels stay in the cache for all of them.
+  // Consecutive tasks share their channels, so those stay in the cache for all the boxes.
   parallel_for(box_groups * channel_groups, [&](std::int64_t task) {
     const auto channel = static_cast<int>(task / box_groups) * kLanes;
     const auto box = static_cast<int>(task % box_groups) * kTaskBoxes;

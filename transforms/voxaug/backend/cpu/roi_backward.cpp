@@ -44,7 +44,7 @@ void for_each_bin(const RoiJob& job, const RoiPlan<Real>& plan, const Tile<Real>
   }
 }
 
-/// Needs the tile's lanes side by side.
+/// Adds the gradients of RoI align to a tile, whose `lane_stride` must be 1.
 template <class T, class Real>
 VOXAUG_VECTORISED void add_aligned(const RoiJob& job, const RoiPlan<Real>& plan,
                                    const Tile<Real>& tile) {

@@ -12,7 +12,7 @@ namespace {
 /// Small enough to stay in the first-level cache between the steps of a program.
 constexpr int kPiece = 512;
 
-/// Positions [begin, end) of a row, and those among them that have a voxel right behind them.
+/// Positions [begin, end) of a row. Those in [first_read, end_read) are not padding.
 struct Piece {
   int begin;
   int end;

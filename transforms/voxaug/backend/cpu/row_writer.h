@@ -37,7 +37,7 @@ inline std::int64_t count_rows(const Output& output) {
 }
 
 /// Writes the rows from `first` up to `end` of an output. `sample(channel, i, j)` gives the samples
-/// behind one that does not lie in a constant pad.
+/// of a row, and is not called for rows in constant padding.
 template <class Sample>
 void write_sampled_rows(const Output& output, std::int64_t first, std::int64_t end,
                         Sample&& sample) {
@@ -51,7 +51,8 @@ void write_sampled_rows(const Output& output, std::int64_t first, std::int64_t e
   for (std::int64_t row = first; row < end; ++row) {
     const int i = output.behind(1, position[1]);
     const int j = output.behind(2, position[2]);
-    // Its lines arrive during the sampling. Stores that wait for them would hold up the next row.
+    // The target is prefetched during the sampling, or stores that miss the cache would delay the
+    // next row.
     const TargetRow target = row_at(output, position);
     for (std::int64_t byte = 0; byte < bytes_ahead; byte += kLineBytes)
       __builtin_prefetch(target.data + byte, 1);

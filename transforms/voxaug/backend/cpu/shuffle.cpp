@@ -5,8 +5,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// Each row of a box is a cache miss, and those of small boxes can all be under way at once.
-/// Inlined by force, because GCC drops calls to a function that only prefetches.
+/// Each row of a box is a cache miss, and for small boxes all those misses can overlap. Inlined by
+/// force, because GCC drops calls to a function that only prefetches.
 VOXAUG_HD void prefetch_boxes(const ShuffleJob& job) {
   const auto* voxels = static_cast<const std::byte*>(job.target);
   for (const ShuffleJob::Box& box : std::span(job.boxes, job.box_count)) {

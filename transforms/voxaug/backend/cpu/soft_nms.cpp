@@ -16,7 +16,7 @@ struct Contest {
   static constexpr int kLanes = BoxList<BoxT>::kLanes;
 
   BoxList<BoxT> boxes;
-  /// As long as the groups of `boxes`.
+  /// Padded with `kGone` to the length of the groups of `boxes`.
   std::vector<Real> scores;
   std::vector<int> indices;
 

@@ -6,8 +6,9 @@
 
 namespace voxaug::detail {
 
-/// Writes around the cache. An ordinary store first reads its line from memory, which is a third
-/// of a copy's traffic, and wasted if the output is too large to stay in the cache.
+/// Writes with non-temporal stores, which bypass the cache. An ordinary store first reads its cache
+/// line from memory, which is a third of a copy's traffic, and wasted if the output is too large to
+/// stay in the cache.
 class StreamingWriter {
  public:
   /// The size of a whole launch's output from which this pays.
@@ -19,7 +20,8 @@ class StreamingWriter {
   StreamingWriter& operator=(const StreamingWriter&) = delete;
   ~StreamingWriter();
 
-  /// Where to put `bytes` bytes that are meant for `target`. They arrive by the end of the writer.
+  /// Returns a buffer for `bytes` bytes that are meant for `target`. They are written there by the
+  /// time the writer is destroyed.
   std::byte* reserve(std::byte* target, std::int64_t bytes) {
     if (target != target_ + (end_ - begin_)) {
       restart(target);
@@ -38,7 +40,8 @@ class StreamingWriter {
   void restart(std::byte* target);
   void write_whole_lines();
 
-  /// Bytes [begin_, end_) wait for `target_`, and lie within lines as they will there.
+  /// Bytes [begin_, end_) have yet to be written to `target_`, and are aligned as they will be
+  /// there.
   alignas(kLine) std::array<std::byte, kBurstBytes + kMostBytes> buffer_{};
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;

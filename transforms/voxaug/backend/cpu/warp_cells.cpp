@@ -9,17 +9,18 @@ struct Cells {
   enum class Place : int { kInside, kAtEdge, kBeyond, kClamped };
 
   Points points;
-  /// Of the first voxel that a point inside reads.
+  /// For a point inside the source, the offset of the first voxel that it reads.
   Piece<int> offsets;
   Piece<Place> places;
-  /// From a voxel to the next on each axis, for a point that is clamped: 0 where both are one.
+  /// For a clamped point, the stride to the next voxel on each axis: 0 if both are the same voxel.
   std::array<Piece<int>, 3> strides;
   int count = 0;
 };
 
 using enum Cells::Place;
 
-/// Beyond an edge that repeats, a point reads the outer voxels, which are as quickly found.
+/// With `Boundary::kEdge`, a point outside reads the outer voxels, so clamping keeps it on a fast
+/// path.
 template <int kReach, class FirstVoxel>
 VOXAUG_HD void clamp_to_edges(const WarpJob& job, Cells& cells, FirstVoxel first_voxel) {
   std::array<int, 3> strides{};
@@ -100,7 +101,7 @@ VOXAUG_WIDELY_VECTORISED void locate(const WarpJob& job, const Points& __restric
   }
 }
 
-/// A bent row crosses the source's rows in a way that the processor cannot see coming.
+/// Prefetches for a displaced row, whose reads the hardware prefetcher cannot predict.
 VOXAUG_HD void prefetch(const WarpJob& job, int channel, const Cells& cells) {
   constexpr int kEvery = 4;
   std::int64_t two_planes_on = channel * job.strides[0];

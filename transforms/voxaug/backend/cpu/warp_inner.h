@@ -4,25 +4,27 @@
 
 namespace voxaug::detail::warping {
 
-/// A straight row enters the source once and leaves it once. In between, no point needs a test.
+/// Samples the part of an affine warp's row that lies inside the source. A straight row enters the
+/// source once and leaves it once, so the points in between need no bounds check.
 class InnerSampler {
  public:
   /// It may write this many samples more than it was asked for.
   static constexpr int kOverrun = 16;
 
-  /// `ramp` holds the way from the first point of a piece to each.
+  /// `ramp` holds the offset of each point of a piece from the first.
   InnerSampler(const WarpJob& job, const Points& ramp);
 
-  /// In the row that begins at `start`, points that read nothing beyond the source.
+  /// The points of the row from `start` that read nothing outside the source.
   Stretch inner(const Point& start) const { return within(start, inner_, kDoubt); }
-  /// All that may read anything of it.
+  /// The points of that row that may read any voxel of the source.
   Stretch near(const Point& start) const { return within(start, near_, -kDoubt); }
 
-  /// Samples `count` inner points, at most a piece. False if it leaves them, for a tie among them.
+  /// Samples `count` inner points, at most a piece. Returns false, and leaves them to the caller,
+  /// if one is a nearest-neighbour tie.
   bool sample(int channel, const Point& start, int count, void* samples);
 
  private:
-  /// Far more than the rounding of a position.
+  /// A safety margin, far larger than the rounding error of a position.
   static constexpr double kDoubt = 1e-3;
 
   struct Box {

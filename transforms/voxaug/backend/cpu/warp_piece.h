@@ -1,5 +1,5 @@
-// A row of a warp is sampled in pieces, each in three loops, of which the outer two are vectorised:
-// find the cell of each point, fetch its voxels, and blend them.
+// A row of a warp is sampled in pieces, each in three loops, of which the first and last are
+// vectorised: find the cell of each point, fetch its voxels, and blend them.
 
 #pragma once
 
@@ -42,7 +42,8 @@ struct alignas(64) Points {
 };
 
 /// The eight voxels around each point of a piece, in pairs along the first axis or the last. Where
-/// the source has such a pair side by side, it moves as one, and is converted with many others.
+/// the source has such a pair side by side, the pair is copied at once, and converted later in a
+/// vectorised loop.
 template <int kAxis, class T = float>
 struct alignas(64) Corners {
   std::array<Piece<std::array<T, 2>>, 4> pairs;
@@ -67,19 +68,20 @@ struct alignas(64) Corners {
   }
 };
 
-/// Into the second-level cache. The address may lie outside any array.
+/// Prefetches into the second-level cache. The address may lie outside any array.
 VOXAUG_HD void prefetch_at(const void* base, std::int64_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes),
                      0, 2);
 }
 
-/// Samples `count` points of a row, at most a piece, wherever they lie. `ramp` holds the way from
-/// the first of them to each.
+/// Samples `count` points of a row, at most a piece, wherever they lie. `ramp` holds the offset of
+/// each point from the first.
 void sample_cells(const WarpJob& job, const Points& ramp, int channel, Position first, int count,
                   void* samples);
 
-/// The same for a straight bicubic warp of a plane with at least four voxels on each axis.
+/// Like `sample_cells`, for an affine bicubic warp of a 2D image with at least four voxels on each
+/// axis.
 void sample_cubic(const WarpJob& job, const Points& ramp, int channel, Position first, int count,
                   float* samples);
 

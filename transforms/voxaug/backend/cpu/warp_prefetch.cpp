@@ -10,7 +10,7 @@ constexpr int kCacheLine = 64;
 constexpr int kPlanesAhead = 3;
 /// A source of this size stays in the cache anyway.
 constexpr double kCachedBytes = 512 << 10;
-/// A plane that moves faster skips so many lines that it is no use to list them.
+/// With longer steps, a warp skips so many cache lines that prefetching them all is no use.
 constexpr double kMostVoxelsAStep = 2;
 
 double in_voxels(std::int64_t fixed) { return static_cast<double>(fixed) / kVoxel; }
@@ -46,8 +46,8 @@ PlanePrefetcher::PlanePrefetcher(const WarpJob& job) : job_(job) {
     ahead_ -= slope_[axis] * in_voxels(job.origin[axis]);
     per_plane_ -= slope_[axis] * u[axis];
   }
-  // A plane meets a line first at one of its ends. Lines that lie along the sweep last for many
-  // planes, which take turns to ask for them.
+  // A plane first meets a cache line at one of the line's ends. Lines that lie along `sweep_` serve
+  // many planes, which take turns to prefetch them.
   const int per_line = kCacheLine / size_of(job.dtype);
   skip_ = contiguous == inner_ ? per_line : per_line / 2;
   const double lead =
@@ -87,7 +87,8 @@ void PlanePrefetcher::operator()(int channel, int i, int j) {
   for (std::int64_t y = share(j), end = share(j + 1); y < end; ++y) {
     const double at_first = ahead_ + (per_plane_ * i) + (slope_[outer_] * static_cast<double>(y));
     const std::int64_t row = ((channel * job_.strides[0]) + (y * job_.strides[outer_ + 1])) * bytes;
-    // No branch in here depends on the place, since a wrong guess costs more than a spare request.
+    // No branch here depends on the position, since a misprediction costs more than a spare
+    // prefetch.
     for (int next = inner_shadow_.begin; next < inner_shadow_.end + skip_ - 1; next += skip_) {
       const int z = std::min(next, inner_shadow_.end - 1);
       const auto x =
