@@ -32,9 +32,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   const auto& [job, memory] = share.job;
   const int length = job.shape[2];
   const std::int64_t start =
-      ((std::int64_t{share.block} * kBlockThreads) + threadIdx.x) / 32 * length;
+      ((std::int64_t{share.block} * kBlockThreads) + threadIdx.x) / kWarpLanes * length;
   if (start >= job.voxels()) return;
-  const unsigned lane = threadIdx.x % 32;
+  const unsigned lane = threadIdx.x % kWarpLanes;
   const auto zeros_from = [&](int first) {
     return __ballot_sync(~0U, first + lane < length && !job.mask[start + first + lane]);
   };
@@ -42,14 +42,17 @@ __global__ void __launch_bounds__(kBlockThreads)
   // none.
   int before = -1;
   int after = -1;
-  for (int first = 0; first < length; first += 32) {
+  for (int first = 0; first < length; first += kWarpLanes) {
     const unsigned zeros = zeros_from(first);
-    for (int next = first + 32; after < first + 32 && after < length; next += 32) {
+    for (int next = first + kWarpLanes; after < first + kWarpLanes && after < length;
+         next += kWarpLanes) {
       const unsigned later = next < length ? zeros_from(next) : 0;
       if (later != 0 || next >= length) after = later != 0 ? next + __ffs(later) - 1 : length;
     }
     const int at = first + static_cast<int>(lane);
-    const int left = zeros << (31 - lane) != 0 ? at - __clz(zeros << (31 - lane)) : before;
+    const int left = zeros << (kWarpLanes - 1 - lane) != 0
+                         ? at - __clz(zeros << (kWarpLanes - 1 - lane))
+                         : before;
     const int right = zeros >> lane != 0 ? at + __ffs(zeros >> lane) - 1 : after;
     const int steps =
         min(left < 0 ? INT32_MAX : at - left, right == length ? INT32_MAX : right - at);
@@ -57,7 +60,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     if (at < length)
       memory[(2 * job.voxels()) + start + at] =
           steps == INT32_MAX ? DistanceLines<2>::kFar : distance * distance;
-    if (zeros != 0) before = first + 31 - __clz(zeros);
+    if (zeros != 0) before = first + (kWarpLanes - 1) - __clz(zeros);
   }
 }
 
@@ -71,9 +74,10 @@ void DistanceJob::run(CudaBackend& backend, std::span<const DistanceJob> jobs) {
         const Tensor scratch = share_scratch<float>(
             backend, group, [](const DistanceJob& job) { return 3 * job.voxels(); },
             [&](const DistanceJob& job, float* memory) { all.push_back({job, memory}); });
-        launch_jobs(
-            backend, "a distance transform", row_distances_kernel, all,
-            [](const DistanceScratch& one) { return 32 * (one.job.voxels() / one.job.shape[2]); });
+        launch_jobs(backend, "a distance transform", row_distances_kernel, all,
+                    [](const DistanceScratch& one) {
+                      return kWarpLanes * (one.job.voxels() / one.job.shape[2]);
+                    });
         run_pass_of<DistancePass<1>>(backend, "a distance transform", all);
         run_pass_of<DistancePass<0>>(backend, "a distance transform", all);
       });

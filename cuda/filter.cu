@@ -3,7 +3,7 @@
 
 #include "voxaug/cuda/job_table.cuh"
 #include "voxaug/kernels/filter.h"
-#include "voxaug/kernels/settled.h"
+#include "voxaug/kernels/opaque_pointer.h"
 
 namespace voxaug::detail {
 namespace {
@@ -65,7 +65,7 @@ struct LineReader {
       if constexpr (kZerosOutside) {
         values[i] = ((inside >> i) & 1U) != 0 ? *at : 0;
         at += stride;
-        if constexpr (kIsGlobal) at = settled(at);
+        if constexpr (kIsGlobal) at = opaque_pointer(at);
       } else {
         values[i] = line[fold(next + i, length, boundary) * stride];
       }

@@ -34,14 +34,16 @@ class Tile {
     corner_ = {i0, i1, row, column};
     target_ = output.offset_of(corner_);
 
-    const auto behind = [&](int axis, int i) { return tiled.padded ? output.behind(axis, i) : i; };
-    const int p0 = behind(0, i0);
-    const int p1 = behind(1, i1);
+    const auto source_index = [&](int axis, int i) {
+      return tiled.padded ? output.source_index(axis, i) : i;
+    };
+    const int p0 = source_index(0, i0);
+    const int p1 = source_index(1, i1);
     plane_ = (p0 * job_.strides[0]) + (p1 * job_.strides[1]);
 #pragma unroll
     for (int k = 0; k < kQuad; ++k) {
-      row_[k] = k < rows_ && p0 != kOutside && p1 != kOutside ? behind(2, row + k) : kOutside;
-      column_[k] = k < columns_ ? behind(3, column + k) : kOutside;
+      row_[k] = k < rows_ && p0 != kOutside && p1 != kOutside ? source_index(2, row + k) : kOutside;
+      column_[k] = k < columns_ ? source_index(3, column + k) : kOutside;
     }
   }
 

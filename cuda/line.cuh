@@ -48,7 +48,7 @@ struct LineCut {
 };
 
 template <class Job>
-struct Lined {
+struct LineJob {
   Job job;
   LineCut cut;
 };

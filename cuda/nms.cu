@@ -26,7 +26,7 @@ struct alignas(16) Candidate {
 };
 
 /// What the blocks of one image tell each other.
-struct Ledger {
+struct SharedState {
   int candidates;
   unsigned finished_blocks;
   /// The boxes of each tile that earlier chunks suppress, as each slice found them.
@@ -40,7 +40,7 @@ struct Sweep {
   /// `stride` an image, in order. The boxes kept so far are packed at the front.
   Candidate<BoxT>* candidates;
   int stride;
-  Ledger* ledgers;
+  SharedState* states;
   typename BoxT::Real threshold;
   int capacity;
   std::int64_t* indices;
@@ -72,8 +72,8 @@ __global__ void __launch_bounds__(kGatherThreads)
         .sketch = sketch_of(box), .class_key = rows.class_key(index), .box = box, .index = {index}};
   } else if (position == 0 || is_candidate(position - 1)) {
     const bool is_valid = rows.boxes.count == 0 || keys[0] != kInvalidKey;
-    sweep.ledgers[image].candidates = is_valid ? position : 0;
-    sweep.ledgers[image].finished_blocks = 0;
+    sweep.states[image].candidates = is_valid ? position : 0;
+    sweep.states[image].finished_blocks = 0;
     batch.counts[image] = is_valid ? 0 : -1;
   }
 }
@@ -113,7 +113,7 @@ struct Chunk {
   int kept_count;
   const Candidate<BoxT>* boxes;
   int size;
-  Ledger& ledger;
+  SharedState& state;
 };
 
 /// Block (tile, slice) compares its tile with a share of the chunk and of the boxes kept.
@@ -135,7 +135,7 @@ __device__ void compare(const Chunk<BoxT>& chunk, typename BoxT::Real threshold)
   };
   if (const int later = first + share_of(threadIdx.y); later < chunk.size) {
     const Candidate<BoxT> candidate = chunk.boxes[later];
-    chunk.ledger.rivals[blockIdx.x][later] = tile.conflicts(candidate, threshold, kAllLanes);
+    chunk.state.rivals[blockIdx.x][later] = tile.conflicts(candidate, threshold, kAllLanes);
   }
   // The first warps have had work, so this starts from the last.
   unsigned bits = 0;
@@ -146,17 +146,17 @@ __device__ void compare(const Chunk<BoxT>& chunk, typename BoxT::Real threshold)
   }
   if (bits != 0) atomicOr(&suppressed, bits);
   __syncthreads();
-  if (lane == 0 && threadIdx.y == 0) chunk.ledger.suppressed[blockIdx.y][blockIdx.x] = suppressed;
+  if (lane == 0 && threadIdx.y == 0) chunk.state.suppressed[blockIdx.y][blockIdx.x] = suppressed;
 }
 
 /// True in the one block of the image that gets here last, which then sees the others' writes.
-__device__ bool is_last_block(Ledger& ledger) {
+__device__ bool is_last_block(SharedState& state) {
   bool is_last = false;
   __syncthreads();
   if (threadIdx.x == 0 && threadIdx.y == 0) {
     const unsigned last = (gridDim.x * gridDim.y) - 1;
     __threadfence();
-    is_last = atomicInc(&ledger.finished_blocks, last) == last;  // Wraps to 0 for the next launch.
+    is_last = atomicInc(&state.finished_blocks, last) == last;  // Wraps to 0 for the next launch.
     __threadfence();
   }
   return __syncthreads_or(is_last) != 0;
@@ -186,12 +186,11 @@ __device__ void decide(const Chunk<BoxT>& chunk, int capacity, std::int64_t* ind
   unsigned rivals[kChunkTiles];
 #pragma unroll
   for (int tile = 0; tile < kChunkTiles; ++tile)
-    rivals[tile] = exists && tile <= own_tile ? __ldcg(&chunk.ledger.rivals[tile][own]) : 0;
+    rivals[tile] = exists && tile <= own_tile ? __ldcg(&chunk.state.rivals[tile][own]) : 0;
   unsigned suppressed = exists ? 0 : own_bit;
 #pragma unroll
   for (unsigned slice = 0; slice < kMostSlices; ++slice) {
-    if (exists && slice < gridDim.y)
-      suppressed |= __ldcg(&chunk.ledger.suppressed[slice][own_tile]);
+    if (exists && slice < gridDim.y) suppressed |= __ldcg(&chunk.state.suppressed[slice][own_tile]);
   }
 
   bool is_alive = (suppressed & own_bit) == 0;
@@ -226,15 +225,15 @@ template <class BoxT>
 __global__ void __launch_bounds__(kChunk, 1) sweep_kernel(Sweep<BoxT> sweep, int first) {
   const std::int64_t image = blockIdx.z;
   Candidate<BoxT>* candidates = sweep.candidates + (image * sweep.stride);
-  Ledger& ledger = sweep.ledgers[image];
+  SharedState& state = sweep.states[image];
   const Chunk<BoxT> chunk{.kept = candidates,
                           .kept_count = static_cast<int>(sweep.counts[image]),
                           .boxes = candidates + first,
-                          .size = min(kChunk, ledger.candidates - first),
-                          .ledger = ledger};
+                          .size = min(kChunk, state.candidates - first),
+                          .state = state};
   if (chunk.size <= 0 || chunk.kept_count == sweep.capacity) return;
   if (static_cast<int>(blockIdx.x) * kTile < chunk.size) compare(chunk, sweep.threshold);
-  if (is_last_block(ledger))
+  if (is_last_block(state))
     decide(chunk, sweep.capacity, sweep.indices + (image * sweep.capacity), sweep.counts[image]);
 }
 
@@ -249,7 +248,7 @@ void suppress(CudaBackend& backend, const NmsJob& job, const ImageBatch& batch) 
   const Tensor scratch = Arena::allocate(backend, [&](Arena& arena) {
     sorter.take_scratch(arena, batch);
     arena.take(sweep.candidates, std::int64_t{batch.size} * sweep.stride);
-    arena.take(sweep.ledgers, batch.size);
+    arena.take(sweep.states, batch.size);
   });
 
   const KeyedBoxes sorted = sorter.sort(backend, batch, {.source = SortKeys::Source::kScores});

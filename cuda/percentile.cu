@@ -33,8 +33,9 @@ __global__ void __launch_bounds__(kBlockThreads)
        i += kBlockThreads) {
     const float value = job.source[i];
     saw_nan |= isnan(value);
-    PercentileJob::sort(value, pass, prefix,
-                        [](int wanted, unsigned digit) { atomicAdd(&counts[wanted][digit], 1U); });
+    PercentileJob::count_value(value, pass, prefix, [](int wanted, unsigned digit) {
+      atomicAdd(&counts[wanted][digit], 1U);
+    });
   }
   __syncthreads();
 

@@ -31,9 +31,9 @@ struct TapPair {
 };
 
 /// The source voxels that one line reads, as it runs along the source's x or y.
-class Course {
+class LineSources {
  public:
-  __device__ Course(const ResampleJob& job, const LineCut& cut, const Line& line)
+  __device__ LineSources(const ResampleJob& job, const LineCut& cut, const Line& line)
       : job_(job),
         axis_(job.walks[cut.axis - 1].axis),
         along_(job.taps(axis_, line.first())),
@@ -133,18 +133,18 @@ __device__ __forceinline__ void blend_short_rows(const ResampleJob& job, Line& l
 }
 
 __global__ void __launch_bounds__(kBlockThreads, 3)
-    resample_kernel(const __grid_constant__ JobTable<Lined<ResampleJob>, 32> table) {
+    resample_kernel(const __grid_constant__ JobTable<LineJob<ResampleJob>, 32> table) {
   const auto share = table.share();
   const ResampleJob& job = share.job.job;
   Line line(job.output, share.job.cut, share.block);
   if (line.count() > 0 && has_short_rows(job)) blend_short_rows(job, line);
   if (!line.exists()) return;
   if (!job.blends) {
-    const Course course(job, share.job.cut, line);
-    visit_bits(job.dtype, [&]<class Bits>(Bits) { course.pick<Bits>(line); });
+    const LineSources sources(job, share.job.cut, line);
+    visit_bits(job.dtype, [&]<class Bits>(Bits) { sources.pick<Bits>(line); });
   } else if (!has_short_rows(job)) {
-    const Course course(job, share.job.cut, line);
-    visit_dtype(job.dtype, [&]<class T>(T) { course.blend<T>(line); });
+    const LineSources sources(job, share.job.cut, line);
+    visit_dtype(job.dtype, [&]<class T>(T) { sources.blend<T>(line); });
   }
   line.finish<false>(job.sample_type());
 }
@@ -170,10 +170,10 @@ int axis_for_lines(const ResampleJob& job) {
 
 void ResampleJob::run(CudaBackend& backend, std::span<const ResampleJob> jobs) {
   launch_jobs(backend, "resample", resample_kernel, jobs,
-              [](const ResampleJob& job, Lined<ResampleJob>& lined) -> std::int64_t {
-                lined.job = job;
+              [](const ResampleJob& job, LineJob<ResampleJob>& line_job) -> std::int64_t {
+                line_job.job = job;
                 const int axis = axis_for_lines(job);
-                return axis != 0 ? lined.cut.cut(job.output, axis) : 0;
+                return axis != 0 ? line_job.cut.cut(job.output, axis) : 0;
               });
   launch_sampling(backend, "resample", jobs,
                   [](const ResampleJob& job) { return axis_for_lines(job) == 0; });

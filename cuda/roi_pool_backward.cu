@@ -3,7 +3,7 @@
 
 #include "quad.cuh"
 #include "roi_regions.cuh"
-#include "voxaug/kernels/settled.h"
+#include "voxaug/kernels/opaque_pointer.h"
 
 namespace voxaug::detail {
 namespace {
@@ -118,10 +118,10 @@ class BinReader {
 
   __device__ BinReader(const RoiJob& job, BinLists<BinRow>::List list, int channel)
       : job_(job),
-        list_{settled(list.entries), list.size},
+        list_{opaque_pointer(list.entries), list.size},
         live_(job.channels - channel),
-        all_winners_(settled(job.argmax.at<unsigned>(0, channel))),
-        all_gradients_(settled(job.pooled.at<T>(0, channel))),
+        all_winners_(opaque_pointer(job.argmax.at<unsigned>(0, channel))),
+        all_gradients_(opaque_pointer(job.pooled.at<T>(0, channel))),
         row_(threadIdx.x / job.bins[2]),
         x_(threadIdx.x % job.bins[2]),
         row_step_(kBandThreads / job.bins[2]),

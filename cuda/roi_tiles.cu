@@ -4,8 +4,8 @@
 
 #include "quad.cuh"
 #include "roi_tile_bins.cuh"
+#include "voxaug/kernels/opaque_pointer.h"
 #include "voxaug/kernels/roi_reduce.h"
-#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 namespace {
@@ -84,7 +84,7 @@ struct MapTile {
     if (top >= kRowsAtOnce || columns <= 0 || channels <= 0) return;
 
     const RoiArray& map = job.map;
-    const T* source = settled(
+    const T* source = opaque_pointer(
         map.at<T>(tile.image, channel, 0, tile.cells[1].first + top, tile.cells[2].first + left));
     bool has_nan = false;
     // `read(square)` gives a function of the channel and the column.
@@ -224,7 +224,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   if (threadIdx.x == 0) shared.taken = kBinsAtOnce, shared.has_nan = 0;
   __syncthreads();
   tile.load();
-  const auto* bins = settled(list.entries);
+  const auto* bins = opaque_pointer(list.entries);
   const int lane = static_cast<int>(threadIdx.x % kWarpLanes);
   int own = static_cast<int>(threadIdx.x / kBinThreads);
   Words<TileBin<kKind>> next(bins[min(own, size - 1)]);

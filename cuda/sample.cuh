@@ -30,7 +30,7 @@ struct Brick {
 };
 
 template <class Job>
-struct Bricked {
+struct BrickJob {
   Job job;
   Divisor along_rows;
   Divisor across_rows;
@@ -69,7 +69,8 @@ class Group {
   __device__ __forceinline__ void take(const Job& job, int channel, int i, int j) {
     job.visit(channel, [&](const auto& sample) {
       const auto bits_at = [&](int n) -> std::uint64_t {
-        const int k = i == kOutside || j == kOutside ? kOutside : output_.behind(3, column(n));
+        const int k =
+            i == kOutside || j == kOutside ? kOutside : output_.source_index(3, column(n));
         in_pad_ |= static_cast<unsigned>(k == kOutside) << n;
         if (k == kOutside) return 0;
         const auto value = sample({i, j, k});
@@ -129,14 +130,14 @@ class Group {
 
 template <class Job>
 __global__ void __launch_bounds__(kBlockThreads, 3)
-    sample_kernel(const __grid_constant__ JobTable<Bricked<Job>, 32> table) {
+    sample_kernel(const __grid_constant__ JobTable<BrickJob<Job>, 32> table) {
   const auto share = table.share();
   const auto& job = share.job.job;
   const Output& output = job.output;
   const auto [channel, plane, line, first_column] = share.job.first_voxel(share.block);
   if (plane >= output.axes[1].size || line >= output.axes[2].size) return;
-  const int i = output.behind(1, plane);
-  const int j = output.behind(2, line);
+  const int i = output.source_index(1, plane);
+  const int j = output.source_index(2, line);
   const std::int64_t start = output.offset_of({channel, plane, line, 0});
   const std::int64_t number = output.number_of({channel, plane, line, 0});
   const int end = min(first_column + Brick::kLength, output.axes[3].size);
@@ -156,20 +157,20 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 template <class Job, class Takes>
 void launch_sampling(CudaBackend& backend, const char* name, std::span<const Job> jobs,
                      Takes takes) {
-  launch_jobs(backend, name, sample_kernel<Job>, jobs,
-              [&](const Job& job, Bricked<Job>& bricked) -> std::int64_t {
-                if (!takes(job)) return 0;
-                const Output& output = job.output;
-                const auto bricks = [&](int axis, std::int64_t side) {
-                  return (output.axes[axis].size + side - 1) / side;
-                };
-                const std::int64_t along_rows = bricks(3, Brick::kLength);
-                const std::int64_t across_rows = bricks(2, Brick::rows(output));
-                const std::int64_t across_planes = bricks(1, Brick::planes(output));
-                bricked = {job, Divisor(along_rows), Divisor(across_rows), Divisor(across_planes)};
-                return along_rows * across_rows * across_planes * output.axes[0].size *
-                       kBlockThreads;
-              });
+  launch_jobs(
+      backend, name, sample_kernel<Job>, jobs,
+      [&](const Job& job, BrickJob<Job>& brick_job) -> std::int64_t {
+        if (!takes(job)) return 0;
+        const Output& output = job.output;
+        const auto bricks = [&](int axis, std::int64_t side) {
+          return (output.axes[axis].size + side - 1) / side;
+        };
+        const std::int64_t along_rows = bricks(3, Brick::kLength);
+        const std::int64_t across_rows = bricks(2, Brick::rows(output));
+        const std::int64_t across_planes = bricks(1, Brick::planes(output));
+        brick_job = {job, Divisor(along_rows), Divisor(across_rows), Divisor(across_planes)};
+        return along_rows * across_rows * across_planes * output.axes[0].size * kBlockThreads;
+      });
 }
 
 }  // namespace voxaug::detail

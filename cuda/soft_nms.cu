@@ -22,24 +22,24 @@ struct Contest {
   Decay<Real> decay;
   /// Null without classes.
   KeyedBoxes by_class;
-  Finalist<BoxT>* boxes;
+  ShortlistedBox<BoxT>* boxes;
   Real* scores;
   /// For each box index, the key of the score with which that box was kept.
   ScoreKey* results;
   /// Two buffers through which the blocks of a team exchange their best boxes. Rounds alternate
   /// between them.
-  Nominations<Real>* boards;
+  Nominations<Real>* exchanges;
   int team_size;
 };
 
-/// Maps the positions of a class's boxes to storage slots ("seats"), so that neighbours go to
+/// Maps the positions of a class's boxes to storage slots, so that neighbours go to
 /// different warps. Boxes often come sorted, and each warp nominates only a few for a round.
-struct Seating {
+struct SlotMap {
   int first;
   int full_rows;
 
-  __device__ int position_in(int seat) const { return transposed(seat, kWarpLanes, full_rows); }
-  __device__ int seat_of(int position) const { return transposed(position, full_rows, kWarpLanes); }
+  __device__ int position_in(int slot) const { return transposed(slot, kWarpLanes, full_rows); }
+  __device__ int slot_of(int position) const { return transposed(position, full_rows, kWarpLanes); }
 
  private:
   __device__ int transposed(int place, unsigned width, unsigned height) const {
@@ -50,7 +50,8 @@ struct Seating {
 
 /// Runs Soft-NMS on the class at positions `first` to `end` of an image.
 template <class BoxT>
-__device__ void settle(const ImageBatch& batch, const Contest<BoxT>& contest, int first, int end) {
+__device__ void suppress_class(const ImageBatch& batch, const Contest<BoxT>& contest, int first,
+                               int end) {
   using Real = typename BoxT::Real;
   constexpr Real kGone = Decay<Real>::kGone;
   __shared__ Round<BoxT> round;
@@ -63,30 +64,30 @@ __device__ void settle(const ImageBatch& batch, const Contest<BoxT>& contest, in
     return batch.has_classes ? contest.by_class.indices[start + position] : position;
   };
 
-  const Seating seating{.first = first, .full_rows = (end - first) / kWarpLanes};
-  const auto finalist_at = [&](int position) { return boxes[seating.seat_of(position)]; };
+  const SlotMap slot_map{.first = first, .full_rows = (end - first) / kWarpLanes};
+  const auto candidate_at = [&](int position) { return boxes[slot_map.slot_of(position)]; };
 
-  // The blocks of a team take rows of seats in turn.
+  // The blocks of a team take rows of slots in turn.
   const int team = contest.team_size;
   const int own_row = (threadIdx.x / kWarpLanes * team) + (team > 1 ? blockIdx.x : 0);
   const int own_first = first + (own_row * kWarpLanes) + (threadIdx.x % kWarpLanes);
   const int step = kRoundThreads * team;
-  for (int seat = own_first; seat < end; seat += step) {
-    const int position = seating.position_in(seat);
+  for (int slot = own_first; slot < end; slot += step) {
+    const int position = slot_map.position_in(slot);
     const int index = index_at(position);
     const auto box = rows.boxes.read<BoxT>(index);
     const ScoreKey key = batch.admission.key(box, rows.score(index));
     const bool takes_part = key != kInvalidKey && key != kExcludedKey;
-    boxes[seat] = {.box = box, .position = {position}};
-    scores[seat] = takes_part ? static_cast<Real>(score_of(key)) : kGone;
+    boxes[slot] = {.box = box, .position = {position}};
+    scores[slot] = takes_part ? static_cast<Real>(score_of(key)) : kGone;
     contest.results[start + index] = key == kInvalidKey ? kInvalidKey : kExcludedKey;
   }
 
   for (int room = batch.capacity, pick_count = 0, parity = 0;; parity ^= 1) {
     Leaders<Real> leaders;
-    for (int seat = own_first; seat < end; seat += step) {
-      Real score = scores[seat];
-      const auto [box, position] = boxes[seat];
+    for (int slot = own_first; slot < end; slot += step) {
+      Real score = scores[slot];
+      const auto [box, position] = boxes[slot];
       if (score < 0) continue;
       int turn = 0;
       for (; turn < pick_count; ++turn) {
@@ -96,16 +97,16 @@ __device__ void settle(const ImageBatch& batch, const Contest<BoxT>& contest, in
       }
       if (turn < pick_count) contest.results[start + index_at(position)] = key_of(score);
       score = turn < pick_count ? kGone : contest.decay.floored(score);
-      scores[seat] = score;
+      scores[slot] = score;
       if (score >= 0) leaders.add({.score = score, .position = position});
     }
     if (room == 0) break;
 
     round.nominate(leaders);
-    round.draw_up_shortlist(finalist_at);
+    round.draw_up_shortlist(candidate_at);
     if (team > 1) {
-      round.pool_shortlists(contest.boards[parity]);
-      round.draw_up_shortlist(finalist_at);
+      round.pool_shortlists(contest.exchanges[parity]);
+      round.draw_up_shortlist(candidate_at);
     }
     round.pick(contest.decay, room);
     pick_count = round.pick_count;
@@ -141,7 +142,7 @@ __global__ void __launch_bounds__(kRoundThreads)
   if (share_first >= count) return;
   for (int first = share_first == 0 ? 0 : class_end(share_first - 1); first < share_end;) {
     const int end = class_end(first);
-    settle(batch, contest, first, end);
+    suppress_class(batch, contest, first, end);
     first = end;
   }
 }
@@ -188,7 +189,7 @@ void select(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch
     arena.take(contest.boxes, batch.slots());
     arena.take(contest.scores, batch.slots());
     arena.take(contest.results, batch.slots());
-    arena.take(contest.boards, 2);
+    arena.take(contest.exchanges, 2);
   });
 
   if (batch.has_classes)

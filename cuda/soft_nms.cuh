@@ -13,17 +13,19 @@ void select_by_table(CudaBackend& backend, const SoftNmsJob& job, const ImageBat
 
 /// A box's score and its place among the boxes of its class, which settles ties.
 template <class Real>
-struct alignas(8) Standing {
+struct alignas(8) ScoredPosition {
   Real score;
   int position;
 
-  static __device__ Standing nobody(int position = 0) { return {Decay<Real>::kGone, position}; }
+  static __device__ ScoredPosition nobody(int position = 0) {
+    return {Decay<Real>::kGone, position};
+  }
 
   /// With || and && this compiles to branches, which a warp's lanes would take one after another.
-  __device__ bool beats(const Standing& other) const {
+  __device__ bool beats(const ScoredPosition& other) const {
     return (score > other.score) | ((score == other.score) & (position < other.position));
   }
-  __device__ void keep_better(const Standing& other) {
+  __device__ void keep_better(const ScoredPosition& other) {
     if (other.beats(*this)) *this = other;
   }
 };

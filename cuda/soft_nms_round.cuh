@@ -22,10 +22,10 @@ inline constexpr int kNominees = kNomineesPerWarp * kRoundWarps;
 /// The two best of a thread's boxes.
 template <class Real>
 struct Leaders {
-  Standing<Real> first = Standing<Real>::nobody();
-  Standing<Real> second = Standing<Real>::nobody();
+  ScoredPosition<Real> first = ScoredPosition<Real>::nobody();
+  ScoredPosition<Real> second = ScoredPosition<Real>::nobody();
 
-  __device__ void add(Standing<Real> box) {
+  __device__ void add(ScoredPosition<Real> box) {
     if (box.beats(first)) {
       second = first;
       first = box;
@@ -37,7 +37,7 @@ struct Leaders {
 
 /// The lane that holds the best box, or -1 if all are gone.
 template <class Real>
-__device__ int best_lane(Standing<Real> own) {
+__device__ int best_lane(ScoredPosition<Real> own) {
   const Real highest = highest_in_warp(own.score);
   if (highest < 0) return -1;
   unsigned best = __ballot_sync(kAllLanes, own.score == highest);
@@ -51,7 +51,7 @@ __device__ int best_lane(Standing<Real> own) {
 }
 
 template <class Real>
-__device__ Standing<Real> best_in_warp(Standing<Real> own) {
+__device__ ScoredPosition<Real> best_in_warp(ScoredPosition<Real> own) {
   const int lane = max(best_lane(own), 0);
   return {__shfl_sync(kAllLanes, own.score, lane), __shfl_sync(kAllLanes, own.position, lane)};
 }
@@ -59,12 +59,12 @@ __device__ Standing<Real> best_in_warp(Standing<Real> own) {
 /// The boxes that are put forward, and the best of the others from each warp or block.
 template <class Real>
 struct Nominations {
-  Standing<Real> nominees[kNominees];
-  Standing<Real> outsiders[kRoundWarps];
+  ScoredPosition<Real> nominees[kNominees];
+  ScoredPosition<Real> outsiders[kRoundWarps];
 };
 
 template <class BoxT>
-struct alignas(16) Finalist {
+struct alignas(16) ShortlistedBox {
   BoxT box;
   FilledInt<sizeof(BoxT)> position;
 };
@@ -76,11 +76,11 @@ struct Round {
 
   Nominations<Real> field;
   /// The best nominees in order: the shortlist, and the first that missed it.
-  Standing<Real> ranking[kShortlist + 1];
-  Finalist<BoxT> shortlist[kShortlist];
+  ScoredPosition<Real> ranking[kShortlist + 1];
+  ShortlistedBox<BoxT> shortlist[kShortlist];
   Real weights[kShortlist][kShortlist];
   /// The round's result, in order.
-  Finalist<BoxT> picks[kShortlist];
+  ShortlistedBox<BoxT> picks[kShortlist];
   int pick_count;
 
   __device__ void nominate(const Leaders<Real>& own) {
@@ -89,25 +89,25 @@ struct Round {
     bool is_nominated = false;
 #pragma unroll
     for (int turn = 0; turn < kNomineesPerWarp; ++turn) {
-      const Standing<Real> offer = is_nominated ? Standing<Real>::nobody() : own.first;
+      const ScoredPosition<Real> offer = is_nominated ? ScoredPosition<Real>::nobody() : own.first;
       if (lane == max(best_lane(offer), 0)) {
         enter((warp * kNomineesPerWarp) + turn, offer);
         is_nominated = true;
       }
     }
-    const Standing<Real> rest = is_nominated ? own.second : own.first;
+    const ScoredPosition<Real> rest = is_nominated ? own.second : own.first;
     if (lane == max(best_lane(rest), 0)) field.outsiders[warp] = rest;
     __syncthreads();
   }
 
-  /// `finalist_at(position)` fetches a box.
+  /// `candidate_at(position)` fetches a box.
   template <class Fetch>
-  __device__ void draw_up_shortlist(const Fetch& finalist_at) {
+  __device__ void draw_up_shortlist(const Fetch& candidate_at) {
     constexpr int kThreadsEach = kRoundThreads / kNominees;
     const int part = threadIdx.x % kThreadsEach;
-    const Standing<Real> own = field.nominees[threadIdx.x / kThreadsEach];
-    const auto finalist =
-        part == 0 && own.score >= 0 ? finalist_at(own.position) : Finalist<BoxT>{};
+    const ScoredPosition<Real> own = field.nominees[threadIdx.x / kThreadsEach];
+    const auto candidate =
+        part == 0 && own.score >= 0 ? candidate_at(own.position) : ShortlistedBox<BoxT>{};
     int rank = 0;
 #pragma unroll
     for (int other = 0; other < kNominees; other += kThreadsEach)
@@ -115,25 +115,25 @@ struct Round {
     for (int distance = kThreadsEach / 2; distance > 0; distance /= 2)
       rank += __shfl_xor_sync(kAllLanes, rank, distance);
     if (part == 0 && rank <= kShortlist) ranking[rank] = own;
-    if (part == 0 && rank < kShortlist) shortlist[rank] = finalist;
+    if (part == 0 && rank < kShortlist) shortlist[rank] = candidate;
     __syncthreads();
   }
 
   /// Merges the shortlists of all blocks: the best boxes of each become the nominees of every
   /// block. The number of blocks is a power of two from 4 to 32.
-  __device__ void pool_shortlists(Nominations<Real>& board) {
+  __device__ void pool_shortlists(Nominations<Real>& exchange_buffer) {
     const unsigned thread = threadIdx.x;
     const unsigned share = kNominees / gridDim.x;
-    if (thread < share) board.nominees[(blockIdx.x * share) + thread] = ranking[thread];
+    if (thread < share) exchange_buffer.nominees[(blockIdx.x * share) + thread] = ranking[thread];
     if (thread < kWarpLanes) {
-      const Standing<Real> outsider = best_outsider(share);
-      if (thread == 0) board.outsiders[blockIdx.x] = outsider;
+      const ScoredPosition<Real> outsider = best_outsider(share);
+      if (thread == 0) exchange_buffer.outsiders[blockIdx.x] = outsider;
     }
     cooperative_groups::this_grid().sync();
-    if (thread < kNominees) enter(thread, board.nominees[thread]);
+    if (thread < kNominees) enter(thread, exchange_buffer.nominees[thread]);
     if (thread < kRoundWarps)
       field.outsiders[thread] =
-          thread < gridDim.x ? board.outsiders[thread] : Standing<Real>::nobody();
+          thread < gridDim.x ? exchange_buffer.outsiders[thread] : ScoredPosition<Real>::nobody();
     __syncthreads();
   }
 
@@ -149,20 +149,20 @@ struct Round {
 
  private:
   /// Empty places get positions of their own, so that no two nominees have the same rank.
-  __device__ void enter(int place, Standing<Real> nominee) {
-    field.nominees[place] = nominee.score >= 0 ? nominee : Standing<Real>::nobody(place);
+  __device__ void enter(int place, ScoredPosition<Real> nominee) {
+    field.nominees[place] = nominee.score >= 0 ? nominee : ScoredPosition<Real>::nobody(place);
   }
 
   /// The best box apart from the first `taken` of the ranking. Only the first warp may call this.
-  __device__ Standing<Real> best_outsider(int taken) const {
-    Standing<Real> outsider = best_in_warp(field.outsiders[threadIdx.x]);
+  __device__ ScoredPosition<Real> best_outsider(int taken) const {
+    ScoredPosition<Real> outsider = best_in_warp(field.outsiders[threadIdx.x]);
     outsider.keep_better(ranking[taken]);
     return outsider;
   }
 
   __device__ void pick_in_warp(const Decay<Real>& decay, int most, int lane) {
-    const Standing<Real> outsider = best_outsider(kShortlist);
-    Standing<Real> own = ranking[lane];
+    const ScoredPosition<Real> outsider = best_outsider(kShortlist);
+    ScoredPosition<Real> own = ranking[lane];
     int own_turn = -1;
     int turn = 0;
     for (; turn < most; ++turn) {

@@ -5,7 +5,7 @@
 #include <cuda_pipeline.h>
 
 #include "soft_nms.cuh"
-#include "voxaug/kernels/settled.h"
+#include "voxaug/kernels/opaque_pointer.h"
 
 namespace voxaug::detail {
 namespace {
@@ -47,8 +47,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 /// The first lane that holds the warp's best box writes it to `leader`.
 template <class Real>
-__device__ __forceinline__ void post_leader(const OwnBoxes<Real>& scores, Standing<Real>& leader) {
-  auto own = Standing<Real>::nobody();
+__device__ __forceinline__ void post_leader(const OwnBoxes<Real>& scores,
+                                            ScoredPosition<Real>& leader) {
+  auto own = ScoredPosition<Real>::nobody();
 #pragma unroll
   for (const Real score : scores.values) own.score = fmax(own.score, score);
   const bool leads = own.score >= highest_in_warp(own.score);
@@ -62,7 +63,7 @@ __device__ __forceinline__ void post_leader(const OwnBoxes<Real>& scores, Standi
 
 /// The best of `kCount` boxes, and the first in a tie. It compares as a tree, for low latency.
 template <int kCount, class Real>
-__device__ __forceinline__ Standing<Real> best_of(const Standing<Real>* boxes) {
+__device__ __forceinline__ ScoredPosition<Real> best_of(const ScoredPosition<Real>* boxes) {
   if constexpr (kCount == 1) {
     return *boxes;
   } else {
@@ -96,8 +97,8 @@ __global__ void __launch_bounds__(kPickThreads)
     pick_kernel(const __grid_constant__ ImageBatch batch, const __grid_constant__ SoftNmsJob job,
                 const Real min_score, const WeightRow<Real>* table) {
   // Successive picks alternate between the two arrays, which saves a barrier.
-  __shared__ __align__(16) Standing<Real> all_leaders[2][kPickWarps];
-  __shared__ Standing<Real> kept[kMostBoxesInTable];
+  __shared__ __align__(16) ScoredPosition<Real> all_leaders[2][kPickWarps];
+  __shared__ ScoredPosition<Real> kept[kMostBoxesInTable];
   const int image = blockIdx.x;
   const DetectionRows& rows = batch.images[image];
 
@@ -119,16 +120,16 @@ __global__ void __launch_bounds__(kPickThreads)
     return;
   }
 
-  const WeightRow<Real>* weights = settled(table + batch.start_of(image));
+  const WeightRow<Real>* weights = opaque_pointer(table + batch.start_of(image));
   const unsigned warp = threadIdx.x / kWarpLanes;
   int picks = 0;
 #pragma unroll 2
   for (; picks < batch.capacity; ++picks) {
-    Standing<Real>* leaders = all_leaders[picks % 2];
+    ScoredPosition<Real>* leaders = all_leaders[picks % 2];
     post_leader(scores, leaders[warp]);
     __syncthreads();
-    const Standing<Real> leader = leaders[warp];
-    const Standing<Real> pick = best_of<kPickWarps>(leaders);
+    const ScoredPosition<Real> leader = leaders[warp];
+    const ScoredPosition<Real> pick = best_of<kPickWarps>(leaders);
     if (pick.score < min_score) break;
     const OwnBoxes<Real> factors = weights[pick.position][threadIdx.x];
     if (threadIdx.x == 0) kept[picks] = pick;

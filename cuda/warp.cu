@@ -73,7 +73,7 @@ __device__ __forceinline__ void take_warped(Line& line, const WarpJob& job, cons
 
 template <Field kField>
 __global__ void __launch_bounds__(kBlockThreads, kField == Field::kNone ? 4 : 3)
-    warp_kernel(const __grid_constant__ JobTable<Lined<WarpJob>, 32> table) {
+    warp_kernel(const __grid_constant__ JobTable<LineJob<WarpJob>, 32> table) {
   const auto share = table.share();
   const WarpJob& job = share.job.job;
   Line line(job.output, share.job.cut, share.block);
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kBlockThreads, kField == Field::kNone ? 4 : 3)
 }
 
 bool is_usual(const WarpJob& job) {
-  return job.reader.rim == Rim::kOpen && job.reads_near_cells() &&
+  return job.reader.out_of_bounds == OutOfBounds::kKeep && job.reads_near_cells() &&
          LineCut::fits(job.output, job.sample_type());
 }
 
@@ -114,12 +114,12 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
   std::vector<Tensor> scratch;
   const auto launch_lines = [&](auto kernel, Field field, const auto& some) {
     launch_jobs(backend, "warp", kernel, some,
-                [&](const WarpJob& job, Lined<WarpJob>& lined) -> std::int64_t {
+                [&](const WarpJob& job, LineJob<WarpJob>& line_job) -> std::int64_t {
                   if (!is_usual(job) || field_of(job) != field) return 0;
-                  lined.job = job;
+                  line_job.job = job;
                   if (!job.output.program.is_plain())
-                    programs.push_back(split_off_program(lined.job, backend, scratch));
-                  return lined.cut.cut(job.output, LineCut::best_axis(job.output));
+                    programs.push_back(split_off_program(line_job.job, backend, scratch));
+                  return line_job.cut.cut(job.output, LineCut::best_axis(job.output));
                 });
   };
   launch_lines(warp_kernel<Field::kNone>, Field::kNone, jobs);

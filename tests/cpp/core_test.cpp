@@ -73,7 +73,7 @@ TEST(Random, IsTheMersenneTwister) {
 }
 
 TEST(Random, HasOneStreamWhetherForeseenOrSavedAtAnyPoint) {
-  Random::foresee(std::vector<std::uint32_t>{9, 8, 7, 6, 5, 4, 3, 0});
+  Random::precompute_seeds(std::vector<std::uint32_t>{9, 8, 7, 6, 5, 4, 3, 0});
   for (const std::uint32_t seed : {0, 1, 3, 9}) {
     for (const int drawn : {0, 1, 226, 227, 228, 396, 397, 398, 624, 625}) {
       Random first(seed);

@@ -1,4 +1,5 @@
-// Pipelines as JSON: {"version": 1, "transforms": [{"_target_": "Spacingd", "keys": ...}, ...]}.
+/// @file
+/// Pipelines as JSON: {"version": 1, "transforms": [{"_target_": "Spacingd", "keys": ...}, ...]}.
 
 #pragma once
 

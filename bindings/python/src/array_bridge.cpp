@@ -49,7 +49,7 @@ ArrayBridge::ArrayBridge(bool prefer_torch)
         return resources_of(serve_gpu(Framework::kNumpy), device);
       }) {}
 
-// Here, because a call that fails may have queued work as well.
+// The inputs are given back here, because a call that fails may have queued work too.
 // NOLINTNEXTLINE(bugprone-exception-escape): the report throws only if pybind11 is misused.
 ArrayBridge::~ArrayBridge() {
   try {
@@ -107,7 +107,7 @@ Array ArrayBridge::import_dlpack(py::handle object, std::optional<Framework> fra
   const auto device_type = place[0].cast<int>();
   Array array{.framework = framework.value_or(Framework::kNumpy)};
   py::dict arguments;
-  std::optional<detail::DeviceGuard> guard;  // Producers go by the current GPU.
+  std::optional<detail::DeviceGuard> guard;  // DLPack producers use the current GPU.
   if (device_type == dl::kCuda || device_type == dl::kManaged) {
     const Device device = Device::cuda(place[1].cast<int>());
     const Framework server = serve_gpu(array.framework);
@@ -155,7 +155,7 @@ void ArrayBridge::give_back_inputs(bool keeps_reading) {
 
 Framework ArrayBridge::serve_gpu(Framework candidate) {
   if (!gpu_framework_) {
-    detail::current_cuda_device();  // In a forked worker, our error comes before the framework's.
+    detail::current_cuda_device();  // In a forked worker, raise our error before the framework's.
     const bool stays_cupy = candidate == Framework::kCupy && !prefer_torch_;
     gpu_framework_ = !stays_cupy && Torch::has_gpu() ? Framework::kTorch : candidate;
   }
@@ -174,7 +174,7 @@ Tensor ArrayBridge::safe_for(Framework framework, const Tensor& tensor) const {
   const Device device = tensor.device();
   const std::optional<Framework> allocator = allocator_of(tensor);
   if (allocator == framework) return tensor;
-  // One stream orders all, but for torch, whose record_stream ignores the memory of others.
+  // Sharing a stream is enough, except for torch, whose record_stream ignores foreign memory.
   if (allocator && framework != Framework::kTorch &&
       current_stream(*allocator, device) == current_stream(framework, device))
     return tensor;

@@ -8,7 +8,7 @@
 
 namespace voxaug::python {
 
-/// An array of Python's, seen without a copy.
+/// A view of a Python array.
 struct Array {
   Tensor tensor;
   Framework framework = Framework::kNumpy;
@@ -32,7 +32,8 @@ struct DeviceArray {
 /// itself.
 class ArrayBridge {
  public:
-  /// With `prefer_torch`, torch lends them even if the first GPU array is CuPy's.
+  /// With `prefer_torch`, torch's stream and allocator are used even if the first GPU array is
+  /// CuPy's.
   explicit ArrayBridge(bool prefer_torch = false);
   ArrayBridge(const ArrayBridge&) = delete;
   ArrayBridge& operator=(const ArrayBridge&) = delete;
@@ -45,9 +46,9 @@ class ArrayBridge {
   /// May be used with the GIL released.
   Context& context() { return context_; }
 
-  /// Empty if `object` is no array.
+  /// Empty if `object` is not an array.
   std::optional<Array> try_import(py::handle object);
-  /// Throws an error that names `what` if it is none.
+  /// Throws an error that names `what` if `object` is not an array.
   Array import(py::handle object, std::string_view what);
 
   /// Returns the input object itself, if `result` is a view of all of it. NumPy on a GPU means
@@ -58,8 +59,8 @@ class ArrayBridge {
   /// Whether `tensor` is all of the input `object`.
   static bool is_input(const Tensor& tensor, py::handle object);
 
-  /// Lets the owners of the inputs change or free them once the work queued so far is done. Unless
-  /// the call `keeps_reading` them, it forgets them.
+  /// Lets the owners of the inputs change or free them once the work queued so far is done. The
+  /// bridge then drops its references to them, unless `keeps_reading` is set.
   void give_back_inputs(bool keeps_reading = false);
 
  private:

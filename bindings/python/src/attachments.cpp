@@ -8,7 +8,7 @@
 namespace voxaug::python {
 namespace {
 
-// Matrices travel as bytes, which cost little and which `weights_only` takes unless empty.
+// Matrices are pickled as bytes, which are cheap and which `weights_only` accepts unless empty.
 
 py::object to_bytes(std::span<const Affine> matrices) {
   if (matrices.empty()) return py::none();

@@ -73,7 +73,7 @@ It reads like the ascending list of their flat positions: ``len``, indexing and
   def_array(type, [](const VoxelIndex& self) { return self.positions(); });
 }
 
-/// A consumer drops an array while its stream still reads it, and may destroy that stream first.
+/// A consumer may drop an array while its stream still reads it, or destroy that stream first.
 Tensor freed_after_all_streams(const Tensor& tensor) {
   const auto release = [tensor](void* /*data*/) {
     try {

@@ -21,7 +21,7 @@ py::object batch_chain(py::handle steps, const py::list& data, Tracking tracking
   ChainRun run(steps, bridge, options_for(tracking, explain));
   run.pins = pins;
   run.mixes_samples = mixes;
-  for (const auto& [index, batch_size] : seats) run.seats.push_back({index, batch_size});
+  for (const auto& [index, batch_size] : seats) run.batch_places.push_back({index, batch_size});
   py::object result = run.batch(data, std::move(listed), seeds);
   return explain ? py::cast(run.explanation) : result;
 }

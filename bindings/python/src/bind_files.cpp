@@ -34,7 +34,7 @@ std::span<const FileFormat> import_itk_formats() {
   return *imported;
 }
 
-/// `source` is a name, or the list of a series.
+/// `source` is a file name, or the list of a series' files.
 py::tuple load_file(py::handle source, const py::str& series_name,
                     const std::vector<std::string>& npz_keys, bool unpack_mosaic,
                     bool resample_gaps, bool spacing_from_description) {
@@ -78,12 +78,13 @@ void save_file(const py::str& path, py::handle array, py::handle affine) {
     Queue queue(bridge.context());
     return detail::save_and_warn(name, image, queue);
   });
-  // Without the file's name, Python shows it once for a whole dataset.
+  // The file's name is left out, so that Python shows the warning once for a whole dataset.
   for (const std::string& warning : warnings) warn("save: " + warning);
   report_flags();
 }
 
-/// Gives `work()`, and calls `report(path)` before a reader on this thread opens a file or folder.
+/// Returns `work()`, and calls `report(path)` before a reader on this thread opens a file or
+/// folder.
 py::object observe_reads(const py::function& report, const py::function& work) {
   const detail::ReadObserver observer([&report](const std::filesystem::path& path) {
     const py::gil_scoped_acquire gil;
@@ -106,7 +107,7 @@ void bind_files(py::module_& module) {
   module.def("built_with_pictures", detail::built_with_pictures);
   module.def("save", save_file);
   module.def("report_flags", report_flags);
-  // A kernel of the last call may have raised one.
+  // A kernel of the last call may have raised a flag that has not been reported yet.
   from_package("atexit", "register")(module.attr("report_flags"));
 }
 

@@ -21,7 +21,7 @@ class Arrival final : public Transform {
   std::vector<std::string> inputs() const override { return keys_; }
 
  private:
-  /// What has gone to a GPU is of the kind that `ToDevice` would make it.
+  /// An array that the cache holds on a GPU gets the Python type that `ToDevice` would give it.
   void apply(Sample& sample, Run& run) const override {
     for (const std::string& key : keys_) {
       auto* image = std::get_if<Image>(sample.find(key));
@@ -66,7 +66,7 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-py::object object_in(const detail::Ahead::Result& result) {
+py::object object_in(const detail::Prefetcher::Result& result) {
   return py::reinterpret_borrow<py::object>(static_cast<PyObject*>(result.get()));
 }
 
@@ -124,7 +124,7 @@ py::list read_cases(const py::str& folder, const std::string& section, const py:
 void bind_loader(py::module_& module) {
   py::class_<Arrival, Transform, std::shared_ptr<Arrival>>(module, "Arrival")
       .def(py::init<std::vector<std::string>>());
-  // Threads that need the GIL are waited for without it.
+  // The destructor joins threads that need the GIL, so it must release the GIL.
   py::class_<Pass>(module, "Pass", py::release_gil_before_calling_cpp_dtor())
       .def("__iter__", [](py::object self) { return self; })
       .def("__next__",
@@ -151,7 +151,7 @@ void bind_loader(py::module_& module) {
     detail::check_options(loader_options(options), count);
   });
   module.def("memory_limit", [] { return detail::memory_limit(); });
-  module.def("is_loader_thread", detail::Working::is_marked);
+  module.def("is_loader_thread", detail::WorkScope::is_marked);
   module.def("read_dataset", read_cases);
   module.def("examine_cache_file", [](const py::str& file, const py::str& data_root, bool removes) {
     const auto [verdict, is_stale, bytes] =

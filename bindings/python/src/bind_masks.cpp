@@ -39,7 +39,7 @@ class MaskCall {
 
   explicit MaskCall(ArrayBridge& bridge) : bridge_(&bridge) {}
 
-  /// That of `out`, or else of the first array on a GPU, or else of the first.
+  /// The framework of `out`, or else of the first array on a GPU, or else of the first array.
   Framework framework() const { return leader_ ? leader_->framework : Framework::kNumpy; }
 
   void read_out(py::handle out) {
@@ -50,7 +50,7 @@ class MaskCall {
       require(!torch->tracks_gradient(out), "out cannot be a tensor that requires a gradient");
       require(!torch->is_negated(out), "out cannot be a negated view");
     }
-    // An array whose bytes are swapped or out of line comes in as a copy.
+    // A byte-swapped or misaligned array is imported as a copy, so it cannot be written to.
     require(!py::isinstance(out, from_package("numpy", "ndarray")) ||
                 array.tensor.owner().get() == out.ptr(),
             "out must be aligned and in the machine's byte order");
@@ -104,7 +104,7 @@ py::object expand_masks(py::handle masks, py::handle size, py::handle dtype, py:
                     .dtype = dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
                     .device = to_device(device),
                     .pad_stacks = pad_stacks};
-    // First, so that the work is queued on the stream of its framework.
+    // `out` is imported first, so that the work is queued on its framework's stream.
     if (!out.is_none()) call.read_out(out);
     call.read_stacks(masks, packed_type);
   });

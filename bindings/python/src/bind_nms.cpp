@@ -29,7 +29,7 @@ class Images {
     return bridge_->to_python(tensor, framework_.value_or(Framework::kNumpy));
   }
 
-  /// The framework cuts the rows, so that it knows them for memory of its own allocator.
+  /// The framework slices the rows itself, so that its allocator keeps track of their memory.
   py::object to_python(const detail::KeptRows& kept, const Tensor& flat) const {
     if (images_.empty()) return py::list();
     const py::object whole = to_python(flat);
@@ -51,7 +51,7 @@ class Images {
     return std::move(array.tensor);
   }
 
-  /// One tensor for each image. `rank` is what a single image's has.
+  /// Returns one tensor for each image. `rank` is the number of axes of each.
   std::vector<Tensor> split(py::handle object, const char* what, int rank) {
     std::vector<Tensor> parts;
     if (is_batch_ && is_list(object)) {
@@ -78,7 +78,7 @@ class Images {
       images_[image].*member = std::move(parts[image]);
   }
 
-  /// A detector that finds nothing often gives `zeros(0)`, which torchvision takes for no boxes.
+  /// A detector that finds nothing often returns `zeros(0)`, which torchvision accepts as no boxes.
   void reshape_empty_images() {
     std::int64_t columns = 4;
     for (const Detections& image : images_) {
@@ -98,7 +98,7 @@ class Images {
 
   ArrayBridge* bridge_;
   bool is_batch_;
-  /// That of the first boxes.
+  /// The framework of the first array of boxes.
   std::optional<Framework> framework_;
   std::vector<Detections> images_;
 };

@@ -45,7 +45,7 @@ py::object prepare_case(const py::list& described, const py::dict& resizing,
     nnunet::Channel& channel = channels.emplace_back(nnunet::Channel{.voxels = voxels_in(entries)});
     read_entry(entries, "scheme", channel.scheme);
     read_entry(entries, "is_masked", channel.is_masked);
-    channel.figures = entries["figures"].cast<std::array<double, 4>>();
+    channel.ct_statistics = entries["figures"].cast<std::array<double, 4>>();
   }
   std::optional<nnunet::Previous> earlier;
   if (previous) {

@@ -1,4 +1,4 @@
-// The devices and streams that the package itself handles. A stream crosses as its address.
+// The devices and streams that the package itself handles. A stream is passed as its address.
 
 #include "bindings.h"
 #include "frameworks.h"

@@ -20,7 +20,7 @@ Random& generator(Draws& draws, std::size_t number) {
   return draws.generators()[number];
 }
 
-/// The states of some generators at one time.
+/// A snapshot of the states of some generators.
 class SavedDraws {
  public:
   explicit SavedDraws(std::vector<std::shared_ptr<Draws>> all) : all_(std::move(all)) { save(); }
@@ -127,7 +127,7 @@ py::tuple schema_fields(const Definition& definition) {
                         to_python(definition.example()));
 }
 
-/// As `voxaug.transforms._config.build` takes it.
+/// The entry in the form that `voxaug.transforms._config.build` takes.
 py::tuple to_fields(const detail::Entry& entry) {
   py::list steps;
   for (const detail::Entry& step : entry.steps) steps.append(to_fields(step));

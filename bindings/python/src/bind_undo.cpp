@@ -19,7 +19,7 @@ namespace {
 
 using py::literals::operator""_a;
 
-/// Without its details.
+/// Converts a record, but leaves out its details.
 Record to_record(py::handle dict) {
   const py::object get = dict.attr("get"_name);
   const py::object id = get("step"_name);
@@ -32,19 +32,19 @@ Record to_record(py::handle dict) {
 
 Value details_in(const Record& record) {
   const auto inner = [](py::handle dict) { return dict.attr("get")("extra_info"_name, dict); };
-  // The record of a random step wraps that of the plain one.
+  // A random step's record wraps the record of its deterministic form.
   return to_value(inner(inner(static_cast<PyObject*>(record.origin.get()))));
 }
 
-/// Steps before and after the inverse of one prediction, which they know by `key`. Either may be
-/// null. They are planned with it, so that they fuse.
+/// Steps that run before and after the inverse of one prediction, which they find under `key`.
+/// Either may be null. They are planned together with the inverse, so that all of them fuse.
 struct Around {
   std::string key;
   std::shared_ptr<Transform> before;
   std::shared_ptr<Transform> after;
 };
 
-/// Keeps a C++ sample and a `voxaug.transforms._history.Histories` in step.
+/// Keeps a C++ sample and a `voxaug.transforms._history.Histories` synchronised.
 class PythonUndoing final : public Undoing {
  public:
   PythonUndoing(const Transform& chain, py::object histories, ArrayBridge& bridge, Run& run,
@@ -88,7 +88,7 @@ class PythonUndoing final : public Undoing {
       Image& image = sample.image(key);
       for (const py::handle record : history) image.meta.history.push_back(read_record(record));
       if (!options().by_key) image.plan.defer_flushes();
-      // Boxes and points may move without giving up a record.
+      // Boxes and points may move even though no record is removed from them.
       as_read_[key] = {.records = image.anchor != nullptr ? -1 : std::ssize(image.meta.history),
                        .has_voxels = !array.is_none()};
     }
@@ -133,7 +133,7 @@ class PythonUndoing final : public Undoing {
   std::map<std::string, AsRead> as_read_;
 };
 
-/// A step that Python undoes whole, and that removes its own records if it has any.
+/// A step that Python inverts entirely, including the removal of its records.
 class ForeignStep final : public Transform {
  public:
   explicit ForeignStep(py::function inverse)
@@ -149,8 +149,8 @@ class ForeignStep final : public Transform {
   py::function inverse_;
 };
 
-/// A step of Python's whose records are taken here. `inverse` gets the keys on which it fired, and
-/// those of its keys that keep no history.
+/// A Python step whose records are removed in C++. `inverse` gets the keys to which the step was
+/// applied, and those of its keys that keep no history.
 class RecordedStep final : public KeyedTransform {
  public:
   struct Options {
@@ -189,7 +189,7 @@ class RecordedStep final : public KeyedTransform {
 /// A choice, ours or MONAI's, that is only ever undone.
 class RecordedChoice final : public Choice {
  public:
-  /// `keys` are those that it leaves its record on. None means all.
+  /// `keys` are the keys on which the choice leaves its record. None means all.
   RecordedChoice(std::string name, std::uint64_t id, Steps steps,
                  std::optional<std::vector<std::string>> keys)
       : Choice(std::move(name), std::move(steps), {}), recorded_keys_(std::move(keys)) {

@@ -24,7 +24,8 @@ PythonStep::PythonStep(py::handle owner, int number, std::shared_ptr<Transform> 
       stage_(std::move(stage)),
       seeds_in_python_(seeds_in_python),
       inner_draws_(std::move(draws)) {
-  // A chain draws a seed for each step that has generators. Python's need a stand-in.
+  // A chain draws a seed for each step that has generators, so a random Python step needs dummy
+  // ones.
   if (native_ != nullptr) set_draws(native_->draws());
   if (seeds_in_python) set_draws(std::make_shared<Draws>(/*dictionary_form=*/false));
 }
@@ -36,7 +37,7 @@ void PythonStep::plan(Samples& samples, Run& run) const {
     return;
   }
   chain_run.release_gil();
-  // Only the steps that write a batch are told of their place in it.
+  // Only the steps of the last stage, which writes the batch, are told their position in it.
   const Run::Place place = run.place;
   if (!chain_run.ends_chain(*this)) run.place.batch_size = 0;
   for (const auto& draws : inner_draws_) draws->mark();
@@ -141,7 +142,8 @@ py::object ChainRun::batch(const py::list& data, std::optional<std::vector<std::
 
 std::vector<Samples> ChainRun::plan(std::span<const std::uint32_t> seeds) {
   std::vector<Samples> samples(inputs_.size());
-  // All at once, so that the GIL is released once, and a choice finds where to log its draws.
+  // All inputs are imported at once, so that the GIL is released only once and a choice can log its
+  // draws.
   if (first_step_ != nullptr && !first_step_->is_foreign()) {
     for (place.index = 0; place.index < std::ssize(samples); ++place.index)
       enter(*first_step_, samples[place.index]);
@@ -233,7 +235,8 @@ void ChainRun::call_back(const PythonStep& step, Samples& samples) {
 }
 
 void ChainRun::write_out(std::span<Samples> inputs) {
-  // With MONAI, torch serves the GPU. Its allocations take longer than planning the patches.
+  // With MONAI, torch allocates the GPU memory, and each allocation takes longer than planning a
+  // patch.
   if (collates_ && options().tensor_wrapper && !inputs.front().empty()) {
     for (const auto& [key, item] : inputs.front().front()) allocate_together(inputs, key);
   }

@@ -33,14 +33,14 @@ class PythonStep final : public Transform {
     return native_ ? native_->find_step(id) : nullptr;
   }
 
-  /// Takes back the draws of the last `plan`.
+  /// Restores the generators to their states before the last `plan`.
   void rewind() const;
 
   int number() const { return number_; }
   const Stage* stage() const { return stage_.get(); }
 
  private:
-  /// Not counted, or the garbage collector could not free a step that refers to its chain.
+  /// A borrowed reference, or the garbage collector could not free a step that refers to its chain.
   py::handle owner_;
   int number_;
   std::shared_ptr<Transform> native_;
@@ -58,17 +58,17 @@ class ChainRun final : public Run {
 
   py::object call(py::object data);
   /// The values under the `listed` keys become lists, as do boxes and points. Without `listed`
-  /// nothing is collated, and the result has that of each input.
+  /// nothing is collated, and the result is a list with each input's result.
   py::object batch(const py::list& data, std::optional<std::vector<std::string>> listed,
                    std::span<const std::uint32_t> seeds);
 
-  /// Brings the input that is being planned into C++ for `step`, unless that needs Python.
+  /// Imports the current input into C++ for `step`. Returns false if the step has to run in Python.
   bool enter(const PythonStep& step, Samples& samples);
-  /// Lets Python do `step` on that input.
+  /// Runs `step` on the current input in Python.
   void call_back(const PythonStep& step, Samples& samples);
 
-  /// After `error` in the stage that the input is in: takes back what the stage has done to it, and
-  /// lets Python do those steps one by one, so that MONAI can stand in. Says whether it has.
+  /// Handles `error` in the input's current stage: discards the stage's work, and runs its steps
+  /// one by one in Python, where they can fall back to MONAI. Returns whether it did so.
   bool start_over(const Error& error, const PythonStep& failed, Samples& samples);
 
   /// Whether the stage of `step` writes the results of the chain.
@@ -88,19 +88,19 @@ class ChainRun final : public Run {
     /// While `stage` is set, the list of samples that it has imported.
     py::object data;
     const Stage* stage = nullptr;
-    /// What that stage was given, and the number of the step at which it entered.
+    /// That stage's input, and the index of the step at which the stage was entered.
     py::object given;
     int entered_at = 0;
     /// Whether the results of that stage are a list.
     bool gives_list = false;
-    /// The last stage that could not take it.
+    /// The last stage that could not import this input.
     const Stage* refused_by = nullptr;
     bool has_called_back = false;
   };
 
   Tensor allocate_batch(const Dims& shape, DType dtype, Device device) override;
 
-  /// Gives the patches under `key` their memory in one piece, if they are alike and on a GPU.
+  /// Allocates the patches under `key` in one block, if they are alike and on a GPU.
   void allocate_together(std::span<Samples> inputs, const std::string& key);
   /// Whether MONAI might succeed where a native step has raised `error`.
   bool may_fall_back(const Error& error);
@@ -108,11 +108,12 @@ class ChainRun final : public Run {
   /// Runs the plans of `samples`, which are those of the inputs from `first` on, and exports them.
   void leave(std::span<Samples> samples, std::size_t first);
   py::list results(std::span<Samples> samples);
-  /// A batch reads what a foreign step gives only after its later calls. The inputs of a seeded
-  /// batch are the Loader's own copies, so memory that two of them share is the step's.
+  /// Detects a foreign step that reuses its output buffer, which matters because a batch reads the
+  /// step's results only after all its calls. The inputs of a seeded batch are the Loader's own
+  /// copies, so any memory that two of them share belongs to the step.
   void watch_for_reuse(const Sample& sample);
   void acquire_gil() { released_.reset(); }
-  /// After a launch: gives the warnings, and adds to the explanation.
+  /// After a launch, issues the warnings and adds to the explanation.
   void report();
 
   py::handle steps_;

@@ -13,7 +13,7 @@ namespace {
 /// The part of a step's id that is the address of its Python object, which MONAI's records hold.
 constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
 
-/// Arrays never are, since they can be changed in place.
+/// Arrays never count as the same, since they can be changed in place.
 bool are_same(const Value& a, const Value& b) {
   const auto same_entries = [](const auto& x, const auto& y) {
     return x.first == y.first && are_same(x.second, y.second);
@@ -83,7 +83,7 @@ py::tuple changes_with(const Metadata& meta, int rank, const py::list& records) 
       meta.described_as != nullptr ? py::object(py::make_tuple(origin_of(described))) : py::none());
 }
 
-/// Whether its affine and its notes can go into columns beside those of `first`.
+/// Whether the affine and notes of `meta` can be stacked with those of `first`.
 bool fits_columns(const Metadata& meta, const Metadata& first) {
   constexpr auto kName = &Value::Dict::value_type::first;
   return has_new_affine(meta) && meta.described_as == nullptr && meta.squeezed_axes == 0 &&
@@ -92,7 +92,7 @@ bool fits_columns(const Metadata& meta, const Metadata& first) {
          std::ranges::find(meta.notes, "affine", kName) == meta.notes.end();
 }
 
-/// Whether they differ in nothing but those columns and their records.
+/// Whether `a` and `b` differ only in their affines, notes and records.
 bool share_changes(const Metadata& a, const Metadata& b) {
   return a.origin == b.origin && a.header == b.header && a.filename == b.filename &&
          a.continues_history == b.continues_history && have_one_axis(a.channel_dim, b.channel_dim);

@@ -26,13 +26,13 @@ struct Origin {
 /// None if there is no such object.
 py::handle origin_of(const Metadata& meta);
 
-/// Whether it is still the metadata of that object.
+/// Whether `meta` still equals the metadata of the object that it came from.
 bool is_unchanged(const Metadata& meta);
 
 /// The history, as MONAI's dictionaries.
 py::list records_of(const Metadata& meta);
 
-/// With dictionaries and lists of its own, at any depth.
+/// Copies the records, including their nested dictionaries and lists.
 py::object copy_records(py::handle records, int depth = 0);
 
 /// The fields of `voxaug._wrappers.Changes`.
@@ -41,16 +41,16 @@ py::tuple changes_of(const Image& image);
 /// The `groups` and `columns` of `voxaug._wrappers.meta_tensor_batch`, for images of `rank` axes.
 py::tuple changes_of(std::span<const Metadata> all, int rank);
 
-/// Gives those when Python calls it.
+/// Computes `changes_of` a batch when Python calls it.
 struct LaterChanges {
   std::vector<Metadata> all;
   int rank = 0;
 };
 
-/// Takes `all` into a `LaterChanges`. Null if the batch cannot be wrapped without reading them.
+/// Moves `all` into a `LaterChanges`. Null if the batch cannot be wrapped without reading `all`.
 py::object later_changes_of(std::vector<Metadata>& all, int rank);
 
-/// (N, 4, 4).
+/// Returns the affines as one (N, 4, 4) array.
 Tensor affines_of(std::span<const Metadata> all);
 
 }  // namespace voxaug::python

@@ -15,7 +15,7 @@ namespace {
 py::object stack_ndarrays(const py::list& values, bool as_tensor) {
   Tensor stacked;
   Tensor part;
-  py::handle viewed;  // The patches of one image have the same one.
+  py::handle viewed;  // The patches of one image share one array.
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (PyObject* value = PyList_GET_ITEM(values.ptr(), i); !viewed.is(py::handle(value))) {
       std::optional<Tensor> view = try_view_ndarray(viewed = value);
@@ -42,7 +42,7 @@ py::object stack_integers(const py::list& values, bool as_tensor) {
   return ArrayBridge().to_python(stacked, as_tensor ? Framework::kTorch : Framework::kNumpy);
 }
 
-/// What `voxaug._collate.collate` gives for the usual values, sooner. Null for others.
+/// A fast path of `voxaug._collate.collate` for common values. Returns null for any others.
 py::object collate_usual(const py::list& values, bool as_tensor) {
   PyObject* first = values.empty() ? Py_None : PyList_GET_ITEM(values.ptr(), 0);
   if (PyUnicode_Check(first) != 0) return values;

@@ -12,7 +12,7 @@ py::object collate(const py::list& values, bool as_tensor);
 /// The same, with the key in any error.
 py::object collate_under(py::handle key, const py::list& values, bool as_tensor);
 
-/// What `collate` makes of their Python forms, as tensors.
+/// The same result as `collate` with `as_tensor`, for values that are still in C++.
 py::object collate_values(std::span<const Value* const> values);
 
 }  // namespace voxaug::python

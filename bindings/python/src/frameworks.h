@@ -39,7 +39,7 @@ DeviceResources resources_of(Framework framework, Device device);
 /// Makes the later work on the current stream of `then` wait for the earlier work of `first`.
 void order(Framework first, Framework then, Device device);
 
-/// Tensors of torch's on a GPU, from one allocation. Needs the GIL.
+/// Returns `count` torch tensors on a GPU that share one allocation. Needs the GIL.
 std::vector<Tensor> allocate_alike(std::int64_t count, const Dims& shape, DType dtype,
                                    Device device);
 

@@ -97,7 +97,7 @@ Item import_sequence(py::handle sequence, ArrayBridge& bridge) {
   if (PyIndex_Check(first.ptr()) != 0 && !py::hasattr(first, "__len__"))
     return import_item(from_package("numpy", "asarray")(sequence), bridge);
   std::vector<Item> items;
-  py::handle empty_index;  // The element before, if it is one.
+  py::handle empty_index;  // The previous element, if it is an empty index.
   std::int64_t copies = 0;
   for (const py::handle element : sequence) {
     if (element.is(empty_index)) {

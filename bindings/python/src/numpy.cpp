@@ -11,7 +11,7 @@ std::optional<DType> builtin_dtype(const py::dtype& dtype) {
   const char kind = dtype.kind();
   for (int code = kDTypeCount - 1; code >= 0; --code) {
     const auto candidate = static_cast<DType>(code);
-    // NumPy's letter for a kind is the first of its name.
+    // NumPy's letter for a kind of dtype is the first letter of the dtype's name.
     if (candidate != DType::kBFloat16 && name_of(candidate).front() == kind &&
         size_of(candidate) == dtype.itemsize())
       return candidate;

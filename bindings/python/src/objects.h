@@ -74,7 +74,7 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-// Strings cross as file names do, so that bytes which are not UTF-8 survive.
+// Strings are converted as file names are, so that bytes which are not UTF-8 survive.
 
 inline std::string to_string(py::handle text) {
   return py::reinterpret_borrow<py::bytes>(steal(PyUnicode_EncodeFSDefault(text.ptr())));

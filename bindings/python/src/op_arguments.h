@@ -53,7 +53,7 @@ inline Dims lengths(py::handle object, const char* what) {
   return result;
 }
 
-/// The meaning of the word that `object` is, among the `spellings` of an enumeration.
+/// The enumerator that the string `object` names among `spellings`.
 template <class Enum>
 Enum choice(py::handle object, const char* what) {
   const std::string word = py::isinstance<py::str>(object) ? to_string(object) : "";

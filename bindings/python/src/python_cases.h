@@ -25,7 +25,8 @@ class PythonCases final : public detail::Cases {
   static detail::Feed::Make maker(py::handle make);
 
  private:
-  /// Not counted, or the garbage collector could not free a step that refers to its loader.
+  /// A borrowed reference, or the garbage collector could not free a step that refers to its
+  /// loader.
   py::handle owner_;
   std::int64_t size_;
   Device device_;

@@ -33,7 +33,7 @@ void import_attached(py::handle source, Sample& sample, ArrayBridge& bridge) {
     }
     const Attachment& attachment = *sample.image(name).anchor;
     if (!attachment.seen && !entries.contains(value.attr("image_key"_name))) {
-      detail::fail(ErrorKind::kMissingKey, "'", name, "' follows '", attachment.image_key,
+      detail::fail(ErrorKind::kMissingKey, "'", name, "' is attached to '", attachment.image_key,
                    "', but the sample has no such key");
     }
   }
@@ -153,7 +153,7 @@ py::list Stage::export_samples(const Samples& samples, const py::list& sources,
   return results;
 }
 
-// Plain values are only ever read, so the source's own object stands for them.
+// Steps never change plain values, so the source's own Python objects are reused.
 py::object Stage::export_sample(const Sample& sample, py::handle source, bool is_one_of_many,
                                 const ArrayBridge& bridge) const {
   if (!is_dictionary(source)) {

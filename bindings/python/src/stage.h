@@ -13,23 +13,23 @@ using Tracking = std::optional<bool>;
 
 RunOptions options_for(Tracking tracking, bool explain = false);
 
-/// Neighbouring native steps, for which a Python sample crosses into C++ once. Only the keys that
-/// they name cross, and the sample's other values are put back beside the results.
+/// Consecutive native steps, for which a Python sample is imported into C++ once. Only the keys
+/// that the steps name are imported. The sample's other values are put back beside the results.
 class Stage {
  public:
   /// `keys` gives the Python key for each name that does not stand for a string.
   Stage(Compose::Steps steps, const py::dict& keys);
 
-  /// Runs the steps on `sources`, and returns all that come of them.
+  /// Runs the steps on `sources`, and returns all the resulting samples.
   py::list apply(const py::list& sources, Tracking tracking) const;
 
-  /// The keys that cross.
+  /// The keys that are imported.
   py::list keys() const;
-  /// The other keys of the first in a list of samples.
+  /// The keys of the first sample in `sources` that are not imported.
   std::vector<std::string> unseen_keys(py::handle sources) const;
 
   Samples import_samples(const py::list& sources, ArrayBridge& bridge) const;
-  /// `samples` are all that have come of `sources`.
+  /// `samples` are all the results of `sources`.
   py::list export_samples(const Samples& samples, const py::list& sources,
                           const ArrayBridge& bridge) const;
   /// `sources` has the source of each sample of the batch.

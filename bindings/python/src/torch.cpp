@@ -112,7 +112,7 @@ py::object Torch::empty(const Dims& shape, DType dtype, Device device) const {
   const py::int_ index(device.index);
   if (!devices_.contains(index)) devices_[index] = module_.attr("device")("cuda", index);
   const py::object size = to_tuple(shape);
-  // Lengths as arguments of their own spare torch's parser an exception.
+  // Passing the lengths as separate arguments avoids an exception inside torch's argument parser.
   std::array<PyObject*, kMaxRank + 2> arguments{size.ptr()};
   for (int axis = 0; axis < shape.size(); ++axis)
     arguments.at(axis) = PyTuple_GET_ITEM(size.ptr(), axis);

@@ -15,11 +15,11 @@ class Torch {
  public:
   /// Null until something has imported torch. No tensor can exist before then.
   static const Torch* if_imported();
-  /// Imports it, and is null if it is not installed.
+  /// Imports torch. Null if it is not installed.
   static const Torch* if_installed();
-  /// Imports it and starts its CUDA. False if it is not installed, or cannot use a GPU.
+  /// Imports torch and initialises its CUDA. False if it is not installed, or cannot use a GPU.
   static bool has_gpu();
-  /// Imports it, and throws if it is not installed.
+  /// Imports torch, and throws if it is not installed.
   static const Torch& get();
 
   bool is_tensor(py::handle object) const { return has_type(object, tensor_type_); }
@@ -61,7 +61,7 @@ class Torch {
   py::object without_overrides_;
   py::list dtypes_;
   py::dict devices_;
-  /// By device and address, since asking torch for one takes microseconds.
+  /// Cached by device and address, since asking torch for a stream object takes microseconds.
   mutable std::map<std::pair<int, void*>, py::object> streams_;
   mutable std::optional<bool> has_gpu_;
   const DlpackExchange* exchange_ = nullptr;

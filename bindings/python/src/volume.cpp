@@ -59,7 +59,8 @@ py::object like(const Volume& volume) {
   return export_item(image, ArrayBridge());
 }
 
-/// With the metadata of `object`. On the host, that cannot be CuPy's.
+/// Returns the volume of `object`, with the framework of `volume`. A host object cannot say that it
+/// is CuPy's.
 Volume described_by(py::handle object, const Volume& volume) {
   Volume result = volume_of(object);
   result.image.meta.carrier.framework = volume.image.meta.carrier.framework;

@@ -7,7 +7,7 @@
 
 namespace voxaug::python {
 
-/// An image that Python holds as C++ does, so that its voxels need not have been read.
+/// A C++ image that Python holds. Its voxels need not have been read.
 struct Volume {
   Image image;
   /// Set by `voxaug.open`. Steps then take it as the kind of array that LoadImage gives.
@@ -15,11 +15,11 @@ struct Volume {
 
   Image for_steps() const;
 
-  /// The same without its voxels, and without a reference to any object that holds them.
+  /// A copy without the voxels, and without a reference to any object that holds them.
   Volume hollowed() const;
 };
 
-/// Null if `object` is none.
+/// Null if `object` is not a `Volume`.
 const Volume* as_volume(py::handle object);
 
 /// An unread image, if `object` is an array that is read by slicing, such as one of h5py or zarr.

@@ -1,7 +1,8 @@
-// Tensors to and from DLPack, which LibTorch, TVM, CuPy and others speak. No voxel is copied.
-//
-// DLPack's structs say nothing about streams, and these functions do not wait. On a GPU, lend
-// voxaug the stream that the other library uses (see `Context`), or order the two yourself.
+/// @file
+/// Tensors to and from DLPack, which LibTorch, TVM, CuPy and others speak. No voxel is copied.
+///
+/// DLPack's structs say nothing about streams, and these functions do not wait. On a GPU, lend
+/// voxaug the stream that the other library uses (see `Context`), or order the two yourself.
 
 #pragma once
 

@@ -73,6 +73,10 @@ VOXAUG_HD constexpr int size_of(DType dtype) {
 
 VOXAUG_HD constexpr bool is_floating(DType dtype) { return dtype >= DType::kFloat16; }
 
+namespace detail {
+constexpr bool is_integer(DType dtype) { return !is_floating(dtype) && dtype != DType::kBool; }
+}  // namespace detail
+
 /// The common type of `a` and `b`, by torch's rules of type promotion.
 DType promote(DType a, DType b);
 

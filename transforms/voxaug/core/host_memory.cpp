@@ -90,7 +90,6 @@ Block map_pages(std::size_t bytes) {
 
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
   if (bytes < kSmallestRecycled) {
-    constexpr std::size_t kCacheLine = 64;
     void* data = nullptr;
     if (posix_memalign(&data, kCacheLine, std::max<std::size_t>(bytes, 1)) != 0)
       out_of_memory(bytes);

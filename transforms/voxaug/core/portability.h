@@ -1,5 +1,10 @@
 #pragma once
 
+namespace voxaug::detail {
+/// The size of a CPU cache line, in bytes.
+inline constexpr int kCacheLine = 64;
+}  // namespace voxaug::detail
+
 /// Marks maths that is written once and compiled for both the host and the GPU.
 #ifdef __CUDACC__
 #define VOXAUG_HD __host__ __device__ __forceinline__

@@ -66,7 +66,7 @@ VOXAUG_VECTORISED int twist_all_but_last(std::uint32_t* key, int i) {
 
 }  // namespace
 
-void Random::foresee(std::span<const std::uint32_t> seeds) {
+void Random::precompute_seeds(std::span<const std::uint32_t> seeds) {
   constexpr std::size_t kLanes = 6;
   foreseen.clear();
   for (std::size_t first = 0; first < seeds.size(); first += kLanes) {

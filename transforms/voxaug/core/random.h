@@ -35,7 +35,7 @@ class Random {
   void seed(std::uint32_t seed);
   /// Speeds up the first draw after each of these seeds on this thread, and changes no result. That
   /// draw needs 397 dependent multiplications, which this function runs for several seeds at once.
-  static void foresee(std::span<const std::uint32_t> seeds);
+  static void precompute_seeds(std::span<const std::uint32_t> seeds);
   State state() const;
   void set_state(const State& state);
 

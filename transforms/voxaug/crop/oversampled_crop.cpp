@@ -103,7 +103,7 @@ Dims RandCropOversampled::draw_start(const Guide& guide, const std::optional<Dim
 }
 
 std::vector<detail::Region> RandCropOversampled::draw_patches(Guide& guide, Run& run) const {
-  const std::vector<Pool> pools = find_pools(guide, wants_foreground(run.seat()), run);
+  const std::vector<Pool> pools = find_pools(guide, wants_foreground(run.batch_place()), run);
   Random& random = draws()->own();
   std::optional<Dims> centre;
   if (!pools.empty()) centre = draw_voxel(pools[random.below(std::ssize(pools))], random, run);

@@ -1,4 +1,5 @@
-// Steps that attach boxes and points to an image, and detach them.
+/// @file
+/// Steps that attach boxes and points to an image, and detach them.
 
 #pragma once
 

@@ -1,5 +1,6 @@
-// Steps that convert boxes between voxel and world coordinates. Each box becomes the bounding box
-// of its transformed corners.
+/// @file
+/// Steps that convert boxes between voxel and world coordinates. Each box becomes the bounding box
+/// of its transformed corners.
 
 #pragma once
 

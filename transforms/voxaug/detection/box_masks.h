@@ -1,5 +1,6 @@
-// Steps that convert boxes to masks and back. To move boxes with an image, use `AttachBoxes`, which
-// is exact and far cheaper.
+/// @file
+/// Steps that convert boxes to masks and back. To move boxes with an image, use `AttachBoxes`,
+/// which is exact and far cheaper.
 
 #pragma once
 

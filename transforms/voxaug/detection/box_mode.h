@@ -1,4 +1,5 @@
-// The layouts in which boxes are stored.
+/// @file
+/// The layouts in which boxes are stored.
 
 #pragma once
 

@@ -1,11 +1,12 @@
-#pragma once
+/// @file
+/// RoI align and RoI pool of features (N, C, H, W) or (N, C, D, H, W), in any floating type and
+/// with any strides. K boxes give (K, C, *output_size), channels-last if the features are.
+///
+/// Boxes on the host are validated. Boxes on a GPU are not by default, since that needs a
+/// synchronisation: a box that is not finite, or whose image index is invalid, gives NaN and no
+/// gradient.
 
-// RoI align and RoI pool of features (N, C, H, W) or (N, C, D, H, W), in any floating type and
-// with any strides. K boxes give (K, C, *output_size), channels-last if the features are.
-//
-// Boxes on the host are validated. Boxes on a GPU are not by default, since that needs a
-// synchronisation: a box that is not finite, or whose image index is invalid, gives NaN and no
-// gradient.
+#pragma once
 
 #include <utility>
 #include <vector>

@@ -1,7 +1,8 @@
-#pragma once
+/// @file
+/// RoI align and pool as steps of a pipeline. Boxes are MONAI's: (K, 4) or (K, 6), in array order,
+/// with exclusive ends. An image (C, X, Y[, Z]) gives (K, C, *output_size), a row for each box.
 
-// RoI align and pool as steps of a pipeline. Boxes are MONAI's: (K, 4) or (K, 6), in array order,
-// with exclusive ends. An image (C, X, Y[, Z]) gives (K, C, *output_size), a row for each box.
+#pragma once
 
 #include "voxaug/detection/roi.h"
 #include "voxaug/pipeline/keyed_transform.h"

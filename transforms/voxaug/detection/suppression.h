@@ -1,6 +1,7 @@
-#pragma once
+/// @file
+/// NMS and Soft-NMS as steps of a pipeline. Both wait for a GPU, to learn how many boxes are kept.
 
-// NMS and Soft-NMS as steps of a pipeline. Both wait for a GPU, to learn how many boxes are kept.
+#pragma once
 
 #include "voxaug/detection/nms.h"
 #include "voxaug/detection/soft_nms.h"

@@ -1,4 +1,5 @@
-// The registry of file formats, which `load`, `save`, LoadImage and SaveImage use.
+/// @file
+/// The registry of file formats, which `load`, `save`, LoadImage and SaveImage use.
 
 #pragma once
 

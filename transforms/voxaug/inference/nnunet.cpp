@@ -10,16 +10,16 @@
 namespace voxaug::detail::nnunet {
 namespace {
 
-using Instead = ComponentsJob::Rule::Instead;
+using Keep = ComponentsJob::Rule::Keep;
 using enum Statistic;
 
 constexpr double kLeastDivisor = 1e-8;
 
-/// Waits for a GPU.
+/// Copies the statistics to the host, which waits for the GPU.
 Summary summary_of(Plan& plan, Queue& queue) {
-  const auto [figures, ready] = Statistics::of(plan, queue, {}).copy(queue);
+  const auto [statistics, ready] = Statistics::of(plan, queue, {}).copy(queue);
   Summary summary{};
-  std::copy_n(Plan(figures, ready).read(queue).data<double>(), summary.values.size(),
+  std::copy_n(Plan(statistics, ready).read(queue).data<double>(), summary.values.size(),
               summary.values.begin());
   return summary;
 }
@@ -37,7 +37,7 @@ void keep_only_zeros_of(const Plan& other, Plan& mask, Queue& queue) {
   mask.apply(queue, Op::kMultiply, is_among(other, {0}, queue).as_term(queue));
 }
 
-/// 1 outside the body: where all channels are zero, and such voxels lead to the edge.
+/// 1 outside the body: where all channels are zero, in a region connected to the image's border.
 Plan find_outside(const std::vector<Channel>& channels, Queue& queue) {
   Plan zeros = is_among(channels.front().voxels, {0}, queue);
   for (const Channel& other : std::span(channels).subspan(1))
@@ -46,7 +46,7 @@ Plan find_outside(const std::vector<Channel>& channels, Queue& queue) {
   checked_connectivity(1, shape.without(0));
   zeros.pad(queue, {1, 1, 1}, {1, 1, 1}, Boundary::kConstant, 1);
   zeros.flush(queue);
-  erase_components(zeros, zeros, {0}, {.connectivity = 1, .instead = Instead::kFirst}, queue);
+  erase_components(zeros, zeros, {0}, {.connectivity = 1, .keep = Keep::kFirst}, queue);
   for (int axis = 1; axis < shape.size(); ++axis) zeros.crop(axis, 1, shape[axis]);
   return zeros;
 }
@@ -75,9 +75,9 @@ void normalise(Channel& channel, const Plan& outside, Queue& queue) {
   switch (channel.scheme) {
     case Scheme::kNone: break;
     case Scheme::kCt:
-      plan.apply(queue, Op::kAtLeast, channel.figures[0]);
-      plan.apply(queue, Op::kAtMost, channel.figures[1]);
-      standardise(plan, channel.figures[2], channel.figures[3], queue);
+      plan.apply(queue, Op::kAtLeast, channel.ct_statistics[0]);
+      plan.apply(queue, Op::kAtMost, channel.ct_statistics[1]);
+      standardise(plan, channel.ct_statistics[2], channel.ct_statistics[3], queue);
       break;
     case Scheme::kZScore:
       channel.is_masked ? standardise_within(is_among(outside, {0}, queue), plan, all, queue)
@@ -121,7 +121,7 @@ Plan prepare(std::vector<Channel> channels, const Resizing& resizing,
     within(concat("channel ", parts.size()), [&] { normalise(channel, outside, queue); });
     resize_image(channel.voxels, resizing, queue);
     channel.voxels.flush(queue);
-    queue.execute();  // Frees the arrays on the way before the next channel needs its own.
+    queue.execute();  // Frees the intermediate arrays before the next channel needs its own.
     parts.push_back(std::move(channel.voxels));
   }
   if (previous) {
@@ -140,8 +140,7 @@ void keep_largest(Plan& mask, const std::vector<int>& labels, Queue& queue) {
   checked_connectivity(3, mask.shape().without(0));
   mask.detach();
   mask.flush(queue);
-  erase_components(is_among(mask, labels, queue), mask, {0}, {.instead = Instead::kAllLargest},
-                   queue);
+  erase_components(is_among(mask, labels, queue), mask, {0}, {.keep = Keep::kAllLargest}, queue);
 }
 
 }  // namespace voxaug::detail::nnunet

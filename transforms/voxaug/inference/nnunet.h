@@ -26,7 +26,7 @@ struct Channel {
   bool is_masked = false;
   /// For CT, the dataset's statistics: the lower and upper clipping bounds, the mean and the
   /// standard deviation.
-  std::array<double, 4> figures{};
+  std::array<double, 4> ct_statistics{};
 };
 
 /// The mask from the previous stage of a cascade.

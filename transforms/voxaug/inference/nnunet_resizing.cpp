@@ -12,8 +12,8 @@
 namespace voxaug::detail::nnunet {
 namespace {
 
-/// Adds the sample at `x` of a spline through voxels from 0 to `last`, whose outer ones go on for
-/// ever. The prefilter is folded into the taps, so that no coefficients have to be stored.
+/// Adds the taps that sample a spline at `x`. The spline passes through voxels 0 to `last`, with
+/// edge padding. The prefilter is folded into the taps, so no coefficients have to be stored.
 void add_spline_taps(AxisTaps& taps, double x, int last, int order, const Weights& prefilter) {
   const Support support = spline_support(std::llrint(x * kVoxel), order);
   const int first = support.first - static_cast<int>(prefilter.size() / 2);
@@ -28,7 +28,7 @@ void add_spline_taps(AxisTaps& taps, double x, int last, int order, const Weight
   }
 }
 
-/// From `n` voxels to `m`.
+/// The taps that resize an axis from `n` voxels to `m`.
 AxisTaps resizing_taps(std::int64_t n, std::int64_t m, int order) {
   if (n == m) order = 0;
   const Weights prefilter = order > 1 ? spline_prefilter(order) : Weights{1};
@@ -99,7 +99,7 @@ void resize_image(Plan& channel, const Resizing& resizing, Queue& queue) {
     resize_clipped(channel, resizing.shape, resizing.order, queue);
     return;
   }
-  // The slices take the place of the channel.
+  // The slices are treated as channels, so each is resized separately.
   const int axis = *resizing.thick_axis + 1;
   channel.permute(queue, Dims::swapping(channel.rank(), 0, axis));
   channel.remove_axis(queue, axis);

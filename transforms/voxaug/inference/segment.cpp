@@ -14,7 +14,7 @@ namespace {
 
 using detail::require;
 
-/// The label of each class that a decision can give.
+/// The label that the mask gets for each predicted class.
 std::vector<int> labels_for(std::int64_t channels, bool are_regions, const MaskOptions& mask) {
   require(mask.labels.empty() || std::ssize(mask.labels) == channels, "there are ",
           mask.labels.size(), " labels for the network's ", channels, " channels");

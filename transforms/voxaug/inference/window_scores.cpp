@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// Sets of spatial axes: none, then each alone, then each pair, and so on.
+/// The sets of spatial axes to mirror: none, then each alone, then each pair, and so on.
 std::vector<Dims> mirrors_of(const Windows& windows, const std::vector<int>& axes) {
   std::vector<std::vector<int>> chosen{{}};
   for (std::size_t k = 0; k < chosen.size(); ++k) {
@@ -65,7 +65,7 @@ class Sweeper {
   }
 
  private:
-  /// Only an inverse that folds the image back on itself reads a slab that is gone.
+  /// Needed only if a slab is read after its release, by an inverse that folds the image on itself.
   void start_over() {
     sums_ = WindowSums(layout());
     done_ = 0;
@@ -133,7 +133,7 @@ class Sweeper {
   WindowSums sums_;
   Tensor weights_;
   std::int64_t done_ = 0;
-  /// The sums before this position on the sweep's axis may be gone.
+  /// The sums before this position on the sweep's axis may have been released.
   std::int64_t released_ = 0;
 };
 
@@ -152,7 +152,7 @@ Plan window_scores(Plan image, std::vector<Network> networks, const WindowOption
     mean.move_to(later, target);
     return mean.make_contiguous(later);
   };
-  const Sweep sweep{.heading = {.axis = axis + 1},
+  const Sweep sweep{.traversal = {.axis = axis + 1},
                     .slabs = (shape[axis + 1] + thickness - 1) / thickness};
   return Plan::on_demand(fetch, shape, dtype, device, sweep);
 }

@@ -8,7 +8,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// Any absent axes come after the channels. One channel stands for all.
+/// Missing spatial axes are inserted after the channel axis. A single channel is broadcast.
 Strided strided(const Tensor& array) {
   Strided view{.data = array.data()};
   std::copy_backward(array.strides().begin() + 1, array.strides().end(), view.strides.end());

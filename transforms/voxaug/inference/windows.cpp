@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// Even strides, and a last window that ends with the axis.
+/// The windows start at equal strides, except that the last is moved to end where the axis ends.
 std::vector<std::int64_t> strided_starts(std::int64_t last, std::int64_t window, double overlap) {
   require(overlap >= 0 && overlap < 1, "overlap must be from 0 to below 1, got ", overlap);
   const auto stride = static_cast<std::int64_t>(static_cast<double>(window) * (1 - overlap));
@@ -97,7 +97,7 @@ Plan Windows::cut(Plan image, std::int64_t number, Queue& queue) const {
 }
 
 Tensor Windows::gaussian() const {
-  // The product of one bell for each axis, in float32 as in MONAI.
+  // The product of one Gaussian for each axis, in float32 as in MONAI.
   std::vector<float> weights{1};
   for (int axis = 0; axis < shape_.size() - (options_.slice_axis ? 1 : 0); ++axis) {
     const double scale = options_.sigma_scale[axis];

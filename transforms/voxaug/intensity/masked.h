@@ -1,4 +1,5 @@
-// Steps on intensities that take a mask.
+/// @file
+/// Steps on intensities that take a mask.
 
 #pragma once
 

@@ -90,9 +90,9 @@ Image detail::plan_load(const std::filesystem::path& path, StoredImage stored, R
 }
 
 Image detail::plan_open(const std::filesystem::path& path, Run& run) {
-  auto [voxels, facts] = within(path.string(), [&] { return open_by_suffix(path); });
-  for (std::string& warning : facts.warnings) warning.insert(0, path.string() + ": ");
-  Image image = image_of_file(path, std::move(voxels), std::move(facts), run);
+  auto [voxels, file_info] = within(path.string(), [&] { return open_by_suffix(path); });
+  for (std::string& warning : file_info.warnings) warning.insert(0, path.string() + ": ");
+  Image image = image_of_file(path, std::move(voxels), std::move(file_info), run);
   // Only NIfTI says what its axes are.
   if (!image.meta.header->empty()) {
     image.meta.channel_dim = ChannelDim{image.plan.rank() > 3 ? std::optional(-1) : std::nullopt};

@@ -46,7 +46,7 @@ Image join_channels(std::vector<Image> files, Run& run) {
 }
 
 void note_origin(Image& image, ImageReader reader, int spatial_rank,
-                 std::optional<ChannelDim> given, const std::optional<Affine>& unturned) {
+                 std::optional<ChannelDim> given, const std::optional<Affine>& original_affine) {
   Dims shape = image.plan.shape();
   if (given && given->axis) shape = shape.without((*given->axis + shape.size()) % shape.size());
   const auto spatial = std::span(shape.begin(), std::min(shape.size(), spatial_rank));
@@ -58,11 +58,11 @@ void note_origin(Image& image, ImageReader reader, int spatial_rank,
   if (reader == ImageReader::kPil || reader == ImageReader::kNumpy) return;
 
   const int rank = reader == ImageReader::kItk ? spatial_rank : 3;
-  notes.emplace_back("original_affine", itk_affine(unturned.value_or(affine), rank));
+  notes.emplace_back("original_affine", itk_affine(original_affine.value_or(affine), rank));
   // Python takes only its size from this entry.
   if (rank < 3) notes.emplace_back("affine", itk_affine(affine, rank));
   if (reader == ImageReader::kNibabel) {
-    notes.emplace_back("as_closest_canonical", unturned.has_value());
+    notes.emplace_back("as_closest_canonical", original_affine.has_value());
   } else {
     const std::array spacing{affine.spacing(0), affine.spacing(1), affine.spacing(2)};
     notes.emplace_back(

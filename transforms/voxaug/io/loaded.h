@@ -15,8 +15,9 @@ bool is_same_place(const Affine& a, const Affine& b);
 Image join_channels(std::vector<Image> files, Run& run);
 
 /// Adds the metadata that MONAI's `reader` reports in addition to the header. `given` is the user's
-/// `channel_dim`, and `unturned` the file's affine if `as_closest_canonical` has changed it.
+/// `channel_dim`, and `original_affine` the file's affine if `as_closest_canonical` has changed it.
 void note_origin(Image& image, ImageReader reader, int spatial_rank,
-                 std::optional<ChannelDim> given, const std::optional<Affine>& unturned = {});
+                 std::optional<ChannelDim> given,
+                 const std::optional<Affine>& original_affine = {});
 
 }  // namespace voxaug::detail

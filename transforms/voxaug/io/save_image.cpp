@@ -19,10 +19,10 @@ using detail::concat;
 using detail::move_axis;
 using detail::require;
 
-constexpr const char* kFileFact = "filename_or_obj";
+constexpr const char* kFileField = "filename_or_obj";
 // Python's naming hooks leave these: the whole path, and the input that the name stands for.
-constexpr const char* kPathFact = "_path";
-constexpr const char* kSourceFact = "_source";
+constexpr const char* kPathField = "_path";
+constexpr const char* kSourceField = "_source";
 
 constexpr int kAxesBeforeChannels = 3;
 
@@ -93,26 +93,26 @@ SaveImage::SaveImage(Options options)
                    "scale must be 255 or 65535, got ", scale);
 }
 
-Value SaveImage::facts_of(const Image& image, const Sample& sample, int k) const {
+Value SaveImage::name_fields_of(const Image& image, const Sample& sample, int k) const {
   const std::string key =
       options_.meta_keys[k].value_or(concat(keys()[k], '_', options_.meta_key_postfix[k]));
   const auto* given = std::get_if<Value>(sample.find(key));
   const auto* entries = given != nullptr ? given->get_if<Value::Dict>() : nullptr;
-  Value::Dict facts = entries != nullptr ? *entries : Value::Dict{};
-  for (const auto& [name, value] : image.meta.notes) Value::set(facts, name, value);
-  if (!image.meta.filename.empty()) Value::set(facts, kFileFact, image.meta.filename);
+  Value::Dict fields = entries != nullptr ? *entries : Value::Dict{};
+  for (const auto& [name, value] : image.meta.notes) Value::set(fields, name, value);
+  if (!image.meta.filename.empty()) Value::set(fields, kFileField, image.meta.filename);
   const std::int64_t number = (*written_)++;
-  if (std::ranges::count(facts, kFileFact, [](const auto& fact) { return fact.first; }) == 0) {
-    Value::set(facts, kFileFact, concat(number));
-    Value::set(facts, kSourceFact, concat("image ", number));
+  if (std::ranges::count(fields, kFileField, [](const auto& field) { return field.first; }) == 0) {
+    Value::set(fields, kFileField, concat(number));
+    Value::set(fields, kSourceField, concat("image ", number));
   }
-  return facts;
+  return fields;
 }
 
-fs::path SaveImage::path_for(const Value& facts) const {
+fs::path SaveImage::path_for(const Value& fields) const {
   if (options_.filename) return *options_.filename;
-  if (const Value* path = facts.find(kPathFact)) return detail::decoded<std::string>(*path);
-  const fs::path source = detail::decoded<std::string>(facts.at(kFileFact));
+  if (const Value* path = fields.find(kPathField)) return detail::decoded<std::string>(*path);
+  const fs::path source = detail::decoded<std::string>(fields.at(kFileField));
   const std::string subject = subject_of(source);
   fs::path inside;
   if (!options_.data_root_dir.empty() && source.has_parent_path()) {
@@ -122,7 +122,7 @@ fs::path SaveImage::path_for(const Value& facts) const {
   if (options_.separate_folder) inside /= subject;
   std::string name = subject;
   if (!options_.output_postfix.empty()) name += "_" + options_.output_postfix;
-  if (const Value* patch = facts.find("patch_index"))
+  if (const Value* patch = fields.find("patch_index"))
     name += concat('_', detail::decoded<int>(*patch));
   inside = (inside / (name + options_.output_ext)).lexically_normal();
   require(*inside.begin() != "..", "the name of ", source.string(),
@@ -130,18 +130,18 @@ fs::path SaveImage::path_for(const Value& facts) const {
   return (options_.output_dir / inside).lexically_normal();
 }
 
-std::string SaveImage::source_of(const Value& facts, int k) const {
+std::string SaveImage::source_of(const Value& fields, int k) const {
   if (options_.filename) return "";
-  const Value* given = facts.find(kSourceFact);
+  const Value* given = fields.find(kSourceField);
   const std::string source = given != nullptr
                                  ? detail::decoded<std::string>(*given)
-                                 : real_path(detail::decoded<std::string>(facts.at(kFileFact)));
+                                 : real_path(detail::decoded<std::string>(fields.at(kFileField)));
   return source.empty() || !is_dictionary_form() ? source : concat(source, " as '", keys()[k], "'");
 }
 
-void SaveImage::restore_grid(Image& image, const Value& facts, bool is_picture, Run& run) const {
-  const Value* loaded = facts.find("spatial_shape");
-  const Value* affine = facts.find("original_affine");
+void SaveImage::restore_grid(Image& image, const Value& fields, bool is_picture, Run& run) const {
+  const Value* loaded = fields.find("spatial_shape");
+  const Value* affine = fields.find("original_affine");
   const Dims original = loaded != nullptr ? shape_in(*loaded) : Dims();
   const DType precision = options_.dtype.value_or(DType::kFloat64);
   // A picture has no affine, so it is stretched to the size that it had.
@@ -172,19 +172,19 @@ DType SaveImage::stored_type(const Plan& plan, const fs::path& path) const {
   return options_.scale == 0xFFFF ? DType::kUInt16 : DType::kUInt8;
 }
 
-Image SaveImage::as_stored(Image image, const Value& facts, const fs::path& path, int k,
+Image SaveImage::as_stored(Image image, const Value& fields, const fs::path& path, int k,
                            Run& run) const {
   const bool is_picture = detail::is_picture_path(path);
   const bool is_array = detail::lower_case(path.extension()) == ".npy";
   Plan& plan = image.plan;
-  const Value* loaded = facts.find("spatial_shape");
+  const Value* loaded = fields.find("spatial_shape");
   const Dims original = loaded != nullptr ? shape_in(*loaded) : Dims();
   if (options_.channel_dim && plan.rank() > original.size()) {
     move_axis(plan, detail::axis_of(plan.shape(), *options_.channel_dim), 0, run);
   } else {
     plan.insert_first_axis(run);
   }
-  if (options_.resample) restore_grid(image, facts, is_picture, run);
+  if (options_.resample) restore_grid(image, fields, is_picture, run);
   if ((is_picture || is_array) && plan.rank() <= 3) image.meta.affine = {};
   const detail::ValueChecks checks(*this, keys()[k], run);
   const DType dtype = stored_type(plan, path);
@@ -213,14 +213,14 @@ Image SaveImage::as_stored(Image image, const Value& facts, const fs::path& path
   return {voxels, image.meta.affine};
 }
 
-void SaveImage::write(const fs::path& path, Image stored, const Value& facts, int k,
+void SaveImage::write(const fs::path& path, Image stored, const Value& fields, int k,
                       Run& run) const {
   make_folder(path.parent_path());
-  const std::string source = source_of(facts, k);
+  const std::string source = source_of(fields, k);
   const detail::OutputClaim claim(path, source);
   std::optional<std::string> present = claim.present_source();
   std::error_code absent;
-  if (!present && fs::equivalent(path, detail::decoded<std::string>(facts.at(kFileFact)), absent))
+  if (!present && fs::equivalent(path, detail::decoded<std::string>(fields.at(kFileField)), absent))
     present = "the input itself";
   if (!source.empty() && present && *present != source) {
     const fs::path kept = claim.set_aside(*present);
@@ -238,13 +238,13 @@ void SaveImage::write(const fs::path& path, Image stored, const Value& facts, in
 void SaveImage::apply(Sample& sample, Run& run) const {
   for_each_item(sample, [&](Item& item, int k) {
     Image& image = as_image(item);
-    const Value facts = facts_of(image, sample, k);
-    const fs::path path = path_for(facts);
-    Image stored = as_stored(image, facts, path, k, run);
+    const Value fields = name_fields_of(image, sample, k);
+    const fs::path path = path_for(fields);
+    Image stored = as_stored(image, fields, path, k, run);
     if (image.meta.lps && stored.meta.affine == image.meta.affine) {
       for (int i = 0; i < 8; ++i) stored.meta.affine.values[i] *= -1;
     }
-    write(path, std::move(stored), facts, k, run);
+    write(path, std::move(stored), fields, k, run);
     if (options_.print_log) std::cout << "writing: " + path.string() + '\n' << std::flush;
     if (options_.savepath_in_metadict) Value::set(image.meta.notes, "saved_to", path.string());
   });

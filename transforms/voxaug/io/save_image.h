@@ -82,16 +82,16 @@ class SaveImage final : public KeyedTransform {
 
  private:
   void apply(Sample& sample, Run& run) const override;
-  Value facts_of(const Image& image, const Sample& sample, int k) const;
-  std::filesystem::path path_for(const Value& facts) const;
+  Value name_fields_of(const Image& image, const Sample& sample, int k) const;
+  std::filesystem::path path_for(const Value& fields) const;
   /// Identifies the input, to tell it from others that get the same output path. Empty if the user
   /// chose the path.
-  std::string source_of(const Value& facts, int k) const;
-  void restore_grid(Image& image, const Value& facts, bool is_picture, Run& run) const;
+  std::string source_of(const Value& fields, int k) const;
+  void restore_grid(Image& image, const Value& fields, bool is_picture, Run& run) const;
   DType stored_type(const Plan& plan, const std::filesystem::path& path) const;
-  Image as_stored(Image image, const Value& facts, const std::filesystem::path& path, int k,
+  Image as_stored(Image image, const Value& fields, const std::filesystem::path& path, int k,
                   Run& run) const;
-  void write(const std::filesystem::path& path, Image stored, const Value& facts, int k,
+  void write(const std::filesystem::path& path, Image stored, const Value& fields, int k,
              Run& run) const;
 
   Options options_;

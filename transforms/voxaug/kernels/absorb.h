@@ -140,7 +140,7 @@ struct WeighComponents : Absorbing {
       if (job.largest == 0 && !is_outer_row && (run & ends) == 0) return;
       const SharedInt weight{weights[UnionFind{parents}.root_of(run_at(word, mask[word], first))]};
       // Most runs belong to one large component, which is soon known to be too large to absorb.
-      if (weight.glance() <= job.largest) weight.add(count_bits(run));
+      if (weight.load_cached() <= job.largest) weight.add(count_bits(run));
     });
   }
 };

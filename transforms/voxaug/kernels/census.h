@@ -62,7 +62,7 @@ struct CensusJob {
     Count slot = ((key ^ (key >> 32U)) * 0x9E3779B97F4A7C15U) >> (64 - slot_bits);
     for (int probe = 0; probe < kMostProbes; ++probe, slot = (slot + 1) % slots) {
       const SharedCount held{table[slot].key};
-      const Count seen = held.glance();
+      const Count seen = held.load_cached();
       if (seen == key || (seen == 0 && (held.replace(0, key) || held.load() == key)))
         return table[slot];
     }

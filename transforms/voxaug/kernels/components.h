@@ -33,8 +33,8 @@ struct ComponentsJob {
 
     /// Alternatives to the rule above: keep the component of the first voxel, or keep all
     /// components that are as large as the largest of their class.
-    enum class Instead : std::uint8_t { kNo, kFirst, kAllLargest };
-    Instead instead = Instead::kNo;
+    enum class Keep : std::uint8_t { kByRule, kFirst, kAllLargest };
+    Keep keep = Keep::kByRule;
   };
   Rule rule;
 
@@ -49,9 +49,9 @@ struct ComponentsJob {
 };
 
 /// The passes over all voxels; each ends before the next begins. `kStart` and `kLink` build the
-/// union-find, and `kMeasure` counts the sizes. `kContest` finds each class's best component, and
-/// `kCrown` marks it as picked.
-enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kContest, kCrown, kErase };
+/// union-find, and `kMeasure` counts the sizes. `kFindBest` finds each class's best component, and
+/// `kMarkBest` marks it as picked.
+enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kFindBest, kMarkBest, kErase };
 
 template <class Real>
 class Components {
@@ -68,8 +68,8 @@ class Components {
   VOXAUG_HD void work(int voxel, int z) const {
     using enum ComponentsPass;
     if constexpr (kPass == kStart) leaders_[voxel] = kNobody;
-    if constexpr (kPass == kCrown) {
-      if (leaders_[voxel] != kNobody) sizes_[leaders_[voxel]] = kCrowned;
+    if constexpr (kPass == kMarkBest) {
+      if (leaders_[voxel] != kNobody) sizes_[leaders_[voxel]] = kPicked;
       return;
     }
     const Real own = classes_[voxel];
@@ -80,14 +80,14 @@ class Components {
     }
     if constexpr (kPass == kLink) link(voxel, z);
     if constexpr (kPass == kMeasure) measure(voxel, z);
-    if constexpr (kPass == kContest) contest(voxel);
+    if constexpr (kPass == kFindBest) find_best(voxel);
     if constexpr (kPass == kErase) erase(voxel);
   }
 
  private:
   static constexpr int kNobody = -1;
-  /// The size of a component that has been picked, so later `kContest` passes skip it.
-  static constexpr int kCrowned = 0;
+  /// The size of a component that has been picked, so later `kFindBest` passes skip it.
+  static constexpr int kPicked = 0;
 
   VOXAUG_HD bool continues_run(int voxel, int z) const {
     return z > 0 && classes_[voxel - 1] == classes_[voxel];
@@ -161,7 +161,7 @@ class Components {
     }
   }
 
-  VOXAUG_HD void contest(int root) const {
+  VOXAUG_HD void find_best(int root) const {
     if (sizes_[root] == 0 || (picks_at_random() && sizes_[root] >= job_.rule.size_limit)) return;
     for (;;) {
       const auto [slot, leader] = leader_for(root);
@@ -171,10 +171,10 @@ class Components {
   }
 
   VOXAUG_HD bool stays(int root) const {
-    using enum ComponentsJob::Rule::Instead;
-    if (job_.rule.instead == kFirst) return root == 0;
-    if (job_.rule.instead == kAllLargest) return sizes_[root] == sizes_[leader_for(root).root];
-    return (sizes_[root] == kCrowned) != picks_at_random();
+    using enum ComponentsJob::Rule::Keep;
+    if (job_.rule.keep == kFirst) return root == 0;
+    if (job_.rule.keep == kAllLargest) return sizes_[root] == sizes_[leader_for(root).root];
+    return (sizes_[root] == kPicked) != picks_at_random();
   }
 
   VOXAUG_HD void erase(int voxel) const {
@@ -202,10 +202,10 @@ void run_passes(const ComponentsJob& job, int* scratch, const Run& run) {
       (run(components, std::integral_constant<ComponentsPass, kPasses>{}), ...);
     };
     passes.template operator()<kStart, kLink, kMeasure>();
-    using Instead = ComponentsJob::Rule::Instead;
-    if (job.rule.instead == Instead::kAllLargest) passes.template operator()<kContest>();
-    for (int round = 0; job.rule.instead == Instead::kNo && round < job.rule.picked; ++round)
-      passes.template operator()<kContest, kCrown>();
+    using Keep = ComponentsJob::Rule::Keep;
+    if (job.rule.keep == Keep::kAllLargest) passes.template operator()<kFindBest>();
+    for (int round = 0; job.rule.keep == Keep::kByRule && round < job.rule.picked; ++round)
+      passes.template operator()<kFindBest, kMarkBest>();
     passes.template operator()<kErase>();
   };
   if (job.class_dtype == DType::kFloat64) return run_all(Components<double>(job, scratch));

@@ -194,7 +194,8 @@ struct Deciding {
   /// Writes one voxel of the output.
   VOXAUG_HD void decide(int x, int y, int z) const {
     const Output& output = resampling.output;
-    const Position position{output.behind(1, x), output.behind(2, y), output.behind(3, z)};
+    const Position position{output.source_index(1, x), output.source_index(2, y),
+                            output.source_index(3, z)};
     const bool is_pad =
         position[0] == kOutside || position[1] == kOutside || position[2] == kOutside;
     static_cast<float*>(output.data)[output.offset_of({0, x, y, z})] =

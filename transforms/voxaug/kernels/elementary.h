@@ -77,7 +77,7 @@ VOXAUG_HD Real exponential_series(Real x) {
 /// `a / b`, where `b` is near 1 and `a` is zero or far from the least and the greatest floats.
 /// These are the steps of a GPU's own division, without its branch for extreme operands.
 template <class Real>
-VOXAUG_HD Real tame_quotient(Real a, Real b) {
+VOXAUG_HD Real unchecked_divide(Real a, Real b) {
 #ifdef __CUDA_ARCH__
   if constexpr (std::is_same_v<Real, float>) {
     float inverse = 0;
@@ -104,7 +104,7 @@ VOXAUG_HD Real logarithm(Real x) {
   const auto exponent = static_cast<Layout::Whole>(bits - kLowestMantissa) >> Layout::kMantissa;
   const auto mantissa =
       std::bit_cast<Real>(bits - (static_cast<Bits>(exponent) << Layout::kMantissa));
-  const Real t = tame_quotient(mantissa - 1, mantissa + 1);
+  const Real t = unchecked_divide(mantissa - 1, mantissa + 1);
   return ((static_cast<Real>(exponent) - select<Real>(subnormal, kLift, 0)) *
           std::numbers::ln2_v<Real>)+(2 * t * artanh_series<0, sizeof(Real) == 4 ? 4 : 10>(t * t));
 }

@@ -131,7 +131,7 @@ struct Tile {
     const bool convolves = line.chirp != nullptr;
     Tile tile = inverse ? swapped() : *this;
     if (convolves) tile.multiply(line.chirp, line.length, line.padded);
-    if (convolves || !inverse) tile.scramble(line);
+    if (convolves || !inverse) tile.forward_scrambled(line);
     if (convolves) {
       tile.multiply(line.chirp_spectrum, line.padded, line.padded);
       tile = tile.swapped();
@@ -141,7 +141,7 @@ struct Tile {
   }
 
   /// The forward transform of the padded length, into the scrambled order.
-  VOXAUG_HD void scramble(const LineTransform& line) const {
+  VOXAUG_HD void forward_scrambled(const LineTransform& line) const {
     int span = line.padded;
     for (std::uint64_t factors = line.factors; factors != 0; factors /= kBase) {
       const auto factor = static_cast<int>(factors % kBase);

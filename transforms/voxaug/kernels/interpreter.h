@@ -230,7 +230,8 @@ VOXAUG_HD void evaluate(const Operand& operand, float* results, int count, Numbe
 /// Runs a step that is not plain (see `OpProperties::is_plain`) and returns true. Returns false for
 /// a step that `combine` can run with a single number.
 template <int kMost, class Lane, class NumberOf>
-VOXAUG_HD bool run_rich_step(const Instruction& step, Lane* values, int count, NumberOf number_of) {
+VOXAUG_HD bool run_special_step(const Instruction& step, Lane* values, int count,
+                                NumberOf number_of) {
   const Operand& operand = step.operand;
   if (operand.differs_by_voxel()) {
 #ifdef __CUDA_ARCH__
@@ -308,7 +309,7 @@ VOXAUG_HD void run_program(const Program& program, Lane* values, int count, InPa
         check_values(step, values, count, [&](int i) { return !is_filled && in_pad(i); });
         continue;
       }
-      done = done || run_rich_step<kMost>(step, values, count, number_of);
+      done = done || run_special_step<kMost>(step, values, count, number_of);
     }
     if (!done) {
       // Arithmetic sees its operand in float32, unless the elements are wider.

@@ -13,6 +13,8 @@ namespace voxaug::detail {
 using Point = std::array<std::int64_t, 3>;
 
 inline constexpr std::int64_t kVoxel = std::int64_t{1} << 32U;
+/// A point this close to halfway between two voxels is a tie.
+inline constexpr std::uint32_t kTieMargin = 1U << 10U;
 
 // NOLINTNEXTLINE(bugprone-signed-bitwise): the shift rounds down.
 VOXAUG_HD int voxel_below(std::int64_t x) { return static_cast<int>(x >> 32U); }
@@ -24,10 +26,9 @@ VOXAUG_HD float fraction_of(std::int64_t x) {
 /// The nearest voxel. A point within rounding error of halfway is a tie, which goes to the even
 /// voxel if `ties_to_even`, and otherwise to the higher one.
 VOXAUG_HD int nearest_voxel(int below, std::uint32_t fraction, bool ties_to_even) {
-  constexpr std::uint32_t kRounding = 1U << 10U;
-  constexpr std::uint32_t kHalfway = (1U << 31U) - kRounding;
+  constexpr std::uint32_t kHalfway = (1U << 31U) - kTieMargin;
   const unsigned may_step_back = ties_to_even ? 1 : 0;
-  const unsigned steps_back = fraction - kHalfway < 2 * kRounding ? may_step_back : 0;
+  const unsigned steps_back = fraction - kHalfway < 2 * kTieMargin ? may_step_back : 0;
   return static_cast<int>((static_cast<unsigned>(below) + (fraction >= kHalfway ? 1 : 0)) &
                           ~steps_back);
 }

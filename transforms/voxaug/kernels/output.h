@@ -85,7 +85,7 @@ struct Output {
   }
 
   /// The index, among the `extent` source voxels, that output position `i` reads, or `kOutside`.
-  VOXAUG_HD int behind(int axis, int i) const {
+  VOXAUG_HD int source_index(int axis, int i) const {
     return fold(i - axes[axis].lead, axes[axis].extent, boundary);
   }
 

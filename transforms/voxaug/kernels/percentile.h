@@ -40,8 +40,9 @@ struct PercentileJob {
 
   /// Calls `tally(wanted, digit)` for each search in which `value` counts on this pass.
   template <class Tally>
-  VOXAUG_HD static void sort(float value, int pass,
-                             const std::array<std::uint32_t, kWanted>& prefix, const Tally& tally) {
+  VOXAUG_HD static void count_value(float value, int pass,
+                                    const std::array<std::uint32_t, kWanted>& prefix,
+                                    const Tally& tally) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t ordered = (bits & kSign) != 0 ? ~bits : bits | kSign;
     const std::uint32_t known = ordered >> static_cast<unsigned>(8 * (kPasses - 1 - pass));

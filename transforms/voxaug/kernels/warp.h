@@ -3,17 +3,17 @@
 #include <cstdlib>
 
 #include "voxaug/kernels/lattice.h"
+#include "voxaug/kernels/opaque_pointer.h"
 #include "voxaug/kernels/operation.h"
-#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 
 /// What happens to a point beyond the centres of the outer voxels, before `Boundary` is applied to
-/// the voxels that it reads. `kOpen` leaves the point as it is.
-enum class Rim : std::uint8_t {
-  kOpen,
-  kCut,       ///< It gets the fill.
-  kPeriodic,  ///< The first and the last voxel count as one place.
+/// the voxels that it reads. `kKeep` leaves the point as it is.
+enum class OutOfBounds : std::uint8_t {
+  kKeep,
+  kFill,  ///< It gets the fill.
+  kWrap,  ///< The first and the last voxel count as one place.
 };
 
 /// How a warp reads its source.
@@ -22,7 +22,7 @@ struct Reader {
   /// The order of the B-spline, for `Blend::kSpline`.
   std::uint8_t order = 0;
   Boundary boundary = Boundary::kConstant;
-  Rim rim = Rim::kOpen;
+  OutOfBounds out_of_bounds = OutOfBounds::kKeep;
   /// Whether nearest-neighbour ties go to the even voxel, as in torch. SciPy takes the higher one.
   bool ties_to_even = true;
   double fill = 0;
@@ -30,7 +30,8 @@ struct Reader {
   VOXAUG_HD bool keeps_type() const { return blend <= Blend::kVote; }
   /// Whether each sample is one of the source's voxels, whatever their values are.
   bool only_picks() const {
-    return blend == Blend::kNearest && boundary != Boundary::kConstant && rim != Rim::kCut;
+    return blend == Blend::kNearest && boundary != Boundary::kConstant &&
+           out_of_bounds != OutOfBounds::kFill;
   }
 };
 
@@ -127,9 +128,10 @@ struct WarpJob {
 
   VOXAUG_HD DType sample_type() const { return reader.keeps_type() ? dtype : DType::kFloat32; }
 
-  /// Whether the affine map alone gives the points: there is no displacement, and the rim is open.
+  /// Whether the affine map alone gives the points: there is no displacement, and `out_of_bounds`
+  /// is `kKeep`.
   VOXAUG_HD bool is_straight() const {
-    return displacement.field == nullptr && reader.rim == Rim::kOpen;
+    return displacement.field == nullptr && reader.out_of_bounds == OutOfBounds::kKeep;
   }
 
   /// Whether a sample reads one cell of eight voxels at most, and an `int` holds their offsets.
@@ -147,18 +149,18 @@ struct WarpJob {
     return {along(0), along(1), along(2)};
   }
 
-  /// Applies the displacement and the rim. False if the rim cuts the point off.
+  /// Applies the displacement and `out_of_bounds`. False if the point gets the fill.
   VOXAUG_HD bool bend(Point& point, const Position& position) const {
     Displacement::Segment segment;
     if (displacement.field != nullptr) displace(point, displacement.place_of(position), segment);
-    if (reader.rim == Rim::kOpen) return true;
+    if (reader.out_of_bounds == OutOfBounds::kKeep) return true;
     constexpr std::int64_t kRounding = kVoxel >> 16U;
     bool kept = true;
     VOXAUG_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       const std::int64_t last = (sizes[axis] - 1) * kVoxel;
       if (point[axis] >= -kRounding && point[axis] <= last + kRounding) continue;
-      kept = reader.rim == Rim::kPeriodic;
+      kept = reader.out_of_bounds == OutOfBounds::kWrap;
       point[axis] = last == 0 ? 0 : (point[axis] % last) + (point[axis] < 0 ? last : 0);
     }
     return kept;
@@ -190,7 +192,7 @@ struct WarpJob {
 
   template <class T, class Offset = std::int64_t>
   VOXAUG_HD Lattice<T, Offset> lattice(int channel) const {
-    return {.voxels = settled(static_cast<const T*>(source) + (channel * strides[0])),
+    return {.voxels = opaque_pointer(static_cast<const T*>(source) + (channel * strides[0])),
             .strides = {static_cast<Offset>(strides[1]), static_cast<Offset>(strides[2]),
                         static_cast<Offset>(strides[3])},
             .sizes = sizes,

@@ -1,4 +1,5 @@
-// Steps that find the edges of a label, and the distances to them.
+/// @file
+/// Steps that find the edges of a label, and the distances to them.
 
 #pragma once
 

@@ -1,4 +1,5 @@
-// Steps that pick classes out of a label.
+/// @file
+/// Steps that pick classes out of a label.
 
 #pragma once
 

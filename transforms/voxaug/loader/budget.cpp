@@ -22,7 +22,7 @@ double memory_limit(const std::filesystem::path& root) {
   double lowest =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
   std::ifstream groups(root / "proc/self/cgroup");
-  // A line is "number:controllers:path". Version 2 has one line, without controllers.
+  // A line is "number:controllers:path". With cgroup v2 there is one line, without controllers.
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "voxaug/formats/blosc.h"
-#include "voxaug/loader/ahead.h"
+#include "voxaug/loader/prefetcher.h"
 
 namespace voxaug::detail {
 
@@ -46,8 +46,8 @@ Cache::Lease Cache::get(std::int64_t index) {
   if (slot.in_memory != nullptr || slot.is_skipped) return {slot.in_memory};
   if (std::optional<Lease> lease = read(slot)) return *std::move(lease);
   if (!belongs_in_folder(slot)) return make(slot, index, nullptr);
-  Draft draft(entry_path(folder_, slot.name), Working::poll);
-  // Another process may have made it while this one waited.
+  Draft draft(entry_path(folder_, slot.name), WorkScope::poll);
+  // Another process may have written the entry while this one waited.
   if (std::optional<Lease> lease = read(slot)) return *std::move(lease);
   return make(slot, index, &draft);
 }
@@ -75,7 +75,7 @@ std::optional<Cache::Lease> Cache::read(Slot& slot) {
         [&] { return cases_->restore({entry.values, entry.indices}, entry.arrays.size()); });
   };
   try {
-    return Lease{settle(slot, entry, {}, restore), file};
+    return Lease{assign_tier(slot, entry, {}, restore), file};
   } catch (const Error&) {
     if (!file->is_damaged()) throw;
     slot.is_damaged = true;
@@ -89,7 +89,7 @@ Cache::Lease Cache::make(Slot& slot, std::int64_t index, Draft* draft) {
   const auto prepare = [&] { made = cases_->prepare(index); };
   draft != nullptr ? void(entry.stamp = stamps_.record(prepare)) : prepare();
   if (!made) {
-    slot.is_skipped = slot.is_settled = true;
+    slot.is_skipped = slot.was_fetched = true;
     return {};
   }
   entry.rest_bytes = made->rest_bytes;
@@ -125,7 +125,8 @@ Cache::Lease Cache::make(Slot& slot, std::int64_t index, Draft* draft) {
                        ", so what it lacks is cached for this run alone");
         slot.in_scratch = {};
         slot.is_damaged = false;
-        const auto prepared = settle(slot, entry, made->given_memory, [&] { return made->rest; });
+        const auto prepared =
+            assign_tier(slot, entry, made->given_memory, [&] { return made->rest; });
         if (!is_stored && slot.in_memory == nullptr) slot.in_scratch = scratch_.add(pack());
         return {prepared};
       });
@@ -147,10 +148,10 @@ Tiers::Share Cache::take_room(Slot& slot, CacheEntry& entry) {
   return tiers_.take(entry);
 }
 
-std::shared_ptr<const Case> Cache::settle(
+std::shared_ptr<const Case> Cache::assign_tier(
     Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
     const std::function<std::shared_ptr<const void>()>& restore) {
-  const Tiers::Share share = slot.is_settled ? Tiers::Share() : take_room(slot, entry);
+  const Tiers::Share share = slot.was_fetched ? Tiers::Share() : take_room(slot, entry);
   const bool stays_in_memory = share.tier != Tiers::Tier::kDisk;
   auto result = std::make_shared<Case>();
   try {
@@ -161,18 +162,18 @@ std::shared_ptr<const Case> Cache::settle(
       for (VoxelIndex& index : entry.indices) index = index.in_memory();
     }
     result->rest = restore();
-    // Only now that the entry has proved whole, since pinned memory lasts as long as the loader.
+    // Pinned memory lasts as long as the loader, so pin only once the entry is known to be intact.
     if (share.tier == Tiers::Tier::kHost) tiers_.pin(entry, given_memory);
     for (const CacheEntry::Array& array : entry.arrays)
-      result->arrays.push_back(tiers_.hand_out(array));
+      result->arrays.push_back(tiers_.plan_for_reading(array));
     for (const auto& [number, array] : slot.external)
-      result->arrays.at(number) = tiers_.hand_out({array, array.dtype()});
+      result->arrays.at(number) = tiers_.plan_for_reading({array, array.dtype()});
   } catch (...) {
     tiers_.give_back(share);
     throw;
   }
   if (stays_in_memory) slot.in_memory = result;
-  slot.is_settled = true;
+  slot.was_fetched = true;
   return result;
 }
 
@@ -188,7 +189,7 @@ CachedBytes Cache::bytes() {
   {
     const std::scoped_lock lock(mutex_);
     for (const auto& [name, slot] : by_name_) {
-      if (!slot.is_settled && belongs_in_folder(slot)) unused.push_back(&slot);
+      if (!slot.was_fetched && belongs_in_folder(slot)) unused.push_back(&slot);
     }
   }
   CachedBytes bytes = tiers_.used();

@@ -31,7 +31,7 @@ class Cache {
   /// Whether `cache_dir` had an entry for the case when the cache was created.
   bool is_listed(std::int64_t index);
   /// Whether the case has been given a tier or been skipped, which happens at its first `get`.
-  bool is_settled(std::int64_t index) { return slot_of(index).is_settled; }
+  bool was_fetched(std::int64_t index) { return slot_of(index).was_fetched; }
 
   /// Returns the case. It is prepared first, unless it is in memory or has an up-to-date entry.
   Lease get(std::int64_t index);
@@ -44,7 +44,7 @@ class Cache {
  private:
   struct Slot {
     std::string name;
-    std::atomic<bool> is_settled = false;
+    std::atomic<bool> was_fetched = false;
     std::atomic<bool> is_damaged = false;
     /// Guards the rest, and is held while the case is made.
     std::mutex mutex;
@@ -67,8 +67,9 @@ class Cache {
   /// they fit in memory.
   Tiers::Share take_room(Slot& slot, CacheEntry& entry);
   /// Gives the case a tier, if it has none yet. `restore` returns its `Case::rest`.
-  std::shared_ptr<const Case> settle(Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
-                                     const std::function<std::shared_ptr<const void>()>& restore);
+  std::shared_ptr<const Case> assign_tier(
+      Slot& slot, CacheEntry& entry, Tiers::Ranges given_memory,
+      const std::function<std::shared_ptr<const void>()>& restore);
   void use_queue(const std::function<void(Queue&)>& work);
 
   Cases* cases_;

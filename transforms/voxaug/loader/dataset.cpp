@@ -57,7 +57,7 @@ std::filesystem::path listed_file(Finder& find, const std::string& relative, con
   fail(ErrorKind::kMissingFile, "the ", what, " ", relative, " of dataset.json is missing");
 }
 
-/// The case, and whether its channels were found by their numbers.
+/// Returns the case, and whether its channel files were found by their numeric suffixes.
 std::pair<DatasetCase, bool> listed_case(Finder& find, const Value& entry, int channel_count) {
   const auto* keys = entry.get_if<Value::Dict>();
   const Value& given = entry_of(entry, entry_of(entry, "image").is_null() ? "images" : "image");
@@ -90,7 +90,8 @@ std::pair<DatasetCase, bool> listed_case(Finder& find, const Value& entry, int c
   return {std::move(result), is_numbered};
 }
 
-/// The files beside these cases that have their names, and a number from `used` on.
+/// The unused channel files of these cases: those with a case's name and a number of at least
+/// `used`.
 std::set<std::filesystem::path> channels_beyond(int used, const std::vector<DatasetCase*>& cases,
                                                 const Finder& find) {
   std::map<std::filesystem::path, std::set<std::string>> firsts;
@@ -109,7 +110,7 @@ std::set<std::filesystem::path> channels_beyond(int used, const std::vector<Data
   return spare;
 }
 
-/// Unless dataset.json counts the channels, they are those that all the cases have.
+/// If dataset.json gives no channel count, only the channels that every case has are used.
 void read_list(Finder& find, const Value::List& entries, int channel_count, Dataset& dataset) {
   dataset.cases.reserve(entries.size());
   std::vector<DatasetCase*> numbered;

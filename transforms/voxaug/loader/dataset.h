@@ -1,4 +1,5 @@
-// The cases of a folder in the layout of the Medical Decathlon or of nnU-Net.
+/// @file
+/// The cases of a folder in the layout of the Medical Decathlon or of nnU-Net.
 
 #pragma once
 

@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// By default. Each holds a whole case in memory, beyond the budgets.
+/// The limit on the default number of workers. Each holds a whole case, outside the memory budgets.
 constexpr int kMostWorkers = 8;
 
 LoaderOptions checked(LoaderOptions options, std::int64_t count) {
@@ -27,19 +27,19 @@ Feed::Feed(std::shared_ptr<Cases> cases, const LoaderOptions& options, const Pro
       process_(getpid()),
       order_(options, fill(progress), cases_->size()) {}
 
-std::function<void(const Ahead::Task&)> Feed::around(Cases::Job job) const {
-  return [cases = cases_, job](const Ahead::Task& work) { cases->on_thread(job, work); };
+std::function<void(const Prefetcher::Task&)> Feed::thread_wrapper(Cases::Job job) const {
+  return [cases = cases_, job](const Prefetcher::Task& work) { cases->on_thread(job, work); };
 }
 
-/// Its results are null for the cases that are skipped.
-Ahead::Work Feed::settling(std::vector<std::int64_t> indices, int threads) {
+/// Work that brings these cases into the cache. The result for a skipped case is null.
+Prefetcher::Work Feed::fetching(std::vector<std::int64_t> indices, int threads) {
   return {.count = std::ssize(indices),
           .threads = threads,
           .make =
               [this, indices = std::move(indices)](std::int64_t k) {
                 return cache_.get(indices[k]).prepared ? std::make_shared<bool>() : nullptr;
               },
-          .around = around(Cases::Job::kPreparing)};
+          .wrapper = thread_wrapper(Cases::Job::kPreparing)};
 }
 
 std::vector<std::int64_t> Feed::fill(const Progress& progress) {
@@ -52,10 +52,10 @@ std::vector<std::int64_t> Feed::fill(const Progress& progress) {
   std::vector<std::int64_t> due = own;
   if (options_.fill == LoaderOptions::Fill::kBefore)
     std::erase_if(due, [this](std::int64_t index) { return cache_.is_listed(index); });
-  // Ranks that share a folder start in different places, and so divide the work.
+  // Ranks that share a cache folder start at different cases, and so divide the work.
   if (!options_.fixed_shards)
     std::ranges::rotate(due, due.begin() + (options_.rank * std::ssize(due) / options_.world_size));
-  Ahead workers(settling(due, workers_));
+  Prefetcher workers(fetching(due, workers_));
   for (std::int64_t done = 0; done < std::ssize(due); ++done) {
     const auto report = [&] { progress(done, std::ssize(due)); };
     report();
@@ -81,12 +81,12 @@ std::unique_ptr<Pass> Feed::pass(const Visits& epoch, std::int64_t first, const 
   if (options_.fill == LoaderOptions::Fill::kDuring && workers_ > 0) {
     for (std::size_t k = first * size; k < epoch.size(); ++k) upcoming.push_back(epoch[k].index);
   }
-  // An error here comes again when the batch asks for that case.
-  Ahead::Work filling = settling(upcoming, workers_);
+  // Errors are ignored here, because they recur when a batch asks for that case.
+  Prefetcher::Work filling = fetching(upcoming, workers_);
   filling.make = [feed = shared_from_this(), token = running(!upcoming.empty()), upcoming,
-                  settle = filling.make](std::int64_t k) {
+                  fetch = filling.make](std::int64_t k) {
     Cache& cache = feed->cache_;
-    return cache.is_settled(upcoming[k]) || cache.is_listed(upcoming[k]) ? nullptr : settle(k);
+    return cache.was_fetched(upcoming[k]) || cache.is_listed(upcoming[k]) ? nullptr : fetch(k);
   };
 
   const auto make_batch = [feed = shared_from_this(), epoch, first, size, make,
@@ -96,32 +96,34 @@ std::unique_ptr<Pass> Feed::pass(const Visits& epoch, std::int64_t first, const 
     return feed->batch(epoch, start, std::min(start + size, std::ssize(epoch)), make);
   };
   return std::make_unique<Pass>(std::move(filling),
-                                Ahead::Work{.count = batches - first,
-                                            .threads = std::min(options_.prefetch, 1),
-                                            .depth = options_.prefetch,
-                                            .make = make_batch,
-                                            .around = around(Cases::Job::kBatching)});
+                                Prefetcher::Work{.count = batches - first,
+                                                 .threads = std::min(options_.prefetch, 1),
+                                                 .depth = options_.prefetch,
+                                                 .make = make_batch,
+                                                 .wrapper = thread_wrapper(Cases::Job::kBatching)});
 }
 
-Ahead::Result Feed::replay(const Visits& visits, const Make& make, const Ahead::Task& poll) {
+Prefetcher::Result Feed::replay(const Visits& visits, const Make& make,
+                                const Prefetcher::Task& poll) {
   refuse_if_forked_within_pass();
-  return Ahead({.count = 1,
-                .make = [&](std::int64_t /*k*/) { return batch(visits, 0, visits.size(), make); },
-                .around = around(Cases::Job::kBatching)})
+  return Prefetcher(
+             {.count = 1,
+              .make = [&](std::int64_t /*k*/) { return batch(visits, 0, visits.size(), make); },
+              .wrapper = thread_wrapper(Cases::Job::kBatching)})
       .next(poll);
 }
 
-Ahead::Result Feed::batch(const Visits& epoch, std::size_t first, std::size_t end,
-                          const Make& make) {
+Prefetcher::Result Feed::batch(const Visits& epoch, std::size_t first, std::size_t end,
+                               const Make& make) {
   const std::shared_ptr<bool> token = threads_run_;
   Visits visits(&epoch[first], &epoch[end - 1] + 1);
-  std::vector<std::int64_t> unsettled;
+  std::vector<std::int64_t> unfetched;
   for (const Visit& visit : visits) {
-    if (!cache_.is_settled(visit.index)) unsettled.push_back(visit.index);
+    if (!cache_.was_fetched(visit.index)) unfetched.push_back(visit.index);
   }
-  if (unsettled.size() > 1 && workers_ > 1) {
-    for (Ahead workers(settling(unsettled, workers_)); !workers.has_ended();)
-      workers.next(Working::poll);
+  if (unfetched.size() > 1 && workers_ > 1) {
+    for (Prefetcher workers(fetching(unfetched, workers_)); !workers.has_ended();)
+      workers.next(WorkScope::poll);
   }
   // A block is verified when it is read, so damage shows only while the steps run.
   for (std::size_t rebuilds = 0;; ++rebuilds) {

@@ -3,16 +3,16 @@
 #include <mutex>
 #include <utility>
 
-#include "voxaug/loader/ahead.h"
 #include "voxaug/loader/cache.h"
 #include "voxaug/loader/order.h"
+#include "voxaug/loader/prefetcher.h"
 
 namespace voxaug::detail {
 
 /// The threads of one pass over a loader.
 class Pass {
  public:
-  Pass(Ahead::Work filling, Ahead::Work batching)
+  Pass(Prefetcher::Work filling, Prefetcher::Work batching)
       : threads_(std::exchange(batching.threads, 0)),
         filling_(std::move(filling)),
         batching_(std::move(batching)) {}
@@ -20,7 +20,7 @@ class Pass {
   /// From now on batches are made ahead, if the options allow it. Until then `next` makes them.
   void prefetch() { batching_.start(threads_); }
   bool has_ended() const { return batching_.has_ended(); }
-  Ahead::Result next(const Ahead::Task& poll) { return batching_.next(poll); }
+  Prefetcher::Result next(const Prefetcher::Task& poll) { return batching_.next(poll); }
   void stop() {
     filling_.stop();
     batching_.stop();
@@ -28,8 +28,8 @@ class Pass {
 
  private:
   int threads_;
-  Ahead filling_;
-  Ahead batching_;
+  Prefetcher filling_;
+  Prefetcher batching_;
 };
 
 /// The part of a loader that C++ and Python share: its cache, its order of cases, and its threads.
@@ -37,7 +37,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
  public:
   using Prepared = std::vector<std::shared_ptr<const Case>>;
   /// Runs the random steps. No two calls overlap, since they share generators.
-  using Make = std::function<Ahead::Result(const Visits&, const Prepared&)>;
+  using Make = std::function<Prefetcher::Result(const Visits&, const Prepared&)>;
   /// Called repeatedly while the cache fills, with the numbers of cases done and due. It may throw.
   using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 
@@ -51,14 +51,15 @@ class Feed : public std::enable_shared_from_this<Feed> {
   /// usable case of the epoch.
   std::unique_ptr<Pass> pass(const Visits& epoch, std::int64_t first, const Make& make);
   /// Makes one batch of `visits`, on this thread.
-  Ahead::Result replay(const Visits& visits, const Make& make, const Ahead::Task& poll);
+  Prefetcher::Result replay(const Visits& visits, const Make& make, const Prefetcher::Task& poll);
 
  private:
   std::vector<std::int64_t> fill(const Progress& progress);
-  std::function<void(const Ahead::Task&)> around(Cases::Job job) const;
-  Ahead::Work settling(std::vector<std::int64_t> indices, int threads);
+  std::function<void(const Prefetcher::Task&)> thread_wrapper(Cases::Job job) const;
+  Prefetcher::Work fetching(std::vector<std::int64_t> indices, int threads);
   /// Makes a batch of the epoch's visits from `first` up to `end`.
-  Ahead::Result batch(const Visits& epoch, std::size_t first, std::size_t end, const Make& make);
+  Prefetcher::Result batch(const Visits& epoch, std::size_t first, std::size_t end,
+                           const Make& make);
   /// Fetches the case for visit `number` of the epoch. If that case is skipped, `index` becomes the
   /// index of its replacement.
   Cache::Lease lease(const Visits& epoch, std::size_t number, std::int64_t& index);

@@ -38,7 +38,7 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
 
 std::pair<std::string, std::string> split_ending(const std::string& filename) {
   const std::string lower = lower_case(filename);
-  // A number is no ending: a DICOM folder is often named by its UID.
+  // A numeric suffix is not a file extension: a DICOM folder is often named by its UID.
   const auto ending_before = [&](std::size_t end) {
     const std::size_t dot =
         lower.substr(0, end).find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");

@@ -1,4 +1,4 @@
-// The cases of a folder that has no list of them.
+// Finds the cases of a dataset folder that does not list them.
 
 #include <algorithm>
 #include <set>
@@ -12,7 +12,8 @@ namespace {
 using Files = std::map<std::string, std::filesystem::path>;
 using Channels = std::map<std::string, std::vector<std::filesystem::path>>;
 
-/// Litter, as the "._spleen_2.nii.gz" of the Decathlon's archives, and what goes with a header.
+/// Whether a file is clutter, such as "._spleen_2.nii.gz" in the Decathlon's archives, or the
+/// companion of a header file.
 bool is_no_image(std::string lower) {
   if (lower.starts_with('.') || lower == "thumbs.db" || lower == "desktop.ini") return true;
   if (lower.ends_with(".gz")) lower.resize(lower.size() - 3);
@@ -36,7 +37,7 @@ Files images_in(const std::optional<std::filesystem::path>& folder, const std::s
   return images;
 }
 
-/// Whether the 0001 of "name_0001" counts channels, as in nnU-Net, or cases.
+/// Whether the 0001 of "name_0001" is a channel number, as in nnU-Net, rather than a case number.
 bool are_channels(const Files& images, const Files& folded_labels, const Finder& find) {
   std::set<std::string> names;
   bool has_first = false;

@@ -27,7 +27,7 @@ std::int64_t counted(std::string_view name, std::int64_t number) {
 
 Loader::Loader(Samples data, const Compose& chain, Options options)
     : seed_(options.seed), mixes_(chain.spans_batch()) {
-  // Each thread has a current GPU of its own, and the caller's is the one that is meant.
+  // The current GPU is set per thread, so resolve it here, on the caller's thread.
   options.device = Context().backend(options.device).device();
   cases_ = std::make_shared<detail::SampleCases>(std::move(data), chain, options);
   feed_ = std::make_shared<detail::Feed>(cases_, options, [](auto... /*progress*/) {});

@@ -68,7 +68,7 @@ Order::Order(const LoaderOptions& options, std::vector<std::int64_t> usable, std
       usable_(std::move(usable)),
       count_(count),
       total_(options.world_size > 1 ? count : std::ssize(usable_)),
-      sharers_(options.fixed_shards ? 1 : options.world_size) {
+      sharing_ranks_(options.fixed_shards ? 1 : options.world_size) {
   require(!usable_.empty(), "Loader: rank ", options.rank, " of ", options.world_size,
           " has no usable case among ", count);
   if (options.weights.empty()) return;
@@ -92,16 +92,18 @@ Visits Order::permutation(const Seed& seed, std::int64_t epoch) const {
   Random random(seed_of(seed, {epoch}));
   for (std::int64_t last = std::ssize(cases) - 1; options_.shuffle && last > 0; --last)
     std::swap(cases[last], cases[random.below(last + 1)]);
-  // Where the ranks would not come out even, the first cases are repeated.
+  // If the cases do not divide evenly among the ranks, the first cases are repeated.
   Visits visits;
   for (std::int64_t k = 0; k < cases_per_epoch(); ++k) {
-    const std::int64_t index = cases[((k * sharers_) + (options_.rank % sharers_)) % cases.size()];
+    const std::int64_t index =
+        cases[((k * sharing_ranks_) + (options_.rank % sharing_ranks_)) % cases.size()];
     visits.push_back({index, seed_of(seed, {epoch, index})});
   }
   return visits;
 }
 
-// Every rank draws the same batches and takes its turns, so none depends on the number of ranks.
+// Every rank draws the same sequence of batches and keeps its share, so no batch depends on the
+// number of ranks.
 Visits Order::with_replacement(const Seed& seed, std::int64_t epoch) const {
   Random random(seed_of(seed, {epoch}));
   Visitor visit(seed, epoch);
@@ -109,8 +111,8 @@ Visits Order::with_replacement(const Seed& seed, std::int64_t epoch) const {
   const std::int64_t count = std::ssize(usable_);
   Visits visits;
   for (std::int64_t drawn = 0, batch = 0; std::ssize(visits) < cases_per_epoch(); ++batch) {
-    const std::int64_t length = std::min(size, cases_per_epoch() - (batch / sharers_ * size));
-    for (std::int64_t seat = 0; seat < length; ++seat, ++drawn) {
+    const std::int64_t length = std::min(size, cases_per_epoch() - (batch / sharing_ranks_ * size));
+    for (std::int64_t position = 0; position < length; ++position, ++drawn) {
       std::int64_t k = drawn % count;
       if (!bounds_.empty()) {
         k = std::ranges::upper_bound(bounds_, random.real()) - bounds_.begin();
@@ -118,8 +120,8 @@ Visits Order::with_replacement(const Seed& seed, std::int64_t epoch) const {
         k = random.below(count);
       }
       Visit next = visit(usable_[k]);
-      if (options_.batches_per_epoch) next.seat = {.index = seat, .batch_size = size};
-      if (batch % sharers_ == options_.rank % sharers_) visits.push_back(next);
+      if (options_.batches_per_epoch) next.batch_place = {.index = position, .batch_size = size};
+      if (batch % sharing_ranks_ == options_.rank % sharing_ranks_) visits.push_back(next);
     }
   }
   return visits;

@@ -24,7 +24,7 @@ struct Visit {
   std::int64_t index = 0;
   std::uint32_t seed = 0;
   /// The position in the batch, for steps that depend on it. Set only with `batches_per_epoch`.
-  Run::Place seat;
+  Run::Place batch_place;
 };
 
 using Visits = std::vector<Visit>;
@@ -62,7 +62,7 @@ class Order {
   std::int64_t count_;
   std::int64_t total_;
   /// How many ranks take turns among the usable cases.
-  int sharers_;
+  int sharing_ranks_;
   /// The normalised cumulative weights of the usable cases.
   std::vector<double> bounds_;
 };

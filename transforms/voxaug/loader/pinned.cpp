@@ -13,8 +13,8 @@ constexpr std::int64_t kLeastRowBytes = 128;
 constexpr std::int64_t kLeastCropBytes = 128 << 10;
 constexpr std::int64_t kLeastVolumeBytes = 2 << 20;
 
-/// The copy engine pays for each row and for each call. Short rows and small crops go faster if the
-/// host gathers those of a whole batch, and sends them in one piece.
+/// The GPU's copy engine has an overhead for each row and each call. Short rows and small crops are
+/// faster if the host gathers them for a whole batch, and uploads them in one piece.
 bool suits_copy_engine(const Dims& shape, DType dtype, std::int64_t least_bytes) {
   const int last = shape.size() - 1;
   const std::int64_t row_bytes = shape[last] * size_of(dtype);
@@ -52,7 +52,7 @@ class PinnedVolumes::Volume final : public MemorySource {
   Volume(const Tensor& voxels, PinnedVolumes& owner) : MemorySource(voxels), owner_(&owner) {}
 
   Promised fetch(const Region& region, Device device, Queue& queue) const override {
-    // A forked process lacks the voxels. Work on a GPU would refuse it anyway.
+    // A forked process does not inherit pinned memory. The GPU path makes its own check.
     if (device.is_host()) refuse_forked_process();
     if (device.is_host() || !suits_copy_engine(region.shape, dtype(), kLeastCropBytes))
       return MemorySource::fetch(region, device, queue);
@@ -76,7 +76,7 @@ PinnedVolumes::~PinnedVolumes() {
 std::size_t PinnedVolumes::bytes_in_process() { return pinned_in_process(); }
 
 Plan PinnedVolumes::add(const Tensor& volume) {
-  // Volumes of bytes are mostly labels, the rows of whose patches are too short.
+  // One-byte volumes are mostly labels, whose patches have rows too short for the copy engine.
   const bool pays = size_of(volume.dtype()) > 1 &&
                     suits_copy_engine(volume.shape(), volume.dtype(), kLeastVolumeBytes);
   void* memory = pays ? allocate(volume.bytes()) : nullptr;
@@ -103,7 +103,8 @@ void* PinnedVolumes::allocate(std::size_t bytes) {
   return blocks_.emplace_back(std::move(block)).get();
 }
 
-// The host plans faster than the bus carries, and all that it has queued holds GPU memory.
+// Limits the uploads in flight. The host queues them faster than the bus transfers them, and each
+// holds GPU memory.
 void PinnedVolumes::pace(const Backend& gpu) {
   constexpr std::size_t kMostUnderWay = 2;
   const std::scoped_lock lock(mutex_);

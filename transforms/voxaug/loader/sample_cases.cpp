@@ -32,7 +32,7 @@ std::vector<std::string> paths_in(const Sample& sample) {
   return paths;
 }
 
-/// How the paths of the first case spell `root`. Empty if they do not.
+/// The prefix with which the first case's paths refer to `root`. Empty if none lies under it.
 std::string spelling_of(const std::filesystem::path& root, const Samples& data) {
   for (const std::string& path : paths_in(data.empty() ? Sample() : data.front())) {
     const std::filesystem::path place = Stamps(root).place_of(path);
@@ -52,38 +52,38 @@ SampleCases::SampleCases(Samples data, const Compose& chain, LoaderOptions optio
       listed_(chain.row_keys()) {
   if (!options_.cache_dir.empty())
     fingerprint_ = concat(split_.fingerprint(options_.cache_key), encode(options_.cache_dtype));
-  if (split_.parts_lazy_steps) {
+  if (split_.separates_lazy_steps) {
     warn(
         "lazy steps do not merge across the end of the cached ones, so the patches differ from "
         "those of the whole chain");
   }
 }
 
-// Without a folder, an array is known by its address, which spares reading it.
+// Without a cache folder, an array is identified by its address, which avoids hashing its voxels.
 std::string SampleCases::name(std::int64_t index) {
   Sample sample = data_[index];
   const auto [values, indices] = codec_.describe(sample);
-  Value::List facts{fingerprint_, values};
+  Value::List identity{fingerprint_, values};
   bool is_private = options_.cache_dir.empty();
   visit_plans(sample, [&](Plan& plan) {
     if (plan.is_pending()) {
       is_private = true;
-      facts.emplace_back(index);
+      identity.emplace_back(index);
     } else if (const Tensor& array = plan.tensor(); is_private) {
-      facts.emplace_back(concat(reinterpret_cast<std::uintptr_t>(array.data()), array.dtype(),
-                                array.shape(), array.strides()));
+      identity.emplace_back(concat(reinterpret_cast<std::uintptr_t>(array.data()), array.dtype(),
+                                   array.shape(), array.strides()));
     } else {
       use_context([&](Context& context) {
         Queue queue(context);
-        facts.emplace_back(digest_of(encode_value(plan.read(queue))));
+        identity.emplace_back(digest_of(encode_value(plan.read(queue))));
       });
     }
   });
-  for (const VoxelIndex& voxels : indices) facts.emplace_back(digest_of(voxels.encode()));
-  // One relative path names another file in another working directory.
+  for (const VoxelIndex& voxels : indices) identity.emplace_back(digest_of(voxels.encode()));
+  // The same relative path names a different file in another working directory.
   for (const std::string& path : paths_in(sample))
-    facts.emplace_back(Stamps(options_.data_root).place_of(path).string());
-  return (is_private ? std::string(1, kPrivate) : "") + digest_of(encode_value(facts));
+    identity.emplace_back(Stamps(options_.data_root).place_of(path).string());
+  return (is_private ? std::string(1, kPrivate) : "") + digest_of(encode_value(identity));
 }
 
 std::string SampleCases::place(std::int64_t index) const {
@@ -124,7 +124,7 @@ std::optional<Case> SampleCases::prepare(std::int64_t index) {
   try {
     return within([&] { return place(index); }, [&] { return run_prefix(index); });
   } catch (const Error& error) {
-    // A lack of memory, or a failing GPU, is no fault of the case.
+    // Running out of memory, or a GPU failure, is not the case's fault, so it is never skipped.
     if (!options_.skip_errors || error.kind() == ErrorKind::kMemory ||
         error.kind() == ErrorKind::kDevice)
       throw;
@@ -165,7 +165,7 @@ Batch SampleCases::batch(const Visits& visits, const Feed::Prepared& prepared) c
     if (!sample.contains("case_index")) sample.set("case_index", Value(visits[k].index));
     inputs.emplace_back().push_back(std::move(sample));
     seeds.push_back(visits[k].seed);
-    run.seats.push_back(visits[k].seat);
+    run.batch_places.push_back(visits[k].batch_place);
   }
   bool is_planned = false;
   const auto culprit = [&] { return is_planned ? "" : place(visits[run.place.index].index); };

@@ -8,10 +8,10 @@
 namespace voxaug::detail {
 namespace {
 
-/// Stands for `data_root`. No path holds a null character.
+/// The placeholder for `data_root` in stored paths. No real path contains a null character.
 constexpr std::string_view kRootMark("\0root/", 6);
 
-/// With `to` at the start of each string that has `from` there.
+/// Replaces the prefix `from` by `to` in every string of `value`.
 Value rebased(const Value& value, std::string_view from, std::string_view to) {
   if (const auto* text = value.get_if<std::string>(); text != nullptr && text->starts_with(from))
     return concat(to, text->substr(from.size()));
@@ -122,7 +122,7 @@ Item SampleCodec::restore(const Value& stored, const std::vector<VoxelIndex>& in
   return list;
 }
 
-// A step's id means nothing to another process, so a record has the number of its step.
+// A step's id is valid only in this process, so a stored record has the step's index instead.
 Value SampleCodec::describe(const Metadata& meta) const {
   Value::List history;
   for (const Record& record : meta.history) {

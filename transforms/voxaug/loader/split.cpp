@@ -14,7 +14,7 @@ using Steps = Compose::Steps;
 
 bool is_plain_chain(const Transform& step) { return typeid(step) == typeid(Compose); }
 
-/// Opens up the nested chains that change nothing.
+/// Flattens the nested chains whose own options have no effect.
 void add_leaves(const Steps& steps, bool sets_laziness, Steps& leaves) {
   for (const std::shared_ptr<Transform>& step : steps) {
     const auto* chain = is_plain_chain(*step) ? dynamic_cast<const Compose*>(step.get()) : nullptr;
@@ -33,14 +33,14 @@ Value::Dict arguments_of(const Transform& step) {
 
 bool is_cached(const std::shared_ptr<Transform>& step) {
   if (step->is_random() || dynamic_cast<const Compose*>(step.get()) != nullptr) return false;
-  // An entry holds one sample.
+  // A cache entry holds one sample, so a step that returns several is not cached.
   const Definition* definition = find_definition(*step);
   if (definition != nullptr && (definition->schema().traits & Schema::kSeveralSamples) != 0)
     return false;
   return step->name() != "SplitDimd" || !held<bool>(Value(arguments_of(*step)).at("list_output"));
 }
 
-/// Where a crop would search its label on each call, gives a step that does it once instead.
+/// If `crop` would search its label on every call, returns a step that indexes the label once.
 std::shared_ptr<Transform> take_indexing(std::shared_ptr<Transform>& crop) {
   const bool by_class = crop->name() == "RandCropByLabelClassesd";
   if ((!by_class && crop->name() != "RandCropByPosNegLabeld") || find_definition(*crop) == nullptr)
@@ -84,7 +84,7 @@ Split::Split(const Compose& chain) {
     const auto merges = [&](const Transform& step) {
       return moves(step) && options.lazy.value_or(step.is_lazy());
     };
-    parts_lazy_steps =
+    separates_lazy_steps =
         !cached.empty() && ((merges(*cached.back()) && merges(*steps.front())) ||
                             (moves(*cached.back()) && Compose(steps).reads_surroundings()));
     if (auto indexing = take_indexing(steps.front())) cached.push_back(std::move(indexing));
@@ -94,17 +94,17 @@ Split::Split(const Compose& chain) {
 }
 
 std::string Split::fingerprint(const std::string& cache_key) const {
-  std::string facts = to_config(Compose({}, prefix->options())) + cache_key;
+  std::string identity = to_config(Compose({}, prefix->options())) + cache_key;
   for (const std::shared_ptr<Transform>& step : prefix->steps()) {
     try {
-      facts += to_config(Compose({step}));
+      identity += to_config(Compose({step}));
     } catch (const Error& error) {
       require(!cache_key.empty(), "Loader: cache_dir cannot tell when ", step->name(), " changes (",
               error.what(), "); give a cache_key, and change it whenever that step does");
-      facts += concat(step->name(), Value(encode(step->inputs())));
+      identity += concat(step->name(), Value(encode(step->inputs())));
     }
   }
-  return facts;
+  return identity;
 }
 
 }  // namespace voxaug::detail

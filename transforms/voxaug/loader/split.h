@@ -15,7 +15,7 @@ struct Split {
   std::shared_ptr<const Compose> prefix;
   std::shared_ptr<const Compose> rest;
   /// Whether the split separates lazy steps that would have merged in the whole chain.
-  bool parts_lazy_steps = false;
+  bool separates_lazy_steps = false;
 };
 
 }  // namespace voxaug::detail

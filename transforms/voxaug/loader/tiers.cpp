@@ -10,7 +10,8 @@ namespace {
 
 bool is_volume(const Plan& array) { return array.rank() > 2; }
 
-/// Memory has the steps' own type, which needs no cast, unless the array was rounded.
+/// An array is held in the dtype that the steps gave it, which needs no cast, unless `cache_dtype`
+/// rounded it.
 DType type_in_memory(const CacheEntry::Array& array) {
   return array.voxels.dtype() == DType::kFloat16 ? DType::kFloat16 : array.dtype;
 }
@@ -45,8 +46,8 @@ Tiers::Share Tiers::take(const CacheEntry& entry) {
 
   const std::scoped_lock lock(mutex_);
   Share share{.bytes = {.disk = all}};
-  // A case on the GPU has its indices and metadata on the host. A budget of 0 there rules out only
-  // the host's own tier.
+  // A case on the GPU keeps its indices and metadata on the host. A host budget of 0 disables only
+  // the host tier.
   if (volumes > 0 && fits(used_.gpu + volumes, gpu_budget_) &&
       (host_budget_ == 0 || fits(used_.host + all - volumes, host_budget_))) {
     share = {.tier = Tier::kGpu, .bytes = {.gpu = volumes, .host = all - volumes}};
@@ -71,7 +72,7 @@ CachedBytes Tiers::used() const {
 
 CacheEntry::Array Tiers::compact(Plan array, Queue& queue) const {
   const DType dtype = array.dtype();
-  // A short last axis is that of matrices or of coordinates.
+  // An array with a short last axis holds matrices or coordinates, which must not be rounded.
   if (!rounds_ || !is_volume(array) || array.length(array.rank() - 1) <= 4 || !is_floating(dtype) ||
       size_of(dtype) <= 2)
     return {std::move(array), dtype};
@@ -89,7 +90,7 @@ void Tiers::load(CacheEntry::Array& array, Tier tier, Queue& queue) const {
   const Device home = is_volume(voxels) ? Device::cpu() : voxels.device();
   const Device device = goes_to_gpu ? device_ : home;
   if (!voxels.is_pending() && voxels.device() == device) return;
-  // A whole volume would not fit the pinned memory through which regions go.
+  // A whole volume would not fit the pinned staging buffer that regions are uploaded through.
   const DType dtype = type_in_memory(array);
   if (voxels.is_unread()) voxels.resolve(queue);
   voxels.move_to(queue, device);
@@ -108,12 +109,12 @@ void Tiers::pin(CacheEntry& entry, Ranges given_memory) {
   }
 }
 
-Plan Tiers::hand_out(CacheEntry::Array array) const {
+Plan Tiers::plan_for_reading(CacheEntry::Array array) const {
   Context context;
   Queue unused(context);
   Plan& voxels = array.voxels;
   if (is_volume(voxels) && voxels.device() != device_) {
-    // Only a case that was just made can lie on another GPU.
+    // Only a case that was just computed can be on another GPU.
     if (!voxels.is_unread() && !voxels.device().is_host()) voxels = Plan(voxels.read(unused));
     if (!device_.is_host() || voxels.is_unread()) voxels.move_on_demand(unused, device_);
   }

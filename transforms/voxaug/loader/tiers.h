@@ -39,7 +39,7 @@ class Tiers {
   void pin(CacheEntry& entry, Ranges given_memory);
   /// The plan through which the random steps see a cached array. It reads only the region that they
   /// need, and cannot change the cache.
-  Plan hand_out(CacheEntry::Array array) const;
+  Plan plan_for_reading(CacheEntry::Array array) const;
 
  private:
   Device device_;

@@ -46,7 +46,7 @@ void add_chirp(LineTransform& line, Device device, Queue& queue) {
   std::vector<Complex<>> values(line.padded);
   for (int k = 0; k < line.padded; ++k) values[k] = clockwise(k, line.padded);
   on_host.roots = values.data();
-  tile.scramble(on_host);
+  tile.forward_scrambled(on_host);
   for (int k = 0; k < line.padded; ++k) values[k] = tile.get(k, 0);
   line.chirp = queue.upload(device, chirp);
   line.chirp_spectrum = queue.upload(device, values);

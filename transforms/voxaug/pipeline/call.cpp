@@ -23,6 +23,17 @@ void run_call(Samples& samples, Context& context, const std::function<void(Run&)
   run.print_warnings();
 }
 
+Batch run_batch_call(Samples& samples, Context& context, const std::vector<std::string>& row_keys,
+                     const std::function<Samples(Run&)>& plan) {
+  Run run(context);
+  run.share_intermediates();
+  run.launches_in_parts = true;
+  const Reads reads = track_inputs(samples, context);
+  Batch batch = run.collate(plan(run), row_keys);
+  run.print_warnings();
+  return batch;
+}
+
 Samples join(std::span<Samples> parts) {
   Samples all;
   all.reserve(parts.empty() ? 0 : parts.size() * parts.front().size());

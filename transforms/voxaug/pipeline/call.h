@@ -31,6 +31,10 @@ void visit_images(Samples& samples, const Visitor& visit) {
 /// image is then in C order, even one that no step had to touch.
 void run_call(Samples& samples, Context& context, const std::function<void(Run&)>& plan);
 
+/// The same for a batch: `plan` consumes `samples`, and its results are collated.
+Batch run_batch_call(Samples& samples, Context& context, const std::vector<std::string>& row_keys,
+                     const std::function<Samples(Run&)>& plan);
+
 /// Moves the samples of all `parts` into one list.
 Samples join(std::span<Samples> parts);
 

@@ -82,8 +82,7 @@ void Choice::undo(Sample& sample, Undoing& undoing) const {
   }
   if (!drawn) {
     for (const auto& [key, item] : sample) {
-      if (undoing.options().as_monai && records_on(key))
-        Undoing::fail_for_want_of_a_record(*this, key);
+      if (undoing.options().as_monai && records_on(key)) Undoing::fail_missing_record(*this, key);
     }
     return;
   }

@@ -54,7 +54,7 @@ void Compose::seed_steps(std::uint32_t seed, std::span<const int> wanted) const 
     if (std::ranges::binary_search(wanted, number)) steps_[number]->seed(*next);
     ++next;
   }
-  Random::foresee(seeds);
+  Random::precompute_seeds(seeds);
 }
 
 bool Compose::is_random() const {
@@ -77,13 +77,13 @@ void Compose::plan_steps(std::span<const int> order, Samples& samples, Run& run)
   const Run::Laziness outer = std::exchange(run.laziness, laziness_within(run.laziness));
   const std::optional<bool> lazy = run.laziness.lazy;
   for (; !order.empty(); order = order.subspan(1)) {
-    run.laziness.lazy = any_reads_surroundings_ && leads_to_surroundings(order) ? true : lazy;
+    run.laziness.lazy = any_reads_surroundings_ && must_be_lazy(order) ? true : lazy;
     steps_[order.front()]->plan(samples, run);
   }
   run.laziness = outer;
 }
 
-bool Compose::leads_to_surroundings(std::span<const int> order) const {
+bool Compose::must_be_lazy(std::span<const int> order) const {
   if (steps_[order.front()]->role() == Role::kValues) return false;
   for (const int number : order.subspan(1)) {
     if (steps_[number]->reads_surroundings()) return true;
@@ -93,9 +93,8 @@ bool Compose::leads_to_surroundings(std::span<const int> order) const {
 }
 
 bool Compose::reads_surroundings() const {
-  return !steps_.empty() &&
-         (steps_.front()->reads_surroundings() ||
-          (steps_.front()->role() == Role::kMove && leads_to_surroundings(in_order_)));
+  return !steps_.empty() && (steps_.front()->reads_surroundings() ||
+                             (steps_.front()->role() == Role::kMove && must_be_lazy(in_order_)));
 }
 
 const Transform* Compose::find_step(std::uint64_t id) const {

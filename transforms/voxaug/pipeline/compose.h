@@ -88,16 +88,16 @@ class Compose : public Transform {
  private:
   /// Draws a seed for each random step, but seeds only the steps whose indices are in `wanted`.
   void seed_steps(std::uint32_t seed, std::span<const int> wanted) const;
-  Samples plan_apart(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const;
+  Samples plan_and_join(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const;
   /// Does the work of `plan_batch` for consecutive steps, none of which mixes samples.
-  void plan_singly(std::span<const int> order, std::span<Samples> inputs,
-                   std::span<const std::uint32_t> seeds, Run& run) const;
+  void plan_per_sample(std::span<const int> order, std::span<Samples> inputs,
+                       std::span<const std::uint32_t> seeds, Run& run) const;
   Run::Laziness laziness_within(const Run::Laziness& outer) const;
   /// Whether two steps may draw from one generator, so that the order in which they run matters.
   bool shares_generators() const;
   /// Whether the first step in `order` must merge lazily, because it leads, through spatial steps
   /// alone, to a step that `reads_surroundings`.
-  bool leads_to_surroundings(std::span<const int> order) const;
+  bool must_be_lazy(std::span<const int> order) const;
 
   Steps steps_;
   std::vector<int> in_order_;

@@ -13,20 +13,17 @@ namespace voxaug {
 Batch Compose::batch(Samples samples, std::span<const std::uint32_t> seeds, Context& context) {
   detail::require(seeds.size() == samples.size(), name(), ": there are ", seeds.size(),
                   " seeds for ", samples.size(), " samples");
-  Run run(context);
-  run.share_intermediates();
-  run.launches_in_parts = true;
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  Batch batch = run.collate(plan_apart(std::move(samples), seeds, run), row_keys());
-  run.print_warnings();
-  return batch;
+  return detail::run_batch_call(samples, context, row_keys(), [&](Run& run) {
+    return plan_and_join(std::move(samples), seeds, run);
+  });
 }
 
 Samples Compose::plan_each(Samples inputs, Run& run) const {
-  return plan_apart(std::move(inputs), {}, run);
+  return plan_and_join(std::move(inputs), {}, run);
 }
 
-Samples Compose::plan_apart(Samples inputs, std::span<const std::uint32_t> seeds, Run& run) const {
+Samples Compose::plan_and_join(Samples inputs, std::span<const std::uint32_t> seeds,
+                               Run& run) const {
   std::vector<Samples> apart(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) apart[i].push_back(std::move(inputs[i]));
   plan_batch(apart, seeds, run);
@@ -50,14 +47,14 @@ void Compose::plan_batch(std::span<Samples> inputs, std::span<const std::uint32_
   for (std::size_t k = 0; mixes && k < steps_.size(); ++k) {
     if (!steps_[k]->spans_batch()) continue;
     const std::size_t before = k - rest.front();
-    plan_singly(rest.first(before), inputs, seeds, run);
+    plan_per_sample(rest.first(before), inputs, seeds, run);
     seed_for_all(rest.subspan(before, 1));
     const Run::Laziness outer = std::exchange(run.laziness, laziness_within(run.laziness));
     steps_[k]->plan_across(inputs, run);
     run.laziness = outer;
     rest = rest.subspan(before + 1);
   }
-  plan_singly(rest, inputs, seeds, run);
+  plan_per_sample(rest, inputs, seeds, run);
 }
 
 void Compose::read_ahead(std::span<const Samples> inputs, Run& run) const {
@@ -68,8 +65,8 @@ void Compose::plan_across(std::span<Samples> inputs, Run& run) const {
   plan_batch(inputs, {}, run);
 }
 
-void Compose::plan_singly(std::span<const int> order, std::span<Samples> inputs,
-                          std::span<const std::uint32_t> seeds, Run& run) const {
+void Compose::plan_per_sample(std::span<const int> order, std::span<Samples> inputs,
+                              std::span<const std::uint32_t> seeds, Run& run) const {
   const auto is_foreign_step = [&](int number) { return steps_[number]->is_foreign(); };
   const bool has_foreign = has_foreign_step_ && std::ranges::any_of(order, is_foreign_step);
   const bool goes_in_parts = has_foreign && is_sequence() && !shares_generators();

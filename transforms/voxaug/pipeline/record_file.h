@@ -1,4 +1,6 @@
-// Saves an image's history as a small JSON file, so that another process can invert its transforms.
+/// @file
+/// Saves an image's history as a small JSON file, so that another process can invert its
+/// transforms.
 
 #pragma once
 

@@ -1,5 +1,6 @@
-// The transforms that can be built by name: the library's, and those that a program adds. These
-// functions may be called from any thread, and a definition lasts as long as the program.
+/// @file
+/// The transforms that can be built by name: the library's, and those that a program adds. These
+/// functions may be called from any thread, and a definition lasts as long as the program.
 
 #pragma once
 

@@ -115,9 +115,9 @@ class Run : public Queue {
   /// If not empty, overrides `place` for each input. An input with its own seed otherwise counts as
   /// outside a batch, so a Loader sets this for steps that depend on the position, such as
   /// RandCropOversampled.
-  std::vector<Place> seats;
+  std::vector<Place> batch_places;
   /// The position in the batch that the current step should use.
-  Place seat() const { return seats.empty() ? place : seats.at(place.index); }
+  Place batch_place() const { return batch_places.empty() ? place : batch_places.at(place.index); }
   /// Whether a step such as MixUp may see all the samples of a batch at once.
   bool mixes_samples = true;
   /// Whether the step that is being planned sees all the samples of a batch at once.

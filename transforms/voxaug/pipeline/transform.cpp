@@ -94,13 +94,8 @@ Image Transform::operator()(Image image) const {
 }
 
 Batch Transform::batch(Samples samples, Context& context) const {
-  Run run(context);
-  run.share_intermediates();
-  run.launches_in_parts = true;
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  Batch batch = run.collate(plan_each(std::move(samples), run), row_keys());
-  run.print_warnings();
-  return batch;
+  return detail::run_batch_call(samples, context, row_keys(),
+                                [&](Run& run) { return plan_each(std::move(samples), run); });
 }
 
 Batch Transform::batch(Samples samples) const {

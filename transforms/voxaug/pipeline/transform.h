@@ -166,8 +166,8 @@ class Transform {
 
  private:
   /// Pairs each original `Draws` with its clone, so that steps that shared generators still do.
-  using Twins = std::vector<std::pair<const Draws*, std::shared_ptr<Draws>>>;
-  std::shared_ptr<Transform> clone(Twins& twins) const;
+  using ClonedDraws = std::vector<std::pair<const Draws*, std::shared_ptr<Draws>>>;
+  std::shared_ptr<Transform> clone(ClonedDraws& cloned) const;
 
   /// Leaves a record in each image that the step has moved without one.
   void record_moves(Sample& sample) const;

@@ -47,7 +47,7 @@ std::vector<Undoing::Taken> Undoing::take_records(const Transform& step, Sample&
     if (image != nullptr && image->anchor != nullptr && step.records_on(image->anchor->image_key))
       continue;
     std::optional<Record> record = image != nullptr ? take_record(step, key, *image) : std::nullopt;
-    if (!record && required && is_named) fail_for_want_of_a_record(step, key);
+    if (!record && required && is_named) fail_missing_record(step, key);
     if (record) taken.push_back({.key = key, .image = image, .record = *std::move(record)});
   }
   return taken;
@@ -89,7 +89,7 @@ std::string Undoing::describe(const Transform& step, std::string_view key) {
                         key == kArrayKey ? "" : detail::concat(" for key '", key, "'"));
 }
 
-void Undoing::fail_for_want_of_a_record(const Transform& step, std::string_view key) {
+void Undoing::fail_missing_record(const Transform& step, std::string_view key) {
   detail::fail(ErrorKind::kValue, describe(step, key),
                " needs a MetaTensor that has its record, or such an Image. A later step that gives "
                "a plain array drops the records, and so does MONAI's own ToTensor");

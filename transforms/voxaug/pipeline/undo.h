@@ -1,4 +1,5 @@
-// Inversion. Steps are undone in reverse order, and each removes its own records from the history.
+/// @file
+/// Inversion. Steps are undone in reverse order, and each removes its own records from the history.
 
 #pragma once
 
@@ -56,7 +57,7 @@ class Undoing {
 
   /// Names an inverse for a message, as in "the inverse of Flipd for key 'image'".
   static std::string describe(const Transform& step, std::string_view key = kArrayKey);
-  [[noreturn]] static void fail_for_want_of_a_record(const Transform& step, std::string_view key);
+  [[noreturn]] static void fail_missing_record(const Transform& step, std::string_view key);
 
  protected:
   /// A binding converts details only when they are needed.

@@ -11,8 +11,6 @@ FlagMessage message_of(const Transform& step, std::string_view key, std::string 
           .fault = std::move(fault)};
 }
 
-bool is_integer(DType dtype) { return !is_floating(dtype) && dtype != DType::kBool; }
-
 std::string loses_fraction(DType dtype) {
   return concat("loses its fraction in ", dtype, ", which can make it another class; ",
                 kFractionAdvice);

@@ -1,4 +1,5 @@
-// Random numbers for each voxel.
+/// @file
+/// Random numbers for each voxel.
 
 #pragma once
 

@@ -56,9 +56,11 @@ class TypeCheck {
     if (node.op == kCast) return values_.cast(operands[0], node.dtype);
     if (node.op != kStatistic) return values_.call(node.op, operands);
     const bool keeps_type = node.statistic <= Statistic::kRange;
-    const int figure =
+    const int statistic_value =
         array_of(keeps_type ? values_.array_type(operands[0]) : values_.real_type(operands[0]));
-    return node.statistic == Statistic::kRange ? values_.call(kSubtract, {figure, figure}) : figure;
+    return node.statistic == Statistic::kRange
+               ? values_.call(kSubtract, {statistic_value, statistic_value})
+               : statistic_value;
   }
 
   void keep_if_new(Places& places, int place) const {

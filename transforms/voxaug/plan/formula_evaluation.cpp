@@ -142,7 +142,7 @@ class Evaluation {
   }
 
   /// Loads a statistic from its `Summary`, and casts it to `type`.
-  int figure(int place, Statistic statistic, bool channel_wise, DType type) {
+  int load_statistic(int place, Statistic statistic, bool channel_wise, DType type) {
     channel_wise &= values_[place].by_channel;
     Statistics::Terms terms = measure(place, channel_wise)(statistic);
     for (Term& term : terms) term.operand.offset = -0.0;  // Keeps the sign of a zero.
@@ -161,18 +161,18 @@ class Evaluation {
                                       statistic(place, Statistic::kLowest, channel_wise)});
     }
     if (which != Statistic::kLowest && which != Statistic::kHighest)
-      return figure(place, which, channel_wise, values_.real_type(place));
+      return load_statistic(place, which, channel_wise, values_.real_type(place));
     if (type != DType::kInt64 && type != DType::kUInt64)
-      return figure(place, which, channel_wise, type);
+      return load_statistic(place, which, channel_wise, type);
     // A Summary holds doubles, so the extreme of 64-bit integers is found 32 bits at a time.
     const int base = values_.integer(std::int64_t{1} << 32U);
     const int highs = values_.call(kFloorDivide, {place, base});
-    const int high = figure(highs, which, channel_wise, type);
+    const int high = load_statistic(highs, which, channel_wise, type);
     const int loser = which == Statistic::kLowest ? base : values_.integer(0);
     const int lows = values_.call(kWhere, {values_.call(kEqual, {highs, high}),
                                            values_.call(kRemainder, {place, base}), loser});
-    return values_.call(
-        kAdd, {values_.call(kMultiply, {high, base}), figure(lows, which, channel_wise, type)});
+    return values_.call(kAdd, {values_.call(kMultiply, {high, base}),
+                               load_statistic(lows, which, channel_wise, type)});
   }
 
   Plan& image_;

@@ -13,10 +13,10 @@ namespace voxaug {
 namespace detail {
 namespace {
 
-constexpr int kHighestPhrase = 16;
+constexpr int kMostPrintedHeight = 16;
 
 /// The text of one node.
-struct Phrase {
+struct PrintedNode {
   std::string text;
   Precedence precedence = Precedence::kCall;
   int height = 0;
@@ -44,39 +44,39 @@ std::string key_text(std::string_view key) {
   return text + "')";
 }
 
-Phrase call_phrase(std::string_view function, const FormulaOperands& operands,
-                   std::span<const Phrase> phrases) {
+PrintedNode print_call(std::string_view function, const FormulaOperands& operands,
+                       std::span<const PrintedNode> printed) {
   std::string text(function);
   for (int k = 0; k < operands.count; ++k)
-    text.append(k == 0 ? "(" : ", ").append(phrases[operands[k]].text);
+    text.append(k == 0 ? "(" : ", ").append(printed[operands[k]].text);
   return {text + ")"};
 }
 
-Phrase phrase_of(const FormulaNode& node, std::span<const Phrase> phrases) {
+PrintedNode print_node(const FormulaNode& node, std::span<const PrintedNode> printed) {
   const FormulaOperands& operands = node.operands;
   switch (node.op) {
     case FormulaOp::kImage: return {"x"};
     case FormulaOp::kName: return {node.name};
     case FormulaOp::kKey: return {key_text(node.name)};
-    case FormulaOp::kCast: return call_phrase(name_of(node.dtype), operands, phrases);
+    case FormulaOp::kCast: return print_call(name_of(node.dtype), operands, printed);
     case FormulaOp::kNumber: {
       const std::string text = number_text(node);
       return {text, text[0] == '-' ? Precedence::kUnary : Precedence::kCall};
     }
     case FormulaOp::kStatistic:
-      return call_phrase(concat(node.channel_wise ? kChannelPrefix : "",
-                                kStatisticNames.at(static_cast<int>(node.statistic))),
-                         operands, phrases);
+      return print_call(concat(node.channel_wise ? kChannelPrefix : "",
+                               kStatisticNames.at(static_cast<int>(node.statistic))),
+                        operands, printed);
     default: break;
   }
   const auto& [op, name, arity, typing, symbol, precedence] = *function_of(node.op);
-  if (symbol.empty()) return call_phrase(name, operands, phrases);
-  const Phrase& first = phrases[operands[0]];
+  if (symbol.empty()) return print_call(name, operands, printed);
+  const PrintedNode& first = printed[operands[0]];
   if (arity == 1) return {concat(symbol, first.within(precedence, false)), precedence};
   const bool groups_left =
       precedence != Precedence::kPower && precedence != Precedence::kComparison;
   return {concat(first.within(precedence, groups_left), " ", symbol, " ",
-                 phrases[operands[1]].within(precedence, false)),
+                 printed[operands[1]].within(precedence, false)),
           precedence};
 }
 
@@ -92,28 +92,29 @@ std::string Formula::text() const {
   }
   std::string definitions;
   int defined = 0;
-  std::vector<detail::Phrase> phrases;
+  std::vector<detail::PrintedNode> printed;
   for (const detail::FormulaNode& node : nodes) {
     const int inner = node.operands[0];
     const bool clips = node.op == FormulaOp::kMinimum && nodes[inner].op == FormulaOp::kMaximum &&
-                       phrases[inner].height > 0;
-    detail::Phrase phrase =
-        clips ? call_phrase("clip",
-                            {nodes[inner].operands[0], nodes[inner].operands[1], node.operands[1]},
-                            phrases)
-              : phrase_of(node, phrases);
+                       printed[inner].height > 0;
+    detail::PrintedNode printed_node =
+        clips ? print_call("clip",
+                           {nodes[inner].operands[0], nodes[inner].operands[1], node.operands[1]},
+                           printed)
+              : print_node(node, printed);
     for (const int operand : node.operands)
-      phrase.height = std::max(phrase.height, phrases[operand].height + 1);
-    const bool is_short = phrase.height <= (node.op == FormulaOp::kStatistic ? 1 : 0);
-    const int count = uses[phrases.size()];
-    if ((count > 1 && !is_short) || (count > 0 && phrase.height >= detail::kHighestPhrase)) {
+      printed_node.height = std::max(printed_node.height, printed[operand].height + 1);
+    const bool is_short = printed_node.height <= (node.op == FormulaOp::kStatistic ? 1 : 0);
+    const int count = uses[printed.size()];
+    if ((count > 1 && !is_short) ||
+        (count > 0 && printed_node.height >= detail::kMostPrintedHeight)) {
       const std::string name = detail::concat("_", ++defined);
-      definitions += detail::concat(name, " = ", phrase.text, "; ");
-      phrase = {name};
+      definitions += detail::concat(name, " = ", printed_node.text, "; ");
+      printed_node = {name};
     }
-    phrases.push_back(std::move(phrase));
+    printed.push_back(std::move(printed_node));
   }
-  return definitions + phrases.back().text;
+  return definitions + printed.back().text;
 }
 
 }  // namespace voxaug

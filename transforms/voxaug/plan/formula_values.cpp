@@ -15,8 +15,6 @@
 namespace voxaug::detail {
 namespace {
 
-bool is_whole(DType type) { return !is_floating(type) && type != DType::kBool; }
-
 /// The type that NumPy promotes two arrays to.
 DType promote_as_numpy(DType a, DType b) {
   const auto [lesser, greater] = std::minmax(a, b);
@@ -93,7 +91,7 @@ DType FormulaValues::common_type(int a, int b) const {
 /// Whether the value is a Python integer that the integer type of `other` cannot hold.
 bool FormulaValues::overflows(int place, int other) const {
   const FormulaValue& value = values_[place];
-  if (!value.is_weak || !value.is_number() || !is_whole(value.type) || values_[other].is_weak)
+  if (!value.is_weak || !value.is_number() || !is_integer(value.type) || values_[other].is_weak)
     return false;
   return visit_dtype(values_[other].type, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {

@@ -54,7 +54,7 @@ Footprint SeparableMap::trim_source(int axis, std::int64_t /*size*/) {
   return {.first = first, .end = last + 1};
 }
 
-Heading SeparableMap::follow(Heading on_source) const {
+Traversal SeparableMap::follow(Traversal on_source) const {
   const AxisTaps& taps = axes[on_source.axis];
   auto read = taps.index | std::views::filter([](int index) { return index != kOutside; });
   return {on_source.axis, on_source.descends != (!read.empty() && read.front() > read.back())};
@@ -116,16 +116,16 @@ Footprint WarpMap::trim_source(int axis, std::int64_t size) {
     const std::int64_t span = steps_.at(k + absent()).at(axis + absent()) * (shape_[k] - 1);
     (span < 0 ? lowest : highest) += span;
   }
-  Footprint read =
-      footprint_of({.first = voxel_below(lowest) - (Support::kMost / 2),
-                    .end = voxel_below(highest) + (Support::kMost / 2) + 1},
-                   size, reader_.rim == Rim::kPeriodic ? Boundary::kWrap : reader_.boundary);
+  Footprint read = footprint_of(
+      {.first = voxel_below(lowest) - (Support::kMost / 2),
+       .end = voxel_below(highest) + (Support::kMost / 2) + 1},
+      size, reader_.out_of_bounds == OutOfBounds::kWrap ? Boundary::kWrap : reader_.boundary);
   read.first -= read.first % 2;  // Ties round to the even voxel, which must stay even.
   origin_.at(axis + absent()) -= read.first * kVoxel;
   return read;
 }
 
-Heading WarpMap::follow(Heading on_source) const {
+Traversal WarpMap::follow(Traversal on_source) const {
   const auto step = [&](int axis) {
     return steps_.at(axis + absent()).at(on_source.axis + absent());
   };

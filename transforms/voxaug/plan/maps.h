@@ -23,7 +23,7 @@ struct Footprint {
 Footprint footprint_of(Footprint wanted, std::int64_t size, Boundary boundary);
 
 /// A direction of travel: an axis, and whether it is traversed from its last voxel to its first.
-struct Heading {
+struct Traversal {
   int axis = 0;
   bool descends = false;
 };
@@ -55,7 +55,7 @@ struct SeparableMap {
   /// source that is cropped to it.
   Footprint trim_source(int axis, std::int64_t size);
   /// The direction on the output grid that best matches the direction `on_source`.
-  Heading follow(Heading on_source) const;
+  Traversal follow(Traversal on_source) const;
 };
 
 /// An affine map from a grid to the source, after a displacement if there is one.
@@ -79,7 +79,7 @@ class WarpMap {
   /// These three work as in `SeparableMap`. A displaced map cannot be cropped.
   void crop(int axis, std::int64_t start, std::int64_t length);
   Footprint trim_source(int axis, std::int64_t size);
-  Heading follow(Heading on_source) const;
+  Traversal follow(Traversal on_source) const;
 
   /// Fills in the geometry of a job whose output walks the grid as `walks` say.
   void describe(WarpJob& job, const std::array<Walk, 3>& walks) const;

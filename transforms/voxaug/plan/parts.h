@@ -1,4 +1,5 @@
-// Steps on parts of an array.
+/// @file
+/// Steps on parts of an array.
 
 #pragma once
 

@@ -155,7 +155,7 @@ void Plan::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bou
   if (std::ranges::all_of(before, is_zero) && std::ranges::all_of(after, is_zero)) return;
 
   const auto fills = [](const detail::Instruction& step) { return step.op == Op::kFill; };
-  if (is_padded() || numbers_voxels() || std::ranges::any_of(program_, fills))
+  if (is_padded() || needs_voxel_numbers() || std::ranges::any_of(program_, fills))
     flush_or_defer(queue);
   if (boundary == Boundary::kConstant)
     append(queue, Op::kFill, dtype_, detail::as_fill(fill, dtype_));
@@ -210,7 +210,7 @@ void Plan::set_map(detail::Map map, const Dims& grid, bool keeps_type) {
   if (!keeps_type) dtype_ = DType::kFloat32;
 }
 
-bool Plan::maps_values_alone() const {
+bool Plan::has_only_pointwise_steps() const {
   const auto sees_more = [](const detail::Instruction& step) {
     return step.op == Op::kFill || step.operand.differs_by_voxel() ||
            properties_of(step.op).role == detail::OpProperties::Role::kCheck;
@@ -245,7 +245,8 @@ void Plan::resample(Queue& queue, detail::SeparableMap map) {
 void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
-  if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() && maps_values_alone()) {
+  if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() &&
+      has_only_pointwise_steps()) {
     // The warp only copies voxels, so the pending steps can run after it, which saves a flush.
     Plan warped(view(), ready_);
     warped.warp(queue, map, ready);

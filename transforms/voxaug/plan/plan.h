@@ -28,7 +28,7 @@ struct Sweep {
   /// The approximate number of values in one slab.
   static constexpr std::int64_t kValuesInSlab = 1 << 25;
 
-  Heading heading{.axis = 1};
+  Traversal traversal{.axis = 1};
   std::int64_t slabs = 1;
 };
 
@@ -221,9 +221,9 @@ class Plan {
   void set_map(detail::Map map, const Dims& grid, bool keeps_type);
   /// Whether the only pending steps are a view, and pointwise steps that ignore a voxel's position
   /// within its channel.
-  bool maps_values_alone() const;
+  bool has_only_pointwise_steps() const;
   /// Whether an instruction needs the voxels' numbers, as noise and fields do.
-  bool numbers_voxels() const;
+  bool needs_voxel_numbers() const;
   /// Numbers the voxels in the C order of the current result.
   void number_voxels(Queue& queue);
   void require_fit(Op op, const Term& term) const;

@@ -16,7 +16,8 @@ bool reads_one_cell(const detail::SeparableMap& map) {
 bool reads_one_cell(const detail::WarpMap& map) {
   const detail::Reader& reader = map.reader();
   return (reader.blend == detail::Blend::kNearest || reader.blend == detail::Blend::kLinear) &&
-         reader.rim == detail::Rim::kOpen && reader.fill == 0 && !map.is_displaced();
+         reader.out_of_bounds == detail::OutOfBounds::kKeep && reader.fill == 0 &&
+         !map.is_displaced();
 }
 
 bool casts_to_half(const detail::Instruction& step) {

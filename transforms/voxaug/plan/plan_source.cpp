@@ -78,18 +78,19 @@ Plan Plan::on_demand(Fetch fetch, const Dims& shape, DType dtype, Device device,
 }
 
 detail::Sweep Plan::sweep() const {
-  auto [heading, slabs] = is_unread() ? unread_->sweep : detail::Sweep{};
-  if (map_ != nullptr && heading.axis > 0) {
-    --heading.axis;
-    heading =
-        std::visit([on_source = heading](const auto& map) { return map.follow(on_source); }, *map_);
-    ++heading.axis;
+  auto [traversal, slabs] = is_unread() ? unread_->sweep : detail::Sweep{};
+  if (map_ != nullptr && traversal.axis > 0) {
+    --traversal.axis;
+    traversal = std::visit(
+        [on_source = traversal](const auto& map) { return map.follow(on_source); }, *map_);
+    ++traversal.axis;
   }
   detail::Sweep sweep{.slabs =
                           std::max(slabs, 1 + (source_.size() / detail::Sweep::kValuesInSlab))};
   for (int axis = 1; axis < rank_; ++axis) {
     const detail::Walk& walk = axes_[axis].walk;
-    if (walk.axis == heading.axis) sweep.heading = {axis, heading.descends != (walk.step < 0)};
+    if (walk.axis == traversal.axis)
+      sweep.traversal = {axis, traversal.descends != (walk.step < 0)};
   }
   return sweep;
 }

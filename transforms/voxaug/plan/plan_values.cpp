@@ -17,7 +17,7 @@ using OpRole = detail::OpProperties::Role;
 namespace {
 
 /// Drops an operand that was given to a unary operation, with a warning.
-Term as_taken_by(detail::Op op, Term term) {
+Term without_unused_operand(detail::Op op, Term term) {
   detail::Operand& operand = term.operand;
   if (properties_of(op).role != OpRole::kUnary) return term;
   if (operand.kind == Term::Kind::kNumber && operand.offset == 0) return term;
@@ -86,7 +86,7 @@ void Plan::require_fit(Op op, const Term& term) const {
 void Plan::apply(Queue& queue, Op op, const Term& term) {
   require_fit(op, term);
   if (!is_floating(dtype_)) cast(queue, DType::kFloat32);
-  append(queue, op, dtype_, as_taken_by(op, term));
+  append(queue, op, dtype_, without_unused_operand(op, term));
 }
 
 void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
@@ -108,7 +108,7 @@ void Plan::apply(Queue& queue, Op op, std::span<const Term> terms) {
   apply(queue, op, *std::ranges::max_element(terms, {}, demands));
   auto& values = channel_operands_.emplace_back(ChannelOperands{.step = program_.size - 1}).values;
   for (const Term& term : terms) {
-    values.push_back(as_taken_by(op, term).operand);
+    values.push_back(without_unused_operand(op, term).operand);
     ready_ = std::max(ready_, term.ready);
   }
 }
@@ -146,7 +146,7 @@ Term Plan::as_term(Queue& queue) {
   return term;
 }
 
-bool Plan::numbers_voxels() const {
+bool Plan::needs_voxel_numbers() const {
   return std::ranges::any_of(
       program_, [](const detail::Instruction& step) { return step.operand.differs_by_voxel(); });
 }
@@ -156,7 +156,7 @@ void Plan::number_voxels(Queue& queue) {
   const bool unmoved =
       first_number_ == 0 &&
       std::ranges::equal(strides, std::span(axes_).first(rank_), {}, {}, &Axis::number_stride);
-  if (numbers_voxels() && !unmoved) flush_or_defer(queue);
+  if (needs_voxel_numbers() && !unmoved) flush_or_defer(queue);
   first_number_ = 0;
   for (int axis = 0; axis < rank_; ++axis) axes_[axis].number_stride = strides[axis];
 }

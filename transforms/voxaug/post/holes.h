@@ -1,5 +1,6 @@
-// Steps that fill the holes in a class, or remove small objects by merging them into the
-// background.
+/// @file
+/// Steps that fill the holes in a class, or remove small objects by merging them into the
+/// background.
 
 #pragma once
 

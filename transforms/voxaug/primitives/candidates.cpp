@@ -11,7 +11,7 @@ void require_built_on(const Grid& built, const Grid& grid) {
   constexpr std::string_view kAdvice = "; build indices after the last step that moves voxels";
   require(built.shape == grid.shape, "the index was built on the spatial shape ", built.shape,
           ", but the label's is ", grid.shape, kAdvice);
-  // The identity is all that remains of an affine once an array has been stripped of it.
+  // An array that has lost its metadata has the identity affine, so that is accepted too.
   require(grid.affine == Affine{} || grid.affine.is_close(built.affine, 1e-4),
           "the index was built under the affine ", built.affine, ", but the label's is ",
           grid.affine, kAdvice);
@@ -29,7 +29,8 @@ Candidates::Candidates(Item item, const Grid& grid) : item_(std::move(item)), sh
   } else if (array != nullptr && array->plan.rank() == 1) {
     size_ = array->plan.shape()[0];
     const DType dtype = array->plan.dtype();
-    // EnsureType can turn a list into floats, which serve as long as they are exact.
+    // EnsureType can turn a list of indices into floats, which are accepted as long as they are
+    // exact.
     const bool exact =
         dtype == DType::kFloat64 || (dtype == DType::kFloat32 && shape_.product() <= 1 << 24);
     require(size_ == 0 || exact || (!is_floating(dtype) && dtype != DType::kBool), dtype,

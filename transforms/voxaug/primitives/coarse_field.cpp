@@ -39,7 +39,8 @@ std::vector<int> possible_extremes(const AxisTaps& taps) {
   return samples;
 }
 
-/// `std::ranges::minmax` branches on each value, and random ones cannot be predicted.
+/// The minimum and maximum. `std::ranges::minmax` branches on each value, which is slow on random
+/// data.
 std::pair<float, float> ends_of(const std::vector<float>& values) {
   std::pair ends{values.front(), values.front()};
   for (const float value : values)
@@ -106,7 +107,7 @@ SeparableMap enlarging_map(const Dims& coarse, const Dims& shape, const Sampler&
 }
 
 Movement::Bend enlarged_bend(Plan coarse, SeparableMap map, const Affine& gain, Queue& queue) {
-  // The warp enlarges the first axis as it goes.
+  // The warp interpolates along the first axis itself.
   const auto planes =
       std::make_shared<AxisTaps>(std::exchange(map.axes[0], AxisTaps::identity(coarse.length(1))));
   coarse.resample(queue, std::move(map));
@@ -137,7 +138,7 @@ std::vector<Displacement::Knot> knots_of(const AxisTaps& planes) {
 
 void multiply_by_field(Plan& plan, Plan field, Queue& queue) {
   if (plan.dtype() == DType::kFloat32 && plan.shape() == field.shape() && !plan.is_unread()) {
-    // The field's own job does the product, so the field is never written.
+    // The job that computes the field also multiplies, so the field is never stored.
     field.apply(queue, Plan::Op::kMultiply, plan.as_term(queue));
     plan = std::move(field);
     return;

@@ -34,7 +34,7 @@ void erase_components(Plan classes, Plan& label, const std::vector<int>& channel
   const Dims shape = target.shape().without(0);
   std::ranges::copy_backward(shape, job.shape.end());
   job.rule.picked = std::min(rule.picked, job.voxels());
-  // The classes come from the label, so it is ready when they are.
+  // The classes are computed from the label, so the label is ready whenever they are.
   label = Plan(target,
                queue.push(ready, target.device(), job, {.reads = {source}, .writes = {target}}));
 }

@@ -42,7 +42,7 @@ std::vector<float> FieldDraws::draw(int channels, float neutral, Random& random)
 SmoothField FieldDraws::enlarge(const std::vector<float>& values, Interpolation mode,
                                 Queue& queue) const {
   const Dims shape = padded();
-  // An address within this object, and so no other's.
+  // The key is an address inside this object, so no other object can have the same key.
   const auto key = reinterpret_cast<std::intptr_t>(this) + static_cast<int>(mode);
   return {values, shape.with(0, std::ssize(values) / shape.product()),
           queue.once(Device::cpu(), key, [&] {

@@ -8,9 +8,9 @@ namespace {
 
 constexpr int kMostClasses = 1 << 20;
 
-/// Reads each voxel's code off the bit planes, and gives the runs of code c + 1 to the class
-/// `first + c`. Only the places where the code changes are visited, however many classes there are.
-/// The planes start at the flat position `offset`.
+/// Reads each voxel's code from the bit planes, and appends the runs of code c + 1 to class `first
+/// + c`. Only the positions where the code changes are visited, however many classes there are. The
+/// planes start at the flat position `offset`.
 void split_into_runs(std::span<const BitMask> planes, std::int64_t first, std::int64_t offset,
                      std::map<std::int64_t, RunList>& classes) {
   const std::int64_t voxels = planes.front().size();
@@ -37,8 +37,8 @@ void split_into_runs(std::span<const BitMask> planes, std::int64_t first, std::i
   end_run(voxels);
 }
 
-/// Warns of the voxels that have no code in `planes`, unless they are negative. Only if there are
-/// any does that take another pass over the label.
+/// Warns about voxels that belong to no class in `planes`, unless they are negative. This takes
+/// another pass over the label, but only if some voxel has no class.
 void check_classless(std::span<const BitMask> planes, Plan label, int count,
                      const ValueChecks& checks, Queue& queue) {
   std::int64_t coded = 0;
@@ -61,8 +61,9 @@ bool is_external(const Image& label, const Image* image) {
   return label.plan.is_external() || (image != nullptr && image->plan.is_external());
 }
 
-/// Calls `visit(label, image, offset)` for slabs of the first spatial axis, with the flat position
-/// of each. That leaves a `Source` unread. Arrays in memory are one slab.
+/// Calls `visit(label, image, offset)` for each slab along the first spatial axis, where `offset`
+/// is the slab's flat position. A `Source` is thus never loaded whole. An array in memory is one
+/// slab.
 template <class Visitor>
 void for_each_slab(Image& label, Image* image, Queue& queue, Visitor visit) {
   constexpr std::int64_t kSlabBytes = 64 << 20;
@@ -83,7 +84,7 @@ void for_each_slab(Image& label, Image* image, Queue& queue, Visitor visit) {
     std::array slabs{label, image != nullptr ? *image : label};
     for (Image& slab : slabs) slab.plan.crop(1, first, std::min(thickness, shape[0] - first));
     visit(slabs[0], image != nullptr ? &slabs[1] : nullptr, first * plane);
-    if (thickness < shape[0]) queue.execute();  // Or the jobs that wait would keep every slab.
+    if (thickness < shape[0]) queue.execute();  // Queued jobs would keep every slab alive.
   }
 }
 

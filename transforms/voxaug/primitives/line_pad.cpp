@@ -7,8 +7,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// Neighbouring lines, seen from one end. They are worked on side by side, since a single one
-/// would take one value from each cache line.
+/// A group of adjacent lines, indexed from one end. They are processed together, because a single
+/// line would use only one value of each cache line.
 template <class T>
 struct Lines {
   T* edge;
@@ -22,7 +22,7 @@ struct Lines {
   }
 };
 
-/// Holds every `T`.
+/// A floating type that represents every value of `T` exactly.
 template <class T>
 using Exact = std::conditional_t<sizeof(T) < sizeof(double), double, long double>;
 
@@ -48,7 +48,7 @@ Real median(std::vector<Real>& values) {
   return values.size() % 2 == 1 ? *upper : (*std::max_element(values.begin(), upper) + *upper) / 2;
 }
 
-/// Of the first `length` voxels of each line. A NaN among them gives NaN.
+/// The statistic that `mode` names, over the first `length` voxels of each line. Any NaN gives NaN.
 template <class T>
 std::vector<Exact<T>> statistics(const Lines<T>& lines, std::int64_t length, PadMode mode) {
   using Real = Exact<T>;
@@ -132,7 +132,7 @@ void fill_pad_from_lines(const Tensor& padded, const Margins& margins, const Lin
     const std::int64_t before = margins.before[axis - 1];
     const std::int64_t after = margins.after[axis - 1];
     if (before + after == 0) continue;
-    // The margins of later axes are filled in their turn.
+    // The margins of later axes are filled by later iterations.
     Tensor known = padded;
     for (int later = axis; later < rank; ++later) {
       const std::int64_t start = margins.before[later - 1];

@@ -7,7 +7,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// In 2D, the axis is the absent third.
+/// A 2D rotation is one about the third axis.
 Affine turn_about(int axis, double angle) {
   const int from = (axis + 1) % 3;
   const int towards = (axis + 2) % 3;

@@ -12,7 +12,7 @@ void RandomIntensity::apply(Sample& sample, Run& run) const {
     if (!change) change = draw(draws()->parameters(), shape, run);
     change(image.plan);
   });
-  // MONAI draws even for a sample that lacks every key, unless it needs a shape for that.
+  // MONAI draws the random parameters even if the sample lacks every key, unless they need a shape.
   if (fired && !change && !draws_by_shape()) draw(draws()->parameters(), {1, 1}, run);
 }
 

@@ -11,7 +11,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// An axis may need a table, which takes longer to make than the voxels.
+/// The limit on an axis's length. A longer axis's table would take longer to build than the voxels.
 constexpr std::int64_t kLongestResampled = 1 << 24;
 
 Blend blend_of(const Sampler& sampler) {
@@ -28,14 +28,14 @@ Reader reader_for(const Sampler& sampler) {
                 .order = static_cast<std::uint8_t>(sampler.interpolation),
                 .ties_to_even = !sampler.is_spline(),
                 .fill = sampler.fill};
-  const auto edges = [&](Boundary boundary, Rim rim = Rim::kOpen) {
+  const auto edges = [&](Boundary boundary, OutOfBounds out_of_bounds = OutOfBounds::kKeep) {
     reader.boundary = boundary;
-    reader.rim = rim;
+    reader.out_of_bounds = out_of_bounds;
     return reader;
   };
   switch (sampler.padding) {
     case Padding::kZeros:
-      if (sampler.is_spline()) return edges(Boundary::kReflect, Rim::kCut);
+      if (sampler.is_spline()) return edges(Boundary::kReflect, OutOfBounds::kFill);
       break;
     case Padding::kBorder: return edges(Boundary::kEdge);
     case Padding::kReflection:
@@ -44,17 +44,17 @@ Reader reader_for(const Sampler& sampler) {
     case Padding::kFading: break;
     case Padding::kMirror: return edges(Boundary::kReflect);
     case Padding::kWrap: return edges(Boundary::kWrap);
-    case Padding::kPeriodic: return edges(Boundary::kReflect, Rim::kPeriodic);
+    case Padding::kPeriodic: return edges(Boundary::kReflect, OutOfBounds::kWrap);
   }
   return edges(Boundary::kConstant);
 }
 
-/// Replaces the voxels by the coefficients of their spline, and moves `to_source` along.
+/// Replaces the voxels by their spline coefficients, and adjusts `to_source` for any padding.
 void fit_spline(Plan& plan, const Reader& reader, Affine& to_source, Queue& queue) {
   const int rank = plan.rank() - 1;
   Boundary boundary = reader.boundary;
   plan.cast(queue, DType::kFloat32);
-  // Beyond an edge that does not repeat the image, coefficients take this far to settle.
+  // With constant or edge padding, the coefficients need this many voxels to converge.
   constexpr int kMargin = 12;
   if (boundary == Boundary::kConstant || boundary == Boundary::kEdge) {
     plan.pad(queue, Dims::filled(rank, kMargin), Dims::filled(rank, kMargin), boundary,
@@ -68,7 +68,7 @@ void fit_spline(Plan& plan, const Reader& reader, Affine& to_source, Queue& queu
   by_slabs ? plan.defer(fit, std::ssize(kernels[0]) / 2) : fit(plan, queue);
 }
 
-/// Makes `regrid` a change from the grid on which `merge` began.
+/// Composes `regrid` with the merged lazy steps, so that it resamples from the grid before them.
 void join(Regrid& regrid, const Merge& merge, Queue& queue) {
   regrid.to_source = merge.to_source * regrid.to_source;
   Sampler& sampler = regrid.sampler;
@@ -97,7 +97,8 @@ bool is_diagonal(const Affine& map) {
   return true;
 }
 
-/// The coordinate of sample i as MONAI has it: moved in float32, then taken to [-1, 1] and back.
+/// The coordinate of sample i with MONAI's rounding: transformed in float32, then normalised to
+/// [-1, 1] and back.
 template <class Real>
 double rounded_coordinate(const Affine& centred, int axis, int i, std::int64_t n, std::int64_t m) {
   const float from_centre = static_cast<float>(i) - (static_cast<float>(m - 1) / 2);
@@ -107,15 +108,16 @@ double rounded_coordinate(const Affine& centred, int axis, int i, std::int64_t n
   return (((unit + 1) * static_cast<Real>(n)) - 1) / 2;
 }
 
-/// Nearest voxels on a grid that all but runs along the source's axes, as when an oblique scan gets
-/// another spacing. Its float32 affine leaves whole planes of samples a hair from a tie, on a side
-/// that float64 knows, and a plain warp would take them for ties.
+/// Nearest-neighbour sampling on a grid that is almost aligned with the source's axes, as when an
+/// oblique scan gets a new spacing. With a float32 affine, whole planes of samples lie very close
+/// to halfway between two voxels. Float64 can tell which voxel is nearer, but a plain warp would
+/// treat these samples as ties.
 bool sample_nearly_aligned(Plan& plan, const Dims& shape, Affine to_source, const Sampler& sampler,
                            Queue& queue) {
   constexpr double kFloat32Noise = 1e-5;
   constexpr double kFloat64Noise = 1e-14;
   if (!sampler.is_nearest() || !fits_tables(sampler)) return false;
-  // An axis that does map on its own has true ties, and goes first, by a table.
+  // An axis that is independent of the others has exact ties, so a table resamples it first.
   Affine by_tables;
   Dims between = plan.shape().without(0);
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -134,8 +136,8 @@ bool sample_nearly_aligned(Plan& plan, const Dims& shape, Affine to_source, cons
   if (by_tables != Affine{} &&
       !sample_aligned(plan, between, by_tables, sampler, DType::kFloat64, queue))
     return false;
-  // A warp that takes the later voxel does so from this far before a tie.
-  constexpr double kTieWidth = 0x1p-22;
+  // The warp rounds up from this far below halfway. Shifting the grid back cancels that margin.
+  constexpr double kTieWidth = double{kTieMargin} / kVoxel;
   for (int axis = 0; axis < shape.size(); ++axis) to_source(axis, 3) -= kTieWidth;
   Reader reader = reader_for(sampler);
   reader.ties_to_even = false;
@@ -186,7 +188,8 @@ void resample(Image& image, Regrid regrid, Run& run) {
     const Merge& merge = *image.merge;
     const bool is_first =
         merge.to_source == Affine{} && merge.source->shape() == image.plan.shape();
-    // No map can stand for a mean over areas, so that is kept where nothing precedes it.
+    // Area averaging cannot be composed with other maps, so it is kept only if it is the first
+    // step.
     if (!is_first || regrid.sampler.interpolation != Interpolation::kArea) {
       image.plan = *merge.source;
       join(regrid, merge, run);
@@ -197,8 +200,10 @@ void resample(Image& image, Regrid regrid, Run& run) {
   image.move_grid(to_previous);
   if (image.movement && regrid.sampler.interpolation != Interpolation::kArea) {
     const Reader reader = reader_for(regrid.sampler);
-    const Boundary shown = reader.rim == Rim::kPeriodic ? Boundary::kWrap : reader.boundary;
-    if (reader.rim != Rim::kCut) image.movement->note_padding(shown, source, regrid.to_source);
+    const Boundary shown =
+        reader.out_of_bounds == OutOfBounds::kWrap ? Boundary::kWrap : reader.boundary;
+    if (reader.out_of_bounds != OutOfBounds::kFill)
+      image.movement->note_padding(shown, source, regrid.to_source);
   }
   if (image.merge && !regrid.keeps_view) image.merge->padding = regrid.sampler.padding;
   if (regrid.bend) image.restart_merge();
@@ -221,7 +226,7 @@ void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, 
           "dtype must be float32 or float64, got ", precision);
   const Affine to_source =
       solve(image.meta.affine.restricted(rank), target.affine.restricted(rank));
-  // Comparing in voxels, because a thousandth of a world unit can be many of them.
+  // The grids are compared in voxels, because a thousandth of a world unit can be many voxels.
   if (shape == target.shape && to_source.is_close(Affine{}, kSameGrid)) {
     skip_resampling(image.plan, sampler, run);
     return;
@@ -237,7 +242,7 @@ void resample_to_grid(Image& image, const Grid& target, const Sampler& sampler, 
 }
 
 Regrid resizing(const Dims& from, const Dims& to, Sampler sampler, DType precision, Queue& queue) {
-  // MONAI takes these orders for torch's modes.
+  // MONAI replaces these spline orders by torch's interpolation modes.
   using enum Interpolation;
   if (sampler.interpolation == kSpline0) sampler.interpolation = kNearestExact;
   if (sampler.interpolation == kSpline1) sampler.interpolation = kLinear;

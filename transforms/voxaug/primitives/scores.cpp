@@ -41,7 +41,7 @@ void softmax(Plan& plan, int dim, Queue& queue) {
     across_channels({.kind = ChannelJob::Kind::kSoftmax}, scores, axis, later);
   };
   plan.cast(queue, DType::kFloat32);
-  // A decision may follow, which then needs only a slab at a time.
+  // Deferring lets a later argmax or threshold compute one slab at a time.
   const bool is_large = axis == 0 && plan.rank() > 1 && plan.sweep().slabs > 1;
   is_large && !plan.is_external() ? plan.defer(step) : step(plan, queue);
   if (is_floating(given)) plan.cast(queue, given);
@@ -74,7 +74,7 @@ void one_hot(Plan& plan, int axis, int classes, Queue& queue) {
   axis = axis_of(plan.shape(), axis);
   require(plan.shape()[axis] == 1, "to_onehot needs one channel on dim ", axis, ", got the shape ",
           plan.shape());
-  // Only the first axis can have a term for each of its positions.
+  // A term can vary only along the first axis, so `axis` is moved there.
   const Dims swapped = Dims::swapping(plan.rank(), 0, axis);
   plan.permute(queue, swapped);
   const bool is_vector = plan.rank() == 1;
@@ -97,10 +97,10 @@ void by_slabs(Plan& plan, bool decides, Queue& queue, const std::function<void(P
     step(plan);
     return;
   }
-  auto [heading, slabs] = plan.sweep();
+  auto [traversal, slabs] = plan.sweep();
   if (!decides || !plan.can_decide())
     slabs = std::max(slabs, 1 + (plan.shape().product() / Sweep::kValuesInSlab));
-  const std::int64_t length = plan.length(heading.axis);
+  const std::int64_t length = plan.length(traversal.axis);
   slabs = std::min(slabs, length);
   if (slabs <= 1) {
     step(plan);
@@ -109,17 +109,17 @@ void by_slabs(Plan& plan, bool decides, Queue& queue, const std::function<void(P
 
   Tensor whole;
   for (std::int64_t done = 0; done < slabs; ++done) {
-    const std::int64_t number = heading.descends ? slabs - 1 - done : done;
+    const std::int64_t number = traversal.descends ? slabs - 1 - done : done;
     const std::int64_t start = number * length / slabs;
     const std::int64_t thickness = ((number + 1) * length / slabs) - start;
     Plan slab = plan;
-    slab.crop(heading.axis, start, thickness);
+    slab.crop(traversal.axis, start, thickness);
     step(slab);
     if (done == 0) {
-      const Dims shape = slab.shape().without(heading.axis).with(heading.axis, length);
+      const Dims shape = slab.shape().without(traversal.axis).with(traversal.axis, length);
       whole = queue.context().backend(slab.device()).empty(shape, slab.dtype());
     }
-    slab.flush_into(queue, whole.narrow(heading.axis, start, thickness));
+    slab.flush_into(queue, whole.narrow(traversal.axis, start, thickness));
     queue.execute();
   }
   plan = Plan(whole);

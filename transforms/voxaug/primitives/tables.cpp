@@ -22,7 +22,7 @@ VOXAUG_VECTORISED AxisTaps taps_along(int n, std::vector<double> places, const S
   if (sampler.padding == Padding::kReflection && n > 1) {
     for (double& x : places) x = reflected(x, n, sampler.align_corners);
   }
-  // Among zeros, a place two voxels beyond an end stands for all that lie farther out.
+  // With zero padding, all positions two or more voxels outside read the same, so they are clamped.
   const double beyond = sampler.padding == Padding::kZeros ? 2 : 0;
   for (const double last = n - 1 + beyond; double& x : places) {
     x = select(x > -beyond, x, -beyond);
@@ -80,7 +80,8 @@ AxisTaps area_taps(std::int64_t n, std::int64_t m) {
   return taps;
 }
 
-/// Maps one axis of a grid onto one of a source by way of [-1, 1], rounding where torch rounds.
+/// Maps a grid axis to a source axis through normalised coordinates in [-1, 1], with torch's
+/// rounding.
 template <class Real>
 class NormalisedAxis {
  public:
@@ -127,9 +128,10 @@ class NormalisedAxis {
   Real shift_ = 0;
 };
 
-/// The channels, and for each target axis the only source axis that it runs along.
+/// The permutation of the source's axes: the channels, then the one that each target axis is
+/// parallel to.
 std::optional<Dims> aligned_axes(const Affine& to_source, int rank) {
-  // Less than this off the diagonal is what rounding leaves of a rotation and its inverse.
+  // A rotation followed by its inverse leaves off-diagonal rounding errors smaller than this.
   constexpr double kRoundingNoise = 1e-14;
   Dims order{0};
   for (int column = 0; column < rank; ++column) {
@@ -142,7 +144,7 @@ std::optional<Dims> aligned_axes(const Affine& to_source, int rank) {
   return order;
 }
 
-/// The voxel that torch picks. For small 2D results it has a kernel that rounds otherwise.
+/// The voxel that torch picks. Its kernel for small 2D results rounds differently.
 template <class Real>
 double resized_voxel(int i, std::int64_t n, std::int64_t m, bool centred, bool small_2d) {
   const Real scale = static_cast<Real>(n) / static_cast<Real>(m);

@@ -9,7 +9,7 @@
 namespace voxaug::detail {
 namespace {
 
-/// The channels that some requests test, which are all ready from one wave on.
+/// The channels that the requests test, and the first wave in which all of them are ready.
 struct Tested {
   Tested(const std::vector<MaskRequest>& requests, Queue& queue) {
     for (const auto& [image, first_channel, count, test] : requests) {
@@ -23,7 +23,7 @@ struct Tested {
     }
   }
 
-  /// A job that has nowhere to write yet.
+  /// A job whose output pointers are not set yet.
   PackJob job_for(std::size_t request, VoxelTest test) const {
     const Tensor& source = channels[request];
     return {.source = source.data(),
@@ -39,7 +39,7 @@ struct Tested {
   std::int64_t voxels = 0;
 };
 
-/// Gives the mask's words, and behind them the counts of its blocks.
+/// Returns the mask's words, followed by the count of set bits in each block.
 Tensor pack_and_count(PackJob job, const Tensor& source, const Tensor* excluded, Queue& queue) {
   const std::int64_t words = BitMask::words_for(job.voxels);
   const auto count_bytes = static_cast<std::int64_t>(job.blocks() * sizeof(*job.counts));

@@ -26,7 +26,7 @@ int rank_of(const Image& attached) {
 }
 
 /// The image's spatial shape and affine. None for an image that has no channel axis yet.
-std::optional<Attachment::Seen> look_at(const Image& image, int rank) {
+std::optional<Attachment::Seen> grid_of_image(const Image& image, int rank) {
   if (image.plan.rank() != rank + 1) return std::nullopt;
   return Attachment::Seen{
       .shape = image.spatial_shape(),
@@ -36,7 +36,7 @@ std::optional<Attachment::Seen> look_at(const Image& image, int rank) {
 void require_unmoved(const Attachment& attachment, const Image& image) {
   if (!attachment.seen) return;
   const Attachment::Seen& then = *attachment.seen;
-  const std::optional<Attachment::Seen> now = look_at(image, then.shape.size());
+  const std::optional<Attachment::Seen> now = grid_of_image(image, then.shape.size());
   if (!now) return;
   const auto fail_with = [&](std::string_view what, const auto& before, const auto& after) {
     fail(ErrorKind::kValue, "its image '", attachment.image_key, "' has changed its ", what,
@@ -55,7 +55,7 @@ bool is_close(const Corners& a, const Corners& b) {
   return std::ranges::equal(a.low, b.low, near) && std::ranges::equal(a.high, b.high, near);
 }
 
-bool is_askew(const Affine& frame) {
+bool is_oblique(const Affine& frame) {
   for (int row = 0; row < 3; ++row) {
     if (std::ranges::count(std::span(frame.values).subspan(std::size_t{4} * row, 3), 0.0) < 2)
       return true;
@@ -85,7 +85,7 @@ class Mover {
   bool move(Image& attached, const Image& image) {
     const int rank = rank_of(attached);
     const Attachment& attachment = *attached.anchor;
-    const std::optional<Attachment::Seen> seen = look_at(image, rank);
+    const std::optional<Attachment::Seen> seen = grid_of_image(image, rank);
     const bool moved = image.movement &&
                        (image.movement->bend != nullptr || image.movement->to_previous != Affine{});
     if (!moved && seen == attachment.seen) return false;
@@ -112,18 +112,19 @@ class Mover {
 
  private:
   const InverseDisplacement& inverse(const Movement& movement) {
-    return unbendings_.try_emplace(&movement, movement, *queue_).first->second;
+    return inverses_.try_emplace(&movement, movement, *queue_).first->second;
   }
 
   bool move_points(Image& points, const Image& image, const Movement& movement, int rank) {
-    const InverseDisplacement* unbend = movement.bend != nullptr ? &inverse(movement) : nullptr;
+    const InverseDisplacement* inverse_field =
+        movement.bend != nullptr ? &inverse(movement) : nullptr;
     const Affine map =
-        unbend != nullptr ? Affine{} : solve(movement.to_previous.restricted(rank), {});
+        inverse_field != nullptr ? Affine{} : solve(movement.to_previous.restricted(rank), {});
     bool repeats = false;
     const auto move = [&](const Location& point) {
       const Corners voxel{.low = point, .high = {point[0] + 1, point[1] + 1, point[2] + 1}};
       repeats = repeats || is_shown_again(voxel, image);
-      return unbend != nullptr ? (*unbend)(point) : map * point;
+      return inverse_field != nullptr ? (*inverse_field)(point) : map * point;
     };
     detail::move_points(points, move, points.plan.dtype(), *queue_);
     return repeats;
@@ -147,14 +148,14 @@ class Mover {
       std::ranges::transform(attachment.frames, boxes.rows.begin(), [&](Affine& frame) {
         return Corners::around(frame = map * frame, ball);
       });
-      if (std::ranges::none_of(attachment.frames, is_askew)) attachment.frames.clear();
+      if (std::ranges::none_of(attachment.frames, is_oblique)) attachment.frames.clear();
     }
     boxes.write(array, array.plan.dtype(), *queue_);
     return repeats;
   }
 
   Queue* queue_;
-  std::map<const Movement*, InverseDisplacement> unbendings_;
+  std::map<const Movement*, InverseDisplacement> inverses_;
 };
 
 template <class Visitor>

@@ -1,4 +1,5 @@
-// Boxes and points that are attached to an image. Every step that moves the image moves them too.
+/// @file
+/// Boxes and points that are attached to an image. Every step that moves the image moves them too.
 
 #pragma once
 

@@ -45,7 +45,7 @@ void NamedBoxes::move(Sample& sample, const Transform& transform, const Step& st
     const Dims shape = shape_under(sample, reference_keys_[k]);
     if (array.anchor != nullptr) {
       require(std::ranges::find(image_keys_, array.anchor->image_key) != image_keys_.end(), "'",
-              box_keys_[k], "' follows '", array.anchor->image_key,
+              box_keys_[k], "' is attached to '", array.anchor->image_key,
               "', which is not among the image_keys");
       continue;  // They move with it anyway.
     }

@@ -1,4 +1,5 @@
-// MONAI's random flips, 90-degree rotations and zooms that also move the boxes under `box_keys`.
+/// @file
+/// MONAI's random flips, 90-degree rotations and zooms that also move the boxes under `box_keys`.
 
 #pragma once
 

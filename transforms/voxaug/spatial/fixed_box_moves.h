@@ -1,4 +1,5 @@
-// The deterministic versions of the transforms in box_moves.h.
+/// @file
+/// The deterministic versions of the transforms in box_moves.h.
 
 #pragma once
 

@@ -1,4 +1,5 @@
-// Steps that split, remove or move an axis.
+/// @file
+/// Steps that split, remove or move an axis.
 
 #pragma once
 

@@ -1,4 +1,5 @@
-// Steps that move, repeat, drop or add channels.
+/// @file
+/// Steps that move, repeat, drop or add channels.
 
 #pragma once
 

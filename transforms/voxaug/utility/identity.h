@@ -1,4 +1,5 @@
-// Steps that leave the voxels as they are. An Image in C++ always has its metadata.
+/// @file
+/// Steps that leave the voxels as they are. An Image in C++ always has its metadata.
 
 #pragma once
 

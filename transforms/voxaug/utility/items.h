@@ -1,4 +1,5 @@
-// Steps that add, drop or join the items of a sample.
+/// @file
+/// Steps that add, drop or join the items of a sample.
 
 #pragma once
 

@@ -68,10 +68,10 @@ class BandFilter {
     const auto& [weights, radius] = job_.kernels[axis];
     rows_.clear();
     for (int tap = -radius; tap <= radius; ++tap) {
-      const int behind = fold(i + tap, job_.shape[axis + 1], job_.boundary);
-      if (behind != kOutside)
+      const int source_index = fold(i + tap, job_.shape[axis + 1], job_.boundary);
+      if (source_index != kOutside)
         rows_.push_back(
-            {first + (behind * stride), weights != nullptr ? weights[tap + radius] : 1});
+            {first + (source_index * stride), weights != nullptr ? weights[tap + radius] : 1});
     }
   }
 

@@ -18,7 +18,6 @@ namespace {
 
 constexpr int kBandRows = 32;
 constexpr int kTileColumns = 128;
-constexpr int kCacheLine = 64;
 /// The most channels that usually lie interleaved.
 constexpr int kShortRow = 4;
 
@@ -49,9 +48,9 @@ TargetRow target_row(const Output& output, const Band& band, int row, int column
 
 /// Advances `from` to the source of output position `i` on one axis. Null in constant padding.
 const std::byte* step_into(const GatherJob& job, const std::byte* from, int axis, int i) {
-  const int behind = job.output.behind(axis, i);
-  if (from == nullptr || behind == kOutside) return nullptr;
-  return from + (behind * job.strides[axis] * size_of(job.dtype));
+  const int source_index = job.output.source_index(axis, i);
+  if (from == nullptr || source_index == kOutside) return nullptr;
+  return from + (source_index * job.strides[axis] * size_of(job.dtype));
 }
 
 /// The first voxel of a band that is not padded.
@@ -70,8 +69,8 @@ Rows source_rows(const GatherJob& job, const Band& band) {
   if (plane == nullptr) return rows;
   const std::int64_t row_stride = job.strides[2] * size_of(job.dtype);
   for (int row = 0; row < band.rows; ++row) {
-    const int behind = job.output.behind(2, band.first_row + row);
-    if (behind != kOutside) rows[row] = plane + (behind * row_stride);
+    const int source_index = job.output.source_index(2, band.first_row + row);
+    if (source_index != kOutside) rows[row] = plane + (source_index * row_stride);
   }
   return rows;
 }

@@ -22,8 +22,9 @@ void PercentileJob::run(CpuBackend& backend, std::span<const PercentileJob> jobs
           Search part{};
           for (const float value : std::span(job.source + first, job.source + end)) {
             part.nans += std::isnan(value) ? 1 : 0;
-            PercentileJob::sort(value, pass, prefix,
-                                [&](int wanted, unsigned digit) { ++part.counts[wanted][digit]; });
+            PercentileJob::count_value(value, pass, prefix, [&](int wanted, unsigned digit) {
+              ++part.counts[wanted][digit];
+            });
           }
           const std::scoped_lock lock(adding);
           search.nans += part.nans;

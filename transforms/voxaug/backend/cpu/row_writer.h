@@ -41,20 +41,19 @@ inline std::int64_t count_rows(const Output& output) {
 template <class Sample>
 void write_sampled_rows(const Output& output, std::int64_t first, std::int64_t end,
                         Sample&& sample) {
-  constexpr std::int64_t kLineBytes = 64;
-  const std::int64_t bytes_ahead =
-      std::min(std::int64_t{output.axes[3].size} * size_of(output.dtype), 16 * kLineBytes);
+  const std::int64_t bytes_ahead = std::min(
+      std::int64_t{output.axes[3].size} * size_of(output.dtype), std::int64_t{16} * kCacheLine);
   const std::int64_t plane = first / output.axes[2].size;
   JobPosition position = {static_cast<int>(plane / output.axes[1].size),
                           static_cast<int>(plane % output.axes[1].size),
                           static_cast<int>(first % output.axes[2].size), 0};
   for (std::int64_t row = first; row < end; ++row) {
-    const int i = output.behind(1, position[1]);
-    const int j = output.behind(2, position[2]);
+    const int i = output.source_index(1, position[1]);
+    const int j = output.source_index(2, position[2]);
     // The target is prefetched during the sampling, or stores that miss the cache would delay the
     // next row.
     const TargetRow target = row_at(output, position);
-    for (std::int64_t byte = 0; byte < bytes_ahead; byte += kLineBytes)
+    for (std::int64_t byte = 0; byte < bytes_ahead; byte += kCacheLine)
       __builtin_prefetch(target.data + byte, 1);
     write_row(output, target, output.axes[3],
               i == kOutside || j == kOutside ? SourceRow{} : sample(position[0], i, j));

@@ -63,7 +63,7 @@ VOXAUG_VECTORISED int find_best(const std::vector<Real>& scores) {
 }
 
 template <class BoxT>
-void settle(Contest<BoxT> contest, const SoftNmsJob& job, std::vector<RankedBox>& kept) {
+void suppress_class(Contest<BoxT> contest, const SoftNmsJob& job, std::vector<RankedBox>& kept) {
   using Real = BoxT::Real;
   const Decay<Real> decay(job);
   int remaining = contest.boxes.size();
@@ -86,7 +86,7 @@ std::optional<std::vector<RankedBox>> select(const SoftNmsJob& job, const Detect
                                         static_cast<BoxT::Real>(score_of(key)), index);
   }
   std::vector<RankedBox> kept;
-  for (auto& [id, contest] : classes) settle(std::move(contest), job, kept);
+  for (auto& [id, contest] : classes) suppress_class(std::move(contest), job, kept);
   sort_best(kept, job.selection.capacity);
   return kept;
 }

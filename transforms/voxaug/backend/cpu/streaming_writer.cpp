@@ -32,19 +32,19 @@ StreamingWriter::~StreamingWriter() {
 }
 
 void StreamingWriter::restart(std::byte* target) {
-  if (end_ >= kLine) write_whole_lines();
+  if (end_ >= kCacheLine) write_whole_lines();
   if (end_ > begin_) std::memcpy(target_, buffer_.data() + begin_, end_ - begin_);
   target_ = target;
-  begin_ = end_ = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(target) % kLine);
+  begin_ = end_ = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(target) % kCacheLine);
 }
 
 void StreamingWriter::write_whole_lines() {
   // A first line that is shared with other output is written in the ordinary way.
-  const std::int64_t first = begin_ == 0 ? 0 : kLine;
-  const std::int64_t last = end_ - (end_ % kLine);
+  const std::int64_t first = begin_ == 0 ? 0 : kCacheLine;
+  const std::int64_t last = end_ - (end_ % kCacheLine);
   if (first > 0) std::memcpy(target_, buffer_.data() + begin_, first - begin_);
   stream_lines(target_ + (first - begin_), buffer_.data() + first, last - first);
-  if (end_ > last) std::memcpy(buffer_.data(), buffer_.data() + last, kLine);
+  if (end_ > last) std::memcpy(buffer_.data(), buffer_.data() + last, kCacheLine);
   target_ += last - begin_;
   begin_ = 0;
   end_ -= last;

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "voxaug/core/portability.h"
+
 namespace voxaug::detail {
 
 /// Writes with non-temporal stores, which bypass the cache. An ordinary store first reads its cache
@@ -33,7 +35,6 @@ class StreamingWriter {
   }
 
  private:
-  static constexpr std::int64_t kLine = 64;
   /// Short bursts let the writes overlap the reads.
   static constexpr std::int64_t kBurstBytes = 256;
 
@@ -42,7 +43,7 @@ class StreamingWriter {
 
   /// Bytes [begin_, end_) have yet to be written to `target_`, and are aligned as they will be
   /// there.
-  alignas(kLine) std::array<std::byte, kBurstBytes + kMostBytes> buffer_{};
+  alignas(kCacheLine) std::array<std::byte, kBurstBytes + kMostBytes> buffer_{};
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;
   std::byte* target_ = nullptr;

@@ -36,7 +36,7 @@ class RowSampler {
         prefetch_(job),
         job_(job),
         length_(job.output.axes[3].extent),
-        has_cells_(job.reads_near_cells() && job.reader.rim == Rim::kOpen),
+        has_cells_(job.reads_near_cells() && job.reader.out_of_bounds == OutOfBounds::kKeep),
         samples_(length_ + InnerSampler::kOverrun) {}
 
   SourceRow operator()(int channel, int i, int j) {

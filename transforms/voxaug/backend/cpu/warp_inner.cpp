@@ -7,9 +7,6 @@ namespace {
 
 using Fractions = std::array<std::uint32_t, 3>;
 
-/// As in `nearest_voxel`: a point this close to halfway between two voxels is a tie.
-constexpr std::int64_t kRounding = 1U << 10U;
-
 /// Whole vectors leave the loops no remainder.
 int in_whole_vectors(int count) {
   return (count + InnerSampler::kOverrun - 1) / InnerSampler::kOverrun * InnerSampler::kOverrun;
@@ -111,14 +108,14 @@ VOXAUG_WIDELY_VECTORISED void blend_float_pairs(const Lattice<float>& lattice,
 InnerSampler::InnerSampler(const WarpJob& job, const Points& ramp)
     : job_(job),
       ramp_(ramp),
-      shift_(job.reader.blend == Blend::kNearest ? (kVoxel / 2) + kRounding : 0) {
+      shift_(job.reader.blend == Blend::kNearest ? (kVoxel / 2) + kTieMargin : 0) {
   const std::int64_t reach = job.reader.blend == Blend::kNearest ? 0 : kVoxel;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = job.sizes[axis] * kVoxel;
     inner_.low[axis] = -shift_;
     inner_.high[axis] = size - reach - shift_;
     near_.low[axis] = -reach - shift_;
-    near_.high[axis] = size + (2 * kRounding) - shift_;
+    near_.high[axis] = size + (std::int64_t{2} * kTieMargin) - shift_;
     const std::int64_t step = job.steps[2][axis];
     inverse_step_[axis] = step == 0 ? 1e30 : 1 / static_cast<double>(step);
     for (int k = 0; k < kPiece; ++k)
@@ -182,7 +179,7 @@ bool InnerSampler::sample(int channel, const Point& start, int count, void* samp
     return true;
   }
   const bool votes = job_.reader.blend == Blend::kVote;
-  if (!votes && job_.reader.ties_to_even && least < 2 * kRounding) return false;
+  if (!votes && job_.reader.ties_to_even && least < std::int64_t{2} * kTieMargin) return false;
   visit_bits(job_.dtype, [&]<class Bits>(Bits) {
     const auto lattice = job_.lattice<Bits>(channel);
     const int* __restrict offsets = offsets_.data();

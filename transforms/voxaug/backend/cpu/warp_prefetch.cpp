@@ -6,7 +6,6 @@
 namespace voxaug::detail::warping {
 namespace {
 
-constexpr int kCacheLine = 64;
 constexpr int kPlanesAhead = 3;
 /// A source of this size stays in the cache anyway.
 constexpr double kCachedBytes = 512 << 10;

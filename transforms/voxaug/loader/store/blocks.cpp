@@ -19,10 +19,10 @@ using Box = Source::Region;
 
 /// Smaller blocks waste less around a patch, and compress worse.
 constexpr std::size_t kBlockBytes = 16 << 10;
-/// Up to this many neighbours in the file share a read.
+/// Up to this many blocks that are adjacent in the file are fetched by one read.
 constexpr std::int64_t kBlocksOfTask = 16;
 
-/// About a cube. It spans several channels only if it covers all of one.
+/// A block is roughly a cube. It spans several channels only if it covers a whole channel.
 Dims block_shape(const Dims& shape, DType dtype) {
   Dims block = Dims::filled(shape.size(), 1);
   for (const int lowest : {std::max(shape.size() - 3, 1), 0}) {
@@ -37,7 +37,7 @@ Dims block_shape(const Dims& shape, DType dtype) {
   return block;
 }
 
-/// The blocks under a box, as a box on the grid of blocks.
+/// The blocks that a box overlaps, as a box on the grid of blocks.
 Box blocks_under(Box box, const Dims& block) {
   for (int axis = 0; axis < block.size(); ++axis) {
     const std::int64_t end = (box.start[axis] + box.shape[axis] + block[axis] - 1) / block[axis];
@@ -59,7 +59,8 @@ Box box_of(const Dims& position, const Dims& block, const Dims& shape) {
   return box;
 }
 
-/// A block's rows are too short for a call to pay, and too far apart for the processor to foresee.
+/// A block's rows are too short to be worth a call of memcpy, and too far apart for the hardware
+/// prefetcher.
 void copy_row(const std::byte* from, std::byte* to, std::int64_t bytes, std::int64_t ahead) {
   constexpr std::int64_t kStep = 16;
   __builtin_prefetch(to + ahead, 1);
@@ -210,7 +211,7 @@ Value pack_blocks(const Tensor& array, Payload& payload) {
     std::span bytes = std::span(buffer).first(box.shape.product() * element);
     copy_overlap(static_cast<std::byte*>(array.data()), all_of(array.shape()), bytes.data(), box,
                  element);
-    // A block that would not shrink is stored as it is, which its size then shows.
+    // A block that does not compress is stored raw. The reader can tell from its size.
     const std::span smaller = std::span(buffer).last(bytes.size() - 1);
     if (const std::size_t size = compress_block(bytes, element, smaller))
       bytes = smaller.first(size);

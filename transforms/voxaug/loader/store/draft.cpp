@@ -49,7 +49,7 @@ Draft::Draft(std::filesystem::path entry, void (*poll)())
   create_directories(entry_.parent_path(), error);
   if (is_forbidden(error.value())) return;
   if (error) fail_to_write(entry_, error.value());
-  // Each try that fails means that another process has ended its turn, so few do.
+  // An attempt fails only when another process has just finished with the file, so few fail.
   constexpr int kMostTries = 100;
   for (int tries = 0; tries < kMostTries && !take_turn(poll); ++tries) file_ = File();
 }
@@ -58,13 +58,13 @@ bool Draft::take_turn(void (*poll)()) {
   file_ = open_part(part_, O_RDWR | O_CREAT);
   if (file_.number() < 0) {
     if (!is_forbidden(errno)) fail_to_write(entry_, errno);
-    // It may be another user's, who is writing it or has died.
+    // The file may belong to another user's process, which is still writing it or has died.
     const File theirs = open_part(part_, O_RDONLY);
     if (theirs.number() < 0 || !wait_for_lock(theirs, poll)) return true;
     return is_named(theirs, part_) && unlink(part_.c_str()) != 0;
   }
   if (wait_for_lock(file_, poll)) return is_named(file_, part_);
-  // Without locks, each process drafts under a name of its own.
+  // Without locks, each process writes to a temporary name of its own.
   unlink(part_.c_str());
   part_.replace_extension(concat(std::random_device{}(), ".part"));
   file_ = open_part(part_, O_RDWR | O_CREAT | O_EXCL);
@@ -75,7 +75,7 @@ bool Draft::take_turn(void (*poll)()) {
 Draft::~Draft() {
   if (file_.number() < 0) return;
   if (is_named(file_, part_)) unlink(part_.c_str());
-  flock(file_.number(), LOCK_UN);  // Closing would leave it with any process forked meanwhile.
+  flock(file_.number(), LOCK_UN);  // After a plain close, a forked child would keep the lock.
 }
 
 bool Draft::commit(const Payload& payload) {

@@ -17,7 +17,7 @@ EntryFile::EntryFile(std::filesystem::path path) : path_(std::move(path)) {
            }};
 }
 
-// A file that was replaced between two reads fails the checksums of the first one's header.
+// If the file is replaced between two reads, it fails the checksums in the original header.
 void EntryFile::read(std::size_t offset, std::span<std::byte> target) const {
   require(offset <= size_ && target.size() <= size_ - offset, "it is cut short");
   file_ != nullptr ? file_->read(start_ + offset, target) : reopen().read(offset, target);

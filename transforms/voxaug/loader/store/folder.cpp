@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kEntryEnding = ".v2.case";
 
-/// What follows the hexadecimal name of one of our files. Empty for any other file.
+/// The suffix after the hexadecimal name of a cache file. Empty for any other file.
 std::string ending_of(const fs::path& file) {
   constexpr std::size_t kShortestName = 24;
   const std::string name = file.filename();
@@ -21,8 +21,8 @@ std::string ending_of(const fs::path& file) {
   return end != std::string::npos && end >= kShortestName ? name.substr(end) : "";
 }
 
-Finding examine_entry(const fs::path& path, const fs::path& data_root) {
-  // Being unable to open it says nothing of it.
+FileStatus examine_entry(const fs::path& path, const fs::path& data_root) {
+  // Failing to open the file does not show that it is damaged, so that error is passed on.
   const auto file = within(path.string(), [&] { return std::make_shared<EntryFile>(path); });
   try {
     const Value stamp = open_entry(file).stamp;
@@ -31,7 +31,7 @@ Finding examine_entry(const fs::path& path, const fs::path& data_root) {
       if (Stamps(root).is_current(stamp, seen_path(path)))
         return {.verdict = "current", .is_stale = false};
     }
-    // It may be of another dataset than that in `data_root`.
+    // The entry may belong to a different dataset from the one in `data_root`.
     if (!own.empty() && !is_folder(own)) return {.verdict = "unknown", .is_stale = false};
     return {.verdict = "changed"};
   } catch (const Error& error) {
@@ -60,7 +60,7 @@ Listing list_entries(const fs::path& folder) {
   return listing;
 }
 
-Finding examine(const fs::path& file, const fs::path& data_root, bool removes) {
+FileStatus examine(const fs::path& file, const fs::path& data_root, bool removes) {
   const std::string ending = ending_of(file);
   std::error_code error;
   const std::uintmax_t bytes = file_size(file, error);
@@ -69,16 +69,16 @@ Finding examine(const fs::path& file, const fs::path& data_root, bool removes) {
     if (!Draft::clear_abandoned(file, removes)) return {};
     return {.verdict = "unfinished", .bytes = bytes};
   }
-  Finding finding{.is_stale = ending == ".v1.lock"};
-  if (ending == ".v1.case") finding = {.verdict = "old"};
-  if (ending == kEntryEnding) finding = examine_entry(file, data_root);
-  if (removes && finding.is_stale) {
+  FileStatus status{.is_stale = ending == ".v1.lock"};
+  if (ending == ".v1.case") status = {.verdict = "old"};
+  if (ending == kEntryEnding) status = examine_entry(file, data_root);
+  if (removes && status.is_stale) {
     if (!remove(file, error) && error)
       fail(ErrorKind::kFile, "cannot remove ", file.string(), ": ", error.message());
     remove(seen_path(file), error);
   }
-  finding.bytes = bytes;
-  return finding;
+  status.bytes = bytes;
+  return status;
 }
 
 }  // namespace voxaug::detail

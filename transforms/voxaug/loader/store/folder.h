@@ -21,7 +21,7 @@ struct Listing {
 /// Opens no file. A folder that cannot be listed is empty.
 Listing list_entries(const std::filesystem::path& folder);
 
-struct Finding {
+struct FileStatus {
   /// "current", "unknown" if its dataset is not on this machine, or else why it is stale.
   std::string verdict;
   bool is_stale = true;
@@ -31,7 +31,7 @@ struct Finding {
 /// Checks whether one file of a cache folder is stale, and if so removes it when `removes` is set.
 /// A file that voxaug did not write gets an empty verdict. If an entry was made with a data root,
 /// its sources are also looked for under `data_root`.
-Finding examine(const std::filesystem::path& file, const std::filesystem::path& data_root,
-                bool removes);
+FileStatus examine(const std::filesystem::path& file, const std::filesystem::path& data_root,
+                   bool removes);
 
 }  // namespace voxaug::detail

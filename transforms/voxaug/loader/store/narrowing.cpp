@@ -12,7 +12,8 @@
 namespace voxaug::detail {
 namespace {
 
-/// Shows `accepts` the values, some thousands at a time on each thread, until it says no.
+/// Whether `accepts` holds for all the values. It is called in parallel, on a few thousand at a
+/// time.
 bool all_pieces(const Tensor& values, const std::function<bool(std::span<const double>)>& accepts) {
   constexpr std::int64_t kPiece = 1 << 12;
   std::atomic<bool> all = true;

@@ -21,7 +21,8 @@ constexpr std::size_t kDigestedPiece = 1 << 20;
 /// Reading a larger file would take longer than preparing the cases that use a part of it.
 constexpr std::size_t kLargestDigested = std::size_t{4} << 30U;
 
-/// What is known without reading a file. It starts with the size, or says that there is none.
+/// Describes a file without reading it. The text starts with the size, or says that the file is
+/// missing.
 std::string state_of(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return "absent";
@@ -57,13 +58,13 @@ fs::path Stamps::root_of(const Value& stamp) { return held<std::string>(stamp.at
 fs::path Stamps::place_of(const fs::path& file) const {
   const fs::path inside = normal(file).lexically_relative(root_);
   std::error_code ignored;
-  // After a link, ".." leads elsewhere than it seems to.
+  // After a symbolic link, ".." cannot be resolved from the path's text alone.
   const bool is_inside = !inside.empty() && *inside.begin() != ".." &&
                          (!exists(file, ignored) || equivalent(root_ / inside, file, ignored));
   return is_inside ? inside : absolute(file);
 }
 
-/// Empty for what cannot be read, or is too large.
+/// A digest of the file. Empty if it cannot be read, or is too large.
 std::string Stamps::contents_of(const fs::path& path, const std::string& state) try {
   const std::string key = path.native() + state;
   if (const std::scoped_lock lock(mutex_); digests_.contains(key)) return digests_[key];
@@ -92,10 +93,10 @@ Value Stamps::record(const std::function<void()>& make) {
   });
   make();
   Value::List list;
-  for (const auto& [path, facts] : files) {
-    // If it changed while it was read, the digest is not that of what was read.
-    list.emplace_back(Value::List{place_of(path).string(), facts.first,
-                                  state_of(path) == facts.first ? facts.second : ""});
+  for (const auto& [path, fields] : files) {
+    // If the file changed meanwhile, the digest may not match the data that was loaded.
+    list.emplace_back(Value::List{place_of(path).string(), fields.first,
+                                  state_of(path) == fields.first ? fields.second : ""});
   }
   return Value::Dict{{"version", VOXAUG_VERSION}, {"root", root_.string()}, {"files", list}};
 }
@@ -105,13 +106,13 @@ bool Stamps::is_current(const Value& stamp, const fs::path& seen) {
   std::vector<std::tuple<fs::path, std::string, std::string>> doubtful;
   std::string all_states = encode_value(stamp);
   for (const Value& file : held<Value::List>(stamp.at("files"))) {
-    const auto& facts = held<Value::List>(file);
-    require(facts.size() == 3, "a stamp lacks the state of a file");
-    const fs::path path = root_ / held<std::string>(facts[0]);
+    const auto& fields = held<Value::List>(file);
+    require(fields.size() == 3, "a stamp lacks the state of a file");
+    const fs::path path = root_ / held<std::string>(fields[0]);
     const std::string state = state_of(path);
-    if (state == held<std::string>(facts[1])) continue;
-    if (size_in(state) != size_in(held<std::string>(facts[1]))) return false;
-    doubtful.emplace_back(path, state, held<std::string>(facts[2]));
+    if (state == held<std::string>(fields[1])) continue;
+    if (size_in(state) != size_in(held<std::string>(fields[1]))) return false;
+    doubtful.emplace_back(path, state, held<std::string>(fields[2]));
     all_states += state;
   }
   if (doubtful.empty()) return true;

@@ -1,4 +1,4 @@
-#include "voxaug/loader/ahead.h"
+#include "voxaug/loader/prefetcher.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -17,17 +17,17 @@ namespace voxaug::detail {
 
 namespace {
 
-thread_local const Working* innermost_work = nullptr;
+thread_local const WorkScope* innermost_work = nullptr;
 
 }  // namespace
 
-struct Ahead::State {
+struct Prefetcher::State {
   struct Outcome {
     Result result;
     std::exception_ptr error;
   };
 
-  /// Results are dropped outside the lock, as that may need Python's.
+  /// Results are destroyed outside the lock, because a destructor may need Python's GIL.
   void serve() {
     std::unique_lock lock(mutex);
     while (true) {
@@ -49,12 +49,12 @@ struct Ahead::State {
 
   void run_thread() {
     pthread_setname_np(pthread_self(), "voxaug-loader");
-    const Working working([this] {
+    const WorkScope scope([this] {
       const std::scoped_lock lock(mutex);
       require(!is_stopped, "Loader: this pass has been stopped");
     });
     try {
-      work.around([this] { serve(); });
+      work.wrapper([this] { serve(); });
     } catch (...) {
       const std::scoped_lock lock(mutex);
       if (!failure) failure = std::current_exception();
@@ -70,18 +70,18 @@ struct Ahead::State {
   std::int64_t taken = 0;
   bool is_stopped = false;
   std::map<std::int64_t, Outcome> outcomes;
-  /// Of a thread that could not be set up.
+  /// The error of a thread that could not be set up.
   std::exception_ptr failure;
   std::mutex joining;
   std::vector<std::thread> threads;
 };
 
-Ahead::Ahead(Work work) : state_(std::make_unique<State>()) {
+Prefetcher::Prefetcher(Work work) : state_(std::make_unique<State>()) {
   state_->work = std::move(work);
   start(std::exchange(state_->work.threads, 0));
 }
 
-void Ahead::start(int threads) {
+void Prefetcher::start(int threads) {
   State& state = *state_;
   if (threads == 0 || state.work.threads > 0) return;
   if (state.process != getpid()) refuse_after_fork();
@@ -97,19 +97,19 @@ void Ahead::start(int threads) {
   }
 }
 
-Ahead::~Ahead() {
+Prefetcher::~Prefetcher() {
   stop();
-  if (state_->process != getpid()) std::ignore = state_.release();  // Its threads are not ours.
+  if (state_->process != getpid()) std::ignore = state_.release();  // Forked: no threads to join.
 }
 
-bool Ahead::has_ended() const { return state_->taken == state_->work.count; }
+bool Prefetcher::has_ended() const { return state_->taken == state_->work.count; }
 
-Ahead::Result Ahead::next(const Task& poll) {
+Prefetcher::Result Prefetcher::next(const Task& poll) {
   State& state = *state_;
   Result result;
   if (state.work.threads == 0) {
-    const Working working(poll);
-    state.work.around([&] { result = state.work.make(state.taken++); });
+    const WorkScope scope(poll);
+    state.work.wrapper([&] { result = state.work.make(state.taken++); });
     return result;
   }
   if (state.process != getpid()) refuse_after_fork();
@@ -129,7 +129,7 @@ Ahead::Result Ahead::next(const Task& poll) {
   return outcome.result;
 }
 
-void Ahead::stop() {
+void Prefetcher::stop() {
   if (state_->process != getpid()) return;
   {
     const std::scoped_lock lock(state_->mutex);
@@ -145,14 +145,14 @@ void Ahead::stop() {
   unwanted.swap(state_->outcomes);
 }
 
-Working::Working(Ahead::Task poll)
+WorkScope::WorkScope(Prefetcher::Task poll)
     : poll_(std::move(poll)), outer_(std::exchange(innermost_work, this)) {}
 
-Working::~Working() { innermost_work = outer_; }
+WorkScope::~WorkScope() { innermost_work = outer_; }
 
-bool Working::is_marked() { return innermost_work != nullptr; }
+bool WorkScope::is_marked() { return innermost_work != nullptr; }
 
-void Working::poll() {
+void WorkScope::poll() {
   if (is_marked()) innermost_work->poll_();
 }
 

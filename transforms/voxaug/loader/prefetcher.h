@@ -8,7 +8,7 @@ namespace voxaug::detail {
 
 /// Prefetches: computes `make(0)`, `make(1)` and so on in advance, and returns the results in
 /// order.
-class Ahead {
+class Prefetcher {
  public:
   using Result = std::shared_ptr<void>;
   using Task = std::function<void()>;
@@ -21,13 +21,13 @@ class Ahead {
     std::int64_t depth = INT32_MAX;
     std::function<Result(std::int64_t)> make;
     /// Wraps each thread's work: it sets up whatever the thread needs, and then calls the task.
-    std::function<void(const Task&)> around;
+    std::function<void(const Task&)> wrapper;
   };
 
-  explicit Ahead(Work work);
-  Ahead(const Ahead&) = delete;
-  Ahead& operator=(const Ahead&) = delete;
-  ~Ahead();
+  explicit Prefetcher(Work work);
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+  ~Prefetcher();
 
   /// Starts worker threads for the remaining results, unless there are some already. Call it from
   /// the thread that calls `next`.
@@ -45,21 +45,21 @@ class Ahead {
 };
 
 /// While this object exists, the current thread is marked as one that may hold a loader's locks.
-class Working {
+class WorkScope {
  public:
   /// `poll` throws if the work is no longer wanted.
-  explicit Working(Ahead::Task poll);
-  Working(const Working&) = delete;
-  Working& operator=(const Working&) = delete;
-  ~Working();
+  explicit WorkScope(Prefetcher::Task poll);
+  WorkScope(const WorkScope&) = delete;
+  WorkScope& operator=(const WorkScope&) = delete;
+  ~WorkScope();
 
   static bool is_marked();
-  /// Calls the `poll` of this thread's innermost `Working`. Use it during a long wait.
+  /// Calls the `poll` of this thread's innermost `WorkScope`. Use it during a long wait.
   static void poll();
 
  private:
-  Ahead::Task poll_;
-  const Working* outer_;
+  Prefetcher::Task poll_;
+  const WorkScope* outer_;
 };
 
 /// Throws the error for a process that was forked while a loader's threads ran. The child lacks
