@@ -33,8 +33,9 @@ __global__ void __launch_bounds__(kBlockThreads)
        i += kBlockThreads) {
     const float value = job.source[i];
     saw_nan |= isnan(value);
-    PercentileJob::sort(value, pass, prefix,
-                        [](int wanted, unsigned digit) { atomicAdd(&counts[wanted][digit], 1U); });
+    PercentileJob::count_value(value, pass, prefix, [](int wanted, unsigned digit) {
+      atomicAdd(&counts[wanted][digit], 1U);
+    });
   }
   __syncthreads();
 
@@ -47,7 +48,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 __global__ void __launch_bounds__(kBlockThreads)
     narrow_kernel(const __grid_constant__ SearchTable table) {
-  // A thread walks the counts of a search, which is quick only if they are near.
+  // One thread scans the counts of a search, which is quick only in shared memory.
   __shared__ Search near;
   const auto& [job, search, pass] = table.jobs[blockIdx.x];
   for (int wanted = 0; wanted < kWanted; ++wanted) {

@@ -4,8 +4,8 @@
 
 #include "quad.cuh"
 #include "roi_tile_bins.cuh"
+#include "voxaug/kernels/opaque_pointer.h"
 #include "voxaug/kernels/roi_reduce.h"
-#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 namespace {
@@ -21,13 +21,14 @@ struct alignas(16) Channels {
 };
 
 struct TileMemory {
-  /// The two more put the threads of a bin on different banks.
+  /// The two extra cells put the threads of a bin on different banks.
   Channels cells[kBinThreads][(kHeldRows * kHeldColumns) + 2];
   int taken;
   int has_nan;
 };
 
-/// Two selections would queue with the comparison for one pipeline. Additions of -0 go to another.
+/// Updates the maximum and its position. Two select instructions would compete with the comparison
+/// for one pipeline, so this uses predicated additions of -0, which run on another.
 __device__ __forceinline__ void keep_if_greater(float value, float place, float& best,
                                                 float& best_place) {
   asm("{ .reg .pred p; setp.gt.f32 p, %2, %0;"
@@ -83,7 +84,7 @@ struct MapTile {
     if (top >= kRowsAtOnce || columns <= 0 || channels <= 0) return;
 
     const RoiArray& map = job.map;
-    const T* source = settled(
+    const T* source = opaque_pointer(
         map.at<T>(tile.image, channel, 0, tile.cells[1].first + top, tile.cells[2].first + left));
     bool has_nan = false;
     // `read(square)` gives a function of the channel and the column.
@@ -223,7 +224,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   if (threadIdx.x == 0) shared.taken = kBinsAtOnce, shared.has_nan = 0;
   __syncthreads();
   tile.load();
-  const auto* bins = settled(list.entries);
+  const auto* bins = opaque_pointer(list.entries);
   const int lane = static_cast<int>(threadIdx.x % kWarpLanes);
   int own = static_cast<int>(threadIdx.x / kBinThreads);
   Words<TileBin<kKind>> next(bins[min(own, size - 1)]);
@@ -232,7 +233,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
     const TileBin<kKind> bin = next.value();
     const bool exists = own < size;
     if constexpr (kKind == RoiKind::kPool) {
-      // Its bins differ much in size, so each warp takes more as it goes.
+      // Pooling's bins differ much in size, so each warp takes more as it goes.
       if (lane == 0) own = atomicAdd(&shared.taken, kWarpBins);
       own = __shfl_sync(kAllLanes, own, 0) + (lane / kBinThreads);
     } else {
@@ -261,9 +262,9 @@ void launch_tiles(CudaBackend& backend, const RoiJob& job) {
 }  // namespace
 
 bool suits_tiles(const CudaBackend& backend, const RoiJob& job) {
-  // With fewer, reading the whole map costs more than it saves.
+  // With fewer bins for each cell, reading the whole map costs more than it saves.
   constexpr double kLeastBinsPerCell = 0.15;
-  // With more, there are too few tiles to keep a GPU busy for their time.
+  // With more bins for each cell, there are too few tiles to keep the whole GPU busy.
   constexpr double kMostBinsPerCell = 2;
   const double bins_per_cell =
       1.0 * job.boxes * job.bins[1] * job.bins[2] / job.images / job.cells[1] / job.cells[2];

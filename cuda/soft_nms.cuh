@@ -8,27 +8,29 @@ namespace voxaug::detail {
 
 inline constexpr int kMostBoxesInTable = 1024;
 
-/// For images of one class and no more boxes than that.
+/// Soft-NMS for images with one class and at most `kMostBoxesInTable` boxes.
 void select_by_table(CudaBackend& backend, const SoftNmsJob& job, const ImageBatch& batch);
 
 /// A box's score and its place among the boxes of its class, which settles ties.
 template <class Real>
-struct alignas(8) Standing {
+struct alignas(8) ScoredPosition {
   Real score;
   int position;
 
-  static __device__ Standing nobody(int position = 0) { return {Decay<Real>::kGone, position}; }
+  static __device__ ScoredPosition nobody(int position = 0) {
+    return {Decay<Real>::kGone, position};
+  }
 
   /// With || and && this compiles to branches, which a warp's lanes would take one after another.
-  __device__ bool beats(const Standing& other) const {
+  __device__ bool beats(const ScoredPosition& other) const {
     return (score > other.score) | ((score == other.score) & (position < other.position));
   }
-  __device__ void keep_better(const Standing& other) {
+  __device__ void keep_better(const ScoredPosition& other) {
     if (other.beats(*this)) *this = other;
   }
 };
 
-/// Exact unless all the scores are negative, when it is negative too.
+/// The highest score in the warp. If all scores are negative, the result is some negative number.
 template <class Real>
 __device__ Real highest_in_warp(Real score) {
 #if __CUDA_ARCH__ >= 800

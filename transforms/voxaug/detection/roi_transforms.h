@@ -1,7 +1,8 @@
-#pragma once
+/// @file
+/// RoI align and pool as steps of a pipeline. Boxes are MONAI's: (K, 4) or (K, 6), in array order,
+/// with exclusive ends. An image (C, X, Y[, Z]) gives (K, C, *output_size), a row for each box.
 
-// RoI align and pool as steps of a pipeline. Boxes are MONAI's: (K, 4) or (K, 6), in array order,
-// with exclusive ends. An image (C, X, Y[, Z]) gives (K, C, *output_size), a row for each box.
+#pragma once
 
 #include "voxaug/detection/roi.h"
 #include "voxaug/pipeline/keyed_transform.h"
@@ -31,10 +32,12 @@ class RoiTransform : public KeyedTransform {
     return Dims(size.values());
   }
 
-  /// Override one of these. `features` is a batch of one image. The first has its inputs launched.
+  /// Pools the boxes from `features`, a batch of one image. Override either this or `plan_pool`.
+  /// The work that produces the inputs has been launched before this is called.
   virtual Tensor pool(const Tensor& features, const Rois& rois, double spatial_scale,
                       Context& context) const;
-  /// The boxes are ready when the features are.
+  /// Like `pool`, but returns a plan, so that the work can stay queued. The boxes can be read from
+  /// the same wave as the features.
   virtual Plan plan_pool(const Promised& features, const Rois& rois, double spatial_scale,
                          Run& run) const;
 
@@ -48,7 +51,7 @@ class RoiTransform : public KeyedTransform {
 
 namespace detail {
 
-/// The library's own kinds, whose jobs wait in the queue.
+/// The base of RoIAlign and RoIPool, which queue their jobs instead of launching them at once.
 class QueuedRoi : public RoiTransform {
  protected:
   template <class Options>

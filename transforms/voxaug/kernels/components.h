@@ -16,7 +16,7 @@ struct ComponentsJob {
   VOXAUG_OPERATION(ComponentsJob);
   static constexpr int kScratchIntsPerVoxel = 3;
 
-  /// Contiguous, float32 or float64. Zero and NaN are no class.
+  /// Contiguous, float32 or float64. Zero and NaN are background.
   const void* classes = nullptr;
   DType class_dtype = DType::kFloat32;
   std::array<int, 3> shape{1, 1, 1};
@@ -25,19 +25,21 @@ struct ComponentsJob {
     /// On how many axes a neighbour may differ.
     int connectivity = 3;
     int picked = 1;
-    /// If 0, the largest are picked and stay; of equal ones, that which starts later. Otherwise
-    /// `seed` picks among those with fewer voxels than this, and they go.
+    /// If 0, the `picked` largest components of each class are kept, and a tie goes to the one that
+    /// starts later. Otherwise `picked` components with fewer voxels than this are chosen at
+    /// random, from `seed`, and erased.
     int size_limit = 0;
     std::uint32_t seed = 0;
 
-    /// Other ways to pick those that stay: the component of the first voxel, or all that are as
-    /// large as the largest of their class.
-    enum class Instead : std::uint8_t { kNo, kFirst, kAllLargest };
-    Instead instead = Instead::kNo;
+    /// Alternatives to the rule above: keep the component of the first voxel, or keep all
+    /// components that are as large as the largest of their class.
+    enum class Keep : std::uint8_t { kByRule, kFirst, kAllLargest };
+    Keep keep = Keep::kByRule;
   };
   Rule rule;
 
-  /// Contiguous (channel, x, y, z), and the channels of it that lose voxels. It may be `classes`.
+  /// The contiguous (channel, x, y, z) array to erase from, which may be `classes`. `channels`
+  /// lists the channels that are changed.
   void* target = nullptr;
   DType dtype = DType::kFloat32;
   const int* channels = nullptr;
@@ -46,8 +48,10 @@ struct ComponentsJob {
   VOXAUG_HD int voxels() const { return shape[0] * shape[1] * shape[2]; }
 };
 
-/// A pass over all voxels. Each ends before the next begins.
-enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kContest, kCrown, kErase };
+/// The passes over all voxels; each ends before the next begins. `kStart` and `kLink` build the
+/// union-find, and `kMeasure` counts the sizes. `kFindBest` finds each class's best component, and
+/// `kMarkBest` marks it as picked.
+enum class ComponentsPass : std::uint8_t { kStart, kLink, kMeasure, kFindBest, kMarkBest, kErase };
 
 template <class Real>
 class Components {
@@ -64,8 +68,8 @@ class Components {
   VOXAUG_HD void work(int voxel, int z) const {
     using enum ComponentsPass;
     if constexpr (kPass == kStart) leaders_[voxel] = kNobody;
-    if constexpr (kPass == kCrown) {
-      if (leaders_[voxel] != kNobody) sizes_[leaders_[voxel]] = kCrowned;
+    if constexpr (kPass == kMarkBest) {
+      if (leaders_[voxel] != kNobody) sizes_[leaders_[voxel]] = kPicked;
       return;
     }
     const Real own = classes_[voxel];
@@ -76,14 +80,14 @@ class Components {
     }
     if constexpr (kPass == kLink) link(voxel, z);
     if constexpr (kPass == kMeasure) measure(voxel, z);
-    if constexpr (kPass == kContest) contest(voxel);
+    if constexpr (kPass == kFindBest) find_best(voxel);
     if constexpr (kPass == kErase) erase(voxel);
   }
 
  private:
   static constexpr int kNobody = -1;
-  /// The size of a component that has been picked, which takes it out of the contest.
-  static constexpr int kCrowned = 0;
+  /// The size of a component that has been picked, so later `kFindBest` passes skip it.
+  static constexpr int kPicked = 0;
 
   VOXAUG_HD bool continues_run(int voxel, int z) const {
     return z > 0 && classes_[voxel - 1] == classes_[voxel];
@@ -119,7 +123,7 @@ class Components {
     if (y + 1 < job_.shape[1]) link_row(voxel, z, voxel - plane + row, edge_reach);
   }
 
-  /// The last voxel of a run counts it, and points it straight at the root.
+  /// The last voxel of a run adds the run to its component's size, and points the run at the root.
   VOXAUG_HD void measure(int voxel, int z) const {
     if (z + 1 < job_.shape[2] && continues_run(voxel + 1, z + 1)) return;
     int length = 1;
@@ -131,7 +135,7 @@ class Components {
 
   VOXAUG_HD bool picks_at_random() const { return job_.rule.size_limit > 0; }
 
-  /// The highest wins, and no two roots have the same.
+  /// A component's priority: the highest is picked. No two roots have the same score.
   VOXAUG_HD std::uint64_t score_of(int root) const {
     const std::uint64_t first = picks_at_random() ? job_.rule.seed : sizes_[root];
     std::uint64_t score = (first << 32U) | static_cast<unsigned>(root);
@@ -157,7 +161,7 @@ class Components {
     }
   }
 
-  VOXAUG_HD void contest(int root) const {
+  VOXAUG_HD void find_best(int root) const {
     if (sizes_[root] == 0 || (picks_at_random() && sizes_[root] >= job_.rule.size_limit)) return;
     for (;;) {
       const auto [slot, leader] = leader_for(root);
@@ -167,10 +171,10 @@ class Components {
   }
 
   VOXAUG_HD bool stays(int root) const {
-    using enum ComponentsJob::Rule::Instead;
-    if (job_.rule.instead == kFirst) return root == 0;
-    if (job_.rule.instead == kAllLargest) return sizes_[root] == sizes_[leader_for(root).root];
-    return (sizes_[root] == kCrowned) != picks_at_random();
+    using enum ComponentsJob::Rule::Keep;
+    if (job_.rule.keep == kFirst) return root == 0;
+    if (job_.rule.keep == kAllLargest) return sizes_[root] == sizes_[leader_for(root).root];
+    return (sizes_[root] == kPicked) != picks_at_random();
   }
 
   VOXAUG_HD void erase(int voxel) const {
@@ -198,10 +202,10 @@ void run_passes(const ComponentsJob& job, int* scratch, const Run& run) {
       (run(components, std::integral_constant<ComponentsPass, kPasses>{}), ...);
     };
     passes.template operator()<kStart, kLink, kMeasure>();
-    using Instead = ComponentsJob::Rule::Instead;
-    if (job.rule.instead == Instead::kAllLargest) passes.template operator()<kContest>();
-    for (int round = 0; job.rule.instead == Instead::kNo && round < job.rule.picked; ++round)
-      passes.template operator()<kContest, kCrown>();
+    using Keep = ComponentsJob::Rule::Keep;
+    if (job.rule.keep == Keep::kAllLargest) passes.template operator()<kFindBest>();
+    for (int round = 0; job.rule.keep == Keep::kByRule && round < job.rule.picked; ++round)
+      passes.template operator()<kFindBest, kMarkBest>();
     passes.template operator()<kErase>();
   };
   if (job.class_dtype == DType::kFloat64) return run_all(Components<double>(job, scratch));

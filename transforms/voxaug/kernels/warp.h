@@ -3,33 +3,35 @@
 #include <cstdlib>
 
 #include "voxaug/kernels/lattice.h"
+#include "voxaug/kernels/opaque_pointer.h"
 #include "voxaug/kernels/operation.h"
-#include "voxaug/kernels/settled.h"
 
 namespace voxaug::detail {
 
-/// What happens to a point beyond the centres of the outer voxels, before any is read.
-enum class Rim : std::uint8_t {
-  kOpen,
-  kCut,       ///< It gets the fill.
-  kPeriodic,  ///< The first and the last voxel count as one place.
+/// What happens to a point beyond the centres of the outer voxels, before `Boundary` is applied to
+/// the voxels that it reads. `kKeep` leaves the point as it is.
+enum class OutOfBounds : std::uint8_t {
+  kKeep,
+  kFill,  ///< It gets the fill.
+  kWrap,  ///< The first and the last voxel count as one place.
 };
 
 /// How a warp reads its source.
 struct Reader {
   Blend blend = Blend::kLinear;
-  /// Of a spline.
+  /// The order of the B-spline, for `Blend::kSpline`.
   std::uint8_t order = 0;
   Boundary boundary = Boundary::kConstant;
-  Rim rim = Rim::kOpen;
-  /// As in torch. SciPy takes the later voxel.
+  OutOfBounds out_of_bounds = OutOfBounds::kKeep;
+  /// Whether nearest-neighbour ties go to the even voxel, as in torch. SciPy takes the higher one.
   bool ties_to_even = true;
   double fill = 0;
 
   VOXAUG_HD bool keeps_type() const { return blend <= Blend::kVote; }
   /// Whether each sample is one of the source's voxels, whatever their values are.
   bool only_picks() const {
-    return blend == Blend::kNearest && boundary != Boundary::kConstant && rim != Rim::kCut;
+    return blend == Blend::kNearest && boundary != Boundary::kConstant &&
+           out_of_bounds != OutOfBounds::kFill;
   }
 };
 
@@ -40,7 +42,7 @@ struct Displacement {
 
   /// A position between two planes of a field.
   struct alignas(8) Knot {
-    /// The number of the low plane, and 16 bits further up that of the high one.
+    /// The index of the lower plane in the low 16 bits, and that of the upper plane in the high 16.
     std::uint32_t planes;
     float fraction;
 
@@ -49,16 +51,16 @@ struct Displacement {
     VOXAUG_HD unsigned high() const { return planes >> 16U; }
   };
 
-  /// Where a position of the grid finds its vector and its knot.
+  /// The offsets into `field` and into `knots` for one position of the grid.
   struct Place {
     std::int64_t vector;
     int knot;
   };
 
-  /// In the units of a `Point`.
+  /// A displacement in the fixed-point units of a `Point`.
   using Shift = std::array<float, 3>;
 
-  /// The shift on the low plane of a knot, and what it gains up to the high one.
+  /// The shift on a knot's lower plane, and the difference from there to its upper plane.
   struct Segment {
     static constexpr std::uint32_t kNone = ~0U;
 
@@ -70,7 +72,7 @@ struct Displacement {
   const float* field = nullptr;
   std::array<std::int64_t, kJobRank> strides{};
   /// If set, the field has fewer planes than the grid, `plane` elements apart, and is interpolated
-  /// between them. `strides` is 0 for the axis along which these run, and `knot_strides` is not.
+  /// between them. Along the axis of the planes, `strides` is 0 and `knot_strides` is not.
   const Knot* knots = nullptr;
   std::array<int, 3> knot_strides{};
   std::int64_t plane = 0;
@@ -107,8 +109,8 @@ struct Displacement {
   }
 };
 
-/// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory.
-/// An axis that the data lacks has two voxels in one place, so that no point lies at its edge.
+/// Samples a (channel, x, y, z) source at `origin + position * steps`, with no grid in memory. An
+/// axis that the data lacks is given size 2 and stride 0, so that no point lies at its edge.
 struct WarpJob {
   VOXAUG_OPERATION(WarpJob);
   const void* source = nullptr;
@@ -126,9 +128,10 @@ struct WarpJob {
 
   VOXAUG_HD DType sample_type() const { return reader.keeps_type() ? dtype : DType::kFloat32; }
 
-  /// Whether the points are the affine map's and no more.
+  /// Whether the affine map alone gives the points: there is no displacement, and `out_of_bounds`
+  /// is `kKeep`.
   VOXAUG_HD bool is_straight() const {
-    return displacement.field == nullptr && reader.rim == Rim::kOpen;
+    return displacement.field == nullptr && reader.out_of_bounds == OutOfBounds::kKeep;
   }
 
   /// Whether a sample reads one cell of eight voxels at most, and an `int` holds their offsets.
@@ -146,24 +149,25 @@ struct WarpJob {
     return {along(0), along(1), along(2)};
   }
 
-  /// Applies the displacement and the rim. False if the rim cuts the point off.
+  /// Applies the displacement and `out_of_bounds`. False if the point gets the fill.
   VOXAUG_HD bool bend(Point& point, const Position& position) const {
     Displacement::Segment segment;
     if (displacement.field != nullptr) displace(point, displacement.place_of(position), segment);
-    if (reader.rim == Rim::kOpen) return true;
+    if (reader.out_of_bounds == OutOfBounds::kKeep) return true;
     constexpr std::int64_t kRounding = kVoxel >> 16U;
     bool kept = true;
     VOXAUG_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       const std::int64_t last = (sizes[axis] - 1) * kVoxel;
       if (point[axis] >= -kRounding && point[axis] <= last + kRounding) continue;
-      kept = reader.rim == Rim::kPeriodic;
+      kept = reader.out_of_bounds == OutOfBounds::kWrap;
       point[axis] = last == 0 ? 0 : (point[axis] % last) + (point[axis] < 0 ? last : 0);
     }
     return kept;
   }
 
-  /// `segment` may be that of an earlier place with the same vector.
+  /// Displaces `point`. `segment` caches the field's values: it may come from an earlier call with
+  /// the same `place.vector`.
   VOXAUG_HD void displace(Point& point, Displacement::Place place,
                           Displacement::Segment& segment) const {
     Displacement::Knot knot{};
@@ -188,16 +192,16 @@ struct WarpJob {
 
   template <class T, class Offset = std::int64_t>
   VOXAUG_HD Lattice<T, Offset> lattice(int channel) const {
-    return {.voxels = settled(static_cast<const T*>(source) + (channel * strides[0])),
+    return {.voxels = opaque_pointer(static_cast<const T*>(source) + (channel * strides[0])),
             .strides = {static_cast<Offset>(strides[1]), static_cast<Offset>(strides[2]),
                         static_cast<Offset>(strides[3])},
             .sizes = sizes,
             .boundary = reader.boundary};
   }
 
-  /// For a blend that reads one cell, calls `visitor(fill, read, is_short)`. `read(point, fill)`
-  /// gives a float or the bits of an element, and the last says whether that takes few
-  /// instructions.
+  /// For nearest, vote and linear interpolation, calls `visitor(fill, read, is_short)`.
+  /// `read(point, fill)` gives a float or the bits of an element. `is_short` says whether `read`
+  /// takes few instructions.
   template <class Offset, class Visitor>
   VOXAUG_HD void visit_cell_reader(int channel, const Visitor& visitor) const {
     if (reader.blend == Blend::kLinear) {
@@ -237,7 +241,7 @@ struct WarpJob {
       });
     };
     if (reader.blend <= Blend::kLinear) return visit_cell_reader<std::int64_t>(channel, reading);
-    // The wider kernels read float32 alone.
+    // Cubic and spline interpolation read only float32.
     reading(static_cast<float>(reader.fill), [&](const Point& point, float fill) {
       return lattice<float>(channel).weighted_sum(
           {support(0, point), support(1, point), support(2, point)}, fill);

@@ -1,4 +1,5 @@
-// Where a label's edges are, and how far away.
+/// @file
+/// Steps that find the edges of a label, and the distances to them.
 
 #pragma once
 

@@ -17,7 +17,7 @@ bool succeeds(double chance, Random& random) {
   return chance <= 0.5 ? random.real() > 1 - chance : random.real() <= chance;
 }
 
-/// The opposite of `describe`.
+/// Reads the drawn steps back from the record that `describe` wrote.
 std::vector<int> drawn_by(const Value& details) {
   if (const Value* index = details.find("index")) return {detail::decoded<int>(*index)};
   return detail::decoded<std::vector<int>>(details.at("applied_order"));
@@ -82,8 +82,7 @@ void Choice::undo(Sample& sample, Undoing& undoing) const {
   }
   if (!drawn) {
     for (const auto& [key, item] : sample) {
-      if (undoing.options().as_monai && records_on(key))
-        Undoing::fail_for_want_of_a_record(*this, key);
+      if (undoing.options().as_monai && records_on(key)) Undoing::fail_missing_record(*this, key);
     }
     return;
   }

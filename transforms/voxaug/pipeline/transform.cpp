@@ -33,7 +33,7 @@ void refuse_graph_capture(const Samples& samples, Run& run) {
   }
 }
 
-/// Before a step. Says whether any image keeps a history, in which its moves must be recorded.
+/// Prepares the images for `record_moves`, before a step. Returns whether any keeps a history.
 bool watch_moves(Samples& samples) {
   bool any = false;
   for (Sample& sample : samples) {
@@ -94,13 +94,8 @@ Image Transform::operator()(Image image) const {
 }
 
 Batch Transform::batch(Samples samples, Context& context) const {
-  Run run(context);
-  run.share_intermediates();
-  run.launches_in_parts = true;
-  const detail::Reads reads = detail::track_inputs(samples, context);
-  Batch batch = run.collate(plan_each(std::move(samples), run), row_keys());
-  run.print_warnings();
-  return batch;
+  return detail::run_batch_call(samples, context, row_keys(),
+                                [&](Run& run) { return plan_each(std::move(samples), run); });
 }
 
 Batch Transform::batch(Samples samples) const {

@@ -85,7 +85,7 @@ void Plan::crop(int axis, std::int64_t start, std::int64_t length) {
     for (auto& [step, values] : channel_operands_)
       values = {values.begin() + start, values.begin() + start + length};
   }
-  // Unless a pad still shows them, the voxels outside the crop are forgotten.
+  // If the crop leaves no padding, the voxels outside it are no longer needed.
   if (window.lead <= 0 && window.size - window.lead <= window.extent) {
     walk.start -= walk.step * window.lead;
     window = {.size = window.size, .extent = window.size};
@@ -155,7 +155,7 @@ void Plan::pad(Queue& queue, const Dims& before, const Dims& after, Boundary bou
   if (std::ranges::all_of(before, is_zero) && std::ranges::all_of(after, is_zero)) return;
 
   const auto fills = [](const detail::Instruction& step) { return step.op == Op::kFill; };
-  if (is_padded() || numbers_voxels() || std::ranges::any_of(program_, fills))
+  if (is_padded() || needs_voxel_numbers() || std::ranges::any_of(program_, fills))
     flush_or_defer(queue);
   if (boundary == Boundary::kConstant)
     append(queue, Op::kFill, dtype_, detail::as_fill(fill, dtype_));
@@ -210,7 +210,7 @@ void Plan::set_map(detail::Map map, const Dims& grid, bool keeps_type) {
   if (!keeps_type) dtype_ = DType::kFloat32;
 }
 
-bool Plan::maps_values_alone() const {
+bool Plan::has_only_pointwise_steps() const {
   const auto sees_more = [](const detail::Instruction& step) {
     return step.op == Op::kFill || step.operand.differs_by_voxel() ||
            properties_of(step.op).role == detail::OpProperties::Role::kCheck;
@@ -219,13 +219,13 @@ bool Plan::maps_values_alone() const {
          std::ranges::none_of(program_, sees_more);
 }
 
-// Where a resampling has to flush, only its footprint is written. An unread plan waits for later
-// crops, which shrink the footprint.
+// If a resampling forces a flush, only the region that it reads is written. An unread plan is not
+// flushed yet, because later crops may shrink that region.
 
 void Plan::resample(Queue& queue, detail::SeparableMap map) {
   const Dims grid = map.shape();
   check_resampling(grid);
-  // Rows are blended whole, which is slow unless they lie together.
+  // Interpolation works on whole rows, which is slow unless each row is contiguous.
   const bool scattered = map.blends && std::abs(source_.strides()[axes_[rank_ - 1].walk.axis]) > 1;
   const bool must_flush = !is_unread() && (!is_view() || scattered);
   if (must_flush && defers_) {
@@ -245,8 +245,9 @@ void Plan::resample(Queue& queue, detail::SeparableMap map) {
 void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   const Dims grid = map.shape();
   check_resampling(grid);
-  if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() && maps_values_alone()) {
-    // The steps give the same after the warp, which spares the flush.
+  if (map.reader().only_picks() && map.reader().fill == 0 && !is_view() &&
+      has_only_pointwise_steps()) {
+    // The warp only copies voxels, so the pending steps can run after it, which saves a flush.
     Plan warped(view(), ready_);
     warped.warp(queue, map, ready);
     warped.dtype_ = dtype_;
@@ -257,7 +258,7 @@ void Plan::warp(Queue& queue, detail::WarpMap map, int ready) {
   }
   if (map.reader().blend > detail::Blend::kLinear) cast(queue, DType::kFloat32);
   if (defers_ && !is_unread() && !is_view()) defer(nullptr);
-  // A displacement may reach anywhere. All patches then share one read of the whole.
+  // A displacement may read any voxel, so the whole source is read, once for all patches.
   if (is_unread() && map.is_displaced()) flush(queue);
   for (int axis = 0; axis < grid.size() && !is_unread() && !is_view(); ++axis) {
     const auto [first, end] = map.trim_source(axis, length(axis + 1));

@@ -26,8 +26,8 @@ Tensor read_region(const Source& source, const Source::Region& region, Backend& 
   return voxels;
 }
 
-/// Forgets the voxels of an axis that a crop after its pad has hidden. Returns the lowest position
-/// that `walk` still visits, and makes that position 0.
+/// Drops the voxels of a padded axis that a later crop has made unnecessary. Returns the lowest
+/// position that `walk` still visits, and renumbers that position as 0.
 int trim_axis(detail::Walk& walk, detail::OutputAxis& window, Boundary boundary) {
   if (window.extent == 0) return walk.start = 0;
   const auto [first, end] = detail::footprint_of(
@@ -78,18 +78,19 @@ Plan Plan::on_demand(Fetch fetch, const Dims& shape, DType dtype, Device device,
 }
 
 detail::Sweep Plan::sweep() const {
-  auto [heading, slabs] = is_unread() ? unread_->sweep : detail::Sweep{};
-  if (map_ != nullptr && heading.axis > 0) {
-    --heading.axis;
-    heading =
-        std::visit([on_source = heading](const auto& map) { return map.follow(on_source); }, *map_);
-    ++heading.axis;
+  auto [traversal, slabs] = is_unread() ? unread_->sweep : detail::Sweep{};
+  if (map_ != nullptr && traversal.axis > 0) {
+    --traversal.axis;
+    traversal = std::visit(
+        [on_source = traversal](const auto& map) { return map.follow(on_source); }, *map_);
+    ++traversal.axis;
   }
   detail::Sweep sweep{.slabs =
                           std::max(slabs, 1 + (source_.size() / detail::Sweep::kValuesInSlab))};
   for (int axis = 1; axis < rank_; ++axis) {
     const detail::Walk& walk = axes_[axis].walk;
-    if (walk.axis == heading.axis) sweep.heading = {axis, heading.descends != (walk.step < 0)};
+    if (walk.axis == traversal.axis)
+      sweep.traversal = {axis, traversal.descends != (walk.step < 0)};
   }
   return sweep;
 }
@@ -176,7 +177,7 @@ Source::Region Plan::trim_source() {
     region.start[walk.axis] = trim_axis(walk, window, boundary_);
     region.shape[walk.axis] = window.extent;
   }
-  // So far that is a region of the map's grid. Its footprint is what has to be read.
+  // With a map, `region` so far lies on the map's grid. Only its footprint is read.
   const auto find_footprint = [&](auto map) {
     for (int axis = 1; axis < rank_; ++axis)
       map.crop(axis - 1, region.start[axis], std::max<std::int64_t>(region.shape[axis], 1));

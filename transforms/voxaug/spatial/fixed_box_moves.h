@@ -1,4 +1,5 @@
-// The same steps as in box_moves.h, without a draw.
+/// @file
+/// The deterministic versions of the transforms in box_moves.h.
 
 #pragma once
 

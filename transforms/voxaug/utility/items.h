@@ -1,4 +1,5 @@
-// Steps that add, drop or join the items of a sample.
+/// @file
+/// Steps that add, drop or join the items of a sample.
 
 #pragma once
 
@@ -78,7 +79,7 @@ class DeleteItems final : public KeyedTransform {
 
   explicit DeleteItems(const Options& options);
 
-  /// It needs to see nothing.
+  /// Empty, because this step reads no item's voxels.
   std::vector<std::string> inputs() const override { return {}; }
 
  private:
