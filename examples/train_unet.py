@@ -18,7 +18,7 @@ from monai.data import CacheDataset, ThreadDataLoader, set_track_meta
 
 import voxaug
 import voxaug.transforms
-from voxaug._phantom import make_phantom
+from voxaug.phantom import make_phantom
 
 KEYS = ["image", "label"]
 PATCH = 32

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 import voxaug
 import voxaug.transforms as T
 from gallery_steps import LABELS, MOVES, SHAPE, VALUES
-from voxaug._phantom import make_phantom
 from voxaug._png import slice_picture, write_png
+from voxaug.phantom import make_phantom
 
 COLUMNS = 4
 SEEDS = {"RandTranspose": 1, "MixUp": 1, "CutMix": 1, "CutOut": 6}

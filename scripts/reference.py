@@ -15,6 +15,7 @@ import voxaug
 import voxaug.data
 import voxaug.formula
 import voxaug.nnunet
+import voxaug.phantom
 import voxaug.recipes
 import voxaug.transforms as T
 from stubs import stubs
@@ -27,6 +28,11 @@ INTRODUCTION = """\
 
 Every public name of the Python package. `scripts/reference.py` writes this page from the code.
 A dictionary form that ends in `d` also answers to the endings `D` and `Dict`."""
+
+SECTION = re.compile(
+    r"^(?P<title>Args|Attributes|Returns|Raises|Example):(?P<body>(?:\n {4}.*)+)", re.MULTILINE
+)
+"""A section of a docstring: its title, and the indented lines below it."""
 
 FAMILIES = {
     "crop": "Crops and pads",
@@ -60,13 +66,19 @@ def call_of(name: str, function: Any) -> str:
 
 
 def as_markdown(docstring: str) -> str:
-    """The entries under "Args:" or "Attributes:" become a list."""
-    text, *entries = re.split(r"\n(?:Args|Attributes):\n", inspect.cleandoc(docstring))
-    lines = [text]
-    for line in "".join(entries).splitlines():
-        item = re.sub(r"^ {4}(\S[^:]*):", r"- `\1`:", line)
-        lines.append(item.replace(" " * 8, "  ", 1))
-    return re.sub(r"\nExample:\n +>>> (.*)", r"\nExample: `\1`", "\n".join(lines).strip())
+    return SECTION.sub(section_as_markdown, inspect.cleandoc(docstring)).strip()
+
+
+def section_as_markdown(section: re.Match[str]) -> str:
+    title, body = section["title"], textwrap.dedent(section["body"]).strip()
+    if title == "Example":
+        if "\n" in body:
+            return f"Example:\n\n```pycon\n{body}\n```"
+        return f"Example: `{body.removeprefix('>>> ')}`"
+    if title == "Returns":
+        return f"Returns: {body[0].lower()}{body[1:]}"
+    entries = re.sub(r"^(\S[^:]*):", r"- `\1`:", body, flags=re.MULTILINE).replace("\n    ", "\n  ")
+    return entries if title == "Args" else f"{title}:\n\n{entries}"
 
 
 def members_of(kind: type) -> Iterator[str]:
@@ -137,6 +149,7 @@ def page() -> str:
         *entries_of(voxaug.ops, [*voxaug.ops.__all__, "RoIAlign", "RoIPool"]),
         *entries_of(voxaug.formula, voxaug.formula.__all__),
         *entries_of(voxaug.recipes, voxaug.recipes.__all__),
+        *entries_of(voxaug.phantom, voxaug.phantom.__all__),
         *entries_of(voxaug.nnunet, voxaug.nnunet.__all__, with_members=False),
         *entries_of(voxaug.data, [*voxaug.data.NATIVE], with_members=False),
         *transforms(),

@@ -11,7 +11,7 @@ import torch
 
 import voxaug
 from parity import OBLIQUE
-from voxaug._phantom import make_phantom
+from voxaug.phantom import make_phantom
 
 NO_GPU = "needs a GPU"
 

@@ -19,7 +19,7 @@ import voxaug.transforms as T
 from command_line import succeed
 from dicom_files import make_structure_set, save, write_series
 from parity import assert_same, quietly
-from voxaug._phantom import make_phantom
+from voxaug.phantom import make_phantom
 
 ROOT = Path(__file__).resolve().parents[2]
 KEYS = ["image", "label"]

@@ -58,8 +58,8 @@ del register_with_torch
 
 
 def __getattr__(name: str) -> _Any:
-    """Most of these import MONAI, which takes seconds, and so wait for their use."""
-    if name in ("data", "formula", "inferers", "nnunet", "recipes", "transforms"):
+    """Imports these names on first use, since most of them import MONAI, which takes seconds."""
+    if name in ("data", "formula", "inferers", "nnunet", "phantom", "recipes", "transforms"):
         return _import_module(f"voxaug.{name}")
     if name == "Loader":
         return _import_module("voxaug._loader").Loader

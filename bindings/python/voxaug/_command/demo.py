@@ -13,8 +13,8 @@ import numpy as np
 import voxaug
 from voxaug import _core
 from voxaug._command import _options
-from voxaug._phantom import make_phantom
 from voxaug._png import patch_sheet, require_png_path, write_png
+from voxaug.phantom import make_phantom
 
 if TYPE_CHECKING:
     from voxaug.transforms import Compose
