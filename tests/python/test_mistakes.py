@@ -26,6 +26,19 @@ def test_a_misspelt_keyword_gets_the_nearest(call, nearest):
 
 
 @pytest.mark.parametrize(
+    "step", [T.SpatialPad(6), T.BorderPad(1), T.DivisiblePad(3), T.CropForeground(margin=1)]
+)
+@pytest.mark.parametrize(
+    ("keyword", "advice"), [("constant_value", "; the nearest is 'constant_values'"), ("keys", "")]
+)
+def test_a_call_of_an_array_form_takes_only_that_forms_keywords(step, keyword, advice):
+    with pytest.raises(TypeError) as caught:
+        step(VOXELS, **{keyword: 1})
+    expected = f"{type(step).__name__}: got an unexpected keyword argument {keyword!r}{advice}"
+    assert str(caught.value) == expected
+
+
+@pytest.mark.parametrize(
     "step",
     [
         T.Flipd(["label", "img"]),

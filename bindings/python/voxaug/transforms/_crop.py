@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from voxaug._mistakes import missing_key
+from voxaug._mistakes import missing_key, require_known_keywords
 from voxaug.transforms._classes import behaviour_of
 from voxaug.transforms._native import ARRAY_KEY, Dictionary, Native
 from voxaug.transforms._selection import SELECTED_KEY, Selects
@@ -18,6 +18,7 @@ class _Pad(Native):
     def __call__(
         self, img: Any, *, mode: Any = None, lazy: bool | None = None, **pad_options: Any
     ) -> Any:
+        require_known_keywords(type(self).__name__, pad_options, self._signature.parameters)
         return self._call(img, mode=mode, lazy=lazy, **pad_options)
 
 
@@ -60,6 +61,7 @@ class _CropForeground(Selects):
     def __call__(
         self, img: Any, mode: Any = None, lazy: bool | None = None, **pad_options: Any
     ) -> Any:
+        require_known_keywords(type(self).__name__, pad_options, self._signature.parameters)
         result = self._crop({ARRAY_KEY: img}, ARRAY_KEY, lazy, mode=mode, **pad_options)
         return (result[ARRAY_KEY], *self._box(result)) if self.return_coords else result[ARRAY_KEY]
 
