@@ -14,8 +14,8 @@ import pytest
 import voxaug
 from command_line import refusal, run, step, succeed, with_numpy_alone, write_pipeline
 from dicom_files import write_series
-from voxaug._command._volumes import ras_affine
 from voxaug._datasets import read_dataset
+from voxaug._to_numpy import ras_affine
 
 LOAD = step("LoadImaged", ensure_channel_first=True)
 FIXED = [

@@ -100,6 +100,13 @@ def collate_samples(samples: list[Any], listed: list[str], as_tensor: bool) -> A
     }
 
 
+def patches_of(result: Any) -> list[Any]:
+    """A chain's result as a flat list. The result is one sample, or nested lists of samples."""
+    if isinstance(result, list | tuple):
+        return [patch for element in result for patch in patches_of(element)]
+    return [result]
+
+
 def listed_keys(sample: Mapping[Any, Any], named: list[str]) -> set[str]:
     """Those `named`, and the keys of the sample's boxes and points and of their labels."""
     names = set(named)

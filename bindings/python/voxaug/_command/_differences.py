@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxaug._attached import Attached
-from voxaug._command._pipeline import OwnStep, Step, patches_of
+from voxaug._collate import patches_of
+from voxaug._command._pipeline import OwnStep, Step
 from voxaug._to_numpy import to_numpy
 
 _ARITHMETIC = 1e-4

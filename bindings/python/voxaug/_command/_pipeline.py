@@ -180,13 +180,6 @@ def on_device(pipeline: Step, device: str) -> Step:
     return pipeline.edited(with_upload)
 
 
-def patches_of(result: Any) -> list[Any]:
-    """The samples in what a chain gave: one, or lists of them to any depth."""
-    if isinstance(result, list | tuple):
-        return [patch for element in result for patch in patches_of(element)]
-    return [result]
-
-
 def _as_step(place: str, target: str, arguments: dict[str, Any], steps: list[Any]) -> Step:
     for alias in ("Dict", "D"):
         if target.endswith(alias):

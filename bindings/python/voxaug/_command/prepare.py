@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 import voxaug
 from voxaug import _core, _ranks
+from voxaug._collate import patches_of
 from voxaug._command import _fill, _options
 from voxaug._command._listing import Listing, located
 from voxaug._command._messages import counted, one_line, say
@@ -23,16 +24,15 @@ from voxaug._command._pipeline import (
     from_paths,
     loaded_keys,
     on_device,
-    patches_of,
     read_file,
     require_channels_first,
     require_files,
 )
 from voxaug._command._provenance import describe_source, within
 from voxaug._command._store import Output, Store
-from voxaug._command._volumes import ras_affine, to_numpy
 from voxaug._datasets import Case
 from voxaug._errors import Error
+from voxaug._to_numpy import ras_affine, to_numpy
 
 _MOST_WORKERS = 8
 """By default. Each holds a few copies of a volume."""

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from voxaug._collate import patches_of
 from voxaug._errors import UnsupportedError, WrongTypeError
 from voxaug.transforms import _monai
 from voxaug.transforms._compose import Compose
@@ -47,13 +48,6 @@ def is_random(chain: Any) -> bool:
 def run(chain: Any, sample: Any, **options: Any) -> list[Any]:
     """The patches of one call. A step may change its input in place, so it gets a copy."""
     return patches_of(chain(_copy_of_sample(sample), **options))
-
-
-def patches_of(result: Any) -> list[Any]:
-    """The samples in what a chain gave: one, or lists of them to any depth."""
-    if isinstance(result, list | tuple):
-        return [patch for element in result for patch in patches_of(element)]
-    return [result]
 
 
 def without_random_steps(chain: Any, *, stops_at_first: bool) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from voxaug._collate import patches_of
 from voxaug._errors import Error, WrongTypeError
 from voxaug._preview import chains
 from voxaug._preview.result import Preview, caption_of
@@ -112,7 +113,7 @@ def _states(chain: Any, sample: Any, ends: range) -> Iterator[Any]:
 
 def _first_box_key(chain: Any) -> Hashable | None:
     named = (getattr(step, "__dict__", {}).get("box_keys") for step in steps_within(chain))
-    return next((chains.patches_of(keys)[0] for keys in named if keys), None)
+    return next((patches_of(keys)[0] for keys in named if keys), None)
 
 
 def _require_corners(chain: Any) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxaug._attached import Boxes
+from voxaug._collate import patches_of
 from voxaug._errors import Error
-from voxaug._preview.chains import patches_of
 from voxaug._preview.planes import Plane, Volume, cut, steps_of
 from voxaug._reprs import counted
 from voxaug._to_numpy import ras_affine, to_numpy
