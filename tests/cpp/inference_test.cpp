@@ -128,6 +128,15 @@ TEST_P(InferenceTest, AStepThatCropsAndHasNoInverseIsAnError) {
               fails_with("off the scan's grid"));
 }
 
+TEST_P(InferenceTest, PreprocessingThatDropsItsRecordsIsRefused) {
+  const SegmentOptions options{
+      .preprocessing = parse_config(R"([{"_target_": "Flipd", "keys": "image"},
+                                        {"_target_": "ToNumpyd", "keys": "image"}])"),
+      .windows = {.roi_size = 4}};
+  EXPECT_THAT([&] { segment(scan({1, 4, 4, 4}), {network()}, options, context()); },
+              fails_with("bare array"));
+}
+
 TEST_P(InferenceTest, ATransposeWithoutKeysWarnsThatItHasNoInverse) {
   const SegmentOptions options{
       .preprocessing = std::make_shared<Transpose>(Transpose::Options{.indices = Dims{0, 2, 1, 3}}),

@@ -102,6 +102,9 @@ Image segment(Item scan, std::vector<Network> networks, const SegmentOptions& op
   require(prepared.size() == 1, "the preprocessing cuts ", prepared.size(),
           " patches from the scan");
   Samples samples{{{key, prepared.front().image(key)}}};
+  require(samples.front().image(key).meta.keeps_history(),
+          "the preprocessing gives a bare array, without the records that undo it; leave out "
+          "ToNumpy, and track_meta = false");
   detail::run_call(samples, context, [&](Run& run) {
     Plan& plan = samples.front().image(key).plan;
     if (options.device) plan.move_to(run, *options.device);
