@@ -18,5 +18,10 @@ if(ITK_VERSION VERSION_LESS 5.3)
     "$<$<CXX_COMPILER_ID:Clang>:ITK_COMPILER_DETECTION_H;ITK_NOEXCEPT=noexcept>")
 endif()
 target_compile_options(voxaug_itk PRIVATE "$<$<CONFIG:Release>:-O2>")
-# Nothing else refers to the file that registers the formats, so the linker would leave it out.
-target_link_options(voxaug_itk INTERFACE "LINKER:-u,$<$<PLATFORM_ID:Darwin>:_>voxaug_register_itk_formats")
+# Nothing else refers to the code that registers the formats, so the linker would leave it out.
+if(BUILD_SHARED_LIBS)
+  target_link_options(voxaug_itk INTERFACE
+    LINKER:--push-state,--no-as-needed $<TARGET_FILE:voxaug::itk> LINKER:--pop-state)
+else()
+  target_link_options(voxaug_itk INTERFACE "LINKER:-u,$<$<PLATFORM_ID:Darwin>:_>voxaug_register_itk_formats")
+endif()
