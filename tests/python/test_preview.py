@@ -20,7 +20,7 @@ import every_transform
 import voxaug
 import voxaug.transforms as T
 from sheets import assert_extents, is_box, is_outline, letters, places_of, planes
-from voxaug._loader.seeds import global_states
+from voxaug._loader.global_generators import global_states
 from voxaug._preview.font import ink_of
 
 KEYS = ["image", "label"]

@@ -2,9 +2,7 @@
 
 import argparse
 import json
-import random
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -50,14 +48,6 @@ def box_key(pipeline: Step) -> str | None:
         for key in step.keys("keys" if step.target == "AttachBoxesd" else "box_keys"):
             return str(key)
     return None
-
-
-def seed_globally(seed: int) -> None:
-    """For the steps that draw from no generator of their own: the user's, and a few of MONAI's."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
 
 
 def _read_chain(path: Path, chain_id: str | None) -> Step:

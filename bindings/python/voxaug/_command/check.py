@@ -2,7 +2,9 @@
 
 import argparse
 import copy
+import random
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,10 +14,12 @@ from importlib.util import find_spec
 from inspect import signature
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import voxaug
 from voxaug import _core
 from voxaug._command import _options
-from voxaug._command._case import box_key, read_case, seed_globally
+from voxaug._command._case import box_key, read_case
 from voxaug._command._differences import compare
 from voxaug._command._messages import counted, one_line
 from voxaug._command._pipeline import OwnStep, Step, on_device
@@ -173,7 +177,7 @@ class _Checker:
 
     def _fresh(self, chain: Any) -> Any:
         """A copy, which leaves the draws to the next."""
-        seed_globally(self._options.seed)
+        _seed_globally(self._options.seed)
         return copy.deepcopy(chain)
 
     def _exactly(self, chain: Any, data: Any) -> Any:
@@ -227,6 +231,14 @@ def _always_firing(step: Step) -> list[Step]:
     if step.is_chain or isinstance(step, OwnStep) or "prob" not in signature(step.kind).parameters:
         return [step]
     return [replace(step, arguments=step.arguments | {"prob": 1.0})]
+
+
+def _seed_globally(seed: int) -> None:
+    """For the steps that draw from no generator of their own: the user's, and a few of MONAI's."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The Loader's arguments, checked and in the form that C++ takes."""
 
 import operator
-import os
 import tempfile
 from dataclasses import dataclass
 from numbers import Real
@@ -12,6 +11,7 @@ import numpy as np
 import voxaug.transforms as T
 from voxaug import _core, _ranks
 from voxaug._errors import Error, WrongTypeError
+from voxaug._files import expanded
 
 _MOST_RANKS_OF_MACHINE = 8
 
@@ -116,4 +116,4 @@ def type_name(dtype: Any) -> str | None:
 
 def folder_name(path: Any) -> str:
     """Empty for None. The spelling is kept, since the paths of the cases start with it."""
-    return "" if path is None else os.path.expanduser(os.fsdecode(path)) or "."  # noqa: PTH111
+    return "" if path is None else expanded(path) or "."

@@ -7,7 +7,7 @@ from typing import Any
 from voxaug._collate import listed_keys
 from voxaug._loader.arrival import Arrival
 from voxaug._loader.cases import Cases
-from voxaug._loader.naming import naming
+from voxaug._loader.errors import naming_case
 from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample
@@ -61,7 +61,7 @@ class Batches:
         except Exception:
             # The error does not say which case it was, but each will fail alone as it did here.
             for sample, index, seed, seat in zip(samples, indices, seeds, seats, strict=True):
-                with naming(index, self._data):
+                with naming_case(index, self._data):
                     self._rest._seeded_batch([self._own(sample)], [seed], listed, [seat])
             raise
 

@@ -15,10 +15,10 @@ from voxaug._errors import DeviceError, Error, FileError, UnsupportedError, Wron
 from voxaug._loader.arguments import Settings
 from voxaug._loader.arrays import array_in, as_held, is_huge, memory_of
 from voxaug._loader.data import Fetched
+from voxaug._loader.errors import naming_case
+from voxaug._loader.global_generators import changed_generators, global_states
 from voxaug._loader.memory import bytes_in
 from voxaug._loader.names import Names, spellings_of
-from voxaug._loader.naming import naming
-from voxaug._loader.seeds import changed_generators, global_states
 from voxaug._loader.sources import announcing
 from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
@@ -50,7 +50,7 @@ class Cases:
         return len(self._data)
 
     def name(self, index: int) -> str:
-        with naming(index, self._data):
+        with naming_case(index, self._data):
             return self._names[index]
 
     def prepare(self, index: int) -> tuple[Sample, bool, list[tuple[int, int]]] | None:
@@ -59,7 +59,7 @@ class Cases:
             raise FileError(f"case {index} cannot be prepared after set_track_meta has changed")
         self._require_steady_item(index)
         try:
-            with naming(index, self._data):
+            with naming_case(index, self._data):
                 sample = copy_context().run(self._run_steps, index)
         except Error as error:
             # A lack of memory, or a failing GPU, is no fault of the case.

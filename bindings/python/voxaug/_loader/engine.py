@@ -16,8 +16,9 @@ from voxaug._loader.arguments import Settings
 from voxaug._loader.batches import Batches
 from voxaug._loader.cases import Cases
 from voxaug._loader.data import Fetched
+from voxaug._loader.global_generators import watching_global_generators
 from voxaug._loader.sampling import Sampling
-from voxaug._loader.seeds import watching_global_generators, words_of
+from voxaug._loader.seeds import words_of
 from voxaug._loader.split import Split
 from voxaug._loader.streams import Streams
 from voxaug._loader.values import Sample

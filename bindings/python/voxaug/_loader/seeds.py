@@ -1,15 +1,8 @@
 """The Loader's seed, and the generators that it does not control."""
 
 import math
-import pickle
-import random
 import secrets
-import sys
 import warnings
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 
 from voxaug._loader.arguments import at_least
 from voxaug.transforms import _monai
@@ -40,32 +33,3 @@ def fresh_seed() -> int:
 
 def words_of(seed: int) -> list[int]:
     return [seed >> shift & 0xFFFFFFFF for shift in range(0, max(seed.bit_length(), 1), 32)]
-
-
-def watching_global_generators(make: Callable[..., Any]) -> Callable[..., Any]:
-    """For a replay, which cannot repeat the draws that a step took from one of those."""
-
-    def watched(*arguments: Any) -> Any:
-        before = global_states()
-        result = make(*arguments)
-        for name in changed_generators(before):
-            warnings.warn(
-                f"Loader: a step draws from the global generator of {name}, so a replay differs "
-                "from what the epoch gave; let it draw from MONAI's self.R",
-                stacklevel=1,
-            )
-        return result
-
-    return watched
-
-
-def changed_generators(before: dict[str, Any]) -> list[str]:
-    return [name for name, state in global_states().items() if state != before.get(name, state)]
-
-
-def global_states() -> dict[str, Any]:
-    states = {"Python": random.getstate(), "NumPy": pickle.dumps(np.random.get_state())}  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        on_gpu = [torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else []
-        states["torch"] = [bytes(state.numpy()) for state in (torch.get_rng_state(), *on_gpu)]
-    return states

@@ -10,8 +10,8 @@ from typing import Any
 import voxaug.transforms as T
 from voxaug._errors import Error, WrongTypeError
 from voxaug._loader.fingerprint import describe
+from voxaug._loader.indexing import take_indexing
 from voxaug.transforms import _monai
-from voxaug.transforms._copies import alias
 from voxaug.transforms._native import Native
 from voxaug.transforms._stages import as_part
 
@@ -140,28 +140,3 @@ def _is_cached(step: Any) -> bool:
         and not isinstance(step, _monai.RandomizableTrait)
         and not getattr(step, "list_output", getattr(step, "_multiplies", False))
     )
-
-
-def take_indexing(rest: list[Any]) -> list[Any]:
-    """Where a crop would search its label on each call, gives a step that does it once instead.
-
-    The crop in `rest` is then replaced by one that takes those indices.
-    """
-    crop: Any = rest[0] if rest else None
-    if type(crop) not in (T.RandCropByPosNegLabeld, T.RandCropByLabelClassesd) or not as_part(crop):
-        return []
-    if crop._twin and crop._twin.is_watched:  # The program may change it through a helper.
-        return []
-    given: dict[str, Any] = vars(crop)
-    label = given["label_key"]
-    if any(given.get(f"{kind}indices_key") is not None for kind in ("fg_", "bg_", "")):
-        return []
-    shared = {name: given[name] for name in ("image_key", "image_threshold")}
-    if isinstance(crop, T.RandCropByPosNegLabeld):
-        rest[0] = alias(
-            crop, fg_indices_key=f"{label}_cached_fg", bg_indices_key=f"{label}_cached_bg"
-        )
-        return [T.FgBgToIndicesd(label, "_cached_fg", "_cached_bg", **shared)]
-    shared |= {name: given[name] for name in ("num_classes", "max_samples_per_class")}
-    rest[0] = alias(crop, indices_key=f"{label}_cached_classes")
-    return [T.ClassesToIndicesd(label, "_cached_classes", **shared)]

@@ -6,7 +6,7 @@ import numpy as np
 from monai.data import CacheDataset, Dataset, PersistentDataset
 
 import voxaug.transforms as T
-from voxaug._loader.split import take_indexing
+from voxaug._loader.indexing import take_indexing
 from voxaug.transforms import _monai
 from voxaug.transforms._namesakes import is_ours
 

@@ -16,12 +16,13 @@ from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
 from voxaug import _core
 from voxaug._errors import Error, UnsupportedError
 from voxaug._progress import window_progress
+from voxaug.nnunet._ensemble import ensemble
 from voxaug.nnunet._folders import find_cases, require_numbered
 from voxaug.nnunet._model import Model
 from voxaug.nnunet._pipelining import Case, work_through
 from voxaug.nnunet._preparing import case_from_array, case_from_files, prepare
 from voxaug.nnunet._restoring import Postprocessing, Result, Scores, restore
-from voxaug.nnunet._windows import ensemble, window_settings
+from voxaug.nnunet._windows import window_settings
 
 
 class Predictor(nnUNetPredictor):

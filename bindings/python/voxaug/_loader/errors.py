@@ -9,7 +9,7 @@ from voxaug._loader.sources import paths_in
 
 
 @contextmanager
-def naming(index: int, data: Any) -> Iterator[None]:
+def naming_case(index: int, data: Any) -> Iterator[None]:
     """Puts the case and its files in front of any error."""
     try:
         yield
