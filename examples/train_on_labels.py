@@ -22,7 +22,7 @@ SIZE = (40, 56, 40)
 BATCH_SIZE = 4
 STRUCTURES = (1, 2)
 TISSUES = 6
-"""Made up, to surround the structures."""
+"""The number of synthetic tissues that surround the labelled structures."""
 
 
 def preparation(keys: list[str]) -> list[Any]:
@@ -85,7 +85,7 @@ def train(labels: list[Path], device: str, steps: int, seed: int) -> torch.nn.Mo
 
 @torch.no_grad()
 def dice(network: torch.nn.Module, cases: list[dict[str, Path]], device: str) -> list[float]:
-    """The mean over the cases, for each structure."""
+    """The mean Dice over the cases, for each structure."""
     prepare = T.Compose(
         [*preparation(KEYS), T.ToDeviced(KEYS, device), T.NormalizeIntensityd("image")]
     )

@@ -40,7 +40,7 @@ def preparation(T: Any, device: str) -> list[Any]:
 
 def training_chain(T: Any, device: str) -> Any:
     ranges = {"rotate_range": (0.2,) * 3, "scale_range": (0.1,) * 3}
-    # MONAI needs these to be quick. voxaug takes them too.
+    # MONAI is slow without these arguments. voxaug accepts them too.
     indices = {"fg_indices_key": "label_fg", "bg_indices_key": "label_bg"}
     grid = {"cache_grid": True, "device": device}
     augmentation = [
@@ -103,7 +103,7 @@ def compare(cases: Cases, device: str, epochs: int, seed: int) -> None:
         return mean_dice(network, held_out, classes), time.perf_counter() - began
 
     for name, make_loader in {"MONAI": monai_loader, "voxaug": voxaug_loader}.items():
-        run(make_loader, 1)  # Keeps what is set up only once out of the time.
+        run(make_loader, 1)  # A warm-up, so that one-time setup is not timed.
         dice, seconds = run(make_loader, epochs)
         print(
             f"{name}: Dice {dice:.3f} on {count} held-out cases, in {seconds:.1f} s\n", flush=True

@@ -21,7 +21,7 @@ from voxaug.phantom import make_phantom
 
 COLUMNS = 4
 SEEDS = {"RandTranspose": 1, "MixUp": 1, "CutMix": 1, "CutOut": 6}
-"""With the usual seed, these happen to change little."""
+"""Other seeds for the steps that happen to change little with the usual one."""
 
 Sample = dict[str, Any]
 Pixels = NDArray[np.uint8]

@@ -10,11 +10,11 @@ from voxaug._errors import Error
 from voxaug._image import Wrapped
 
 _UNCHANGED = 1e-3
-"""In millimetres, as in C++."""
+"""Affines that differ by less than this many millimetres count as equal, as in C++."""
 
 
 class _Kind(IntEnum):
-    """`Attachment::Kind`."""
+    """The values of `Attachment::Kind` in C++."""
 
     BOXES = 0
     ELLIPSOIDS = 1
@@ -25,7 +25,7 @@ class Attached(Wrapped):
     """Coordinates in the voxels of the image that a sample holds under `image_key`."""
 
     _memory: tuple[Any, ...] = ()
-    """What C++ remembers: the image's spatial shape and affine, and oriented boxes."""
+    """Set by C++: the image's shape and affine after the last native step, and oriented boxes."""
 
     def __init__(
         self, array: Any, image_key: Hashable = "image", label_keys: str | Iterable[Hashable] = ()
@@ -41,7 +41,10 @@ class Attached(Wrapped):
         return f"<{type(self).__name__} of shape {self.shape} on {self.image_key!r}>"
 
     def _foreign_change(self, image: Any) -> str | None:
-        """What has become of `image` since a native step last saw them together."""
+        """How `image` has changed since the last native step, for an error message.
+
+        None if it has not.
+        """
         if not self._memory:
             return None
         shape, affine, _ = self._memory
@@ -64,16 +67,18 @@ class Attached(Wrapped):
 
 
 class Boxes(Attached):
-    """Boxes that every native transform moves along with their image, without naming them.
+    """Boxes that are attached to an image, so that every native transform moves them with it.
 
-    DLPack consumers and `numpy.asarray` see the array.
+    A transform need not list the boxes among its keys. DLPack consumers and `numpy.asarray` see the
+    array.
 
     Attributes:
         array: (N, 4) or (N, 6) corners, in the order of the axes. Voxel i covers [i, i + 1).
-        image_key: where the sample holds the image.
-        label_keys: what else in it has a row for each box. `Compose.batch` does not stack those.
-        ellipsoid: whether a box stands for the ellipsoid that fills it, which keeps it tight
-            under a rotation.
+        image_key: the key of the image in the sample.
+        label_keys: the keys of other items that have a row for each box, such as classes.
+            `Compose.batch` gives a list for each of them instead of stacking it.
+        ellipsoid: whether each box is transformed as the ellipsoid that fills it. The result is
+            then tighter after a rotation.
     """
 
     __module__ = "voxaug"
@@ -96,8 +101,8 @@ class Boxes(Attached):
 class Points(Attached):
     """Points that are attached to an image, as `Boxes` are.
 
-    The array is (..., N, 2) or (..., N, 3), in the order of the axes. Voxel i is centred on i.
-    A point that is NaN stays so.
+    The array is (..., N, 2) or (..., N, 3), in the order of the axes. Voxel i is centred on i. A
+    point that is NaN stays NaN.
     """
 
     __module__ = "voxaug"
@@ -130,7 +135,7 @@ def require_images_unmoved(data: Any, step: str) -> None:
 def attach(
     array: Any, kind: int, image_key: str, label_keys: list[str], memory: tuple[Any, ...]
 ) -> Attached:
-    """For the native module."""
+    """Makes the Python object for boxes or points that C++ returns."""
     attached = (
         Points(array, image_key, label_keys)
         if kind == _Kind.POINTS

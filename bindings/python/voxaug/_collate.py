@@ -14,10 +14,11 @@ from voxaug._errors import Error, MissingKeyError, UnsupportedError, WrongTypeEr
 
 
 class PerSample(list[Any]):
-    """The value of each sample of a batch, for what cannot be stacked.
+    """A list with the value of each sample of a batch, for values that cannot be stacked.
 
-    MONAI's `decollate_batch` would split each element of a plain list along its rows. Of an object
-    without axes it takes `item()` as it is, and hands one element of that to each sample.
+    MONAI's `decollate_batch` would split each element of a plain list along its first axis. For an
+    object with `ndim == 0` it calls `item()` instead, and gives each sample one element of the
+    result.
     """
 
     ndim = 0
@@ -85,7 +86,7 @@ def _stack(arrays: list[Any], as_tensor: bool) -> Any:
 
 
 def collate_samples(samples: list[Any], listed: list[str], as_tensor: bool) -> Any:
-    """Join samples, or lists of patches. The `listed` keys, boxes, points and labels get lists."""
+    """Collates samples, or lists of patches. The keys of `listed_keys` get lists instead."""
     if isinstance(samples[0], list):
         samples = [patch for patches in samples for patch in patches]
     first = samples[0]
@@ -108,7 +109,7 @@ def patches_of(result: Any) -> list[Any]:
 
 
 def listed_keys(sample: Mapping[Any, Any], named: list[str]) -> set[str]:
-    """Those `named`, and the keys of the sample's boxes and points and of their labels."""
+    """The keys that are not stacked: those `named`, and those of boxes, points and their labels."""
     names = set(named)
     for key, value in sample.items():
         if isinstance(value, Attached):

@@ -21,10 +21,10 @@ def from_config(
     path_or_list: str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any],
     references: Mapping[str, Any] | None = None,
 ) -> "Compose":
-    """The chain that a JSON or YAML file describes, or the same as a list or a dictionary.
+    """Build a chain from a pipeline file in JSON or YAML, or from the same data in Python.
 
-    A step is `{"_target_": "RandFlipd", "keys": "image"}`. It names a transform of voxaug's or of
-    MONAI's. Nothing in it is ever run as code.
+    A step is written as `{"_target_": "RandFlipd", "keys": "image"}`. It names a transform of
+    voxaug's or of MONAI's. Nothing in the file is ever run as code.
 
     Args:
         path_or_list: a path, a list or a dictionary, or the name of a ready pipeline that is
@@ -66,7 +66,7 @@ def is_bundle_config(source: Any) -> bool:
 
 @contextmanager
 def explaining_bundles(source: Any) -> Iterator[None]:
-    """Adds to an error in reading `source` what does take a bundle's config, if it is one."""
+    """If reading `source` fails and it is a bundle's config, the error says what can run one."""
     try:
         yield
     except Error as error:

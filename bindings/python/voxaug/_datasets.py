@@ -1,4 +1,4 @@
-"""The cases of a folder in the layout of the Medical Decathlon or of nnU-Net, which C++ finds."""
+"""Lists the cases of a folder in the layout of the Medical Decathlon or of nnU-Net."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 
 def folded(name: str) -> str:
-    """Without what Windows and macOS ignore: letter case, and how accents are composed."""
+    """Normalises what Windows and macOS ignore: letter case, and how accents are composed."""
     return unicodedata.normalize("NFC", name).lower()
 
 

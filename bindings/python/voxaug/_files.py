@@ -26,19 +26,20 @@ def load(
     resample_gaps: bool = False,
     spacing_from_description: bool = False,
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    """Read an image: its voxels, indexed x, y, z[, t], and its 4x4 RAS affine.
+    """Read an image file, and return its voxels, indexed x, y, z[, t], and its 4x4 RAS affine.
 
-    The voxels keep their stored type, unless the file scales them. Colours and vectors are a last
-    axis. `voxaug info` lists the formats.
+    The voxels keep their stored dtype, unless the file specifies a scaling. The components of
+    colours and vectors are on the last axis. `voxaug info` lists the formats.
 
     Args:
-        path: a file, or the folder or the list of a DICOM series.
-        series_name: which series to read of a folder that has several: its UID, number or
-            description.
+        path: a file, or a DICOM series as a folder or a list of files.
+        series_name: the UID, number or description of the series to read, if a folder has several.
         npz_keys: which arrays of a .npz file to read. Several are stacked along a first axis.
         unpack_mosaic: whether the tiles of a Siemens mosaic become slices.
-        resample_gaps: whether uneven DICOM slices are interpolated onto an even grid, or refused.
-        spacing_from_description: whether a TIFF has the spacing and axes that ImageJ or OME give.
+        resample_gaps: whether unevenly spaced DICOM slices are interpolated onto an even grid.
+            Otherwise they raise an error.
+        spacing_from_description: whether a TIFF's spacing and axes are taken from its ImageJ or OME
+            description.
     """
     return _core.load(
         [*map(expanded, path)] if isinstance(path, list | tuple) else expanded(path),
@@ -53,8 +54,8 @@ def load(
 def save(path: _Path, array: Any, affine: ArrayLike | None = None) -> None:
     """Write an array indexed x, y, z[, t], from any device, with its RAS affine.
 
-    The name chooses among NIfTI, NRRD, MetaImage, PNG, TIFF and .npy. The last three need no
-    affine. The file is written whole or not at all.
+    The file's extension selects the format: NIfTI, NRRD, MetaImage, PNG, TIFF or .npy. The last
+    three need no affine. A write that fails leaves no partial file.
     """
     if affine is None and not os.fsdecode(path).lower().endswith(_WITHOUT_AFFINE):
         raise WrongTypeError(
@@ -72,7 +73,7 @@ def save(path: _Path, array: Any, affine: ArrayLike | None = None) -> None:
 
 
 def expanded(path: Any) -> str:
-    """With the home folder for a leading ~. A Path would rewrite the rest, and may raise."""
+    """Expands a leading ~. `Path.expanduser` would also normalise the rest, and may raise."""
     return os.path.expanduser(os.fsdecode(path))  # noqa: PTH111
 
 

@@ -1,4 +1,4 @@
-"""Voxels with their geometry, free of any framework."""
+"""An array with its geometry, independent of any framework."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ from voxaug._volume import is_sliced
 
 
 class Wrapped:
-    """An array with something more, which DLPack consumers and `numpy.asarray` see through."""
+    """The base of classes that wrap an array.
+
+    DLPack consumers and `numpy.asarray` see the array.
+    """
 
     __slots__ = ("array",)
 
@@ -47,21 +50,23 @@ class Wrapped:
 
 
 def as_4x4(affine: Any) -> NDArray[np.float64]:
-    """A MetaTensor's affine is smaller if the image has fewer than three axes."""
+    """Pads an affine to 4x4. A MetaTensor's is smaller if the image has fewer than three axes."""
     kept, whole = [*range(len(affine) - 1), 3], np.eye(4)
     whole[np.ix_(kept, kept)] = np.asarray(affine)
     return whole
 
 
 class Image(Wrapped):
-    """An array and the affine that takes its voxel indices to RAS millimetres.
+    """An array, and the affine that maps its voxel indices to RAS millimetres.
 
-    Transforms give an Image back for an Image. DLPack consumers and `numpy.asarray` see its array.
+    A transform that is given an Image returns an Image. DLPack consumers and `numpy.asarray` see
+    its array.
 
     Attributes:
-        array: a NumPy, torch or CuPy array, or one that is read by slicing. It is not copied.
+        array: a NumPy, torch or CuPy array, or one that is read by slicing, such as an h5py
+            dataset. It is not copied.
         affine: 4x4, the identity by default. A batch has one for each image: (N, 4, 4).
-        meta: what is known of the file that it came from.
+        meta: metadata, such as the name and the header of the file that it came from.
     """
 
     __slots__ = ("affine", "meta")

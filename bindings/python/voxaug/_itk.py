@@ -18,11 +18,12 @@ _SCALARS = ("UC", "SC", "US", "SS", "UI", "SI", "UL", "SL", "ULL", "SLL", "F", "
 
 
 def from_itk(image: Any) -> Image:
-    """An `itk.Image`, `itk.VectorImage` or `SimpleITK.Image` as an Image (C, X, Y[, Z]) in RAS.
+    """Convert an `itk.Image`, `itk.VectorImage` or `SimpleITK.Image` to an Image in RAS.
 
-    A pixel's components are the channels. The Image shares the buffered region of an ITK image,
-    and keeps it alive. A filter's output is copied, because its next update reuses the buffer, and
-    so are SimpleITK's voxels, which move when they are written.
+    The result has the shape (C, X, Y[, Z]), with a pixel's components as the channels. It shares
+    the memory of an ITK image's buffered region, and keeps that image alive. A filter's output is
+    copied, because the filter's next update reuses the buffer. A SimpleITK image is copied too,
+    because a write to it may move its buffer.
     """
     sitk = sys.modules.get("SimpleITK")
     if sitk is not None and isinstance(image, sitk.Image):
@@ -57,7 +58,7 @@ def from_itk(image: Any) -> Image:
 
 
 def to_itk(image: Any) -> Any:
-    """A copy of an Image or a MetaTensor (C, X, Y[, Z]) as an `itk.Image`, at the same place.
+    """Copy an Image or a MetaTensor (C, X, Y[, Z]) into an `itk.Image` with the same geometry.
 
     Several channels give an `itk.VectorImage`.
     """
@@ -89,7 +90,7 @@ def to_itk(image: Any) -> Any:
 
 
 def to_simpleitk(image: Any) -> Any:
-    """A copy of an Image or a MetaTensor (C, X, Y[, Z]) as a `SimpleITK.Image`, at the same place.
+    """Copy an Image or a MetaTensor (C, X, Y[, Z]) into a `SimpleITK.Image` with the same geometry.
 
     Several channels give vector pixels.
     """

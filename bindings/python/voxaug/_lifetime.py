@@ -1,4 +1,4 @@
-"""Keeps memory whose allocator cannot be told that a stream still reads it."""
+"""Keeps arrays alive while a GPU stream reads them, for allocators without `record_stream`."""
 
 import threading
 

@@ -1,4 +1,4 @@
-"""What an error adds when it can guess what was meant."""
+"""Error messages that suggest what the user probably meant."""
 
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""The settings of nnU-Net's trainers with voxaug, for the command and the trainers alike.
+"""The settings for nnU-Net's trainers with voxaug, which the command and the trainers share.
 
 They travel in the environment, since nnU-Net gives a trainer no arguments of its own.
 """

@@ -16,7 +16,7 @@ def joined_rank() -> tuple[int, int] | None:
 
 
 def announced_rank() -> tuple[int, int]:
-    """Those that a launcher has put into the environment."""
+    """The rank and the world size that a launcher has put into the environment."""
     if "WORLD_SIZE" not in os.environ and _slurm_tasks() > 1:
         return _number("SLURM_PROCID", 0), _slurm_tasks()
     world_size = _number("WORLD_SIZE", 1)
@@ -44,7 +44,7 @@ def local_world_size() -> int | None:
 
 
 def _slurm_tasks() -> int:
-    """A batch job's script and an interactive shell have a number of tasks too, but are alone."""
+    """The number of Slurm tasks. A batch script or an interactive shell counts as one."""
     if "SLURM_PTY_PORT" in os.environ or "SLURM_PROCID" not in os.environ:
         return 1
     is_script = os.getenv("ENVIRONMENT") == "BATCH" or os.getenv("SLURM_JOB_NAME") in (

@@ -1,4 +1,4 @@
-"""What an inverse needs of an image, as a file that another process can use."""
+"""Saves what is needed to invert an image's transforms, so that another process can do it."""
 
 import os
 from typing import Any
@@ -13,7 +13,11 @@ _SOURCE = "inversion_record"
 
 
 def save_record(path: str | os.PathLike[str], image: Any) -> None:
-    """Write the grid and the history of a MetaTensor or an Image as JSON, without its voxels."""
+    """Write the grid and the transform history of a MetaTensor or an Image to a JSON file.
+
+    The voxels are not written. With the file, another process can invert a prediction; see
+    `load_record`.
+    """
     from voxaug.transforms._history import history_of
 
     if (history := history_of(image)) is None:
@@ -28,9 +32,10 @@ def save_record(path: str | os.PathLike[str], image: Any) -> None:
 
 
 def load_record(path: str | os.PathLike[str]) -> Image:
-    """An image of zeros that takes no memory, and stands in for the saved one in `Invertd`.
+    """Read a file of `save_record`, and return an image that replaces the saved one in `Invertd`.
 
-    That needs a chain with the same steps, such as one from the same pipeline file.
+    Its voxels are zeros that take no memory. `Invertd` needs a chain with the same steps as the
+    original one, such as one from the same pipeline file.
     """
     image: Image = _core.load_record(expanded(path))
     image.meta[_SOURCE] = expanded(path)
@@ -42,7 +47,7 @@ def is_loaded_record(image: Any) -> bool:
 
 
 def require_used_up(inverted: Any, key: Any) -> None:
-    """A loaded record is matched to a chain by names alone, so a wrong chain shows only now."""
+    """Raises if a loaded record has steps left after the inverse, which means a wrong chain."""
     from voxaug.transforms._history import history_of
 
     if is_loaded_record(inverted):

@@ -38,9 +38,10 @@ def segment(
     device: object = None,
     progress: bool | None = None,
 ) -> Image:
-    """Segment a scan with sliding windows, and give the mask on the scan's own grid.
+    """Segment a scan with sliding windows, and return the mask on the scan's own grid.
 
-    Scores exist for one slab at a time, so their memory does not grow with the scan's length.
+    The network's scores are kept for only one slab of the scan at a time, so their memory does not
+    grow with the scan's length.
 
     Args:
         image: a file or a DICOM folder, a list of files with a channel each, an Image or a
@@ -50,29 +51,33 @@ def segment(
             of a list of networks are averaged. Put a module into evaluation mode first.
         roi_size: the size of a window, in voxels. Zero or less means the whole axis.
         preprocessing: the chain from the scan to the network's input, or its pipeline file. It may
-            load the scan. Its geometry is undone on the scores, as by
+            load the scan. Its spatial transforms are inverted on the scores, as by
             `Invertd(nearest_interp=False)`.
-        overlap: the share of a window that the next one covers too.
+        overlap: the fraction by which neighbouring windows overlap.
         sw_batch_size: how many windows the network gets at a time.
-        mode: the weights within a window, "gaussian" or "constant".
-        sigma_scale: the Gaussian's sigma, as a share of the window.
-        padding_mode: what fills a window that is larger than the image: "constant", "reflect",
+        mode: how a window's scores are weighted where windows overlap: "gaussian" or "constant".
+        sigma_scale: the Gaussian's sigma, as a fraction of the window's size.
+        padding_mode: how an image that is smaller than the window is padded: "constant", "reflect",
             "replicate" or "circular".
-        cval: the value of a constant pad.
+        cval: the value for constant padding.
         mirror_axes: the scores are averaged over all flips along these spatial axes of a window.
-        slice_axis: for a 2D network on a volume, the spatial axis along which its slices follow.
+        slice_axis: for a 2D network on a volume, the spatial axis that is perpendicular to the
+            slices.
         activation: "softmax" or "sigmoid", applied before the scores are resampled.
-        threshold: makes each channel a region, which lies where it is above this. Later regions
-            cover earlier ones. Otherwise the highest channel wins. A single channel is always a
-            region, from a logit of 0 on.
-        labels: the label of each channel. By default channels count from 0, and regions from 1.
-        key: the scan's key, if the preprocessing has keys.
-        device: where the network runs. By default that of its parameters, or else of its input.
-        progress: whether to show a bar. By default it shows on a terminal.
+        threshold: if given, each channel is a region: the voxels whose score is above this. Later
+            regions cover earlier ones. Otherwise each voxel gets the channel with the highest
+            score. A single channel is always a region, by default with the threshold at a logit of
+            0.
+        labels: the label of each channel. By default channels are numbered from 0, and regions from
+            1.
+        key: the scan's key, if the preprocessing has dictionary transforms.
+        device: where the network runs. The default is the device of its parameters, or else of its
+            input.
+        progress: whether to show a progress bar. By default it is shown on a terminal.
 
     Returns:
-        An Image of the shape (1, *the scan's shape), in uint8 unless the labels need more. It is on
-        the network's device.
+        An Image with one channel and the scan's spatial shape, on the network's device. It is
+        uint8, unless the labels need a wider dtype.
     """
     from voxaug.transforms import Compose
     from voxaug.transforms._invert import inverted

@@ -5,18 +5,19 @@ from voxaug import _core
 _chosen = False
 
 drop_in_device: str | None = None
-"""That of `voxaug.install` or `voxaug run`. None without them."""
+"""The device given to `voxaug.install` or `voxaug run`. None if neither is in use."""
 
 
 def is_installed() -> bool:
-    """Whether MONAI's names mean ours, so that the program was written for MONAI."""
+    """Whether `voxaug.install` or `voxaug run` is in use, so the program was written for MONAI."""
     return drop_in_device is not None
 
 
 def set_num_threads(n: int) -> None:
-    """Set how many threads work on the CPU, for the whole process. Results never depend on it.
+    """Set the number of CPU threads, for the whole process. Results never depend on it.
 
-    The default is `OMP_NUM_THREADS` or else every core, and one in a DataLoader's worker process.
+    The default is `OMP_NUM_THREADS` if that is set, and otherwise the number of cores. In a
+    DataLoader's worker process it is one.
     """
     global _chosen
     _core.set_num_threads(n)
@@ -31,7 +32,8 @@ def share_cores_with_other_workers() -> None:
 def set_exact_fields(exact: bool) -> None:
     """Set whether noise and elastic fields are MONAI's, value for value, for the whole process.
 
-    Exact fields are drawn on the host, which takes tens of milliseconds a patch. By default they
-    come from a counter-based generator on the image's device, and equal MONAI's in distribution.
+    Exact fields are drawn on the CPU, which takes tens of milliseconds for each patch. By default
+    the fields come from a counter-based generator on the image's device. They then have the same
+    distribution as MONAI's, but other values.
     """
     _core.set_exact_fields(exact)

@@ -1,4 +1,4 @@
-"""The results of a chain as NumPy arrays, whatever held them and wherever they were."""
+"""Converts the results of a chain to NumPy arrays, from any framework and device."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What torch has to be told about voxaug's types."""
+"""Registers voxaug's types with torch, and asks torch about its worker processes."""
 
 import sys
 from typing import Any

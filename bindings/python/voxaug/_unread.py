@@ -1,6 +1,6 @@
-"""Lets a MetaTensor make its metadata and its history when they are first used.
+"""Lets a MetaTensor build its metadata and its history only when they are first used.
 
-Most training loops never read those of a batch, which take longer to make than its voxels.
+Most training loops never read those of a batch, and they take longer to build than its voxels.
 """
 
 import copy
@@ -12,7 +12,7 @@ _ATTRIBUTES = ("_meta", "_applied_operations")
 
 
 class Unread:
-    """Stands in a tensor's `__dict__` for a dictionary or a list. Views of the tensor share it."""
+    """A dictionary or list that is built on first use. Views of a tensor share the same one."""
 
     __slots__ = ("_made", "_make")
 
@@ -34,7 +34,7 @@ class Unread:
 
 @cache
 def allow_unread(meta_tensor: Any) -> None:
-    """Gives MONAI's class properties for the two attributes. Other tensors behave as before."""
+    """Adds properties to MONAI's class that resolve an `Unread`. Other tensors behave as before."""
 
     def attribute(name: str) -> property:
         def get(tensor: Any) -> Any:

@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 FOLDER = "VOXAUG_RUN_COUNTS"
-"""The variable of the environment that names the folder."""
+"""The environment variable that names the folder."""
 
 _SAVE_EVERY = 1.0
 """In seconds. A worker process may be killed at any time."""
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     section: str
     name: str
     reason: str
-    """The first that was given. Others may differ in no more than a file's name."""
+    """The first reason that was given. Later ones may differ only in a file's name."""
     seconds: float
     calls: int
 
@@ -74,7 +74,7 @@ def start() -> None:
 
 
 def totals() -> list[Entry]:
-    """Of all processes."""
+    """The counts of all processes, summed."""
     assert _counts is not None
     _counts.save()
     summed = _Counts()

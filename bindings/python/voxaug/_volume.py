@@ -15,10 +15,10 @@ from voxaug._reprs import of_array, of_spacing
 
 
 class Volume(_core.Volume):
-    """A .nii, .npy or .b2nd file, of which only the regions that are asked for are read.
+    """An image in a .nii, .npy or .b2nd file, of which only the regions that are used are read.
 
     It has the axes and values that `load` would give. Indexing it with integers, slices, `...` and
-    None gives a NumPy array. A transform takes it as it would take the result of `LoadImage`.
+    None gives a NumPy array. A transform accepts it in place of the result of `LoadImage`.
     """
 
     __module__ = "voxaug"
@@ -72,7 +72,7 @@ class Volume(_core.Volume):
 
 
 def open(path: str | os.PathLike[str]) -> Volume:
-    """Open a .nii, .npy or .b2nd file of any size. Only its header is read now."""
+    """Open a .nii, .npy or .b2nd file of any size as a `Volume`. Only the header is read now."""
     return Volume(path)
 
 
@@ -114,7 +114,7 @@ def is_sliced(value: Any) -> bool:
 def region_reader(
     array: Any,
 ) -> tuple[list[int], str, Callable[[tuple[int, ...], NDArray[Any]], None]] | None:
-    """The shape and type of such an array, and `read(start, target)`."""
+    """For C++: the shape and dtype of a sliced array, and a function `read(start, target)`."""
     if not is_sliced(array):
         return None
     if hasattr(array, "translate_to"):  # The indices of a TensorStore need not start at 0.

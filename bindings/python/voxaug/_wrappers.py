@@ -30,7 +30,7 @@ class Changes(NamedTuple):
     rank: int | None
     """None if it has not changed."""
     described_as: tuple[Any] | None
-    """The origin of another image, whose metadata stands in for this one's."""
+    """The origin of another image, whose metadata replaces this one's, as in `ResampleToMatch`."""
 
 
 def image(array: Any, fields: tuple[Any, ...]) -> Image:
@@ -74,7 +74,10 @@ def meta_tensor_batch(tensor: Any, groups: _Groups, columns: dict[str, Any]) -> 
 
 
 def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]]) -> Any:
-    """The same, with `read` for its arguments once they are needed. `first` is a MetaTensor."""
+    """As `meta_tensor_batch`, but `read` gives the metadata on first use.
+
+    `first` is a MetaTensor.
+    """
     torch, _, meta_tensor_type = _framework()
     if not isinstance(tensor, torch.Tensor):
         return meta_tensor_batch(tensor, *read())
@@ -92,7 +95,7 @@ def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]
 
 
 class Kept:
-    """What a batch needs of a MetaTensor, as it is now."""
+    """A snapshot of a MetaTensor's metadata and history, from which a batch's are built later."""
 
     __slots__ = ("applied_operations", "meta")
 
@@ -119,7 +122,7 @@ def _collated_meta(groups: _Groups, columns: dict[str, Any]) -> dict[str, Any]:
 
 
 def _histories(groups: _Groups) -> list[Any]:
-    """Each image has records of its own, so that an edit of one reaches no other, nor a cache."""
+    """Copies the records for each image, so that an edit affects no other image and no cache."""
     return [
         _core.copy_records(_history(Changes(*fields)) + own) or "none"
         for fields, records in groups

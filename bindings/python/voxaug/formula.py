@@ -103,7 +103,7 @@ class _MissingAttributeError(UnsupportedError, AttributeError):
 
 
 class Expression:
-    """Stands for an array while a formula is recorded. `str` gives the formula's text."""
+    """A placeholder for an array while a formula is recorded. `str` gives the formula's text."""
 
     __slots__ = ("_graph",)
 
@@ -225,7 +225,7 @@ def _parse(text: str) -> Expression:
 
 
 def key(name: str) -> Expression:
-    """The array under another key of the sample. With one channel, it serves all channels."""
+    """The array under another key of the sample. A single channel is broadcast to all channels."""
     if not isinstance(name, str):
         raise WrongTypeError(f"key: expected a string, got {name!r}")
     return Expression(_core.Formula.key(name))
@@ -291,7 +291,7 @@ _IN_OTHER_WORDS: dict[str, Callable[..., Expression]] = {
     "logical_or": lambda a, b: _as_bool(a) | _as_bool(b),
     "logical_xor": lambda a, b: _as_bool(a) ^ _as_bool(b),
 }
-"""The ufuncs that C++ has under no name of theirs."""
+"""The ufuncs that C++ lacks under NumPy's name, written with those that it has."""
 
 _ARRAY_FUNCTIONS: dict[str, Callable[..., Expression]] = {
     "where": where,

@@ -24,7 +24,7 @@ def read_bundle(path: Path, chain_id: str | None) -> Step:
 
 
 def _parser_of(path: Path) -> Any:
-    """It has read the config and expanded its macros, which runs no code."""
+    """A ConfigParser that has read the config and expanded its macros. That runs no code."""
     if find_spec("monai") is None:
         raise UnsupportedError(
             f"{path}: it is no pipeline file, which has 'version' and 'transforms', and a bundle's "
@@ -58,7 +58,7 @@ def _chosen(parser: Any, path: Path, given: str | None) -> str:
 
 
 def _chain_ids(config: Any, keys: list[str]) -> Iterator[str]:
-    """Those of the chains, and of the lists of dictionary steps."""
+    """The ids of the chains in `config`, and of its lists of dictionary steps."""
     match config:
         case {"_target_": str(target)} if target.rpartition(".")[2] in CHAINS and keys:
             yield "#".join(keys)

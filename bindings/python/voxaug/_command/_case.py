@@ -13,7 +13,7 @@ from voxaug._config import is_bundle_config
 from voxaug._errors import Error, FileError, MissingFileError
 
 BOX_KEY = "box"
-"""Of a pipeline that names none."""
+"""The key for the boxes of `--boxes`, if the pipeline names none."""
 
 
 def read_case(options: argparse.Namespace) -> tuple[Step, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""How far our results are from MONAI's, and whether that is within the promise."""
+"""How far our results are from MONAI's, and whether that is within the documented tolerance."""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from voxaug._command._pipeline import OwnStep, Step
 from voxaug._to_numpy import to_numpy
 
 _ARITHMETIC = 1e-4
-"""The share of the range of values by which arithmetic may differ."""
+"""The tolerance for computed values, as a fraction of their range."""
 
 _TIES = 1e-4
-"""The share of voxels that may lie within float32's rounding of a tie between two neighbours."""
+"""The fraction of voxels for which rounding may make nearest-neighbour sampling pick another."""
 
 _COPIES = re.compile(r"Load|Crop|Flip|Rotate90|Orientation|Transpose|Ensure|Items|ToDevice|Pad")
 _COMPUTED_PADS = ("linear_ramp", "mean", "median")
@@ -26,7 +26,7 @@ _TURNS = re.compile(r"Affine|Rotate|Elastic|Resample|Spacing")
 
 
 class Promise(IntEnum):
-    """From the strictest."""
+    """How closely a step's result must match MONAI's, from the strictest to the loosest."""
 
     EQUAL = 0
     ARITHMETIC = 1
@@ -34,7 +34,7 @@ class Promise(IntEnum):
 
 
 class Difference(NamedTuple):
-    """Of one item. Sorting puts the worst last."""
+    """The difference in one item of a sample. Sorting puts the worst last."""
 
     is_broken: bool = False
     largest: float = 0.0

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def is_wanted(options: argparse.Namespace) -> bool:
-    """Refuses the options that belong to the other kind of output."""
+    """Whether `--cache` was given. Raises if an option belongs to the other kind of output."""
     for name, default in (_FOR_DATASETS if options.cache else dict.fromkeys(_FOR_CACHES)).items():
         if getattr(options, name) != default:
             flag = f"--{name.replace('_', '-')}"

@@ -54,7 +54,10 @@ class Listing:
 
 
 def located(dataset: Path, value: Any) -> Any:
-    """With each path within the dataset made absolute. A plain word, such as "train", is none."""
+    """`value` with each path in the dataset made absolute.
+
+    A plain word, such as "train", is kept.
+    """
     if isinstance(value, list):
         return [located(dataset, element) for element in value]
     if not isinstance(value, str) or not any(mark in value.strip("./\\") for mark in "./\\"):
@@ -64,7 +67,11 @@ def located(dataset: Path, value: Any) -> Any:
 
 
 def _beside(training: list[Case], validation: list[Case]) -> list[Case]:
-    """A case of both lists is prepared once. Any other gets a name that no training case has."""
+    """Names the validation cases.
+
+    One that is also a training case keeps that name, and so is prepared once. Any other gets a name
+    that no training case has.
+    """
     by_files = {(*case.channels, case.label): case.name for case in training}
     taken = {folded(case.name) for case in training}
     reserved = taken | {folded(case.name) for case in validation}

@@ -1,4 +1,4 @@
-"""What the command says beside its results."""
+"""The command's messages on standard error."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from voxaug._reprs import counted
 __all__ = ["counted", "one_line", "say"]
 
 _STEP_NAME = re.compile(r"^applying transform (\w+)\(|([\w<>]+)(?: object)? at 0x")
-"""In the repr of one of our steps, or in Python's default one."""
+"""Finds a step's name in the repr of one of our steps, or in Python's default repr."""
 
 
 def say(line: str) -> None:

@@ -44,7 +44,7 @@ def _named(module: ModuleType, name: str) -> Any:
 
 
 def _made(value: Any, name: str) -> Any:
-    """What a function gives, or else the value itself."""
+    """The result of calling `value` if it is a function that makes a chain, or else `value`."""
     if is_chain(value) or not callable(value):
         return value
     try:

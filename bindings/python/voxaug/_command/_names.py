@@ -1,4 +1,4 @@
-"""The names under which `prepare` writes cases. Each also seeds its case's draws."""
+"""The names under which `prepare` writes cases. A name also seeds its case's random steps."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from voxaug._errors import Error
 
 
 def with_file_names(cases: list[Case]) -> list[Case]:
-    """With names that hold no path, and that differ on any file system."""
+    """Renames the cases so that their names are valid and distinct on any file system."""
     own = [case.name for case in cases]
     plain = list(map(harmless, own))
     # Such as case_1/image.nii.gz and case_2/image.nii.gz.

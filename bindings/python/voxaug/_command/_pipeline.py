@@ -14,14 +14,17 @@ from voxaug._config import explaining_bundles
 from voxaug._errors import Error
 
 UPLOAD = "--device"
-"""The place of the steps that this option adds."""
+"""The `place` of the `ToDeviced` steps that `--device` adds."""
 
 CHAINS = ("Compose", "OneOf", "SomeOf", "RandomOrder")
 
 
 @dataclass(frozen=True)
 class Step:
-    """An entry of a pipeline file. The whole file is one too."""
+    """A step of a pipeline file, or a chain with its steps.
+
+    `place` locates it for error messages.
+    """
 
     place: str
     target: str
@@ -42,7 +45,7 @@ class Step:
 
     @property
     def draws(self) -> bool:
-        """Whether the step itself is random, whatever those inside it are."""
+        """Whether the step itself is random, regardless of the steps inside it."""
         return self.target != "Compose" and hasattr(self.kind, "set_random_state")
 
     def keys(self, argument: str = "keys") -> list[Any]:
@@ -51,6 +54,7 @@ class Step:
         return [value for value in values if isinstance(value, Hashable)]  # An array is no key.
 
     def names(self, key: Any) -> bool:
+        """Whether any argument of the step, or of a step inside it, names `key`."""
         return any(key in step.keys(name) for step in self.walk() for name in step.arguments)
 
     def walk(self) -> Iterator[Step]:
@@ -62,7 +66,7 @@ class Step:
         return [step for step in self.walk() if step.target in targets]
 
     def edited(self, edit: Callable[[Step], list[Step]]) -> Step:
-        """With each step inside, at any depth, replaced by those that `edit` gives for it."""
+        """A copy in which each nested step is replaced by the steps that `edit` returns for it."""
         return replace(self, steps=[new for old in self.steps for new in edit(old.edited(edit))])
 
     def build(self) -> Any:
@@ -72,7 +76,7 @@ class Step:
 
 
 class RecordedStep(Step):
-    """A transform of MONAI's or ours that code has made. Its arguments may be any objects."""
+    """A transform, MONAI's or ours, that the user's code made. Its arguments may be any objects."""
 
     def build(self) -> Any:
         steps = [[step.build() for step in self.steps]] if self.is_chain else []
@@ -168,7 +172,7 @@ def require_channels_first(pipeline: Step, key: str) -> None:
 
 
 def on_device(pipeline: Step, device: str) -> Step:
-    """With all that it loads moved to `device` at once. That draws nothing, so seeds stay."""
+    """The pipeline with a move to `device` after each loader. That changes no random seed."""
     require_device(device)
 
     def with_upload(step: Step) -> list[Step]:

@@ -12,9 +12,9 @@ _CHUNK = 1 << 20
 
 class FileState(NamedTuple):
     outline: str
-    """What a copy can share: the size and time of a file, or the names of a folder's files."""
+    """What a copy may have in common: a file's size and time, or the names in a folder."""
     identity: str
-    """What it cannot: the place, with links followed, and the time of any last change."""
+    """What a copy cannot have in common: the real path, and the time of the last status change."""
 
 
 def state_of(path: Path) -> FileState:
@@ -40,7 +40,7 @@ def describe_source(dataset: Path, path: Path) -> list[str]:
 
 
 def is_unchanged(dataset: Path, source: list[str]) -> bool:
-    """A file that only looks like the source, as a copy or another dataset's may, is read."""
+    """Whether a recorded source is unchanged. A file that may be a copy is compared by digest."""
     name, outline, identity, digest = source
     state = state_of(path := dataset / name)
     return state.outline == outline and (
@@ -50,7 +50,7 @@ def is_unchanged(dataset: Path, source: list[str]) -> bool:
 
 @cache
 def _digest_of(path: Path, _: FileState) -> str:
-    """Read once for each state."""
+    """The state is part of the cache's key, so a file is read again only after it has changed."""
     digest = hashlib.sha256()
     if os.path.isfile(path):  # noqa: PTH113 (it takes any name, and leaves errors to the reader)
         with path.open("rb") as file:

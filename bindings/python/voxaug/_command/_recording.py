@@ -16,7 +16,7 @@ from voxaug._errors import Error
 from voxaug.transforms import _monai
 
 _NOTE = "_voxaug_note"
-"""An attribute of the transform, so that its copies have it too."""
+"""The attribute that holds a transform's `_Note`, so that copies of the transform have it too."""
 
 _TAKE_ANYTHING = ("Identity", "Lambda", "RandLambda")
 """These array forms work on a whole sample too, as a function does."""
@@ -25,12 +25,12 @@ _TAKE_ANYTHING = ("Identity", "Lambda", "RandLambda")
 class _Note(NamedTuple):
     arguments: dict[str, Any]
     attributes: dict[str, Any]
-    """Those that are named as a parameter, as the constructor left them."""
+    """The attributes that are named after a parameter, as the constructor left them."""
 
 
 @contextmanager
 def recording() -> Iterator[None]:
-    """The transforms that are made within keep a note of their arguments."""
+    """Within this context, each transform that is constructed keeps a note of its arguments."""
     originals = {kind: vars(kind)["__init__"] for kind in _known() if "__init__" in vars(kind)}
     for kind, original in originals.items():
         kind.__init__ = _noting(original)
@@ -42,7 +42,7 @@ def recording() -> Iterator[None]:
 
 
 def as_pipeline(chain: Any, source: str) -> Step:
-    """Of a Compose, or a list of steps, that was made while recording."""
+    """The tree for a Compose, or a list of steps, that was made while recording."""
     if isinstance(chain, tuple) and chain and all(map(is_chain, chain)):
         raise Error(f"{source}: expected one chain, got a tuple of {len(chain)}")
     if isinstance(chain, list | tuple):
@@ -107,7 +107,7 @@ def _as_step(transform: Any, place: str, prefix: str) -> Step:
 
 
 def _arguments(transform: Any) -> dict[str, Any]:
-    """Those that it was made with, and those that were assigned to it since."""
+    """The arguments that a transform was made with, updated by later assignments."""
     arguments, attributes = getattr(transform, _NOTE, _Note({}, {}))
     now = {name: getattr(transform, name) for name in attributes}
     assigned = {name: now[name] for name in now if _state(now[name]) != _state(attributes[name])}
@@ -124,7 +124,7 @@ def _state(value: Any) -> Any:
 
 
 def _settings(chain: Any, target: str) -> dict[str, Any]:
-    """A chain does keep its arguments."""
+    """The arguments of a chain, which keeps them as attributes and so needs no note."""
     names = signature(getattr(T, target)).parameters.keys() - {"transforms", "num_transforms"}
     settings = {name: getattr(chain, name) for name in names}
     if target == "SomeOf":

@@ -26,7 +26,7 @@ Finished = dict[str, list[dict[str, Any]]]
 
 
 class Output(NamedTuple):
-    """What becomes of one case."""
+    """The result of preparing one case."""
 
     files: dict[str, tuple[NDArray[Any], NDArray[Any]]]
     """The voxels and the affine for each path in the folder."""
@@ -37,10 +37,10 @@ class Output(NamedTuple):
 
 
 class Store:
-    """Several processes may share one, as long as they put different cases.
+    """The output folder. Several processes may share it, as long as they write different cases.
 
-    A case counts once its record is written, which happens last. The record holds the files that
-    were read, and a fingerprint of all else that the case was made from.
+    A case is finished once its record is written, which happens last. The record lists the files
+    that were read, and has a fingerprint of everything else that decided the result.
     """
 
     def __init__(self, root: Path, dataset: Path, sources: list[Case]) -> None:
@@ -59,7 +59,10 @@ class Store:
                     raise Error(f"{path} is in {root}, where it could be overwritten")
 
     def entries(self, name: str, fingerprint: str) -> list[dict[str, Any]] | None:
-        """Those of a case that is finished, up to date and still whole."""
+        """A case's entries for dataset.json.
+
+        None unless it is finished, up to date and undamaged.
+        """
         record = self._record(name)
         with suppress(OSError, KeyError, ValueError, TypeError):
             sizes = {path: (self._root / path).stat().st_size for path in record["sizes"]}
@@ -70,12 +73,12 @@ class Store:
         return None
 
     def lacks_sources(self, name: str) -> bool:
-        """Whether the case has a record from before records listed them."""
+        """Whether the case's record is from release 0.1.0, which did not list the source files."""
         record = self._record(name)
         return bool(record) and "sources" not in record
 
     def put(self, name: str, fingerprint: str, output: Output) -> None:
-        """Whatever a killed run left of the case is cleared away, and so is its earlier result."""
+        """Writes a case, and removes its earlier result and what a killed run left of it."""
         staging = self._records / f"{name}.staged"
         shutil.rmtree(staging, ignore_errors=True)
         try:

@@ -1,4 +1,4 @@
-"""A pipeline and its samples as MONAI would have them. This module needs MONAI."""
+"""Builds a pipeline from MONAI's classes, and converts samples for it. This module needs MONAI."""
 
 import copy
 from inspect import signature
@@ -21,11 +21,11 @@ MONAI_CLASSES = {
     for name, kind in (vars(detection) | vars(monai.transforms)).items()
     if isinstance(kind, type) and issubclass(kind, monai.transforms.Transform)
 }
-"""Looked up before any code of the user's runs, which may put ours under these names."""
+"""Looked up before the user's code runs, since that may put our classes under these names."""
 
 
 def monai_class(step: Step) -> Any:
-    """That of the step on MONAI's side. None if MONAI lacks it."""
+    """The class that runs the step on MONAI's side. None if MONAI lacks it."""
     return step.kind if isinstance(step, OwnStep) else MONAI_CLASSES.get(step.target)
 
 
@@ -46,7 +46,7 @@ def in_monai(step: Step) -> Any:
 
 
 class _Refusal(monai.transforms.Randomizable):
-    """Stands for a step whose arguments MONAI refuses, and takes its seed from a chain."""
+    """Replaces a step whose arguments MONAI refuses. It still takes a seed from its chain."""
 
     def __init__(self, error: Exception) -> None:
         self._message = f"{type(error).__name__}: {error}"
@@ -76,7 +76,7 @@ def for_monai(data: Any) -> Any:
 
 
 def _argument(kind: Any, name: str, value: Any) -> Any:
-    """What a file has to spell as plain data."""
+    """Converts an argument from the plain data of a pipeline file to the type that MONAI takes."""
     if name == "roi_slices" and value is not None:
         return [each if isinstance(each, slice) else slice(*each) for each in value]
     if name == "num_transforms" and isinstance(value, list):

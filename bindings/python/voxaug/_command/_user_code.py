@@ -14,7 +14,7 @@ from voxaug._command._recording import recording
 from voxaug._errors import Error
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(voxaug.__file__).parent), "<")
-"""How the file names start that are not the user's. Python's own have angle brackets."""
+"""Prefixes of the source files that are not the user's. Python's frozen modules start with "<"."""
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from voxaug._command._pipeline import OwnStep, Step, on_device
 from voxaug._errors import Error, UnsupportedError
 
 _ATTACHING = ("AttachBoxesd", "AttachPointsd", "DetachCoordinatesd")
-"""What these attach follows only our steps, so they cannot stand in a chain of MONAI's."""
+"""Attached boxes and points follow only our steps, so these cannot be in a chain of MONAI's."""
 
 
 class _Pair(NamedTuple):
@@ -176,7 +176,7 @@ class _Checker:
         return results[0]
 
     def _fresh(self, chain: Any) -> Any:
-        """A copy, which leaves the draws to the next."""
+        """A copy of the chain, so that every run starts from the same random state."""
         _seed_globally(self._options.seed)
         return copy.deepcopy(chain)
 
@@ -227,14 +227,14 @@ def _alone(pair: _Pair, within: _Pair) -> _Pair:
 
 
 def _always_firing(step: Step) -> list[Step]:
-    """A step that has not fired would agree with anything."""
+    """Sets `prob` to 1, since a step that does not fire would always agree with MONAI."""
     if step.is_chain or isinstance(step, OwnStep) or "prob" not in signature(step.kind).parameters:
         return [step]
     return [replace(step, arguments=step.arguments | {"prob": 1.0})]
 
 
 def _seed_globally(seed: int) -> None:
-    """For the steps that draw from no generator of their own: the user's, and a few of MONAI's."""
+    """Seeds the global generators, which the user's steps and a few of MONAI's draw from."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):

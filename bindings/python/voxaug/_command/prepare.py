@@ -35,7 +35,7 @@ from voxaug._errors import Error
 from voxaug._to_numpy import ras_affine, to_numpy
 
 _MOST_WORKERS = 8
-"""By default. Each holds a few copies of a volume."""
+"""The limit on the default number of workers. Each holds a few copies of a volume."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -189,7 +189,7 @@ class _Job:
 
 
 def _prepare_all(job: _Job, cases: list[Case], workers: int, rank: int) -> int:
-    """Gives the number of failures. Threads do, since loading, steps and saving drop the GIL."""
+    """Returns the number of failures. Threads suffice, since the work releases the GIL."""
     failures = 0
     pool = ThreadPoolExecutor(workers)
     try:
@@ -221,7 +221,7 @@ def _plain(value: Any) -> Any:
 
 
 def _recipe(pipeline: Step, options: argparse.Namespace) -> list[Any]:
-    """All that decides a result but the case. Comments and layout do not, nor does the device."""
+    """Everything but the case that decides a result. The file's layout and the device do not."""
     steps = [(s.target, sorted(s.arguments.items()), len(s.steps)) for s in pipeline.walk()]
     seed = options.seed if any(step.draws for step in pipeline.walk()) else None
     is_native = all(step.target in voxaug.transforms.NATIVE for step in pipeline.walk())

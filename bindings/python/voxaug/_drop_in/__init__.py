@@ -1,4 +1,4 @@
-"""Makes MONAI's names mean ours, in this process and in all that it starts."""
+"""Replaces MONAI's classes with ours, in this process and in those that it starts."""
 
 import os
 import re
@@ -11,25 +11,25 @@ from voxaug._drop_in.swap import swap_names
 from voxaug._errors import Error, UnsupportedError
 
 DEVICE = "VOXAUG_RUN"
-"""The variable of the environment that names the device. `site/sitecustomize.py` looks for it."""
+"""The environment variable that names the device. `site/sitecustomize.py` looks for it."""
 
 
 def install(device: object = None) -> None:
-    """Make MONAI's transforms, datasets, loaders and inferers mean voxaug's, as `voxaug run` does.
+    """Replace MONAI's transforms, datasets, loaders and inferers with voxaug's.
 
-    Call it before any name is imported from MONAI. It holds for the processes that this one starts
-    too, and a report is printed at exit.
+    The program then runs as it would under `voxaug run`. Call this before importing any name from
+    MONAI. It also applies to the processes that this one starts, and a report is printed at exit.
 
     Args:
-        device: where loaders cache and augment, and where their batches are. None is the CPU, or
-            the device of an enclosing `voxaug run`.
+        device: where loaders cache and augment, and where they deliver their batches. None means
+            the CPU, or the device of an enclosing `voxaug run`.
     """
     announce(device)
     begin()
 
 
 def announce(device: object) -> None:
-    """Tells the processes that this one starts, or becomes."""
+    """Sets the environment so that Python processes started from this one replace MONAI too."""
     name = str(device or os.environ.get(DEVICE, "cpu"))
     if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", name):
         raise Error(f"device must be cpu, cuda or cuda:N, got {device!r}")
@@ -44,7 +44,7 @@ def announce(device: object) -> None:
 
 
 def begin() -> None:
-    """In a process that has been told."""
+    """Replaces MONAI's classes in this process, whose environment `announce` has set."""
     is_first = not _settings.is_installed()
     _settings.drop_in_device = os.environ[DEVICE]
     if is_first:

@@ -15,7 +15,7 @@ _TIMES = ("filling caches", "making batches", "waiting for batches")
 
 
 def print_at_exit() -> None:
-    """Unless a process that started this one will, with the counts of this one too."""
+    """Prints the report at exit, unless a parent process will print one that includes this one."""
     if not os.path.isdir(os.environ.get(_usage.FOLDER, "")):  # noqa: PTH112
         os.environ[_usage.FOLDER] = folder = tempfile.mkdtemp(prefix="voxaug-run-")
         atexit.register(_print, folder, os.getpid(), perf_counter())

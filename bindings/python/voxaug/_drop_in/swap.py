@@ -19,7 +19,7 @@ _PACKAGES = {
 _NAMING = {"IMPORT_FROM", "IMPORT_STAR", "CALL_INTRINSIC_1", "LOAD_ATTR", "LOAD_METHOD"}
 """The instructions of `from module import name` and of `module.name`."""
 _LOOKING_UP_TARGETS = ("pydoc", "monai.utils.module", "hydra")
-"""MONAI's bundles find a `_target_` with the first, and do their imports with the second."""
+"""Modules that look up a config's `_target_` or do its imports, and so must get our classes."""
 
 
 def swap_names() -> None:

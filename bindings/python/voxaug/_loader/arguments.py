@@ -115,5 +115,8 @@ def type_name(dtype: Any) -> str | None:
 
 
 def folder_name(path: Any) -> str:
-    """Empty for None. The spelling is kept, since the paths of the cases start with it."""
+    """The path as text, or "" for None.
+
+    It is not normalised, since the cases' paths start with it.
+    """
     return "" if path is None else expanded(path) or "."

@@ -1,4 +1,7 @@
-"""Which values of a prepared case C++ holds, so that they have a tier and are read by region."""
+"""Decides which values of a prepared case become a `_core.Volume`.
+
+The cache in C++ can keep a Volume on the GPU, on the host or on disk, and read regions of it.
+"""
 
 import math
 import sys
@@ -14,7 +17,7 @@ from voxaug._volume import is_sliced
 from voxaug.transforms import _monai
 
 _LEAST_READ_BY_REGION = 1 << 16
-"""The bytes from which any array, such as a list of positions, is stored as a volume is."""
+"""From this many bytes on, even an array that is no image becomes a Volume."""
 _HUGE_VOXELS = 1 << 28
 
 
@@ -34,11 +37,12 @@ def memory_of(case: Mapping[Any, Any]) -> list[tuple[int, int]]:
 
 
 def is_huge(value: Any) -> bool:
-    """Whether it is read by region, and should not be read whole unawares."""
+    """Whether it is read by region, and so large that reading all of it deserves a warning."""
     return is_sliced(array_in(value)) and math.prod(value.shape) >= _HUGE_VOXELS
 
 
 def as_held(value: Any, *, slices_maps: bool) -> Any:
+    """`value` as a Volume if the cache in C++ should hold it, or else unchanged."""
     if not _is_held(value):
         return value
     if _monai.tracking() is False and hasattr(value, "as_tensor") and value.ndim > 2:
@@ -51,7 +55,7 @@ def as_held(value: Any, *, slices_maps: bool) -> Any:
 
 
 def _is_held(value: Any) -> bool:
-    """All that has channels and two or more axes is."""
+    """True for any array with channels and two or more spatial axes, and for other large ones."""
     if isinstance(value, _core.Volume) or is_sliced(value):
         return True
     if not hasattr(value, "__dlpack__") or isinstance(value, Attached):

@@ -1,4 +1,4 @@
-"""The step in front of those that follow a cache."""
+"""The step that is put in front of the steps after a cache."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -10,9 +10,9 @@ from voxaug.transforms._stages import Part, Stage
 
 
 class Arrival:
-    """Names the cached arrays. They then enter the first stage, which reads what it needs.
+    """Names the cached arrays, so that the first stage reads only the regions that it needs.
 
-    With a GPU as its `device`, that is all that goes there.
+    If `device` is a GPU, only those regions are uploaded.
     """
 
     def __init__(self, keys: Iterable[Hashable], device: str = "cpu") -> None:

@@ -1,4 +1,4 @@
-"""From cached cases to batches. C++ calls these one at a time, on a thread that is set up."""
+"""Makes batches from cached cases. C++ calls these methods one at a time."""
 
 import copy
 from collections.abc import Hashable
@@ -66,7 +66,7 @@ class Batches:
             raise
 
     def _own(self, sample: Sample) -> Sample:
-        """A foreign step may change anything in place, and the consumer what is not collated."""
+        """Copies the values that a foreign step or the training loop could change in the cache."""
         if self._copies_all:
             return {key: copy.deepcopy(value) for key, value in sample.items()}
         if not (self._row_keys or self._cases.has_attached):

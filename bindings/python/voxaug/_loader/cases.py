@@ -1,4 +1,4 @@
-"""What the cache in C++ asks of Python about the cases. Several threads ask at once."""
+"""The callbacks through which the cache in C++ gets at the cases. Several threads call at once."""
 
 import json
 import threading
@@ -44,7 +44,10 @@ class Cases:
         self.is_filling = True
         self.has_attached = False
         self.array_keys: dict[Hashable, None] = {}
-        """Those under which any case has a `Volume`. It is replaced, and never changed."""
+        """The keys under which any case has a `Volume`.
+
+        It is replaced, and never changed in place.
+        """
 
     def __len__(self) -> int:
         return len(self._data)
@@ -54,7 +57,11 @@ class Cases:
             return self._names[index]
 
     def prepare(self, index: int) -> tuple[Sample, bool, list[tuple[int, int]]] | None:
-        """The sample, whether it fits its name, and the memory of its data. None if skipped."""
+        """Runs the cached steps on a case. Returns None if the case is skipped.
+
+        Otherwise it returns the sample, whether the cached steps still match the case's name, and
+        the addresses and sizes of the input arrays.
+        """
         if not self._split.can_prepare():
             raise FileError(f"case {index} cannot be prepared after set_track_meta has changed")
         self._require_steady_item(index)
@@ -92,7 +99,7 @@ class Cases:
         return self._noted(dict(decode(json.loads(text), bytearray(payload), indices, self._roots)))
 
     def _require_steady_item(self, index: int) -> None:
-        """A dataset may augment its items itself, which a cache would freeze. One is tried."""
+        """Fetches one item twice to detect augmentation, which the cache would freeze."""
         with self._fetching:
             if self._is_steady:
                 return

@@ -1,4 +1,4 @@
-"""A loader that has been set up for one rank: the cache in C++, and all that it calls."""
+"""A loader that has been set up for one rank: the cache in C++, and the callbacks that it uses."""
 
 import atexit
 import sys
@@ -25,14 +25,14 @@ from voxaug._loader.values import Sample
 from voxaug.transforms._monai import tracking_as
 
 _WORTH_A_THREAD = 0.5e-3
-"""Seconds between two batches. In less, a thread saves less than passing the GIL to it costs."""
+"""If the next batch is asked for within this many seconds, a prefetch thread does not pay off."""
 
 _passes: weakref.WeakSet[_core.Pass] = weakref.WeakSet()
 
 
 @atexit.register
 def _stop_passes() -> None:
-    """Their threads call Python, which is about to go."""
+    """Stops the loaders' threads before the interpreter shuts down, since they call Python."""
     for running in list(_passes):
         running.stop()
 
@@ -74,7 +74,7 @@ class Engine:
     def run(
         self, seed: int, epoch: int, first: int, sampling: Sampling | None
     ) -> Generator[Any, None, None]:
-        """The threads have ended once the generator is closed, however that comes about."""
+        """The batches of one epoch. Its threads have ended once the generator is closed."""
         sampled, is_shard = (
             (sampling.indices(epoch), sampling.is_shard) if sampling else (None, True)
         )
@@ -99,7 +99,7 @@ class Engine:
             del running
 
     def _choose_thread(self, running: _core.Pass) -> None:
-        """The clock decides only where the thread cannot change the batch."""
+        """Starts prefetching. Timing decides that only where the thread cannot change the batch."""
         torch = sys.modules.get("torch")
         if (
             self._is_foreign
@@ -109,7 +109,7 @@ class Engine:
             running.prefetch()
 
     def _stop(self, running: _core.Pass, make: Callable[..., Any]) -> None:
-        """Holds all that its threads call, until they have ended."""
+        """Takes `make` only to keep it alive until the threads that call it have ended."""
         running.stop()
 
     def replay(self, seed: int, epoch: int, index: int, sampling: Sampling | None) -> Any:
@@ -129,7 +129,10 @@ class Engine:
 
 
 class _Bar:
-    """Appears only if there is a case to prepare. None shows it on a terminal."""
+    """A progress bar that appears only if there is a case to prepare.
+
+    None shows it on a terminal.
+    """
 
     def __init__(self, is_shown: bool | None) -> None:
         self._is_hidden = None if is_shown is None else not is_shown

@@ -10,7 +10,7 @@ from voxaug._loader.sources import paths_in
 
 @contextmanager
 def naming_case(index: int, data: Any) -> Iterator[None]:
-    """Puts the case and its files in front of any error."""
+    """Puts the case's index and files in front of the message of any error."""
     try:
         yield
     except Exception as error:
@@ -27,7 +27,7 @@ def _unwrapped(error: BaseException) -> BaseException:
 
 
 def _kind_of(error: BaseException) -> type[Error]:
-    """A step may wrap an error in another, which must not hide a lack of memory."""
+    """The class to raise. It looks through wrapping errors, so that out-of-memory stays that."""
     if isinstance(error, Error):
         return type(error)
     # torch's is no MemoryError.

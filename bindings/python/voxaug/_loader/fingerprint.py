@@ -1,4 +1,4 @@
-"""What decides the results of a step that a pipeline file cannot hold."""
+"""Fingerprints a step that a pipeline file cannot describe, such as one of the user's."""
 
 import copyreg
 import json
@@ -19,7 +19,7 @@ _READER_NOTES = ("filenames", "has_series")
 
 
 def describe(step: Any) -> Any:
-    """All the data in it as JSON, the same in any process. Code counts by its name."""
+    """The step's data as JSON that is the same in any process. Code is represented by its name."""
     # Each object is kept with its number, or a later one could get its id.
     seen: dict[int, tuple[int, Any]] = {}
 
@@ -61,7 +61,7 @@ def _contents_of(value: Any) -> Any:
 
 
 def _name_of(code: Any) -> str:
-    """With the version of its package, which may have corrected a result."""
+    """The qualified name, and the package's version, since a new version may change a result."""
     module = str(getattr(code, "__module__", code.__name__))
     version = getattr(sys.modules.get(module.partition(".")[0]), "__version__", "")
     # A spawned process has the main module under another name.
@@ -71,7 +71,10 @@ def _name_of(code: Any) -> str:
 
 
 def _constants_of(function: FunctionType) -> list[Any]:
-    """The numbers and strings that it was made with. A list that it holds may be its own log."""
+    """The numbers and strings in its defaults and closure.
+
+    A list is skipped, as it may be a log.
+    """
     values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # Not yet assigned.

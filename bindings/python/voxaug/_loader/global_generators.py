@@ -11,7 +11,7 @@ import numpy as np
 
 
 def watching_global_generators(make: Callable[..., Any]) -> Callable[..., Any]:
-    """For a replay, which cannot repeat the draws that a step took from one of those."""
+    """Wraps `make` to warn if it draws from a global generator, which a replay cannot repeat."""
 
     def watched(*arguments: Any) -> Any:
         before = global_states()

@@ -8,9 +8,9 @@ from voxaug.transforms._stages import as_part
 
 
 def take_indexing(rest: list[Any]) -> list[Any]:
-    """Where a crop would search its label on each call, gives a step that does it once instead.
+    """If `rest` starts with a crop that searches its label, returns a step that does so once.
 
-    The crop in `rest` is then replaced by one that takes those indices.
+    That step can be cached. The crop in `rest` is replaced by one that takes its indices.
     """
     crop: Any = rest[0] if rest else None
     if type(crop) not in (T.RandCropByPosNegLabeld, T.RandCropByLabelClassesd) or not as_part(crop):

@@ -1,4 +1,4 @@
-"""The public face of the Loader: its arguments, its epochs and its state."""
+"""The Loader's public interface: its arguments, its epochs and its state."""
 
 import inspect
 import math
@@ -31,7 +31,10 @@ _LAST_EPOCH = 2**63 - 1
 
 @dataclass
 class _Position:
-    """Each pass has its own, so that one left unfinished cannot move a later one."""
+    """The progress of one iteration.
+
+    Each has its own, so an abandoned one cannot affect a later one.
+    """
 
     epoch: int
     delivered: int = 0
@@ -42,36 +45,45 @@ class Loader:
     """Batches of augmented patches, in place of a CacheDataset and a DataLoader.
 
     The steps before the first random one run once for each case, and their results are cached. Each
-    pass over the loader is the next epoch. A case's draws depend on `seed`, the epoch and its index
-    alone. A batch is what `chain.batch` gives, with each patch's case under "case_index".
+    iteration over the loader is the next epoch. A case's random parameters depend only on `seed`,
+    the epoch and the case's index. A batch is what `chain.batch` gives, with the index of each
+    patch's case under "case_index".
 
     Args:
         data: dictionaries of paths or arrays, a torch or MONAI dataset of them, a DataFrame, a CSV
             file, or a Decathlon or nnU-Net folder.
-        chain: a transform, or a list of them. It follows the transform of a MONAI dataset.
-        batch_size: counts cases, each of which may give several patches.
+        chain: a transform, or a list of them. It runs after the transform of a MONAI dataset.
+        batch_size: the number of cases in a batch. Each case may give several patches.
         device: where images are cached, augmented and delivered. None is the CPU.
-        seed: None is that of MONAI's `set_determinism`, or else a new one.
-        drop_last: drop the cases that would need padding among the ranks, and a last short batch.
-        sampler: gives the indices of this rank's cases for each epoch, in the place of `shuffle`.
-        weights: the relative chance of each case. Cases are then drawn with replacement.
+        seed: the random seed. None takes the seed of MONAI's `set_determinism`, or else a random
+            one.
+        drop_last: whether to drop a last short batch, and the cases that do not divide evenly among
+            the ranks.
+        sampler: gives the indices of this rank's cases for each epoch. It replaces `shuffle`.
+        weights: the relative probability of each case. Cases are then drawn with replacement.
         batches_per_epoch: an epoch has this many full batches on each rank, drawn with replacement.
         collate_fn: makes the batch from a list with the chain's result for each case.
-        gpu_budget, host_budget: bytes for the cache. What fits neither is read from disk. The
-            defaults are a quarter of the GPU's free memory, and half the host's among its ranks.
-        cache_dir: keeps every case for later runs and other processes. Without it, those past the
-            budgets go to a temporary file.
-        cache_key: stands for the code in cached steps. Change it whenever that changes.
-        cache_dtype: "float16" rounds the cached volumes that are not whole numbers.
-        cache_volumes: take volumes that are read by region into memory, within the budgets.
-        data_root: the folder of the data. The entries in `cache_dir` stay valid when it moves.
+        gpu_budget, host_budget: the bytes of memory that the cache may use. Cases that fit in
+            neither are read from disk. The defaults are a quarter of the GPU's free memory, and
+            half of the host's memory divided among its ranks.
+        cache_dir: a folder that keeps every case for later runs and other processes. Without it,
+            cases that exceed the budgets go to a temporary file.
+        cache_key: a version name for your own code in the cached steps, whose changes voxaug cannot
+            detect. Change it whenever that code changes.
+        cache_dtype: "float16" rounds the cached volumes, except those that hold only whole numbers.
+        cache_volumes: whether volumes that are read by region, such as those of `voxaug.open`, are
+            also loaded into memory, within the budgets.
+        data_root: the folder that holds the data. With it, the entries in `cache_dir` stay valid
+            when that folder moves.
         fill: whether cases are prepared "before" the first batch, or "during" the first epoch.
-        on_error: whether a case that cannot be prepared raises, or is skipped with a warning.
-        fixed_shards: each rank keeps the same cases in every epoch, and caches only those.
+        on_error: whether a case that cannot be prepared raises an error, or is skipped with a
+            warning.
+        fixed_shards: whether each rank keeps the same cases in every epoch, and caches only those.
         rank, world_size: by default those of torch.distributed, torchrun, Lightning or Slurm.
-        num_workers: threads that prepare cases.
-        prefetch: how many batches are made ahead on a thread, while the loop does other work.
-        progress: whether to show a bar while cases are prepared. None means on a terminal.
+        num_workers: the number of threads that prepare cases.
+        prefetch: how many batches a background thread makes ahead of the training loop.
+        progress: whether to show a progress bar while cases are prepared. By default it is shown on
+            a terminal.
 
     Attributes:
         dataset: the dataset that was given, or else the list of the cases.
@@ -206,17 +218,20 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The one that is under way, or that the next pass has been set to."""
+        """The current epoch, or the one that `set_epoch` has chosen for the next iteration."""
         return self._position.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Make the next pass this epoch. A position loaded within it is kept."""
+        """Make the next iteration this epoch. A position loaded within that epoch is kept."""
         if self._position.has_begun or epoch != self.epoch:
             self._move_to(_Position(at_least("epoch", epoch, 0, _LAST_EPOCH)))
 
     @property
     def sampler(self) -> "Loader":
-        """Trainers call `loader.sampler.set_epoch`. That reaches a given sampler too."""
+        """The loader itself, so that a trainer's `loader.sampler.set_epoch` works.
+
+        That call also reaches a sampler that was given.
+        """
         return self
 
     def state_dict(self) -> dict[str, Any]:
@@ -231,7 +246,7 @@ class Loader:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next pass go on from `state`, with its seed."""
+        """Make the next iteration continue from `state`, with the seed that it holds."""
         if not isinstance(state, Mapping) or state.get("version") != _STATE_VERSION:
             raise Error(
                 f"Loader: expected a state of version 1 from state_dict, got {state!r:.200}"
@@ -245,21 +260,21 @@ class Loader:
         self._move_to(_Position(epoch, batch))
 
     def replay(self, case_index: int, epoch: int | None = None) -> Any:
-        """The patches that one case gives in an epoch, as a batch. None is `self.epoch`."""
+        """Repeat one case's patches of an epoch, as a batch. The default is the current epoch."""
         return self._collated(self._engine.replay(*self._visit(case_index, epoch)))
 
     def draws(self, case_index: int, epoch: int | None = None) -> list[list[dict[str, Any]]]:
-        """For each of those patches, the native random steps that fired, with their parameters."""
+        """For each patch of `replay`, the native random steps that fired, with their parameters."""
         return list(self._engine.draws(*self._visit(case_index, epoch)))
 
     @property
     def cached_bytes(self) -> dict[str, int]:
-        """How much of the cache is on the "gpu", on the "host", and on "disk" alone."""
+        """The bytes of the cache that are on the "gpu", on the "host", and only on "disk"."""
         return self._engine.feed.cached_bytes()
 
     @property
     def _engine(self) -> Engine:
-        """Waits for the first use, and starts again if the rank or a cached step changes."""
+        """Made on first use, and made again if the rank or a cached step changes."""
         known = self._given_rank or _ranks.joined_rank()
         if self._prepared and (
             known not in (None, self._prepared.rank)

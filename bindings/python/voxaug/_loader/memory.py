@@ -13,7 +13,7 @@ _ARRAY_OVERHEAD = 400
 
 
 def bytes_in(value: Any, seen: set[int]) -> int:
-    """With Python's own objects, which are most of a small case."""
+    """The size of `value` including Python's object overhead, which is most of a small case."""
     if id(value) in seen:
         return 0
     seen.add(id(value))

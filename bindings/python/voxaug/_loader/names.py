@@ -1,4 +1,4 @@
-"""The name of each case, under which a cache holds it. Equal cases have one name."""
+"""The name under which the cache holds each case. Equal cases have the same name."""
 
 import hashlib
 import os
@@ -55,13 +55,13 @@ class Names:
         return self._lasting[private]
 
     def _lasting_name(self, case: Any) -> str:
-        """Whatever becomes of the files. Links stay as they are."""
+        """A name for `cache_dir`. It depends on the files' paths, and not on their contents."""
         places = [os.path.abspath(path) for path in paths_in(case)]  # noqa: PTH100
         return digest_of([self._steps, case, Encoder(self._roots[-1:])(places)], self._roots)[:32]
 
 
 def spellings_of(root: str, data: list[Sample] | Fetched) -> list[str]:
-    """How the paths under `data_root` start: as the cases have it, and absolute."""
+    """The prefixes that paths under `data_root` can have: as the cases write it, and absolute."""
     if not root:
         return []
     absolute = _with_slash(os.path.abspath(root))  # noqa: PTH100 (links stay as they are)
@@ -79,7 +79,10 @@ def _with_slash(folder: str) -> str:
 
 
 def _identity(value: Any, objects: list[Any]) -> Any:
-    """Plain values stand for themselves. Any other is known by its address, and is gathered."""
+    """Plain values stand for themselves.
+
+    Other objects give their id, and are added to `objects`.
+    """
     if value is None or type(value) in (str, int, float, bool) or isinstance(value, PurePath):
         return value
     if type(value) is dict:

@@ -9,7 +9,7 @@ from voxaug._errors import WrongTypeError
 
 
 class _Ours(int):
-    """An epoch that the loader has set. Any call of the user's replaces it with a plain one."""
+    """Marks an epoch that the loader set, to tell it from one that the user set on the sampler."""
 
 
 class Sampling:

@@ -1,4 +1,4 @@
-"""The Loader's seed, and the generators that it does not control."""
+"""The Loader's random seed."""
 
 import math
 import secrets
@@ -16,7 +16,7 @@ DEFAULT_SEED = _Default(0)
 
 
 def chosen_seed(seed: int | None) -> int | None:
-    """None if it is left to chance."""
+    """The seed that was given, or else that of `set_determinism`. None if there is neither."""
     determined: int | None = _monai.get_seed()
     if isinstance(seed, _Default) and determined not in (None, 0):
         warnings.warn(

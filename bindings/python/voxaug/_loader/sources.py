@@ -1,4 +1,4 @@
-"""The files that a case is made from."""
+"""Finds the files that a case is made from, so that the cache can tell when they change."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +21,7 @@ _LONGEST_HEADER = 1 << 20
 
 
 def announcing(case: Any, make: Callable[[], _Result]) -> _Result:
-    """Does `make()`, and tells the cache of the files that a foreign reader may have opened."""
+    """Calls `make()`, and tells the cache about the files that a foreign reader may have opened."""
     named = list(paths_in(with_files(case)))
     for path in named:
         # Before the file is read, so that a change while it is read shows later.
@@ -35,7 +35,7 @@ def announcing(case: Any, make: Callable[[], _Result]) -> _Result:
 
 
 def with_files(case: Any) -> Any:
-    """With each array that is known to be a part of a file replaced by where it lies."""
+    """The case with each file-backed array replaced by its file and its position in that file."""
     return {key: _place_of(value) for key, value in case.items()}
 
 
@@ -67,7 +67,7 @@ def paths_in(value: Any) -> Iterator[str]:
 
 
 def _announce_files_behind(path: Path) -> None:
-    """Those that a foreign reader, which cannot be asked, would go on to open."""
+    """Announces the other files that a foreign reader would open for `path`, such as an .img."""
     name = path.name.lower().removesuffix(".gz")
     files: list[Path] | list[str] = []
     if path.is_dir():

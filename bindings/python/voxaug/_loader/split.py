@@ -1,4 +1,4 @@
-"""Parts a chain into what is cached and what is drawn anew."""
+"""Splits a chain into the steps whose results are cached, and those that run for each batch."""
 
 import copy
 import hashlib
@@ -17,7 +17,7 @@ from voxaug.transforms._stages import as_part
 
 
 class Split:
-    """The deterministic prefix of a chain, and the rest with generators of its own."""
+    """The deterministic prefix of a chain, and the rest, which has its own random generators."""
 
     def __init__(self, chain: Any) -> None:
         self._whole = _own_copy(chain)
@@ -35,7 +35,7 @@ class Split:
 
     @property
     def row_keys(self) -> list[str]:
-        """Those that a batch lists, even if only cached steps name them."""
+        """The keys that a batch gives as lists, even if only cached steps name them."""
         return self._whole._row_keys()
 
     def prepare(self, case: Any, *, slices_maps: bool) -> Any:
@@ -43,7 +43,7 @@ class Split:
         return self._prefix._prepare(case, slices_maps=slices_maps)
 
     def can_prepare(self) -> bool:
-        """A foreign step goes by the tracking of the whole process."""
+        """False if `set_track_meta` has changed since, and a foreign cached step would notice."""
         return _monai.tracking() == self.tracking or self._prefix_is_native()
 
     def _prefix_is_native(self) -> bool:
@@ -106,7 +106,7 @@ def _with_settings_of(chain: Any, steps: Sequence[Any]) -> T.Compose:
 
 
 def _own_copy(chain: Any) -> T.Compose:
-    """With nested chains opened up. The caller's generators stay as they are."""
+    """A flattened copy of the chain. Random steps are copied, so the caller's keep their state."""
     if type(chain) in (T.Compose, _monai.Compose):
         settings, given = _with_settings_of(chain, []), chain.transforms
     elif callable(chain):
@@ -123,7 +123,7 @@ def _own_copy(chain: Any) -> T.Compose:
 
 
 def _is_fixed_formula(step: Any) -> bool:
-    """A subclass may draw numbers of its own."""
+    """Whether it is a Formula that draws nothing. A subclass may draw, and so does not count."""
     return type(step) in (T.Formula, T.Formulad) and bool(step._is_deterministic())
 
 

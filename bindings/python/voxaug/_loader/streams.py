@@ -1,4 +1,4 @@
-"""Makes batches on a stream of their own, and hands them over to the consumer's."""
+"""Makes batches on a CUDA stream of their own, and hands them over to the consumer's stream."""
 
 import os
 import sys
@@ -16,14 +16,14 @@ _T = TypeVar("_T")
 
 
 class _Place(NamedTuple):
-    """Where arrays lie. Each thread has a current stream for each of these."""
+    """A framework and a GPU. Each thread has a current stream for each such pair."""
 
     framework: str
     gpu: int
 
 
 class _Made(NamedTuple):
-    """The arrays of a batch in one place, the stream that writes them, and when it has."""
+    """A batch's arrays in one place, the stream that writes them, and the event that follows."""
 
     arrays: list[Any]
     stream: int
@@ -31,7 +31,7 @@ class _Made(NamedTuple):
 
 
 class Streams:
-    """Goes by where arrays lie, since even a loader for the CPU may meet some on a GPU."""
+    """Orders work by each array's own device, since even a CPU loader may meet arrays on a GPU."""
 
     def __init__(self, device: str) -> None:
         self.device = device
@@ -63,7 +63,11 @@ class Streams:
         weakref.finalize(self, _release, cache, self._latest, os.getpid()).atexit = False
 
     def on_thread(self, makes_batches: bool, work: Callable[[], _T]) -> _T:
-        """Also keeps this thread's allocations from spoiling a graph that another one captures."""
+        """Runs `work` with the loader's GPU and stream current.
+
+        It also keeps this thread's allocations from spoiling a CUDA graph that another thread
+        captures.
+        """
         if self._gpu is None:
             return work()
         if self._cuda is None:
@@ -114,14 +118,17 @@ def _made_now(place: _Place, arrays: list[Any]) -> _Made:
 
 
 def _release(cache: Any, latest: dict[_Place, _core.Event], owner: int) -> None:
-    """Holds `cache` until it returns."""
+    """Waits for the last batches. It takes `cache` only to keep it alive until then."""
     if os.getpid() == owner:
         for event in latest.values():
             event.wait()
 
 
 def _by_place(value: Any) -> dict[_Place, list[Any]]:
-    """A build without CUDA leaves arrays on a GPU to the foreign steps that use them."""
+    """Groups the GPU arrays within `value`.
+
+    A build without CUDA leaves them to the foreign steps.
+    """
     places: dict[_Place, list[Any]] = {}
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     unseen = [value] if _core.built_with_cuda() else []

@@ -15,7 +15,7 @@ from voxaug._loader.values import Sample
 _DELIMITERS = ",;\t"
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _REAL = re.compile(r"[-+]?(((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf)", re.I)
-"""With leading zeros or more digits, it is an identifier that a number would not keep."""
+"""Text with leading zeros or more digits is an identifier, which a float would not preserve."""
 _MISSING = re.compile(r"|nan|#?n/?a|null|none|#[a-z/0]+[!?]", re.I)
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(\.[0-9]{3})+")
 

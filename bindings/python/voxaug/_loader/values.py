@@ -1,4 +1,4 @@
-"""The values of a sample as JSON, with the bytes of its arrays and its indices apart."""
+"""Serialises a sample for the cache on disk: as JSON, with its arrays and indices kept apart."""
 
 import hashlib
 import json
@@ -124,7 +124,7 @@ def digest_of(value: Any, roots: Sequence[str] = ()) -> str:
 
 
 def _without_ids(meta: dict[str, Any]) -> dict[str, Any]:
-    """The id in a record means nothing to another process."""
+    """Drops the object ids from the records, since they mean nothing to another process."""
 
     def anonymous(record: Any) -> Any:
         if not isinstance(record, Mapping):

@@ -25,7 +25,7 @@ from voxaug.transforms._steps import steps_within
 
 _CHOICES = (_monai.OneOf, _monai.SomeOf, _monai.RandomOrder)
 _FITTING = "Crop|Pad|Resize|SqueezeDim|ReduceTrait"
-"""After a random step, these fit the patches to the network."""
+"""The names of steps that, after a random step, fit the patches to the network's input."""
 
 
 def own_chain(given: Any) -> Any:
@@ -51,7 +51,11 @@ def run(chain: Any, sample: Any, **options: Any) -> list[Any]:
 
 
 def without_random_steps(chain: Any, *, stops_at_first: bool) -> Any:
-    """Also without the later steps that fit a patch to the network, or without any later step."""
+    """A copy without the random steps, for the picture of the whole image.
+
+    The later steps that fit a patch to the network are dropped too. With `stops_at_first`, all
+    later steps are.
+    """
     if _draws(chain):
         return Compose()
     (chain,) = _copy_of_steps([chain])
@@ -94,7 +98,7 @@ def fired_steps(chain: Any, sample: Any, seed: int, count: int) -> list[tuple[st
 
 @contextmanager
 def global_generators(seed: int | None = None) -> Iterator[None]:
-    """Seeds those that a step without its own may use, and restores their states at the end."""
+    """Seeds the global random generators, and restores their states at the end."""
     with ExitStack() as stack:
         # All of MONAI's steps that were never seeded share one generator.
         shared = getattr(_monai.Randomizable, "R", np.random.RandomState())
@@ -121,7 +125,7 @@ class _Trace:
 
 
 def _watched(step: Any, *, is_chosen: bool) -> Any:
-    """The step, for traces in place of samples. `is_chosen` says that a choice decides on it."""
+    """Wraps the step so that it takes and gives traces. `is_chosen` means it is inside a choice."""
     if _is_ordinary_chain(step):
         is_chosen = is_chosen or isinstance(step, _CHOICES)
         watched = copy.copy(step)
@@ -180,7 +184,7 @@ def _is_ordinary_chain(step: Any) -> bool:
 
 
 def _draws(step: Any) -> bool:
-    """Whether the step itself is random, whatever those inside it are."""
+    """Whether the step itself is random, regardless of the steps inside it."""
     return takes_seed(step) and (isinstance(step, _CHOICES) or not _is_ordinary_chain(step))
 
 

@@ -50,9 +50,10 @@ def steps_of(affine: _Array, rank: int) -> _Array:
 
 
 def cut(volume: Volume, upright: _Array, *, lettered: bool) -> list[Plane]:
-    """The planes of `volume`, turned as a volume with the steps `upright` would have to be.
+    """Cuts `volume` into planes, oriented as a volume with the axis directions `upright` would be.
 
-    Its own steps would undo a flip, and hide it. They give the proportions and the letters.
+    Orienting by the volume's own directions would undo a flip, and so hide it. Those give only the
+    proportions and the letters.
     """
     axes, forwards = _nearest_axes(upright)
     own_axes, own_forwards = _nearest_axes(volume.steps)
@@ -94,7 +95,7 @@ def _nearest_axes(steps: _Array) -> tuple[tuple[int, ...], _Array]:
 
 
 def _best_slice(volume: Volume, axis: int) -> int:
-    """Through the largest box, or else with most label, or else in the middle."""
+    """The slice through the largest box, or else with most label, or else in the middle."""
     inside = volume.boxes.clip(0, volume.classes.shape)
     sizes = (inside[:, 1] - inside[:, 0]).prod(axis=1)
     if (sizes > 0).any():

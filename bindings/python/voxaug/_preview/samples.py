@@ -50,7 +50,10 @@ class Keys:
         return image
 
     def label_of(self, sample: Any) -> Any:
-        """The finest, if it is a pyramid. The class of an image or of each box is not drawn."""
+        """The label map, or the finest of a pyramid.
+
+        None for class labels of an image or of boxes.
+        """
         labels = patches_of(sample.get(self.label)) if isinstance(sample, Mapping) else []
         has_voxels = labels and is_array(labels[0]) and len(labels[0].shape) > 1
         return labels[0] if has_voxels else None

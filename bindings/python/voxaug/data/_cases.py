@@ -1,4 +1,4 @@
-"""The cases of one of MONAI's datasets, ready for its random steps: indexed, and on a device."""
+"""The cached cases of a MONAI dataset, with their label indices and their copies on a GPU."""
 
 import weakref
 from contextlib import suppress
@@ -17,17 +17,17 @@ from voxaug.data._plain import Rest
 from voxaug.transforms._monai import is_older_than
 
 _GPU_SHARE = 0.25
-"""Of a GPU's memory, for the cases of all datasets. Of the others only the patches are uploaded."""
+"""The fraction of a GPU's memory for cached cases. Of further cases only patches are uploaded."""
 _INDEX_BYTES = 1 << 30
-"""For the indices of the cases in one `PersistentDataset`."""
+"""The memory for the label indices of one `PersistentDataset`."""
 
 
 class Case(NamedTuple):
     sample: Any
     volume_keys: tuple[Any, ...]
-    """Those of the arrays that have channels and two or more axes."""
+    """The keys of the arrays that have channels and two or more spatial axes."""
     is_stackable: bool
-    """Whether a batch holds no part of it as it is, as it does attached boxes."""
+    """Whether a batch copies all of it. Attached boxes would go into the batch uncopied."""
 
     @classmethod
     def of(cls, sample: Any) -> "Case":
@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
 
 def _is_volume(value: Any) -> bool:
-    """Of a kind that C++ gives back as it is."""
+    """Whether it is an image in a type of array that C++ returns unchanged."""
     if type(value) is np.ndarray:
         is_usual = value.dtype.isnative and value.dtype.kind in "biuf" and value.itemsize <= 8
     else:
@@ -50,20 +50,23 @@ def _is_volume(value: Any) -> bool:
 
 class _Entry(NamedTuple):
     sources: list[Any]
-    """The dataset's item and its values, so that no other object gets their ids."""
+    """Keeps the dataset's item and its values alive, so that no other object gets their ids."""
     edition: list[Any]
     case: Case
     gpu_bytes: int
 
 
 class Cases:
-    """Holds no dataset, so that it ends with its own. The workers' copies of that share it."""
+    """One dataset's cases on one device. The workers' copies of the dataset share it.
+
+    It holds no reference to the dataset, so that it can be freed along with it.
+    """
 
     def __init__(self, device: str) -> None:
         self._device = device
         self._edition = ""
         self._given: set[int] = set()
-        """Where the NumPy arrays in the dataset's list lie. A change of those leaves no trace."""
+        """The addresses of the dataset's own NumPy arrays, whose changes we cannot detect."""
         self._forget()
 
     @property
@@ -71,7 +74,7 @@ class Cases:
         return bool(self._entries) and all(entry.gpu_bytes for entry in self._entries.values())
 
     def prepare_all(self, dataset: Any) -> None:
-        """Also forgets the cases that have left the dataset's cache."""
+        """Indexes and uploads the cached cases, and forgets those that have left the cache."""
         items = [item for item in getattr(dataset, "_cache", ()) if item is not None]
         for gone in self._entries.keys() - set(map(id, items)):
             self.gpu_bytes -= self._entries.pop(gone).gpu_bytes
@@ -166,11 +169,11 @@ class Cases:
 
 
 _tables: dict[int, dict[str, Cases]] = {}
-"""By the id of their dataset, which may have no hash."""
+"""The `Cases` for each device, by the id of their dataset, which may not be hashable."""
 
 
 def cases_of(dataset: Any, device: str = "cpu") -> Cases:
-    """A dataset has them for the host, and for one GPU."""
+    """The dataset's `Cases` on `device`. It keeps those for the host, and for one GPU at most."""
     if id(dataset) not in _tables:
         weakref.finalize(dataset, _tables.pop, id(dataset), None)
     tables = _tables.get(id(dataset), {})
@@ -191,7 +194,7 @@ def _edition_of(item: dict[Any, Any]) -> list[Any]:
 
 
 def _indices_of(case: dict[Any, Any], indexing: list[Any]) -> dict[Any, Any]:
-    """Without them the crop searches the label itself, and says what is wrong with that."""
+    """The label indices, or nothing after an error, which the crop will then report itself."""
     with suppress(Error):
         for step in indexing:
             return {key: value for key, value in step._run(case)[0].items() if key not in case}

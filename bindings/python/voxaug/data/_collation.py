@@ -14,7 +14,7 @@ from voxaug._torch import worker_info
 
 
 def list_data_collate(batch: Sequence[Any]) -> Any:
-    """Stack samples, or lists of patches, into one batch. Metadata is collated by column."""
+    """Stack samples, or lists of patches, into one batch, along with their metadata."""
     if worker_info() is not None:  # There torch stacks straight into shared memory.
         return monai.data.list_data_collate(batch)
     return collate_samples(list(batch), [], True)
@@ -26,10 +26,11 @@ def decollate_batch(
     """Split a batch into its samples, each with its own metadata and history.
 
     Args:
-        detach: whether tensors leave their graph, and single numbers become Python's.
-        pad: whether a value that has no rows is repeated, and a short one is filled up. If not,
-            the shortest decides how many samples there are.
-        fill_value: what fills them up.
+        detach: whether tensors are detached from the autograd graph, and scalar tensors become
+            Python numbers.
+        pad: whether a value without a batch axis is repeated for each sample, and a list that is
+            too short is padded. If not, the shortest value decides the number of samples.
+        fill_value: the value that pads a short list.
     """
 
     def split(value: Any) -> Any:

@@ -17,7 +17,7 @@ from voxaug.transforms import _monai
 
 
 class MeansMonais(ABCMeta):
-    """To a program written for MONAI, its own `DecathlonDataset` is a `CacheDataset` too."""
+    """Under `voxaug run`, makes MONAI's subclasses, such as `DecathlonDataset`, count as ours."""
 
     def __subclasscheck__(cls, other: type) -> bool:
         means_monais = cls.__module__ == "voxaug.data" and is_installed()
@@ -45,9 +45,10 @@ class Dataset(monai.data.Dataset, metaclass=MeansMonais):
 
 
 class CacheDataset(monai.data.CacheDataset, Dataset):
-    """Keeps in memory what the steps before the first random one give, as MONAI's does.
+    """Caches the results of the steps before the first random one in memory, as MONAI's does.
 
-    The indices for a crop around a label are cached too, and only the patches are copied.
+    It also caches the voxel indices for a crop around a label, and it copies only the patches out
+    of the cache.
     """
 
     def set_data(self, data: Sequence[Any]) -> None:
@@ -62,11 +63,11 @@ class CacheDataset(monai.data.CacheDataset, Dataset):
 
 
 class SmartCacheDataset(monai.data.SmartCacheDataset, CacheDataset):
-    """A `CacheDataset` of a part of the data, of which `update_cache` replaces some."""
+    """A `CacheDataset` that holds a part of the data. `update_cache` replaces some of its cases."""
 
 
 class PersistentDataset(monai.data.PersistentDataset, Dataset):
-    """Keeps on disk what the steps before the first random one give, in MONAI's files.
+    """Caches the results of the steps before the first random one on disk, in MONAI's format.
 
-    A `DataLoader` reads only the patches from those, and keeps the label indices in memory.
+    A `DataLoader` reads only the patches from those files, and keeps the label indices in memory.
     """

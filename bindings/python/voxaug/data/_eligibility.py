@@ -34,7 +34,10 @@ def why_not_engine(loader: Any) -> str | None:
 
 
 def foreign_code_in(loader: Any) -> str | None:
-    """Such code may use the global generators, hold the GIL, or expect its arrays on the host."""
+    """Describes any foreign code that runs for each batch. None if there is none.
+
+    Such code may use the global generators, hold the GIL, or expect its arrays on the host.
+    """
     if loader.collate_fn not in _COLLATIONS:
         return "it has a collate_fn of its own"
     for leaf in leaves_of(loader.dataset):

@@ -1,4 +1,4 @@
-"""The iterators of a DataLoader. torch's base class draws the order and the seed for them all."""
+"""The iterators of a DataLoader. torch's base class draws the sample order and the base seed."""
 
 import itertools
 import threading
@@ -50,7 +50,7 @@ class InProcesses(_Epoch, _MultiProcessingDataLoaderIter): ...
 
 
 class OnCallersThread(_Epoch):
-    """Without workers. The dataset's own steps draw, and only when a batch is asked for."""
+    """For `num_workers=0`. The dataset's own steps make each batch when it is asked for."""
 
     def __init__(self, loader: Any, reader: Reader) -> None:
         super().__init__(loader, reader.device)
@@ -61,7 +61,7 @@ class OnCallersThread(_Epoch):
 
 
 class _WithWorkers(_Epoch):
-    """Deals out the batches as torch does, to workers that are states of the chain's generators."""
+    """Assigns batches to workers as torch does. A worker is a saved state of the generators."""
 
     def __init__(self, loader: Any, reader: Reader, copies: int) -> None:
         super().__init__(loader, reader.device)
@@ -109,7 +109,7 @@ class _WithWorkers(_Epoch):
 
 
 class InTurn(_WithWorkers):
-    """For a cache on the GPU, where a batch takes the host less time than a thread would."""
+    """Runs the workers on the caller's thread, which is quicker if the cache is on the GPU."""
 
     def __init__(self, loader: Any, reader: Reader) -> None:
         super().__init__(loader, reader, copies=1)
@@ -166,7 +166,7 @@ def _streams_of(device: str) -> Streams:
 
 
 def _begin_thread(tracking: bool | None, gpu: int | None) -> None:
-    """A forked worker keeps the settings that the process had then."""
+    """Gives a thread the caller's current settings, as a forked worker would inherit them."""
     _monai.own_tracking.set(tracking)
     if gpu is not None:
         torch.cuda.set_device(gpu)

@@ -20,10 +20,11 @@ from voxaug.transforms._random import Seeded
 
 
 class DataLoader(monai.data.DataLoader, metaclass=MeansMonais):
-    """Gives the batches that MONAI's gives for the same seed and the same `num_workers`.
+    """Gives the same batches as MONAI's, for the same seed and the same `num_workers`.
 
-    Each batch is planned whole, and written straight into its tensors. The workers are threads,
-    unless they would run code other than voxaug's. The arguments are those of torch's DataLoader.
+    The transforms of a batch are planned together, and write directly into its tensors. The workers
+    are threads, unless they would run code other than voxaug's. The arguments are those of torch's
+    DataLoader.
     """
 
     def __init__(self, dataset: Any, num_workers: int = 0, **kwargs: Any) -> None:
@@ -56,7 +57,7 @@ class DataLoader(monai.data.DataLoader, metaclass=MeansMonais):
         return foreign_code_in(self)
 
     def _reader(self) -> Reader:
-        """With all of the cache indexed and on its device, which a forked worker inherits."""
+        """A Reader with the cache indexed and uploaded, so that a forked worker inherits it."""
         device = "cpu"
         if _wants_gpu():
             reason = self._why_processes() if self.num_workers else foreign_code_in(self)
@@ -77,7 +78,7 @@ class DataLoader(monai.data.DataLoader, metaclass=MeansMonais):
 
 
 class ThreadDataLoader(monai.data.ThreadDataLoader, DataLoader):
-    """A `DataLoader` that fills a buffer of batches from one more thread."""
+    """A `DataLoader` that fills a buffer of batches from a background thread."""
 
     def __iter__(self) -> Iterator[Any]:
         source = _ending_with_any_error(DataLoader.__iter__(self))
@@ -107,7 +108,7 @@ def _wants_gpu() -> bool:
 
 
 def _gpu() -> str:
-    """The current one. A rank that has chosen none takes its own."""
+    """The GPU to use: the current one, or that of the local rank if the program has chosen none."""
     if (device := str(_settings.drop_in_device)) != "cuda":
         return device
     return f"cuda:{torch.cuda.current_device() or _ranks.local_rank() % torch.cuda.device_count()}"

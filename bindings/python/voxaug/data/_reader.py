@@ -41,7 +41,10 @@ def _locate(dataset: Any, index: int) -> tuple[Any, int]:
 
 
 class Reader:
-    """For a dataset whose leaves are all plain. It draws from that dataset's own generators."""
+    """Makes the items and batches of a dataset whose leaves all pass `is_plain`.
+
+    It draws from that dataset's own random generators.
+    """
 
     def __init__(self, dataset: Any, device: str = "cpu") -> None:
         self.dataset = dataset
@@ -57,7 +60,7 @@ class Reader:
 
     @property
     def is_on_gpu(self) -> bool:
-        """Whether all of the cache is."""
+        """Whether the whole cache is on the GPU."""
         return self.device != "cpu" and all(cases.are_uploaded for cases in self._cases.values())
 
     def for_worker(self) -> "Reader":
@@ -138,7 +141,7 @@ def _own_copy(case: Any, keys: tuple[Any, ...]) -> Any:
 
 
 def _own_volume(array: Any) -> Any:
-    """On the host it is copied only when its voxels are written out, as after a crop."""
+    """A copy of a cached array. On the host it is lazy, so a crop copies only its patch."""
     if getattr(array, "is_cuda", False):
         return array.clone()
     volume = copy.deepcopy(_core.Volume(array, False))

@@ -1,4 +1,7 @@
-"""From a batch's indices to the batch. These hold no iterator, so that one can end at any time."""
+"""Makes a batch from its indices.
+
+Nothing here refers to an iterator, so one can be freed at once.
+"""
 
 import warnings
 from typing import Any
@@ -27,7 +30,7 @@ class Maker:
 
 
 class Worker(Maker):
-    """Draws as one of MONAI's worker processes does. Those of one thread share its `reader`."""
+    """Draws what one of MONAI's worker processes would. Workers on one thread share a `reader`."""
 
     def __init__(self, reader: Reader, loader: Any, seed: int, *, pins: bool) -> None:
         super().__init__(reader, loader, pins=pins)

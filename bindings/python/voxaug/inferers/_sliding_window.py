@@ -40,8 +40,8 @@ def sliding_window_inference(
 ) -> Any:
     """The weighted mean of `predictor` over the windows of a batch of images, (B, C, *spatial).
 
-    The arguments, the batches of windows and the order of the sums are MONAI's. Its own function
-    takes the calls that need a gradient, and types other than float32, float16 and bfloat16.
+    The arguments, the batches of windows and the order of summation are MONAI's. A call falls back
+    to MONAI's function if it needs a gradient, or a dtype other than float32, float16 and bfloat16.
     """
     made: list[Any] = []
 

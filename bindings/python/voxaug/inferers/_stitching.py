@@ -36,7 +36,10 @@ class Stitcher:
         self._sum_device = self.result.device if axis is None else first.device
 
     def add(self, number: int, scores: Any, weights: Any) -> None:
-        """`number` counts through all images. The first weights are those that divide the sums."""
+        """Adds window `number`, counted across all images.
+
+        The first call's weights normalise the sums.
+        """
         image, window = divmod(number, len(self._windows))
         scores, weights = scores.to(self._sum_device), weights.to(self._sum_device)
         if self._counted is None:

@@ -14,7 +14,7 @@ from voxaug.transforms import _monai
 
 
 def list_cases(dataset: Any) -> list[dict[str, Any]]:
-    """The Loader names a case by its files, so each lists one."""
+    """Each case lists its .pkl file, since the Loader's errors identify a case by its files."""
     folder = Path(dataset.source_folder)
     return [{"name": name, "file": folder / f"{name}.pkl"} for name in dataset.identifiers]
 
@@ -43,6 +43,6 @@ class OpenCase(_monai.Transform):
 
 
 def _natively(array: Any) -> Any:
-    """We read a .b2nd or .npy by region without the GIL, and keep no file open."""
+    """Opens a .b2nd or .npy with voxaug, which reads without the GIL and keeps no file open."""
     path = array.filename if isinstance(array, np.memmap) else getattr(array, "urlpath", None)
     return array if path is None else voxaug.open(path)

@@ -9,7 +9,7 @@ import torch
 
 
 def ensemble(network: Any, folds: Sequence[Any] | None, device: Any) -> list[Callable[[Any], Any]]:
-    """A network for each fold's weights, since a slab needs them all. None keeps the weights."""
+    """A network for each fold, since each slab needs all folds. None keeps the current weights."""
     plain = getattr(network, "_orig_mod", network)
     members = [network]
     for _ in (folds or [])[1:]:

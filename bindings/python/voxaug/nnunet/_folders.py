@@ -34,7 +34,7 @@ def require_numbered(name: str, files: Sequence[str], ending: str) -> None:
 
 
 def find_postprocessing(folder: Path, folds: Sequence[int | str]) -> Path:
-    """That which nnU-Net chose for these folds, or else the only one that the model has."""
+    """The file that nnU-Net chose for these folds, or else the only one that the model has."""
     own = folder / f"crossval_results_folds_{'_'.join(map(str, folds))}" / "postprocessing.pkl"
     found = [own] if own.is_file() else sorted(folder.glob("**/postprocessing.pkl"))
     if len(found) != 1:

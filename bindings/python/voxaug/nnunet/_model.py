@@ -1,4 +1,4 @@
-"""What a trained model's plans say about the way to its network and back."""
+"""The preprocessing and the resampling that a trained model's plans prescribe."""
 
 import warnings
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from voxaug._errors import Error
 
 _SCHEMES = {f"{name}Normalization" for name in ("No", "CT", "ZScore", "RescaleTo01", "RGBTo01")}
 _HIGHEST_ORDERS = {"data": (5, 5), "seg": (1, 0), "probabilities": (1, 1)}
-"""For each kind of array, of the splines within slices and between thick ones."""
+"""The highest spline orders that we support, within slices and between thick slices."""
 
 
 class Model(NamedTuple):
@@ -40,7 +40,10 @@ class Model(NamedTuple):
             raise Error("the model is no cascade, and cannot use the masks of a previous stage")
 
     def spacings(self, properties: dict[str, Any]) -> tuple[list[float], list[float]]:
-        """Of a scan, and of the network's input. A 2D network takes the slices as they are."""
+        """The spacing of a scan, and of the network's input.
+
+        A 2D network keeps the slice spacing.
+        """
         own = [properties["spacing"][axis] for axis in self.plans.transpose_forward]
         wanted = self.configuration.spacing
         return own, [*own[: len(own) - len(wanted)], *wanted]

@@ -1,4 +1,4 @@
-"""Works through cases so that the network never waits for a file."""
+"""Reads and writes cases on threads, so that the network never waits for a file."""
 
 import sys
 from collections import deque

@@ -26,9 +26,9 @@ from voxaug.nnunet._windows import window_settings
 
 
 class Predictor(nnUNetPredictor):
-    """In place of `nnUNetPredictor`, with its arguments and its masks.
+    """A replacement for `nnUNetPredictor` that takes the same arguments and gives the same masks.
 
-    Threads stand in for its processes, so a script needs no `if __name__ == "__main__"`.
+    It uses threads instead of processes, so a script needs no `if __name__ == "__main__"`.
     """
 
     _postprocessing: Postprocessing = ()
@@ -62,7 +62,10 @@ class Predictor(nnUNetPredictor):
         num_parts: int = 1,
         part_id: int = 0,
     ) -> list[Any] | None:
-        """A case that fails is named while the others go on, and raises an error at the end."""
+        """Predict each case.
+
+        A failure is printed at once, and raises an error after the last case.
+        """
         source, target = (
             list_of_lists_or_source_folder,
             output_folder_or_list_of_truncated_output_files,
@@ -107,7 +110,7 @@ class Predictor(nnUNetPredictor):
         overwrite: bool = True,
         folder_with_segs_from_prev_stage: str | None = None,
     ) -> list[Any] | None:
-        """With one thread that reads, and one that writes."""
+        """`predict_from_files` with one thread that reads, and one that writes."""
         files = list_of_lists_or_source_folder, output_folder_or_list_of_truncated_output_files
         return self.predict_from_files(
             *files, save_probabilities, overwrite, 1, 1, folder_with_segs_from_prev_stage

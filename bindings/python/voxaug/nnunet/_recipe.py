@@ -1,4 +1,4 @@
-"""The recipes that stand for a trainer's transforms."""
+"""Translates a trainer's transforms into a `voxaug.recipes.nnunet` chain."""
 
 from typing import Any, Literal
 

@@ -23,7 +23,7 @@ Postprocessing = Sequence[tuple[Any, dict[str, Any]]]
 
 
 class Scores(NamedTuple):
-    """An array, and the steps that are yet to make scores of it."""
+    """An array, and the steps that still have to run on it to give the network's scores."""
 
     array: Any
     steps: Sequence[_core.Transform] = ()
@@ -116,7 +116,7 @@ def _probabilities(
 
 
 def _postprocessed(mask: Any, postprocessing: Postprocessing) -> Any:
-    """On the host, and without its channel."""
+    """The post-processed mask, on the host and without its channel axis."""
     for function, arguments in postprocessing:
         is_native = function is remove_all_but_largest_component_from_segmentation
         if is_native and not arguments.get("background_label"):

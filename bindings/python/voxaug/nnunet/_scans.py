@@ -37,7 +37,7 @@ def read_scan(files: Sequence[str], reader: Any) -> Scan:
 
 
 def write_mask(mask: Any, file: str, properties: Properties, reader: Any) -> None:
-    """The file is whole or absent, so that one that exists is finished."""
+    """Writes atomically, so that a file that exists is complete."""
     if _is_native(file, reader) and (placed := _in_file_order(mask.T, properties)):
         save(file, *placed)
         return
@@ -55,7 +55,7 @@ def _is_native(file: str, reader: Any) -> bool:
 
 
 def _read_volume(file: str, reader: str) -> Scan | None:
-    """The geometry comes from the reader's library, since each mends a faulty header its way."""
+    """Takes the geometry from the reader's library, since each repairs a bad header differently."""
     voxels, _ = load(file)
     if voxels.ndim != 3:
         return None

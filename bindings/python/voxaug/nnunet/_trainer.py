@@ -23,7 +23,10 @@ _STATE = "voxaug"
 
 
 class VoxaugMixin(nnUNetTrainer):
-    """Replaces a trainer's loaders. List it first: `class Mine(VoxaugMixin, MyTrainer)`."""
+    """Replaces a trainer's data loaders with voxaug's.
+
+    List it as the first base class: `class Mine(VoxaugMixin, MyTrainer)`.
+    """
 
     _voxaug_state: dict[str, Any] | None = None
     _voxaug_loaders: tuple["Batches", ...] = ()
@@ -107,10 +110,10 @@ class VoxaugMixin(nnUNetTrainer):
 
 
 def with_voxaug(trainer: type) -> type:
-    """`trainer` with voxaug's batches.
+    """Return a subclass of `trainer` that takes its batches from voxaug.
 
-    The class keeps its name, which nnU-Net gives to folders and checkpoints. So a plain nnU-Net
-    opens the model, and either continues the other's run.
+    The subclass keeps the trainer's name, which nnU-Net uses for folders and checkpoints. Plain
+    nnU-Net can therefore open the model, and each can continue a run that the other began.
     """
     if issubclass(trainer, VoxaugMixin):
         return trainer

@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 def torch_aware(function: Callable[P, R]) -> Callable[P, R]:
-    """Where torch has to see the call, the function of the same name in `_in_torch` makes it."""
+    """Redirects a call that torch has to see to the function of the same name in `_in_torch`."""
     name = function.__name__
 
     @wraps(function)
@@ -69,7 +69,7 @@ def needs_operator(arguments: Iterable[Any]) -> bool:
 
 
 def _is_opaque(torch: Any, tensor: Any) -> bool:
-    """A fake tensor is, but a MetaTensor is an ordinary one with more attributes."""
+    """Whether its memory cannot be read directly. True for a fake tensor, but not a MetaTensor."""
     with torch._C.DisableTorchFunctionSubclass():
         return bool(
             type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ or tensor.is_meta

@@ -43,10 +43,11 @@ def bitmasks_to_tensor(
             (K, H, W) or (K, D, H, W), an object with such an array as `.masks` (mmdetection's
             BitmapMasks), or `PackedMasks`.
         size: (H, W) or (D, H, W).
-        dtype: by default the type that holds the values of every stack; uint8 for packed masks.
+        dtype: by default a dtype that holds the values of every stack, or uint8 for packed masks.
         device: by default where the masks are.
         out: an array to write into, of any kind and strides. It must not overlap the masks.
-        pad_stacks: give a stack with fewer masks than the others empty ones, instead of raising.
+        pad_stacks: whether a stack with fewer masks than the others is padded with empty masks.
+            Otherwise it raises an error.
 
     Returns:
         `out`, or the kind of array given. NumPy masks sent to a GPU give a torch tensor.
@@ -68,7 +69,7 @@ def pack_masks(masks: Any, bitorder: Literal["big", "little"] = "big") -> Packed
         bitorder: "big" puts the first value of each byte in its highest bit.
 
     Returns:
-        The bits are the kind of array given, on its device.
+        `PackedMasks` whose bits are the kind of array given, on its device.
     """
     array = getattr(masks, "masks", masks)
     return PackedMasks(_core.pack_masks(array, bitorder), tuple(array.shape), bitorder)
@@ -83,9 +84,9 @@ def segments_to_channels(
 
     Args:
         volume: integers, (H, W) or (D, H, W).
-        count: how many of the lowest bits are segments. By default all that the type has.
+        count: how many of the lowest bits are segments. The default is every bit of the dtype.
         dtype: by default uint8.
-        device: by default where the volume is. It travels before it is expanded.
+        device: by default the volume's device. The volume is copied there before it is expanded.
 
     Returns:
         (count, *volume.shape), of the kind given. NumPy sent to a GPU gives a torch tensor.

@@ -139,8 +139,8 @@ def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> Any:
             ("xywh"), or the centre and the size ("cxcywh").
 
     Returns:
-        (N, M) or (B, N, M): float64 if either set is, and otherwise float32. An empty box has
-        IoU 0 with every box, and one that is not finite has NaN.
+        An array (N, M) or (B, N, M), in float64 if either set is, and otherwise in float32. An
+        empty box has IoU 0 with every box, and one that is not finite has NaN.
     """
     if _is_beyond_the_kernel(boxes1) or _is_beyond_the_kernel(boxes2):
         import voxaug.ops._in_torch as in_torch

@@ -33,20 +33,23 @@ def roi_align(
 
     Args:
         input: floating-point features, (N, C, H, W) or (N, C, D, H, W), with any strides. A torch
-            tensor gets a gradient, which repeats bit for bit. The boxes get none.
-        boxes: (K, 5) or (K, 7), each box after the number of its image; or a list with a (K_i, 4)
-            or (K_i, 6) array for each image; or (K, 4) or (K, 6) with `counts`.
-        output_size: bins along each spatial axis, in array order. One number serves all.
-        spatial_scale: from the boxes' coordinates to cells of `input`.
-        sampling_ratio: samples along each axis of a bin. Zero or less means about one a cell.
+            tensor gets a gradient, which is deterministic. The boxes get no gradient.
+        boxes: (K, 5) or (K, 7), with the index of each box's image in the first column; or a list
+            with a (K_i, 4) or (K_i, 6) array for each image; or (K, 4) or (K, 6) with `counts`.
+        output_size: the number of bins along each spatial axis, in array order, or one number for
+            all.
+        spatial_scale: the factor from the boxes' coordinates to cells of `input`.
+        sampling_ratio: the number of samples along each axis of a bin. Zero or less means about one
+            for each cell.
         aligned: whether cell i covers [i, i + 1), instead of being centred on i.
         counts: how many of the boxes each image has, as a list or an array.
         axis_order: "torchvision" or "array", as above.
-        check_boxes: wait for boxes that are on a GPU, and raise for a bad one as on the host.
-            Otherwise one that is not finite, or names no image, gives NaN and no gradient.
+        check_boxes: whether boxes on a GPU are checked as those on the CPU are, which waits for the
+            GPU. Otherwise a box that is not finite, or has an invalid image index, gives NaN and no
+            gradient.
 
     Returns:
-        (K, C, *output_size), of the kind and type of `input`, and channels-last if that is.
+        (K, C, *output_size), of the kind and dtype of `input`. It is channels-last if `input` is.
 
     Example:
         >>> features = np.arange(16.0).reshape(1, 1, 4, 4)
@@ -72,11 +75,11 @@ def roi_pool(
     """Take the maximum in each bin of each box.
 
     As in torchvision, **x runs along the last axis**, and a box's corners are rounded and both
-    included. NaN is above every number, and a bin that is off the map gives 0.
+    included. NaN counts as the maximum, and a bin outside the feature map gives 0.
 
     Args:
-        return_argmax: also return where each maximum lies in its flattened map (int32; the first
-            of equals; -1 for a bin that is off the map).
+        return_argmax: whether to also return the index of each maximum in its flattened feature
+            map, as int32. The first of equal maxima is taken, and a bin outside the map gets -1.
 
     The other arguments and the result are as in `roi_align`.
     """
@@ -103,8 +106,8 @@ def roi_align_backward(
 
     Args:
         grad: (K, C, *output_size).
-        input_shape: that of the features.
-        channels_last: the layout of the result.
+        input_shape: the shape of the features.
+        channels_last: whether the result has the channels-last memory layout.
 
     The other arguments must be those of the forward call.
     """
@@ -138,7 +141,7 @@ def roi_pool_backward(
 
 
 def _bins(grad: Any) -> Size:
-    """What has no spatial axes is left for the native code to refuse."""
+    """The output size that `grad` implies. Without spatial axes it gives 1, and C++ then raises."""
     return tuple(getattr(grad, "shape", ()))[2:] or 1
 
 

@@ -38,7 +38,7 @@ def operator_boxes(boxes: Any, counts: Any) -> tuple[list[Any], bool, Any]:
 
 
 def operator_size(size: Any) -> list[int]:
-    """While torch.jit traces, a length that was read from a shape is a tensor."""
+    """The size as a list of ints. While torch.jit traces, a length from a shape is a tensor."""
     size = size.tolist() if isinstance(size, (np.ndarray, torch.Tensor)) else size
     lengths = size if isinstance(size, Sequence) else [size]
     return [int(length) if isinstance(length, torch.Tensor) else length for length in lengths]

@@ -6,9 +6,10 @@ import voxaug.transforms as T
 
 
 def mr_artifacts(keys: Hashable | Sequence[Hashable] = "image", prob: float = 0.25) -> T.Compose:
-    """A bias field, motion, ghosts and a spike, at the strengths of TorchIO's defaults.
+    """A chain of MR artefacts: a bias field, motion, ghosting and a k-space spike.
 
-    They suit values that are 0 in air, so normalise afterwards. The result is float32.
+    Their strengths are TorchIO's defaults. They expect air to have the value 0, so normalise
+    afterwards. The result is float32.
 
     Args:
         keys: the images. The patient's anatomy does not move, so leave labels out.
@@ -38,19 +39,21 @@ def synthseg(
     max_isotropic: float = 4.0,
     max_slice_spacing: float = 8.0,
 ) -> T.Compose:
-    """A scan of a random contrast and resolution from a label alone, after Billot et al.
+    """A chain that synthesises a scan of random contrast and resolution from a label map.
 
-    The label is deformed, and each class gets a Gaussian. A bias field, a gamma curve and thick
-    slices follow. Each sample gives a float32 image from 0 to 1, and the label that fits it.
+    It follows SynthSeg (Billot et al.). The label is deformed, and the intensities of each class
+    are drawn from a random Gaussian. A bias field, a gamma curve and thick slices follow. Each
+    sample gives a float32 image from 0 to 1, and the matching label.
 
     Args:
-        labels: the classes. A list among them shares one Gaussian. None means each from 0 to 255.
-        spatial_size: of the result, about the middle of the label. None keeps the label's.
+        labels: the classes. Classes that are grouped in an inner list share one Gaussian. None
+            means every class from 0 to 255.
+        spatial_size: the size of the result, centred on the label. None keeps the label's size.
         deformation: the largest standard deviation of the velocity field, in voxels.
         rotation: the largest angle about each axis, in radians.
-        scaling: the largest share by which an axis grows or shrinks.
+        scaling: the largest fraction by which an axis grows or shrinks.
         translation: the largest shift along each axis, in voxels.
-        max_isotropic: the largest spacing of a scan with equal sides, in mm.
+        max_isotropic: the largest spacing of a scan with isotropic voxels, in mm.
         max_slice_spacing: the largest spacing of a scan with thick slices, in mm.
     """
     return T.Compose(

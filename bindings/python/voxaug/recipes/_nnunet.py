@@ -1,4 +1,4 @@
-"""nnU-Net's way from a preprocessed case to a patch and its targets."""
+"""nnU-Net's chain from a preprocessed case to a training patch and its targets."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -34,37 +34,39 @@ def nnunet(
     previous_key: str | None = None,
     previous_labels: Sequence[int] = (),
 ) -> T.Compose:
-    """nnU-Net's sampling and augmentation, for volumes that are resampled and normalised.
+    """A chain of nnU-Net's sampling and augmentation, for resampled and normalised volumes.
 
-    Each sample gives one patch: a float32 image, an int16 label, and the label's smaller copies
-    under `label_1`, `label_2` and so on. The label is not searched if the sample holds what
-    `ClassesToIndicesd` makes of it, or `nnunet_locations` under `label_locations`.
+    Each sample gives one patch: a float32 image, an int16 label, and downsampled copies of the
+    label under `label_1`, `label_2` and so on. The crop does not search the label for foreground if
+    the sample holds the result of `ClassesToIndicesd`, or of `nnunet_locations` under
+    `label_locations`.
 
     Args:
         patch_size: two or three sizes.
-        foreground_share: this last part of a `batch` is centred on foreground. For a sample on its
-            own it is a probability.
+        foreground_share: the fraction of a `batch`, taken from its end, whose patches are centred
+            on foreground. For a single sample it is a probability.
         thick_axis: rotation, scaling and low resolution leave this axis alone. "auto" takes the
             shortest axis of a 3D patch if the longest is over three times as long. "nnunet" tries
             only the first axis, as nnU-Net does.
-        rotation: the largest angle, or two ends, in radians. By default 30 degrees about each
-            axis; in a plane, 180 degrees, or 15 for a 2D patch that is far from square.
-        mirror_axes: None means all.
-        deep_supervision: how many levels, the full one included, each half the one before. Or the
-            scale of each smaller copy, as one number or one an axis.
+        rotation: the largest angle, or a range of angles, in radians. The default is 30 degrees
+            about each axis. For a rotation in one plane it is 180 degrees, or 15 for a 2D patch
+            that is far from square.
+        mirror_axes: the axes that are flipped at random. None means all.
+        deep_supervision: the number of resolutions, including the full one, where each is half the
+            one before. Or the scale of each downsampled copy, as one number or one for each axis.
         preset: the augmentation. None only crops, as for validation.
-        initial_patch_size: nnU-Net cuts this larger patch first, so a rotation or scaling sees
-            nothing beyond it. "auto" is nnU-Net's size. None reads the whole volume instead, or
-            means "auto" with DA5 or `slices`.
+        initial_patch_size: the size of the larger patch that nnU-Net crops first. A rotation or
+            scaling reads nothing outside it. "auto" is nnU-Net's size. None reads from the whole
+            volume instead, or means "auto" with DA5 or `slices`.
         slices: whether 2D patches are cut from 3D volumes, across their first axis.
         foreground_by_chance: whether `foreground_share` is a probability within a batch too.
-        regions: groups of classes. The labels then have a channel of bool for each.
+        regions: groups of classes. The labels then have a boolean channel for each group.
         ignore_label: marks voxels without annotation. Every patch is centred on an annotated one.
             With `regions`, its mask is the last channel.
         masked_channels: whether the image is set to 0 where the label is -1, after the
             augmentation: one entry for all channels, or one for each.
-        previous_key: the label that the stage before predicted, in a cascade. It is degraded, and
-            joins the image as a channel for each of `previous_labels`.
+        previous_key: in a cascade, the key of the previous stage's prediction. It is randomly
+            degraded, and appended to the image as a channel for each of `previous_labels`.
         previous_labels: the foreground classes of that label.
     """
     patch = Patch(patch_size, thick_axis, rotation)
@@ -128,7 +130,7 @@ def nnunet(
 def nnunet_locations(
     class_locations: Mapping[Any, ArrayLike], shape: Sequence[int]
 ) -> list[NDArray[np.intp]]:
-    """The `class_locations` of a preprocessed case, as `nnunet` takes them under `label_locations`.
+    """Convert a preprocessed case's `class_locations` for the `label_locations` of `nnunet`.
 
     Args:
         class_locations: for each class or region, rows of a channel and a voxel. The annotated

@@ -13,7 +13,7 @@ _T = TypeVar("_T")
 
 
 def as_tuple(keys: Any) -> tuple[Any, ...]:
-    """One key or several."""
+    """One key or several, as a tuple."""
     is_many = isinstance(keys, Iterable) and not isinstance(keys, str | bytes)
     return tuple(keys) if is_many else (keys,)
 
@@ -24,7 +24,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def name_keys(keys: list[Any]) -> dict[Hashable, str]:
-    """C++ knows a key by its text, with a prime if that is taken, as for 1 beside "1"."""
+    """The string by which C++ knows each key. If it is taken, as for 1 beside "1", it gets a '."""
     names: dict[Hashable, str] = {key: key for key in keys if isinstance(key, str)}
     for key in keys:
         if key is not None and isinstance(key, Hashable) and key not in names:

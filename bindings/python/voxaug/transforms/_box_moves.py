@@ -30,11 +30,11 @@ class FlipBox(StandIn):
 
 
 class RotateBox90(StandIn, _monai.InvertibleTransform):
-    """Turn boxes as `Rotate90` does an image. As in MONAI, it leaves no record to be undone.
+    """Rotate boxes as `Rotate90` does an image. As in MONAI, it cannot be inverted.
 
     Args:
-        k: the number of quarter turns.
-        spatial_axes: the plane of the turns.
+        k: the number of rotations by 90 degrees.
+        spatial_axes: the plane of the rotation.
         lazy: changes nothing, as in MONAI.
     """
 
@@ -55,7 +55,8 @@ class ZoomBox(StandIn):
 
     Args:
         zoom: the factor, for all axes or for each.
-        keep_size: whether the image is then padded or cropped around its middle to the size it had.
+        keep_size: whether the zoomed image is padded or cropped around its centre to its original
+            size.
     """
 
     def __init__(self, zoom: Sequence[float] | float, keep_size: bool = False) -> None:

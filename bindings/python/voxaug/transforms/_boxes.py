@@ -50,7 +50,7 @@ behaviour_of("AffineBoxToWorldCoordinated")(native_class("AffineBoxToImageCoordi
 
 
 def image_of(spatial_size: Sequence[int] | int, boxes: Any) -> Any:
-    """An array of that spatial shape, without any voxel."""
+    """An array with that spatial shape and no channels, which takes no memory."""
     size = np.atleast_1d(np.asarray(spatial_size)).tolist()
     return np.empty((0, *(size if len(size) > 1 else size * (boxes.shape[-1] // 2))), np.uint8)
 
@@ -59,7 +59,7 @@ _built: WeakKeyDictionary[object, tuple[object, Any]] = WeakKeyDictionary()
 
 
 def step_for(owner: object, kind: Any, *args: Any, **kwargs: Any) -> Any:
-    """The dictionary form behind an array form. Building it takes longer than a small call."""
+    """The dictionary transform behind an array transform, cached since building it is slow."""
     arguments, step = _built.get(owner, (None, None))
     if arguments != (args, kwargs):
         step = kind(*args, **kwargs)
@@ -90,7 +90,7 @@ class _StandardizeEmptyBoxd(_OnBoxes, Undoable):
 
 
 class StandardizeEmptyBox(StandIn):
-    """Give an array without boxes the shape (0, 2 * `spatial_dims`).
+    """Give an empty array of boxes the shape (0, 2 * `spatial_dims`).
 
     Args:
         spatial_dims: the number of spatial axes, 2 or 3.

@@ -55,7 +55,7 @@ def falling_back(call: Callable[..., Any], namesake: Any) -> Callable[..., Any]:
 
 
 def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps another method, which is the twin's once that does all the work."""
+    """Wraps any other method, so that it goes to the twin once the twin takes all calls."""
 
     @wraps(method)
     def either(self: FallsBack, /, *args: Any, **kwargs: Any) -> Any:
@@ -73,14 +73,17 @@ def deferring(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _wants_pending_operations() -> bool:
-    """Only MONAI's steps leave those. Its chains expect them, as do programs written for it."""
+    """Whether the caller expects a lazy step to leave MONAI's pending operations.
+
+    MONAI's chains do, and so do programs written for it. Only MONAI's steps can leave them.
+    """
     caller = sys._getframe(2).f_globals.get("__name__", "")
     return caller == "monai.transforms.transform" or (is_installed() and "voxaug." not in caller)
 
 
 @contextmanager
 def _or_else(error: Exception) -> Iterator[None]:
-    """Where MONAI fails too, our message is the clearer one."""
+    """Raises our `error` if MONAI fails too, since our message is the clearer one."""
     try:
         yield
     except Exception:

@@ -21,8 +21,11 @@ Transforms = Sequence[Callable[..., Any]] | Callable[..., Any] | None
 
 
 class Choice(Compose):
-    """All the patches of one sample get the same steps. Native branches fuse, and samples that take
-    different ones still share their launches."""
+    """The base of `OneOf`, `SomeOf` and `RandomOrder`.
+
+    All the patches of one sample get the same steps. Native branches fuse, and samples that take
+    different branches still share their kernel launches.
+    """
 
     def __call__(
         self,
@@ -53,8 +56,11 @@ class Choice(Compose):
         return Branches(self, steps, lazy)
 
     def _whole(self) -> Steps:
-        """A subclass that changes how it is called is a foreign step. A batch that is mixed takes
-        one branch, which only a chain around the choice can see to."""
+        """The choice as steps, wrapped in an outer chain in two cases.
+
+        A subclass that overrides `__call__` must run as a foreign step. And a batch that is mixed
+        must take one branch as a whole, which only an outer chain can ensure.
+        """
         mixes = any(isinstance(step, Mixer) for step in steps_within(self))
         if is_ours(type(self).__call__) and not mixes:
             return super()._whole()
@@ -76,10 +82,10 @@ class Choice(Compose):
 
 
 class OneOf(Choice, _monai.OneOf):
-    """Apply one of `transforms`.
+    """Apply one of `transforms`, chosen at random.
 
     Args:
-        weights: the chances are in proportion to these. None, or one number, makes them equal.
+        weights: the relative probability of each transform. None, or one number, makes them equal.
     """
 
     def __init__(
@@ -101,7 +107,7 @@ class OneOf(Choice, _monai.OneOf):
         self.weights = tuple(weight / sum(self.weights) for weight in self.weights)
 
     def flatten(self) -> "OneOf":
-        """The same chances, with nested `OneOf`s opened up."""
+        """The same probabilities, with nested `OneOf`s replaced by their steps."""
         branches: list[tuple[Any, float]] = []
         for step, weight in zip(self.transforms, self.weights, strict=True):
             inner = step.flatten() if isinstance(step, OneOf) else None
@@ -117,19 +123,19 @@ class OneOf(Choice, _monai.OneOf):
 
 
 class RandomOrder(Choice, _monai.RandomOrder):
-    """Apply all of `transforms`, shuffled."""
+    """Apply all of `transforms`, in a random order."""
 
     def _make_native(self, steps: Sequence[Any], options: dict[str, Any]) -> _core.Compose:
         return _core.Compose("RandomOrder", steps, options)
 
 
 class SomeOf(Choice, _monai.SomeOf):
-    """Apply some of `transforms`, in the order in which they are drawn.
+    """Apply a random selection of `transforms`, in the order in which they are drawn.
 
     Args:
-        num_transforms: how many, or the fewest and the most. None means all.
-        replace: whether one can be drawn again.
-        weights: the chances of each. None makes them equal.
+        num_transforms: how many to apply, or the minimum and the maximum. None means all.
+        replace: whether a transform can be drawn more than once.
+        weights: the relative probability of each transform. None makes them equal.
     """
 
     def __init__(

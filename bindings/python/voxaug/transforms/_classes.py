@@ -24,9 +24,9 @@ _behaviours: dict[str, type[Native]] = {}
 
 
 def behaviour_of(*forms: str) -> Callable[[_Behaviour], _Behaviour]:
-    """Makes a class the first base of these forms, to do what only Python can.
+    """Registers a class as the first base of these transforms, to add what C++ cannot do.
 
-    A dictionary form derives from its array form, and so has that one's behaviour too.
+    A dictionary form derives from its array form, and so inherits that one's behaviour too.
     """
 
     def register(behaviour: _Behaviour) -> _Behaviour:

@@ -37,12 +37,13 @@ class Compose(Seeded, _monai.Compose, Undoable):
 
     Args:
         transforms: a callable, or a sequence of them.
-        map_items: how many levels of lists to look into. True is one.
+        map_items: how many levels of nested lists a step is mapped over. True means one.
         unpack_items: whether a tuple is passed to a step as several arguments.
         log_stats: whether, or to which logger, MONAI reports the input of a step that fails.
             The steps do not fuse then.
-        lazy: whether successive crops and resamplings merge into one map, so that the image is
-            interpolated once. Each key keeps its mode. None leaves it to each step.
+        lazy: whether successive crops and resamplings merge into one, so that the image is
+            interpolated once. Each key keeps its interpolation mode. With None, each step's own
+            `lazy` decides.
         overrides: for each key, a `mode`, `padding_mode` or `align_corners` for lazy steps.
     """
 
@@ -82,9 +83,10 @@ class Compose(Seeded, _monai.Compose, Undoable):
         threading: bool = False,
         lazy: bool | None = None,
     ) -> Any:
-        """Apply the steps from `start` up to `end`. `threading` copies those with a state.
+        """Apply the steps from `start` up to `end`.
 
-        A copy shares its step's generators, so each call draws anew.
+        With `threading`, the steps that are not thread-safe are copied for the call. A copy shares
+        its step's random generators, so each call draws new parameters.
         """
         self._reseed_in_new_worker()
         lazy = self._lazy if lazy is None else lazy
@@ -97,10 +99,10 @@ class Compose(Seeded, _monai.Compose, Undoable):
     def batch(self, samples: Iterable[Any]) -> Any:
         """Transform `samples` and collate the results, as `list_data_collate` would.
 
-        The last native steps write straight into the batch: one launch, and no wait for the GPU.
-        Those before the first foreign step share their launches too.
-        Boxes, points and their labels differ in number, so each of those keys gets a list.
-        `MixUpd`, `CutMixd` and `CutOutd` work across the samples.
+        The last native steps write directly into the batch, in one kernel launch and without
+        waiting for the GPU. In the steps before the first foreign one, the samples share launches
+        too. Boxes, points and their labels differ in number between samples, so each of those keys
+        gets a list. `MixUpd`, `CutMixd` and `CutOutd` work across the samples.
         """
         self._reseed_in_new_worker()
         samples = list(samples)
@@ -132,16 +134,20 @@ class Compose(Seeded, _monai.Compose, Undoable):
         )
 
     def _prepare(self, case: Any, *, slices_maps: bool) -> Any:
-        """A call for any thread, which leaves unread the volumes that are read by region."""
+        """A thread-safe call for the Loader's cache.
+
+        Volumes that are read by region stay unread.
+        """
         copies = tuple(map(_own_copy, self.transforms))
         is_shared = all(map(operator.is_, copies, self.transforms))
         steps = self._whole() if is_shared else self._steps_of(copies, self._lazy)
         return _core.prepare_with_chain(steps, case, _monai.tracking(), slices_maps)
 
     def explain(self, sample: Any) -> str:
-        """Say for each step whether it fuses, flushes or is foreign, and what gets launched.
+        """Describe how each step runs on `sample`, and which kernels are launched.
 
-        Runs a copy of the chain on `sample`, so no draws are used up.
+        A step fuses with its neighbours, flushes (the work before it is computed first), or is
+        foreign (it runs in Python). A copy of the chain runs, so the random state does not change.
         """
         steps = copy.deepcopy(self)._whole()
         return "\n".join(_core.call_chain(steps, sample, _monai.tracking(), True))
@@ -183,7 +189,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return next((index for index, step in enumerate(self.transforms) if predicate(step)), None)
 
     def flatten(self) -> "Compose":
-        """The same chain with nested ones opened up. The steps keep their generators."""
+        """The same chain without nesting. The steps keep their random generators."""
         flat = copy.copy(self)
         flat.__dict__["transforms"] = tuple(
             self._leaves(self.transforms, lambda step: type(step) in (Compose, _monai.Compose))
@@ -248,7 +254,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
                 yield step
 
     def _opened(self, steps: Iterable[Any], lazy: bool | None, *kinds: type) -> Iterator[Any]:
-        """With nested chains that change nothing, ours or of `kinds`, replaced by their steps."""
+        """Flattens the nested chains, ours or of `kinds`, for which that changes nothing."""
 
         def opens(step: Any) -> bool:
             return (
@@ -260,7 +266,7 @@ class Compose(Seeded, _monai.Compose, Undoable):
         return self._leaves(steps, opens)
 
     def _cached(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
-        """Made again after any transform has been edited."""
+        """Caches the result of `make()` until any transform is edited."""
         entry = self._cache.get(key)
         if entry is None or entry[0] != Edits.count:
             entry = self._cache[key] = Edits.count, make()
@@ -353,6 +359,6 @@ def _warn_of_monais(steps: Iterable[Any]) -> None:
 
 
 def _own_copy(step: Any) -> Any:
-    """For one thread. What C++ runs whole can be shared."""
+    """A copy of the step for one thread, unless it is thread-safe or runs entirely in C++."""
     has_state = isinstance(step, _monai.ThreadUnsafe) and as_part(step) is None
     return copy_sharing_generators(step) if has_state else step

@@ -29,7 +29,7 @@ _ENTRY = "_config_entry"
 """The attribute in which one of MONAI's transforms keeps the entry that it was built from."""
 
 _ADAPTORS = ("TorchVision", "TorchIO", "CuCIM")
-"""These would look up and call whatever their arguments name."""
+"""Transforms that would look up and call whatever their arguments name, and so are refused."""
 
 
 def from_config(source: Any, references: References) -> T.Compose:
@@ -54,7 +54,7 @@ def read_fields(name: Any) -> tuple[Any, ...]:
 
 
 def build(entry: tuple[Any, ...], references: References) -> Any:
-    """One step of a file, as C++ gives it."""
+    """Builds one step of a file from the fields that C++ has parsed."""
     place, target, given, inner = entry
     steps = [build(each, references) for each in inner]
     try:
@@ -133,7 +133,10 @@ def _schema_argument(kind: type, name: str) -> Argument | None:
 
 
 def _takes_chain(kind: type, name: str) -> bool:
-    """MONAI's own transforms have no schema to say so."""
+    """Whether the argument is a chain.
+
+    MONAI's transforms have no schema, so there the name decides.
+    """
     argument = _schema_argument(kind, name)
     return argument.role == "chain" if argument else name == "transform"
 

@@ -1,4 +1,4 @@
-"""Copies of steps that leave the records of their originals, so that those can undo them."""
+"""Copies of steps that write their originals' records, so that an original can invert them."""
 
 import copy
 from typing import Any
@@ -9,7 +9,10 @@ from voxaug.transforms._random import Generators, Random
 
 
 def alias(step: Any, **changes: Any) -> Any:
-    """A native step or a chain with some other attributes. It shares the generators."""
+    """A shallow copy of a native step or chain with some attributes changed.
+
+    It shares the generators.
+    """
     twin: Any = object.__new__(type(step))
     give_marker(twin, marker(step))
     vars(twin).update(step.__getstate__() | changes)
@@ -19,7 +22,7 @@ def alias(step: Any, **changes: Any) -> Any:
 
 
 def for_worker(value: Any, memo: dict[int, Any]) -> Any:
-    """With generators of its own, in the same state. What draws nothing is shared."""
+    """A copy with its own generators, in the same state. Steps that are not random are shared."""
     if id(value) in memo or not hasattr(value, "set_random_state"):
         return memo.get(id(value), value)
     if isinstance(value, Random) and not value._in_monai:

@@ -1,4 +1,4 @@
-"""Plans `Activationsd`, `Invertd` and `AsDiscreted` as one, so that scores are never resampled."""
+"""Fuses `Activationsd`, `Invertd` and `AsDiscreted`, so that resampled scores are never stored."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -88,7 +88,7 @@ def _is_invert(step: Any) -> bool:
 def with_decisions(
     steps: Iterable[Any], chain_of: Callable[[list[Any]], Callable[[Any], Any]]
 ) -> list[Any]:
-    """With a `Deciding` for each run of steps that it can stand for."""
+    """The steps, with each run that can be fused in this way replaced by a `Deciding`."""
     result: list[Any] = []
     for step in steps:
         result.append(step)

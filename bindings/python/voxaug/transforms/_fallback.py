@@ -26,7 +26,10 @@ is_strict: ContextVar[bool] = ContextVar("is_strict", default=False)
 
 
 def may_fall_back(error: type[Exception]) -> bool:
-    """A wrong value stays an error, except in a program that was written for MONAI."""
+    """Whether MONAI's class may retry after this kind of error.
+
+    An invalid value stays an error, except in a program that was written for MONAI.
+    """
     if not _monai.INSTALLED or issubclass(error, _NO_FAULT_OF_THE_STEP):
         return False
     return (
@@ -35,7 +38,7 @@ def may_fall_back(error: type[Exception]) -> bool:
 
 
 def _is_capturing() -> bool:
-    """What we refuse to put into a CUDA graph, MONAI would put there wrongly."""
+    """Whether a CUDA graph is being captured. MONAI would wrongly capture what we refuse to."""
     cuda, cupy = sys.modules["torch"].cuda, sys.modules.get("cupy")
     if cuda.is_initialized() and cuda.is_current_stream_capturing():
         return True
@@ -43,10 +46,13 @@ def _is_capturing() -> bool:
 
 
 class FallsBack(StandIn):
-    """Has a twin from the first time that it needs one. MONAI's own attributes are the twin's."""
+    """A step that can fall back to its twin, which is made when it is first needed.
+
+    Attributes that only MONAI's class has are read from the twin, and written to it.
+    """
 
     _parameters: ClassVar[Mapping[str, Parameter]]
-    """Those of both forms."""
+    """The parameters of the array form and of the dictionary form."""
     _signature: ClassVar[Signature]
     _twin: Twin | None = None
 
@@ -86,7 +92,7 @@ class FallsBack(StandIn):
         return twin is not None
 
     def _become_monais(self) -> None:
-        """Just before its class gets MONAI's as its base."""
+        """Takes over the twin's state, just before MONAI's class becomes a base of this step's."""
         if twin := self._own_twin():
             self._share_generators(twin)
             self.__dict__.update(vars(twin.step))
@@ -107,14 +113,14 @@ class FallsBack(StandIn):
         return {} if is_twins else self._last_draws()
 
     def _hand_out(self, twin: Twin, drawn: Mapping[str, Any]) -> None:
-        """Whoever has a helper or a method of the twin may change it, or draw with it."""
+        """Syncs and watches the twin before the user gets one of its helpers or methods."""
         Edits.count += not twin.is_watched
         self._share_generators(twin)
         twin.show(drawn)
         twin.watch()
 
     def _own_twin(self) -> Twin | None:
-        """None if MONAI lacks the step, or one of its arguments."""
+        """The twin, made on first use. None if MONAI lacks the step, or one of its arguments."""
         if self._twin is None and (namesake := namesake_of(type(self))):
             # MONAI writes some of its default types as torch's, and takes no others there.
             theirs = signature(namesake).parameters.keys() - {
@@ -137,7 +143,7 @@ class FallsBack(StandIn):
         Edits.count += 1
 
     def _begin_in_monai(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> None:
-        """After a constructor's `error`, which is raised again if MONAI can do no better."""
+        """Falls back after the constructor's `error`, or raises it if MONAI can do no better."""
         namesake = namesake_of(type(self))
         is_unsupported = isinstance(error, UnsupportedError)
         if not (namesake and may_fall_back(type(error))) or (
@@ -169,7 +175,7 @@ class FallsBack(StandIn):
         return rest if name.removesuffix("d") in type(self).__name__ else str(error)
 
     def _warn_of(self, error: Exception) -> None:
-        """What is not merely unsupported may be the user's mistake."""
+        """Warns of a fallback, unless the feature is merely unsupported. It may hide a mistake."""
         if isinstance(error, Error) and not isinstance(error, UnsupportedError):
             warnings.warn(f"{error}. MONAI's own {type(self).__name__} takes over", stacklevel=1)
 
@@ -191,6 +197,7 @@ class FallsBack(StandIn):
         return result
 
     def _spared(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Copies the input arrays, since MONAI's step may change them in place."""
         return tuple(map(with_own_arrays, args))
 
     # A random step overrides these.
@@ -208,7 +215,7 @@ class FallsBack(StandIn):
 
 
 def _is_absurd(value: Any) -> bool:
-    """MONAI would try to count or allocate that far."""
+    """Whether a number is so extreme that MONAI might hang or run out of memory with it."""
     if isinstance(value, list | tuple):
         return any(map(_is_absurd, value))
     return isinstance(value, int | float) and value != 0 and not 1e-12 < abs(value) < 2**31

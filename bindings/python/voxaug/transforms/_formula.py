@@ -21,7 +21,7 @@ class _Formula(Gated):
     _types = {"formula": "_formula.Given", "draws": "_formula.Ranges | None"}
 
     formula: Any
-    """Reads as text, and takes whatever the argument does."""
+    """Reading it gives the formula's text. It can be set to anything that the argument takes."""
     prob: float
     draws: Ranges | None
 
@@ -62,7 +62,7 @@ def _record(formula: Any) -> _core.Formula:
 
 
 def _parameters_to_draw(function: Callable[..., Any]) -> list[Parameter]:
-    """Those after the array's that have no default."""
+    """The function's parameters after the first that have no default. Each is drawn at random."""
     try:
         _, *others = signature(function).parameters.values()
     except ValueError:  # It has no parameters, or is built in and does not say.

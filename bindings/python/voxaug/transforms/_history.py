@@ -15,7 +15,7 @@ _HISTORY = "applied_operations"
 
 
 def history_of(array: Any) -> list[Record] | None:
-    """None if `array` keeps none."""
+    """The records of the steps that were applied to `array`. None if it keeps no history."""
     history = (
         array.meta.get(_HISTORY) if isinstance(array, Image) else getattr(array, _HISTORY, None)
     )
@@ -37,7 +37,7 @@ def with_history(array: Any, history: list[Record]) -> Any:
 
 
 def as_meta_tensor(image: Image) -> Any:
-    """With its geometry and its history. It needs MONAI."""
+    """Converts an Image, with its geometry and its history. It needs MONAI."""
     from voxaug.transforms import ToTensor
 
     return with_history(ToTensor(track_meta=True)(image), history_of(image) or [])
@@ -95,7 +95,7 @@ class Histories:
         return self.data
 
     def all(self, step: Any = None) -> list[list[Record]]:
-        """Those that are not empty, of all values or of those that `step` names."""
+        """The histories that are not empty, of all values or of those that `step` names."""
         keys = self.values.keys() & getattr(step, "keys", self.values)
         values = [
             value for key in keys if not getattr(value := self.values[key], "is_batch", False)

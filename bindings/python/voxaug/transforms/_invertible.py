@@ -1,4 +1,4 @@
-"""Hands a chain to the rule of inversion, which is in C++."""
+"""Translates a chain for the code in C++ that inverts it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -22,10 +22,10 @@ from voxaug.transforms._twin import is_disowned
 Inverse = Callable[[Any], Any] | None
 
 ALONE = _core.Around("", None, None)
-"""No step is planned along with the inverse."""
+"""Means that no other step is fused with the inverse."""
 
 _running: ContextVar["Inversion | None"] = ContextVar("inversion", default=None)
-"""A foreign inverse may call one of ours, which must then treat a prediction as one too."""
+"""The inversion in progress. If a foreign inverse calls one of ours, that takes its options."""
 
 
 class Undoable(StandIn, _monai.InvertibleTransform):
@@ -65,7 +65,7 @@ class Invertible(Native, Undoable):
 
 @dataclass
 class Inversion:
-    """Turns steps into those of C++. The options are described there, in pipeline/undo.h."""
+    """Translates steps into C++ steps to invert. `pipeline/undo.h` describes the options."""
 
     histories: Histories
     by_key: bool = True
@@ -109,7 +109,7 @@ class Inversion:
         return step._native
 
     def native_or_twin(self, step: Native) -> _core.Transform:
-        """Whichever of the two left the record has to undo it."""
+        """Inverts with the native step or with its twin, whichever left the record."""
         has_disowned = any(map(is_disowned, chain.from_iterable(self.histories.all())))
         if not ((has_disowned or step._in_monai) and (twin := step._own_twin())):
             return self.native(step)

@@ -116,7 +116,10 @@ class _LoadImaged(Dictionary, _LoadImage):
 
 @behaviour_of("LoadSegmentsd")
 class _LoadSegmentsd(Dictionary):
-    """Only its metadata says that an image from an earlier call is still in its file's order."""
+    """Handles an image that an earlier call loaded.
+
+    Only its metadata shows that its axes are still in the file's order.
+    """
 
     image_key: Any
 

@@ -158,7 +158,7 @@ class _SplitDimd(Dictionary, _SplitDim):
         return arguments | {"output_postfixes": given}
 
     def _fuses(self) -> bool:
-        """The samples of one call must give as many slices each, which arrays need not."""
+        """False for `list_output`: C++ needs each sample of a call to give equally many slices."""
         return not self.list_output
 
     def _needs_python(self, sample: Any) -> bool:

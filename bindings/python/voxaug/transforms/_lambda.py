@@ -101,7 +101,7 @@ class Lambda(_Calling):
     """Apply a function of yours.
 
     Args:
-        func: takes a value and returns the new one. None needs one in each call.
+        func: takes a value and returns the new one. If it is None, each call must pass a function.
         inv_func: what `inverse` applies. By default that changes nothing.
         track_meta: whether an array that `func` returns becomes a MetaTensor, with MONAI installed.
     """
@@ -127,7 +127,7 @@ class Lambda(_Calling):
 
 
 class RandLambda(Lambda, _Gate):
-    """`Lambda`, with probability `prob`."""
+    """Apply a function of yours with probability `prob`."""
 
     _record_name = "RandLambda"
 
@@ -147,7 +147,7 @@ class RandLambda(Lambda, _Gate):
 
 
 class Lambdad(Keyed, _Calling):
-    """`Lambda` for the values under `keys`, one after another.
+    """Apply a function of yours to the value under each of `keys`.
 
     Args:
         func: takes a value and returns the new one: one function for all keys, or one for each.
@@ -199,7 +199,7 @@ class Lambdad(Keyed, _Calling):
 
 
 class RandLambdad(Lambdad, _Gate):
-    """`Lambdad`, with probability `prob`, for all keys or none."""
+    """`Lambdad` with probability `prob`. One draw decides for all the keys."""
 
     _record_name = "RandLambdad"
 

@@ -1,4 +1,4 @@
-"""A step's last draws, under the names that MONAI's attributes have for them."""
+"""A step's last random parameters, under the names of MONAI's attributes for them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,14 +11,14 @@ _Noted = dict[str, list[float]]
 
 
 def last_draws(step: Any, draws: _core.Draws) -> dict[str, Any]:
-    """MONAI keeps some in the step, and others in its helpers."""
+    """Includes the parameters that MONAI keeps in a step's helper transforms."""
     noted, name = draws.last, step._kind.replace("Box", "")
     drawn = _NAMES[name](noted, step) if noted and name in _NAMES else {}
     return drawn | {"_do_transform": draws.fired}
 
 
 def _sole(noted: _Noted) -> list[float]:
-    """Some dictionary forms draw their one parameter whether or not they fire."""
+    """The only parameter. Some dictionary forms draw it whether or not they fire."""
     return next(iter(noted.values()))
 
 

@@ -1,4 +1,4 @@
-"""The number by which a record names the step that left it."""
+"""The number that identifies a step in the records that it leaves."""
 
 import itertools
 import os
@@ -13,7 +13,7 @@ _serials = itertools.count(int.from_bytes(os.urandom(2), "little"))
 
 
 def marker(step: Any) -> int:
-    """Its address, as in MONAI, and a serial number, since a later step may get the same address.
+    """The step's address, as in MONAI, and a serial number, since addresses are reused.
 
     It is not kept in the step, whose pickles must be alike from run to run for caches to work.
     """

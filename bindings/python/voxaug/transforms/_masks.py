@@ -1,4 +1,4 @@
-"""What Python adds to the transforms that take a mask: one that is no item of the sample."""
+"""What Python adds to the transforms that take a mask as an argument instead of a key."""
 
 from typing import Any, ClassVar
 

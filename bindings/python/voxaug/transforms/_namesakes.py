@@ -1,4 +1,8 @@
-"""MONAI's classes of the same names as ours, and the subclasses that need them."""
+"""Relates our classes to their namesakes: MONAI's classes of the same names.
+
+A user's subclass that overrides one of MONAI's internal methods is rebased: its base class is
+replaced with the namesake, so that the override takes effect.
+"""
 
 import gc
 import warnings
@@ -20,7 +24,7 @@ _HOMES = (
     "monai.apps.detection.transforms.array",
 )
 _HONOURED = {"inverse", "set_random_state"}
-"""Overrides that our classes call, as they do `__init__` and `__call__`."""
+"""The overrides that our classes call, apart from `__init__` and `__call__`."""
 _FAMILIES = ("Pad", "Padd", "Crop", "Cropd", "RandCropd", "SpatialResample")
 """Bases of MONAI's by which a program may tell the steps of a chain apart."""
 
@@ -35,13 +39,13 @@ def is_monais(definition: Any) -> bool:
 
 @cache
 def from_monai(name: str) -> Any:
-    """None if MONAI lacks it, or is not installed."""
+    """MONAI's transform of this name. None if MONAI lacks it, or is not installed."""
     homes = map(import_module, _HOMES if _monai.INSTALLED and not name.startswith("_") else ())
     return next((vars(home)[name] for home in homes if name in vars(home)), None)
 
 
 def namesake_of(kind: type) -> Any:
-    """That of the first public class of ours that `kind` is or derives from. It may be None."""
+    """MONAI's class for the first public class of ours among the bases of `kind`, or None."""
     return (public := _public_base(kind)) and from_monai(public.__name__)
 
 
@@ -89,7 +93,7 @@ class _StandInType(ABCMeta):
         return is_rebased or type.__subclasscheck__(cls, other)
 
     def __setattr__(cls, name: str, value: Any) -> None:
-        """A method that a program replaces is MONAI's, and so has to be called by MONAI."""
+        """A method that a program patches is set on MONAI's class, whose code is what calls it."""
         is_method = name != "__init__" and isfunction(getattr(from_monai(cls.__name__), name, None))
         if is_method and is_installed() and "_is_public" in vars(cls):
             setattr(from_monai(cls.__name__), name, value)
@@ -101,14 +105,14 @@ class _StandInType(ABCMeta):
         return cls.__subclasscheck__(type(step))
 
     def __getattr__(cls, name: str) -> Any:
-        """Such as `backend`, or the static `compute_slices`."""
+        """Takes missing class attributes, such as `backend`, from MONAI's class."""
         if not name.startswith("__") and hasattr(namesake_of(cls), name):
             return getattr(namesake_of(cls), name)
         raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
 
 
 class StandIn(_monai.Transform, metaclass=_StandInType):
-    """A subclass that overrides the inner workings of the namesake derives from that instead."""
+    """The base of our transforms. A subclass that overrides MONAI's internals is rebased."""
 
     _patched: str | None = None
     """A method of the class that the program has replaced."""
@@ -124,7 +128,10 @@ class StandIn(_monai.Transform, metaclass=_StandInType):
 
 
 class _Rebased:
-    """Opens a pickle as the kind of step that wrote it. Release 0.1.0 rebased no class."""
+    """Unpickles a step as native or as MONAI's, whichever it was.
+
+    Release 0.1.0 rebased no class.
+    """
 
     _replaces: Any
 
@@ -176,7 +183,10 @@ def _users_in(kind: type) -> list[type]:
 
 
 def _rebase(user: type, objects: list[Any]) -> None:
-    """The steps among `objects` follow their class, unless their arguments keep them native."""
+    """Gives `user` MONAI's base.
+
+    Its instances among `objects` follow, unless they need our class.
+    """
     steps = [step for step in objects if user in type(step).__mro__]
     staying = [step for step in steps if needs_ours(step)]
     for step in steps:
@@ -189,7 +199,7 @@ def _rebase(user: type, objects: list[Any]) -> None:
 
 @cache
 def _in_place_of(base: Any) -> Any:
-    """MONAI's class, behind our `__init__`, which looks at the arguments first."""
+    """A subclass of MONAI's class with our `__init__`, which checks the arguments first."""
     if not (is_ours(base) and (namesake := namesake_of(base))):
         return base
     members = {"__module__": __name__, "__init__": base.__init__, "_replaces": base}
@@ -217,14 +227,17 @@ def _with_our_base(kind: Any) -> Any:
 
 
 def _laid_out_as(kind: Any) -> type:
-    """Python lets a class change its bases only if the first one keeps its layout in memory."""
+    """A first base with the memory layout of `kind`, which Python requires to change its bases."""
     while kind not in (ABC, object):
         kind = kind.__base__
     return type("Layout", (kind,), {})
 
 
 def _first_override(users: list[type], namesake: type, *, natively: bool = False) -> str | None:
-    """In a program written for MONAI, a `__call__` of its own may use those inner workings too."""
+    """The name of the first method that the user overrides and that needs MONAI's class.
+
+    In a program written for MONAI, `__call__` counts too, since it may use MONAI's internals.
+    """
 
     def counts(name: str) -> bool:
         is_honoured = name in _HONOURED or name.startswith("__")
@@ -246,7 +259,7 @@ def _warn_of_unused_overrides(kind: type) -> None:
 
 
 def _accept_lazy(kind: Any) -> None:
-    """MONAI's chains pass `lazy` to every step that can be lazy."""
+    """Lets a subclass's `__call__` take `lazy`, which MONAI's chains pass to every lazy step."""
     call: Any = vars(kind).get("__call__")
     parameters = signature(call).parameters.values() if isfunction(call) else None
     if parameters and not any(p.name == "lazy" or p.kind is p.VAR_KEYWORD for p in parameters):
@@ -281,7 +294,7 @@ def _choosing_base(kind: Any, namesake: Any) -> Callable[..., None]:
 
 
 def serve_subclasses(kind: Any) -> None:
-    """A subclass that now derives from the namesake may still call `kind.__init__(self)`."""
+    """Makes `kind.method(self)` call MONAI's method if the class of `self` has been rebased."""
     namesake = namesake_of(kind)
     if namesake is None or namesake in kind.__mro__:
         return

@@ -20,10 +20,10 @@ ARRAY_KEY = ""
 """The key under which C++ sees the array of an array form."""
 
 DRAWS_KEY = "_draws"
-"""If a sample has it, each native random step that fires lists what it drew there."""
+"""If a sample has this key, each native random step that fires lists its parameters there."""
 
 _CHANGED_DEFAULTS = {"allow_smaller", "labels"}
-"""MONAI 1.5 changed these. A program that was written for MONAI gets those of its own version."""
+"""Arguments whose defaults MONAI 1.5 changed. `voxaug run` takes the installed version's."""
 
 
 class Native(FallsBack):
@@ -34,9 +34,9 @@ class Native(FallsBack):
 
     _kind: ClassVar[str]
     _defaults: ClassVar[Mapping[str, Any]] = {}
-    """Those of this form that differ from the schema's."""
+    """The defaults of this form that differ from the schema's."""
     _types: ClassVar[Mapping[str, str]] = {}
-    """For the stubs, those of the arguments for which Python takes more than C++."""
+    """For the stubs: the types of the arguments for which Python accepts more than C++."""
     _array_form_fuses: ClassVar[bool] = True
     """False if a call takes or gives more than one array."""
     _multiplies: ClassVar[bool] = False
@@ -106,7 +106,7 @@ class Native(FallsBack):
             super().__setattr__(name, value)
 
     def _is_no_argument_to_monai(self, name: str) -> bool:
-        """Its dictionary forms pass most arguments to a helper, and ignore such an attribute."""
+        """Whether MONAI ignores this attribute, since its dictionary form passes it to a helper."""
         is_argument = name in self._signature.parameters and "_native" in self.__dict__
         return is_argument and is_installed() and not self._is_monais_attribute(name)
 
@@ -126,15 +126,15 @@ class Native(FallsBack):
         self._build()
 
     def _kept(self, name: str, value: Any) -> Any:
-        """C++ reads its arguments once. Those that only Python knows are read at each call."""
+        """Freezes an argument that C++ reads only once. Python-only ones are read at each call."""
         return value if self._parameters[name].is_python_only else frozen(value)
 
     def _accept(self, name: str, value: Any) -> Any:
-        """The attribute that an argument becomes."""
+        """Checks or converts an argument, and returns the value for its attribute."""
         return value
 
     def _to_native(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Checks the arguments that only Python knows, and says what they mean for the others."""
+        """Checks the Python-only arguments, and returns the arguments to give to C++."""
         return arguments
 
     def _fuses(self) -> bool:
@@ -142,7 +142,7 @@ class Native(FallsBack):
         return self._array_form_fuses or isinstance(self, Dictionary)
 
     def _needs_python(self, sample: Any) -> bool:
-        """Whether this input needs `__call__` all the same."""
+        """Whether this input needs `__call__`, even though the step can fuse."""
         return False
 
     def _drops(self, key: Any) -> bool:
@@ -150,11 +150,11 @@ class Native(FallsBack):
         return False
 
     def _native_id(self) -> int | None:
-        """What marks its records. None leaves no records."""
+        """The number that identifies the step in its records. With None it leaves no records."""
         return marker(self)
 
     def _all_keys(self) -> list[Any]:
-        """Those of a sample that any argument names."""
+        """The keys of a sample that any of the step's arguments name."""
         keys: list[Any] = []
         for name, parameter in self._parameters.items():
             if parameter.role == "key" and not parameter.is_python_only and name in self.__dict__:
@@ -163,7 +163,7 @@ class Native(FallsBack):
         return keys
 
     def _python_keys(self) -> dict[str, Hashable]:
-        """Those keys, by the names that C++ has for them."""
+        """The result of `_all_keys`, by the names that C++ has for those keys."""
         return keys_by_name(self._all_keys())
 
     def _make_native(self, overrides: Mapping[str, Any]) -> _core.Transform:
@@ -186,7 +186,10 @@ class Native(FallsBack):
         self._chain = _core.Stage([self._native], self._python_keys())
 
     def _run(self, sample: Any, lazy: bool | None = None, **overrides: Any) -> list[Any]:
-        """All that come of `sample`. Overrides that are not None hold for this call alone."""
+        """Returns the samples made from `sample`.
+
+        Overrides that are not None apply to this call.
+        """
         if isinstance(sample.get(ARRAY_KEY), dict) and not isinstance(self, Dictionary):
             raise dictionary_given(self)
         if lazy is not None and lazy != self.__dict__.get("lazy", False):
@@ -250,7 +253,7 @@ class Keyed(StandIn, _monai.MapTransform):
 
 
 class Dictionary(Native, Keyed):
-    """Makes the dictionary form of the array form that follows it among a class's bases."""
+    """The base of a native dictionary form. Its array form follows it among the class's bases."""
 
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         results = self._run(self._as_dict(data), lazy=lazy)

@@ -11,7 +11,7 @@ from voxaug._settings import is_installed
 from voxaug.transforms._arguments import as_list
 
 _NEVER_PASSED_ON = ("as_image", "on_demand")
-"""Where MONAI has `**kwargs`, our other keywords are the ones that it passes on."""
+"""Keywords that are ours alone. Our other extra keywords are what MONAI takes as `**kwargs`."""
 _OWN_MODES = {
     ".": "label mirror normalized",
     "Affine|Elastic|Resample|Spacing": "nearest-exact",
@@ -19,11 +19,11 @@ _OWN_MODES = {
     "Resize|Zoom": "2 3 4 5",
     "LowResolution": "linear 0 1 2 3 4 5",
 }
-"""By a pattern for the name of the class. MONAI would refuse them only in a call."""
+"""Modes that only we have, by a pattern for the class's name. MONAI refuses them only in a call."""
 
 
 def own_arguments(kind: type, namesake: type, given: Mapping[str, Any]) -> list[str]:
-    """The names of those that ask for something which MONAI's class cannot do."""
+    """The names of the given arguments that ask for something that MONAI's class cannot do."""
     defaults = _own_defaults(kind, namesake)
     patterns = () if is_installed() else _OWN_MODES  # That program works with MONAI.
     modes = [m for p in patterns if re.search(p, kind.__name__) for m in _OWN_MODES[p].split()]
@@ -47,7 +47,7 @@ def by_name(kind: type, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dic
 def for_monai(
     kind: type, namesake: type, args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Without our own keywords. Ours follow MONAI's, and may be given by position."""
+    """The arguments without those that only we take. Those come last, and may be positional."""
     count = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in _parameters(namesake).values())
     names = [*_parameters(kind)][count : len(args)]
     if count + len(names) == len(args) and kwargs.keys().isdisjoint(names):

@@ -23,7 +23,7 @@ from voxaug.transforms._twin import Twin
 
 _SEEDS = 2**32
 _ANY_SIZE = 32
-"""Of an array to draw for: large enough that a zoom leaves some of it."""
+"""The side of the dummy array for `randomize`: large enough that a zoom leaves some of it."""
 _Self = TypeVar("_Self", bound="Seeded")
 _unseeded_in_worker = itertools.count()
 
@@ -50,7 +50,7 @@ class Generators:
         self.borrowed[number] = state
 
     def lend(self, number: int = 0) -> np.random.RandomState:
-        """A generator as a RandomState, from which the transform then goes on drawing."""
+        """Exposes a generator as a RandomState, from which the transform draws from then on."""
         if number not in self.borrowed:
             state = np.random.RandomState(0)
             key, position, spare = self.draws.state(number)
@@ -132,7 +132,7 @@ class Seeded(_monai.Randomizable):
     def set_random_state(
         self: _Self, seed: int | None = None, state: np.random.RandomState | None = None
     ) -> _Self:
-        """Start again from `seed`, or share the generator `state`. With neither, seed by chance."""
+        """Start again from `seed`, or share the generator `state`. With neither, seed at random."""
         if not isinstance(seed, int | np.integer | None):
             raise WrongTypeError(f"{type(self).__name__}: seed must be an integer, got {seed!r}")
         if not isinstance(state, np.random.RandomState | None):
@@ -165,10 +165,10 @@ class Seeded(_monai.Randomizable):
 
 
 class Random(Seeded, Native):
-    """A native transform that draws."""
+    """A native transform with random parameters."""
 
     _draws_by_shape: ClassVar[bool] = False
-    """Whether the same draws mean something else on another spatial shape."""
+    """Whether its random parameters are valid only for the spatial shape they were drawn for."""
 
     def __call__(self, img: Any, randomize: bool = True, lazy: bool | None = None) -> Any:
         """Transform `img`. With `randomize=False`, repeat the draws of the last call."""

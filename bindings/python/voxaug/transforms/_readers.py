@@ -36,7 +36,7 @@ _ONLY_AS_DEFAULT = {
 }
 
 _OF_NO_EFFECT = {"mmap", "mmap_mode", "keep_file_open"}
-"""These say how a reader's library gets at a file, and change no result."""
+"""Settings for how a reader's library accesses a file. They change no result."""
 
 
 def pixel_dtype(pixel_type: Any) -> Any:

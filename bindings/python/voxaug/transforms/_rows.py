@@ -14,7 +14,7 @@ from voxaug.transforms._native import Dictionary
 
 
 class DropsRows(Dictionary):
-    """Keeps Python's containers whole, by giving C++ an array in the place of each."""
+    """Also drops rows of lists and mask objects, by giving C++ an array in place of each."""
 
     def __call__(self, data: Any, lazy: bool | None = None) -> Any:
         sample = self._as_dict(data)
@@ -28,7 +28,7 @@ class DropsRows(Dictionary):
         return results if self._multiplies else results[0]
 
     def _carried_keys(self) -> Iterable[Any]:
-        """The keys that lose rows, and whose values play no part in that."""
+        """The keys that lose rows with the boxes, but do not decide which are dropped."""
         raise NotImplementedError
 
     def _needs_python(self, sample: Any) -> bool:

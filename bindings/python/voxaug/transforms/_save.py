@@ -72,7 +72,7 @@ class _SaveImage(Native):
             meta["saved_to"] = saved
 
     def _source(self, meta: Mapping[str, Any], subject: str) -> str:
-        """What tells an image from another that gets the same name."""
+        """Identifies the image, so that two images with the same output name can be told apart."""
         if "filename_or_obj" in meta:
             return os.path.realpath(str(meta["filename_or_obj"]))
         if subject != str(self._data_index):  # The formatter has named it.
@@ -102,11 +102,11 @@ class _SaveImage(Native):
         }
 
     def _monai_can_run(self, error: Error, args: Any, kwargs: Mapping[str, Any]) -> bool:
-        """A trial would write a file."""
+        """Makes no trial call, since that would write a file."""
         return isinstance(error, UnsupportedError)
 
     def _spared(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The path goes into the metadata of the input itself."""
+        """Makes no copies, since the saved path goes into the metadata of the input itself."""
         return args
 
     def _fuses(self) -> bool:

@@ -23,7 +23,7 @@ class Selects(Native):
     select_fn: Callable[[Any], Any]
 
     def _item(self, sample: dict[Any, Any], key: Any) -> Any:
-        """As a function of the user's expects it."""
+        """The value under `key`, unwrapped so that a function of the user's can index it."""
         if key not in sample:
             raise missing_key(self, key, sample)
         return sample[key] if hasattr(sample[key], "__getitem__") else sample[key].array

@@ -40,7 +40,10 @@ def share_names(parts: Sequence[Part]) -> bool:
 
 
 def as_part(step: Any) -> Part | None:
-    """A subclass that changes how it is called or draws is as foreign as any other callable."""
+    """The step as a `Part`, or None if C++ cannot run all of it.
+
+    A subclass that overrides `__call__` or `randomize` is foreign, as any other callable is.
+    """
     kind = type(step)
     if isinstance(step, Native):
         unchanged = is_ours(kind.__call__) and is_ours(getattr(kind, "randomize", Native))
@@ -81,7 +84,7 @@ def why_foreign(step: Any) -> str | None:
 
 
 class Stage:
-    """Neighbouring native steps, for which a sample crosses into C++ once."""
+    """Neighbouring native steps, which run in one call into C++."""
 
     def __init__(self, parts: list[Part]) -> None:
         leaves = [leaf for part in parts for leaf in part.leaves]
@@ -148,7 +151,7 @@ def _without(sample: dict[Any, Any], keys: set[Any]) -> dict[Any, Any]:
 
 
 def _keys_loaded_by(leaves: list[Native]) -> set[Any]:
-    """These hold file names in the input, but arrays by the time of a later step."""
+    """The keys that hold file names in the stage's input, but arrays after these steps."""
     kinds = ("LoadImage", "LoadSegments")
     loaders = [leaf for leaf in leaves if isinstance(leaf, Dictionary) and leaf._kind in kinds]
     return {key for loader in loaders for key in loader.keys}
@@ -166,6 +169,9 @@ def stages_of(parts: Iterable[Part | None]) -> list[Stage | None]:
 
 
 def _continues(run: list[Part], part: Part) -> bool:
-    """Patches of patches are a nested list, which C++ does not make."""
+    """Whether `part` can join the stage.
+
+    C++ does not make nested lists, as for patches of patches.
+    """
     same_form = part.has_keys == run[0].has_keys and not keys_clash(keys_of(run), keys_of([part]))
     return same_form and not (part.multiplies and any(earlier.multiplies for earlier in run))

@@ -1,4 +1,4 @@
-"""The steps of a chain as C++ runs them, and all that it asks of Python on the way."""
+"""The steps of a chain as C++ runs them, and the callbacks into Python that it needs for that."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -32,7 +32,7 @@ class Steps:
     """Steps with the settings of `chain`, which C++ runs in order. It knows each by its number."""
 
     recorded_keys: list[str] | None = None
-    """Those that get the record of a choice. None means all."""
+    """The keys that get the record of a choice. None means all."""
 
     def __init__(self, chain: Any, steps: Iterable[Any], lazy: bool | None) -> None:
         self._steps = list(steps)
@@ -205,7 +205,7 @@ def _applied_to_each(step: Any, patches: list[Any]) -> list[Any]:
 
 
 def _timed(step: Any) -> AbstractContextManager[None]:
-    """A chain's steps count for themselves, and so does a step that hands its call to MONAI."""
+    """Times a step for the report of `voxaug run`. Chains and twins are timed elsewhere."""
     if not is_installed() or isinstance(step, _monai.Compose) or getattr(step, "_twin", None):
         return nullcontext()
     if reason := why_foreign(step):

@@ -1,4 +1,4 @@
-"""MONAI's own version of one of our steps, which does whatever that cannot do natively."""
+"""A step's twin: an instance of MONAI's class that takes the calls that the native step cannot."""
 
 import dis
 import warnings
@@ -22,7 +22,7 @@ class Twin:
     Attributes:
         reason: why it takes all calls. None while they are native.
         last_reason: why it took the last call. None if that was native.
-        doubt: our objection to its arguments, if they may be a mistake.
+        doubt: our own error message about the arguments, if they may be a mistake.
     """
 
     def __init__(self, step: Any, reason: str | None = None) -> None:
@@ -36,7 +36,7 @@ class Twin:
         return self._settings is not None
 
     def watch(self) -> None:
-        """Its helpers and methods are in the user's hands from now on."""
+        """Notes the step's state, to detect a change through a helper that the user holds."""
         self._settings = _settings_of(self.step)
 
     def has_taken_over(self) -> bool:
@@ -52,7 +52,7 @@ class Twin:
         return len(self._random_parts())
 
     def show(self, drawn: Mapping[str, Any]) -> None:
-        """Gives each attribute to the first random part that has one of its name."""
+        """Copies our last random parameters to the first random part that has each attribute."""
         for name, value in drawn.items():
             if owners := [
                 part for part in self._random_parts() if name in attributes_of(part.__class__)
@@ -60,13 +60,16 @@ class Twin:
                 setattr(owners[0], name, value)
 
     def draw_from(self, generators: list[np.random.RandomState]) -> None:
-        """Of the parts of a step without a gate, only one draws."""
+        """Gives the random parts our generators.
+
+        In a step without `prob`, they all share the first.
+        """
         is_gated = isinstance(self.step, _monai.RandomizableTransform)
         for number, part in enumerate(self._random_parts()):
             part.R = generators[min(number, len(generators) - 1) if is_gated else 0]
 
     def disown_records(self, value: Any) -> None:
-        """MONAI knows its records by an address, but each process and thread has its own twin."""
+        """Clears the ids in the twin's records, since each process and thread has its own twin."""
         own = {id(part) for part in _parts_of(self.step)}
         for record in _records_in(value):
             if isinstance(record.get("id"), int) and record["id"] in own:
@@ -74,7 +77,7 @@ class Twin:
 
 
 def with_own_arrays(value: Any) -> Any:
-    """Some of MONAI's steps change their input in place, and none of ours may."""
+    """Copies the arrays, since some of MONAI's steps change their input in place."""
     if isinstance(value, dict):
         return {key: with_own_arrays(one) for key, one in value.items()}
     if hasattr(value, "clone"):
@@ -83,12 +86,15 @@ def with_own_arrays(value: Any) -> Any:
 
 
 def is_disowned(record: Mapping[str, Any]) -> bool:
-    """A `PersistentDataset` that was filled without voxaug has such records too."""
+    """Whether a twin left the record. A `PersistentDataset` filled without voxaug has such too."""
     return record.get("id") == "none" and "step" not in record
 
 
 def keep_nearest(result: Any, step: Any) -> None:
-    """MONAI's lazy steps forget their `mode`, and would blend the classes of a label."""
+    """Keeps nearest-neighbour interpolation in pending operations.
+
+    MONAI's lazy steps forget their `mode`, and would blend the classes of a label.
+    """
     for one in result if isinstance(result, list) else [result]:
         values = [*map(one.get, step.keys)] if isinstance(one, Mapping) else [one]
         modes = getattr(step, "mode", None)
@@ -103,7 +109,7 @@ def keep_nearest(result: Any, step: Any) -> None:
 
 @cache
 def attributes_of(kind: Any) -> frozenset[str]:
-    """Those of the class, and those that its methods set."""
+    """The names of the class's attributes, and of those that its methods set on `self`."""
     methods = [one for base in kind.__mro__ for one in vars(base).values() if isfunction(one)]
     inner = [getattr(method, "__wrapped__", method) for method in methods]
     pairs = (pair for method in inner for pair in pairwise(dis.get_instructions(method)))
