@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-import chart
+import harness
 import page
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -53,7 +53,9 @@ def device_of(command: str) -> str:
 def what_is_missing(command: str, options: argparse.Namespace) -> str | None:
     if device_of(command) == "cuda" and not torch.cuda.is_available():
         return "a GPU"
-    words = command.split()
+    program, *words = command.split()
+    if not (ROOT / program).exists():
+        return f"{program}, which scripts/test builds"
     return next(
         (f"--{n}" for n in ("mr", "task") if n.upper() in words and not vars(options)[n]), None
     )
@@ -64,15 +66,22 @@ def arguments_of(command: str, options: argparse.Namespace) -> list[str | Path]:
     image, label = options.files or (None, None)
     inputs = {"IMAGE": image, "LABEL": label, "MR": options.mr, "TASK": options.task}
     given = [inputs.get(word, word) for word in words]
-    given += [f"--{n}={vars(options)[n]}" for n in ("threads", "repeats") if vars(options)[n]]
-    interpreter = [sys.executable] if program.endswith(".py") else []
-    return [*interpreter, ROOT / program, *filter(None, given)]
+    if not program.endswith(".py"):
+        return [ROOT / program, *given]
+    if "harness.parser(" in (ROOT / program).read_text():
+        given += [f"--{n}={vars(options)[n]}" for n in ("threads", "repeats") if vars(options)[n]]
+    return [sys.executable, ROOT / program, *filter(None, given)]
 
 
 def write(command: str, output: str) -> None:
+    import chart  # Only writing needs matplotlib.
+
+    if not command.split()[0].endswith(".py"):
+        output = f"{harness.processor()}; {output}"
     text = page.with_output(PAGE.read_text(), command, output)
+    readme = page.with_figures(README.read_text(), text)
     PAGE.write_text(text)
-    README.write_text(page.with_figures(README.read_text(), text))
+    README.write_text(readme)
     if script_of(command) == "patches":
         chart.draw(text, PAGE.with_suffix(".png"))
 

@@ -53,7 +53,7 @@ def describe_machine(device: str, threads: int, *peers: str) -> str:
     gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}, "
     packages = ", ".join(f"{name} {version(name)}" for name in ("torch", *peers))
     vectors = torch.backends.cpu.get_cpu_capability()
-    return f"{gpu}{_processor()} ({vectors}), {threads} threads; {packages}"
+    return f"{gpu}{processor()} ({vectors}), {threads} threads; {packages}"
 
 
 def times_ms(
@@ -127,7 +127,7 @@ def rounded(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def _processor() -> str:
+def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]

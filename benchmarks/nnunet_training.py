@@ -79,14 +79,17 @@ def benchmark(settings: harness.Settings) -> Iterator[str]:
             fixed = next(batches)
             yield row(f"{name}, voxaug, cases {tier}", batches, 10, 5 * settings.repeats)
             batches.close()
-        for workers, cores in ((CORES - 1, all_cores[:CORES]), (12, all_cores)):
+        for workers, share, cores in (
+            (CORES - 1, CORES, all_cores[:CORES]),
+            (12, "all", all_cores),
+        ):
             os.environ["nnUNet_n_proc_DA"] = str(workers)  # noqa: SIM112
             hold_to(cores)
             batches, unused = loaders(theirs)
             unused._finish()
             # The warm-up uses the batches that were made ahead.
             steps = settings.repeats * (1 + workers // 12)
-            yield row(f"{name}, {workers} workers, {len(cores)} cores", batches, 8 + workers, steps)
+            yield row(f"{name}, {workers} workers, {share} cores", batches, 8 + workers, steps)
             batches._finish()
         hold_to(all_cores[:CORES])
 

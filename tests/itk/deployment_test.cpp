@@ -18,6 +18,7 @@
 #include "voxaug/spatial/orientation.h"
 #include "voxaug/spatial/resize.h"
 #include "voxaug/spatial/spacing.h"
+#include "voxaug/utility/axes.h"
 #include "voxaug/utility/conversions.h"
 #include "voxaug/utility/lambda.h"
 
@@ -119,6 +120,17 @@ TEST_P(Inverse, RestoresALabelThroughAChoiceAndACropThatNeedsVoxels) {
   forward = nullptr;
   inverse->Update();
   expect_identical(from_itk(inverse->GetOutput()), from_itk(label));
+}
+
+TEST_P(Inverse, RefusesAChainThatDropsAnAxis) {
+  using Slice = itk::Image<float, 2>;
+  const auto forward = filter_for(chain_of(Resize({.keys = "image", .spatial_size = {9, 11, 1}}),
+                                           SqueezeDim({.keys = "image", .dim = 3})));
+  auto* slice = forward->GetOutput<Slice>("image");
+  const auto inverse = InverseFilter<Slice>::New();
+  inverse->SetForwardOutput(slice);
+  inverse->SetInput(slice);
+  EXPECT_THAT([&] { inverse->Update(); }, itk_fails_with("drops an axis"));
 }
 
 TEST_P(Inverse, NamesWhatIsWrong) {

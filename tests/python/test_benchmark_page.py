@@ -1,10 +1,12 @@
 """benchmarks/everything.py keeps the manual's figures, its chart and the README in step."""
 
+import re
 import shutil
 import sys
 
 import pytest
 
+import chart
 import everything
 import page
 
@@ -28,6 +30,8 @@ def test_the_readme_has_the_pages_figures():
     readme = everything.README.read_text()
     assert "<!-- /figure -->" in readme
     assert page.with_figures(readme, TEXT) == readme
+    for words in re.findall(r"<!-- (\S+ cuda);", readme):
+        assert "H100" in page.find(TEXT, words).output, "the README names another GPU"
 
 
 @pytest.fixture
@@ -54,9 +58,8 @@ def test_writing_replaces_the_tables_that_ran_and_all_that_shows_them(write_with
     write_with(0)
     written = (tmp_path / "page.md").read_text()
     changed = set(page.measurements(written)) - set(page.measurements(TEXT))
-    assert len(changed) == 2
-    assert all("patches.py IMAGE LABEL --device cpu" in one.command for one in changed)
-    assert everything.chart.read_table(written, "cpu") == {"crop": [1234, 2, 4]}
+    assert changed == {page.find(written, "patches.py cpu")}
+    assert chart.read_table(written, "cpu") == {"crop": [1234, 2, 4]}
     assert "-->1,234<!--" in (tmp_path / "README.md").read_text()
     assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
 

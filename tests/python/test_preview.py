@@ -291,6 +291,7 @@ def test_a_file_and_a_notebook_get_the_pixels(tmp_path):
         ({"label_key": "seg"}, "no 'seg'"),
         ({"box_key": "box"}, "no 'box'"),
         ({"sample": {"image": "ct.nii"}}, "to give an image, got str"),
+        ({"sample": [{"image": "ct.nii"}] * 2}, "one sample, got a list of 2"),
         ({"sample": np.zeros((4, 4))}, "channels and two or three axes"),
         ({"chain": T.RandFlipd("seg")}, "seg"),
     ],

@@ -15,7 +15,8 @@ namespace voxaug {
 // NOLINTBEGIN(readability-identifier-naming): these are ITK's conventions.
 
 /// The base of all voxaug's ITK filters. They work on whole images of any pixel type, on one
-/// device. They report progress, can be aborted, and throw only `itk::ExceptionObject`.
+/// device. They report progress, can be aborted, and throw `itk::ExceptionObject` in place of
+/// `Error`. An exception from your own network or step passes through unchanged.
 class FilterBase : public ::itk::ProcessObject {
  public:
   ITK_DISALLOW_COPY_AND_MOVE(FilterBase);

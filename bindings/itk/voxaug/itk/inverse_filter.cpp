@@ -48,7 +48,12 @@ void InverseFilterBase::VerifyInputInformation() const {
 
 void InverseFilterBase::GenerateOutputInformation() {
   const Dims shape = detail::itk_grid(*GetPrimaryInput(), detail::ItkRegion::kLargest).shape;
-  detail::copy_itk_grid(m_Forward->OriginOf(*GetForwardOutput()), *GetPrimaryOutput(), shape[0]);
+  const ::itk::DataObject& origin = m_Forward->OriginOf(*GetForwardOutput());
+  const int axes = detail::itk_grid(origin, detail::ItkRegion::kLargest).shape.size() - 1;
+  detail::require(axes == shape.size() - 1, "the prediction has ", shape.size() - 1,
+                  " axes and the pipeline's input has ", axes,
+                  "; a step that adds or drops an axis cannot be inverted");
+  detail::copy_itk_grid(origin, *GetPrimaryOutput(), shape[0]);
 }
 
 void InverseFilterBase::GenerateData() {

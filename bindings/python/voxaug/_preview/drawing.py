@@ -61,6 +61,8 @@ def preview(
     _require_integer("seed", seed)
     if channel is not None:
         _require_integer("channel", channel)
+    if isinstance(sample, list | tuple) and any(isinstance(one, Mapping) for one in sample):
+        raise WrongTypeError(f"preview: expected one sample, got a list of {len(sample)}")
     given_window, names = _checked_window(window), _checked_names(class_names)
     chain = chains.own_chain(chain)
     _require_corners(chain)
