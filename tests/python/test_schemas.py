@@ -12,7 +12,7 @@ import pytest
 
 import voxaug.transforms as T
 from reference import families
-from test_docs_samples import SAMPLES
+from test_docs_samples import PAGES, samples_of
 from voxaug.transforms._docstrings import parts_of
 from voxaug.transforms._schemas import SCHEMAS, schema_of
 
@@ -90,9 +90,11 @@ def type_errors(tmp_path_factory):
         if f"{name}d" in T.NATIVE and name != "Invert"
     ]
     programs = {"accepted": [ACCEPTED], "rejected": REJECTED, "schemas": examples}
-    programs |= {f"page_{page}": blocks for page, blocks in SAMPLES.items()}
+    programs |= {re.sub(r"\W", "_", f"page_{page}"): samples_of(page, "python") for page in PAGES}
     for name, lines in programs.items():
-        text = "\n".join(["import voxaug, voxaug.transforms as T", *lines])
+        # A how-to page has its own imports, and its T may be MONAI's.
+        imports = "" if name.startswith("page_how_to") else "import voxaug, voxaug.transforms as T"
+        text = "\n".join([imports, *lines])
         (folder / f"{name}.py").write_text(text.replace("[...]", "[]"))
     files = [
         *folder.glob("*.py"),
