@@ -38,7 +38,7 @@ from patch_chains import (
     lazy_in_monai,
     prepare,
 )
-from voxaug._phantom import make_phantom
+from voxaug.phantom import make_phantom
 
 BATCH_BYTES = 16 * SIZE**3 * (4 + 1)
 
