@@ -110,13 +110,23 @@ def test_a_damaged_mgz_is_refused(tmp_path):
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
 @pytest.mark.parametrize("height", [3, -3])
 def test_bmp_has_the_values_that_pillow_gives(mode, height, tmp_path):
-    Image.fromarray(noise((3, 11, 4), "u1") * 2).convert(mode).save(path := tmp_path / "a.bmp")
+    colours = noise((3, 11, 4 if mode == "RGBA" else 3), "u1") * 2
+    Image.fromarray(colours).convert(mode).save(path := tmp_path / "a.bmp")
     path.write_bytes(
         path.read_bytes().replace(*(struct.pack("<2i", 11, h) for h in (3, height)), 1)
     )
     with Image.open(path) as picture:
         assert_image(voxaug.load(path), np.asarray(picture).swapaxes(0, 1), np.eye(4))
     assert_every_cut_is_refused(path)
+
+
+def test_bmp_of_32_bits_has_no_alpha_without_channel_masks(tmp_path):
+    colours = noise((3, 11, 4), "u1")
+    Image.fromarray(colours).save(path := tmp_path / "a.bmp")
+    contents = bytearray(path.read_bytes())
+    contents[30] = 0  # The compression, which is 3 where the header has masks.
+    path.write_bytes(contents)
+    assert_image(voxaug.load(path), colours[..., :3].swapaxes(0, 1), np.eye(4))
 
 
 def write_with_itk(path, array, affine=ROTATED):
