@@ -44,6 +44,19 @@ def test_nor_can_an_array(ones, copied):
     with pytest.raises(ValueError, match="read-only"):
         step.subtrahend[0] = 5
     assert_values(step(torch.ones(subtrahend.shape)), torch.zeros(subtrahend.shape))
+    step.subtrahend *= 5
+    step.subtrahend -= 2
+    assert_values(step(torch.ones(subtrahend.shape)), torch.full(subtrahend.shape, -2.0))
+
+
+def test_an_array_argument_prints_computes_and_pickles_as_a_plain_one():
+    plain = np.array([1, 2], np.float32)
+    step = T.NormalizeIntensity(plain, plain, channel_wise=True)
+    kept = step.subtrahend
+    assert "subtrahend=array([1.0, 2.0])" in repr(step)
+    assert repr(kept) == repr(plain)
+    assert (type(kept + 1), type(kept.sum())) == (np.ndarray, np.float32)
+    assert pickle.dumps(kept) == pickle.dumps(plain)
 
 
 @COPIES

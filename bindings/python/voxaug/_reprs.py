@@ -28,8 +28,9 @@ def short(value: Any) -> str:
         return f"({_listed(map(short, value))}{',' * (len(value) == 1)})"
     if isinstance(value, type) or inspect.isroutine(value):
         return "np." * (getattr(value, "__module__", "") == "numpy") + value.__name__
-    if type(value) is np.ndarray and value.size <= _MOST_ELEMENTS:
-        return f"array({short(value.tolist())})"
+    if isinstance(value, np.ndarray):
+        is_small = value.size <= _MOST_ELEMENTS
+        return f"array({short(value.tolist())})" if is_small else of_array(np.asarray(value))
     package = type(value).__module__.partition(".")[0]
     if package != "voxaug" and hasattr(value, "shape") and hasattr(value, "dtype"):
         return of_array(value)

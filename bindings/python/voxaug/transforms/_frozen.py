@@ -1,10 +1,11 @@
 """Copies of arguments that refuse a change in place, which the native step would not see."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxaug._errors import WrongTypeError
 
@@ -37,9 +38,36 @@ class _FrozenDict(dict[Any, Any]):
         return dict, (dict(self),)
 
 
+def _on_a_copy(operator: str) -> Callable[..., Any]:
+    def apply(array: NDArray[Any], other: Any) -> Any:
+        return getattr(np.require(np.asarray(array), requirements="W"), f"__i{operator}__")(other)
+
+    return apply
+
+
+class _FrozenArray(np.ndarray[Any, Any]):
+    """`step.weights *= 2` assigns a new array, as it does with a list."""
+
+    __iadd__, __isub__, __imul__, __ipow__ = map(_on_a_copy, ("add", "sub", "mul", "pow"))
+    __itruediv__, __ifloordiv__, __imod__ = map(_on_a_copy, ("truediv", "floordiv", "mod"))
+    __imatmul__, __iand__, __ior__, __ixor__ = map(_on_a_copy, ("matmul", "and", "or", "xor"))
+
+    def __array_wrap__(self, result: Any, *context: Any) -> Any:
+        """What is computed from it is a plain array or number."""
+        return np.asarray(result)[()]
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return np.array(self).__reduce_ex__(protocol)
+
+
 def thawed(value: Any) -> Any:
     if isinstance(value, _FrozenList) or type(value) is tuple:
         return (tuple if type(value) is tuple else list)(map(thawed, value))
+    if isinstance(value, _FrozenArray):
+        return np.array(value)
     return value.copy() if isinstance(value, _FrozenDict | np.ndarray) else value
 
 
@@ -55,4 +83,5 @@ def frozen(value: Any) -> Any:
         # torch has no read-only tensors.
         value = np.array(value.tolist()) if is_tensor else value.copy()
         value.flags.writeable = False
+        return value.view(_FrozenArray) if type(value) is np.ndarray else value
     return value
