@@ -69,6 +69,8 @@ def to_numpy(array):
     if isinstance(array, torch.Tensor):
         array = array.as_subclass(torch.Tensor).cpu()
         return (array.float() if array.dtype == torch.bfloat16 else array).numpy()
+    if isinstance(array, list):  # NumPy 1.24 cannot convert a list of tensors.
+        return np.array([to_numpy(one) for one in array])
     return array.get() if hasattr(array, "get") else np.asarray(array)
 
 
