@@ -64,10 +64,10 @@ class Shifted(T.ShiftIntensityd):
     pass
 
 
-def edited_after_reading(offset):
-    entry = {"_target_": "SavitzkyGolaySmoothd", "keys": "image", "window_length": 5, "order": 0}
+def edited_after_reading(threshold):
+    entry = {"_target_": "ForegroundMaskd", "keys": "image", "threshold": 0.0}
     [step] = voxaug.from_config([entry]).transforms
-    step.converter.axis = offset
+    step.transform.thresholds["R"] = float(threshold)
     return step
 
 
