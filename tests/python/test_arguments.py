@@ -45,7 +45,7 @@ def test_nor_can_an_array(ones, copied):
         step.subtrahend[0] = 5
     assert_values(step(torch.ones(subtrahend.shape)), torch.zeros(subtrahend.shape))
     step.subtrahend *= 5
-    step.subtrahend -= 2
+    step.subtrahend -= 2 * ones(subtrahend.shape)
     assert_values(step(torch.ones(subtrahend.shape)), torch.full(subtrahend.shape, -2.0))
 
 

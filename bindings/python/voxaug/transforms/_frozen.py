@@ -40,13 +40,14 @@ class _FrozenDict(dict[Any, Any]):
 
 def _on_a_copy(operator: str) -> Callable[..., Any]:
     def apply(array: NDArray[Any], other: Any) -> Any:
-        return getattr(np.require(np.asarray(array), requirements="W"), f"__i{operator}__")(other)
+        writable = np.require(np.asarray(array), requirements="W")
+        return getattr(writable, f"__i{operator}__")(frozen(other))  # NumPy refuses a tensor here.
 
     return apply
 
 
 class _FrozenArray(np.ndarray[Any, Any]):
-    """`step.weights *= 2` assigns a new array, as it does with a list."""
+    """A read-only array with which `step.subtrahend *= 2` still works, by assigning a new one."""
 
     __iadd__, __isub__, __imul__, __ipow__ = map(_on_a_copy, ("add", "sub", "mul", "pow"))
     __itruediv__, __ifloordiv__, __imod__ = map(_on_a_copy, ("truediv", "floordiv", "mod"))
