@@ -127,14 +127,11 @@ class Tile {
   int column_[kQuad];
 };
 
-/// Room for the images and labels of 16 patches. A larger table slows every launch, even if unused.
-using GatherTable = JobTable<TiledGather, 32>;
-
 /// One kernel for every element type, so that a batch's images and labels share a launch. Programs
 /// that are not plain have another, so that their registers do not slow a mere copy.
-template <bool kPlain>
+template <bool kPlain, int kCapacity>
 __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
-    gather_kernel(const __grid_constant__ GatherTable table) {
+    gather_kernel(const __grid_constant__ JobTable<TiledGather, kCapacity> table) {
   const auto [tiled, block] = table.share();
   const Tile tile(tiled, (block * kBlockThreads) + threadIdx.x);
   switch (tiled.job.output.lane) {
@@ -146,27 +143,35 @@ __global__ void __launch_bounds__(kBlockThreads, kPlain ? 4 : 3)
   }
 }
 
+/// Returns how many threads the job takes.
+std::int64_t cut_into_tiles(const GatherJob& job, TiledGather& tiled) {
+  if (is_flat(job)) return 0;
+  const auto& axes = job.output.axes;
+  const bool transposed = job.is_transposed();
+  const std::int64_t inner = quads_in(axes[transposed ? 2 : 3].size);
+  const std::int64_t outer = quads_in(axes[transposed ? 3 : 2].size);
+  tiled = {job,
+           transposed,
+           job.output.is_padded(),
+           Divisor(inner),
+           Divisor(outer),
+           Divisor(axes[1].size)};
+  return inner * outer * axes[1].size * axes[0].size;
+}
+
 }  // namespace
 
 void GatherJob::run(CudaBackend& backend, std::span<const GatherJob> jobs) {
   launch_flat(backend, jobs);
   const bool are_plain = std::ranges::all_of(
       jobs, [](const GatherJob& job) { return job.output.program.is_plain() || is_flat(job); });
-  launch_jobs(backend, "gather", are_plain ? gather_kernel<true> : gather_kernel<false>, jobs,
-              [](const GatherJob& job, TiledGather& tiled) -> std::int64_t {
-                if (is_flat(job)) return 0;
-                const auto& axes = job.output.axes;
-                const bool transposed = job.is_transposed();
-                const std::int64_t inner = quads_in(axes[transposed ? 2 : 3].size);
-                const std::int64_t outer = quads_in(axes[transposed ? 3 : 2].size);
-                tiled = {job,
-                         transposed,
-                         job.output.is_padded(),
-                         Divisor(inner),
-                         Divisor(outer),
-                         Divisor(axes[1].size)};
-                return inner * outer * axes[1].size * axes[0].size;
-              });
+  const auto launch = [&](auto kernel) {
+    launch_jobs(backend, "gather", kernel, jobs, cut_into_tiles);
+  };
+  // A plain batch is launched in halves.
+  constexpr int kHalf = kBatchJobs / 2;
+  if (are_plain && jobs.size() <= kHalf) return launch(gather_kernel<true, kHalf>);
+  launch(are_plain ? gather_kernel<true, kBatchJobs> : gather_kernel<false, kBatchJobs>);
 }
 
 }  // namespace voxaug::detail

@@ -71,9 +71,9 @@ __device__ __forceinline__ void take_warped(Line& line, const WarpJob& job, cons
   line.take<kField != Field::kNone && std::is_integral_v<Sample> ? 4 : 1>(next);
 }
 
-template <Field kField>
+template <Field kField, int kCapacity = kBatchJobs>
 __global__ void __launch_bounds__(kBlockThreads, kField == Field::kNone ? 4 : 3)
-    warp_kernel(const __grid_constant__ JobTable<LineJob<WarpJob>, 32> table) {
+    warp_kernel(const __grid_constant__ JobTable<LineJob<WarpJob>, kCapacity> table) {
   const auto share = table.share();
   const WarpJob& job = share.job.job;
   Line line(job.output, share.job.cut, share.block);
@@ -122,7 +122,12 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
                   return line_job.cut.cut(job.output, LineCut::best_axis(job.output));
                 });
   };
-  launch_lines(warp_kernel<Field::kNone>, Field::kNone, jobs);
+  // A batch of straight warps is launched in quarters.
+  if (constexpr int kQuarter = kBatchJobs / 4; jobs.size() <= kQuarter) {
+    launch_lines(warp_kernel<Field::kNone, kQuarter>, Field::kNone, jobs);
+  } else {
+    launch_lines(warp_kernel<Field::kNone>, Field::kNone, jobs);
+  }
   // Jobs are sorted by displacement field, so an image and its label share it in the cache.
   std::vector<std::reference_wrapper<const WarpJob>> dense;
   std::ranges::copy_if(jobs, std::back_inserter(dense),

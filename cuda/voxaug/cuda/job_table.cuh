@@ -76,6 +76,10 @@ void launch_jobs(CudaBackend& backend, const char* name, void (*kernel)(JobTable
 
 namespace detail {
 
+/// The images and labels of 16 patches. A launch copies its whole table, used or not, so the
+/// busiest kernels have a second form with a table for part of a batch.
+inline constexpr int kBatchJobs = 32;
+
 /// Fast division on the GPU by a number that the host knows, done as a multiplication.
 class Divisor {
  public:
