@@ -92,6 +92,13 @@ def test_splines_are_scipys(order, padding, shape, device):
     check(make, {"image": volume((1, *shape))}, device, **LOOSE)
 
 
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize("padding", ["nearest", "reflect", "mirror", "grid-wrap"])
+def test_padding_repeats_far_from_the_source(order, padding, device):
+    make = lambda M: M.Affined("image", 0.2, None, 0.3, 1.1, (25, 19, 31), order, padding)
+    check(make, {"image": volume((1, 5, 2, 4))}, device, **LOOSE)
+
+
 @pytest.mark.parametrize("order", [1, 3])
 def test_spacing_by_a_spline(order, device):
     check(lambda M: M.Spacing(0.83, mode=order), volume((2, 9, 8, 7)), device, inexact=[""])

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -203,12 +204,18 @@ struct Lattice {
   }
 
  private:
-  VOXAUG_HD Position brought_inside(Position voxel) const {
-    if (boundary != Boundary::kEdge) return folded(voxel, sizes, boundary);
+  /// One reflection, which takes no division, is enough for nearly every voxel.
+  VOXAUG_HD Position brought_inside(const Position& voxel) const {
+    const int gap = boundary == Boundary::kSymmetric ? 1 : 0;
+    Position near{};
     VOXAUG_UNROLL
-    for (int axis = 0; axis < 3; ++axis)
-      voxel[axis] = voxel[axis] < 0 ? 0 : voxel[axis] < sizes[axis] ? voxel[axis] : sizes[axis] - 1;
-    return voxel;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int i = voxel[axis];
+      const int edge = std::clamp(i, 0, sizes[axis] - 1);
+      const int mirror = boundary == Boundary::kEdge ? i : std::clamp(i, edge - gap, edge + gap);
+      near[axis] = static_cast<int>(std::int64_t{edge} + mirror - i);
+    }
+    return boundary != Boundary::kWrap && contains(near) ? near : folded(voxel, sizes, boundary);
   }
 
   VOXAUG_HD bool contains(const Position& voxel) const {
