@@ -81,12 +81,13 @@ __global__ void __launch_bounds__(kGatherThreads)
 /// A block's copy of its boxes.
 template <class BoxT>
 struct TileBoxes {
+  using Real = typename BoxT::Real;
+
   alignas(16) Sketch sketches[kTile];
   Candidate<BoxT> boxes[kTile];
 
-  /// Sets bit i if `candidate` and box i cannot both be kept. Only those in `wanted` are tested.
-  __device__ unsigned conflicts(const Candidate<BoxT>& candidate, typename BoxT::Real threshold,
-                                unsigned wanted) const {
+  /// Sets bit i if the sketches let `candidate` conflict with box i.
+  __device__ unsigned suspects_by_sketch(const Candidate<BoxT>& candidate) const {
     unsigned bits = 0;
     // Or the sketches are hoisted out of the caller's loop, and spill.
     asm volatile("" ::: "memory");
@@ -94,7 +95,22 @@ struct TileBoxes {
     for (int i = 0; i < kTile; ++i) {
       if (candidate.sketch.may_conflict(sketches[i])) bits |= 1U << i;
     }
-    bits &= wanted;
+    return bits;
+  }
+
+  /// The same from the boxes. It is slower, but as sharp for boxes that crowd one step of the grid.
+  __device__ unsigned suspects_by_overlap(const Candidate<BoxT>& candidate, Real threshold) const {
+    unsigned bits = 0;
+#pragma unroll 8
+    for (int i = 0; i < kTile; ++i) {
+      if (overlap(candidate.box, boxes[i].box).may_exceed(threshold)) bits |= 1U << i;
+    }
+    return bits;
+  }
+
+  /// Of the suspects in `bits`, those that cannot be kept together with `candidate`.
+  __device__ unsigned conflicts(const Candidate<BoxT>& candidate, Real threshold,
+                                unsigned bits) const {
     for (unsigned unchecked = bits; unchecked != 0; unchecked &= unchecked - 1) {
       const int i = __ffs(static_cast<int>(unchecked)) - 1;
       const auto pair = overlap(candidate.box, boxes[i].box);
@@ -135,14 +151,15 @@ __device__ void compare(const Chunk<BoxT>& chunk, typename BoxT::Real threshold)
   };
   if (const int later = first + share_of(threadIdx.y); later < chunk.size) {
     const Candidate<BoxT> candidate = chunk.boxes[later];
-    chunk.state.rivals[blockIdx.x][later] = tile.conflicts(candidate, threshold, kAllLanes);
+    chunk.state.rivals[blockIdx.x][later] =
+        tile.conflicts(candidate, threshold, tile.suspects_by_overlap(candidate, threshold));
   }
   // The first warps have had work, so this starts from the last.
   unsigned bits = 0;
   for (int i = share_of(kChunkTiles - 1 - threadIdx.y); i < chunk.kept_count;
        i += kChunk * gridDim.y) {
     const Candidate<BoxT> candidate = chunk.kept[i];
-    bits |= tile.conflicts(candidate, threshold, ~bits);
+    bits |= tile.conflicts(candidate, threshold, tile.suspects_by_sketch(candidate) & ~bits);
   }
   if (bits != 0) atomicOr(&suppressed, bits);
   __syncthreads();

@@ -62,6 +62,8 @@ class ArrayBridge {
   /// Lets the owners of the inputs change or free them once the work queued so far is done. The
   /// bridge then drops its references to them, unless `keeps_reading` is set.
   void give_back_inputs(bool keeps_reading = false);
+  /// Does so at no cost, in a call that has waited for all the work that it queued.
+  void forget_inputs() { gpu_inputs_.clear(); }
 
  private:
   std::optional<Array> import_torch(py::handle object);

@@ -119,6 +119,7 @@ py::object run_nms(const char* operation, py::handle boxes, py::handle scores, p
     const Images images(bridge, boxes, scores, idxs);
     Queue queue(bridge.context());
     const auto kept = without_gil([&] { return detail::nms_rows(images.all(), options, queue); });
+    bridge.forget_inputs();
     return images.to_python(kept, kept.indices);
   });
 }
@@ -150,6 +151,7 @@ py::tuple run_soft_nms(py::handle boxes, py::handle scores, py::handle idxs, py:
     Queue queue(bridge.context());
     const auto kept =
         without_gil([&] { return detail::soft_nms_rows(images.all(), options, queue); });
+    bridge.forget_inputs();
     if (const auto warning = detail::unused_option(options)) warn("soft_nms: " + *warning);
     return py::make_tuple(images.to_python(kept, kept.indices),
                           images.to_python(kept, kept.scores));
