@@ -3,7 +3,6 @@
 Run as a script with a release, this adds them to that release's folder under tests/fixtures.
 """
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -22,25 +21,12 @@ _ARCHIVE = "folders"
 
 def batches(device="cpu"):
     chain = T.Compose(preparation() + augmentation())
-    return list(voxaug.Loader("raw", chain, 2, device, cache_dir="cache"))
+    return list(voxaug.Loader("raw", chain, 2, device, cache_dir="cache", data_root="raw"))
 
 
 def unpack(release, folder, monkeypatch):
     shutil.unpack_archive(release / f"{_ARCHIVE}.zip", folder)
-    _enter(folder, monkeypatch)
-
-
-def _enter(folder, monkeypatch):
-    """An entry is named after the absolute paths of its sources, so those are made up."""
-    absolute = os.path.abspath
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(
-        os.path, "abspath", lambda path: f"/{path}" if _is_source(path) else absolute(path)
-    )
-
-
-def _is_source(path):
-    return isinstance(path, Path) and path.parts[:1] == ("raw",)
 
 
 def _write(monkeypatch):
@@ -59,6 +45,6 @@ def _write(monkeypatch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        _enter(scratch, patch)
+        patch.chdir(scratch)
         _write(patch)
         shutil.make_archive(FIXTURES / voxaug.__version__ / _ARCHIVE, "zip", scratch)

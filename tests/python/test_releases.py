@@ -14,7 +14,7 @@ from stored_folders import batches, unpack
 from voxaug._datasets import read_dataset
 
 
-@pytest.fixture(scope="module", params=["0.1.0"])
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
 def release(request):
     folder = FIXTURES / request.param
     digests = json.loads((folder / "digests.json").read_text())
@@ -54,7 +54,10 @@ def test_a_loader_resumes_within_an_epoch(release, device):
     assert rest_of_two_epochs(resumed) == release.digests["loader"]
 
 
-def test_cache_entries_are_rebuilt_from_their_sources(release, device, tmp_path, monkeypatch):
+@pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
+def test_cache_entries_of_format_1_are_rebuilt_from_their_sources(
+    release, device, tmp_path, monkeypatch
+):
     unpack(release.folder, tmp_path, monkeypatch)
     old = {path: path.read_bytes() for path in tmp_path.glob("cache/*.case")}
     assert len(old) == 3
@@ -64,6 +67,15 @@ def test_cache_entries_are_rebuilt_from_their_sources(release, device, tmp_path,
     assert run("cache", "cache", "--prune").status == 0
     assert [path.name.partition(".")[2] for path in tmp_path.glob("cache/*")] == ["v2.case"] * 3
     assert digest(batches(device)) == (tmp_path / "batches.txt").read_text()
+
+
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+def test_a_cache_of_format_2_gives_its_batches(release, device, tmp_path, monkeypatch):
+    unpack(release.folder, tmp_path, monkeypatch)
+    old = {path: path.read_bytes() for path in tmp_path.glob("cache/*.case")}
+    assert len(old) == 3
+    assert digest(batches(device)) == (tmp_path / "batches.txt").read_text()
+    assert {path: path.read_bytes() for path in tmp_path.glob("cache/*.case")} == old
 
 
 def test_a_half_prepared_folder_is_read_and_finished(release, device, tmp_path, monkeypatch):
@@ -77,7 +89,7 @@ def test_a_half_prepared_folder_is_read_and_finished(release, device, tmp_path, 
     first, second = (
         run("prepare", "pipeline.json", "raw", "half", "--device", device) for _ in range(2)
     )
-    assert "preparing 2 cases again" in first.err
+    assert ("preparing 2 cases again" in first.err) == (release.folder.name == "0.1.0")
     assert second.out.startswith("0 prepared, 3 up to date")
     assert voxels("half") == whole
     assert len(list(tmp_path.glob("half/*Tr/*"))) == 6

@@ -95,7 +95,14 @@ def test_splines_are_scipys(order, padding, shape, device):
 @pytest.mark.parametrize("order", [0, 1])
 @pytest.mark.parametrize("padding", ["nearest", "reflect", "mirror", "grid-wrap"])
 def test_padding_repeats_far_from_the_source(order, padding, device):
-    make = lambda M: M.Affined("image", 0.2, None, 0.3, 1.1, (25, 19, 31), order, padding)
+    make = lambda M: M.Affined(
+        "image",
+        0.2,
+        translate_params=0.3,
+        spatial_size=(25, 19, 31),
+        mode=order,
+        padding_mode=padding,
+    )
     check(make, {"image": volume((1, 5, 2, 4))}, device, **LOOSE)
 
 
