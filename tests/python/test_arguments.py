@@ -37,7 +37,7 @@ def test_a_list_cannot_be_changed_behind_a_steps_back(copied):
 @COPIES
 @pytest.mark.parametrize("ones", [np.ones, torch.ones])
 def test_nor_can_an_array(ones, copied):
-    subtrahend = ones((1, 300, 300) if ones is np.ones else (1, 3, 3))
+    subtrahend = ones((1, 300, 300))
     step = T.NormalizeIntensity(subtrahend, 1.0)
     subtrahend += 1
     step = copied(step)
@@ -57,6 +57,25 @@ def test_an_array_argument_prints_computes_and_pickles_as_a_plain_one():
     assert repr(kept) == repr(plain)
     assert (type(kept + 1), type(kept.sum())) == (np.ndarray, np.float32)
     assert pickle.dumps(kept) == pickle.dumps(plain)
+
+
+def test_a_tensor_argument_stays_a_tensor(device):
+    plain = torch.tensor([1, 2], dtype=torch.float16, device=device)
+    step = T.NormalizeIntensity(plain, plain, channel_wise=True)
+    kept = step.subtrahend
+    shown = "tensor([1.0, 2.0])" if device == "cpu" else "<Tensor of shape (2,), float16, on cuda"
+    assert f"subtrahend={shown}" in repr(step)
+    assert repr(kept) == repr(plain)
+    assert (kept.dtype, kept.device) == (plain.dtype, plain.device)
+    for result in (kept.float(), torch.cat([kept, kept])[:2], pickle.loads(pickle.dumps(kept))):
+        assert type(result) is torch.Tensor
+        assert result.tolist() == [1, 2]
+    assert pickle.loads(pickle.dumps(kept[:0])).shape == (0,)
+    for change in (kept.zero_, kept[:1].zero_, kept.data.zero_, lambda: torch.neg(plain, out=kept)):
+        with pytest.raises(voxaug.Error, match="assign a new value"):
+            change()
+    step.divisor = step.divisor.cpu() * 2
+    assert_values(step(torch.full((2, 1), 6.0, device=device)), torch.tensor([[2.5], [1]]))
 
 
 @COPIES

@@ -31,6 +31,9 @@ def short(value: Any) -> str:
     if isinstance(value, np.ndarray):
         is_small = value.size <= _MOST_ELEMENTS
         return f"array({short(value.tolist())})" if is_small else of_array(np.asarray(value))
+    if type(value).__name__ == "FrozenTensor":
+        is_small = value.is_cpu and value.numel() <= _MOST_ELEMENTS
+        return f"tensor({short(value.tolist())})" if is_small else of_array(value, name="Tensor")
     package = type(value).__module__.partition(".")[0]
     if package != "voxaug" and hasattr(value, "shape") and hasattr(value, "dtype"):
         return of_array(value)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from voxaug._errors import WrongTypeError
+from voxaug.transforms._frozen import as_numpy
 from voxaug.transforms._schemas import Parameter
 
 _T = TypeVar("_T")
@@ -71,7 +72,7 @@ def to_plain(
         return [value.start, value.stop, value.step]
     if role == "dtype":
         return dtype_name(value)
-    return str(value) if role == "device" and not isinstance(value, int) else value
+    return str(value) if role == "device" and not isinstance(value, int) else as_numpy(value)
 
 
 def converted(step: Any, name: str, value: Any, convert: Callable[[Any], _T], expected: str) -> _T:

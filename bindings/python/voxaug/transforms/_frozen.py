@@ -41,7 +41,7 @@ class _FrozenDict(dict[Any, Any]):
 def _on_a_copy(operator: str) -> Callable[..., Any]:
     def apply(array: NDArray[Any], other: Any) -> Any:
         writable = np.require(np.asarray(array), requirements="W")
-        return getattr(writable, f"__i{operator}__")(frozen(other))  # NumPy refuses a tensor here.
+        return getattr(writable, f"__i{operator}__")(as_numpy(other))  # NumPy refuses a tensor.
 
     return apply
 
@@ -64,11 +64,23 @@ class _FrozenArray(np.ndarray[Any, Any]):
         return np.array(self).__reduce_ex__(protocol)
 
 
+def _is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def as_numpy(value: Any) -> Any:
+    """A tensor of any type and device as an array. Other values stay as they are."""
+    return np.array(value.tolist()) if _is_tensor(value) else value
+
+
 def thawed(value: Any) -> Any:
     if isinstance(value, _FrozenList) or type(value) is tuple:
         return (tuple if type(value) is tuple else list)(map(thawed, value))
     if isinstance(value, _FrozenArray):
         return np.array(value)
+    if _is_tensor(value):
+        return value.clone()
     return value.copy() if isinstance(value, _FrozenDict | np.ndarray) else value
 
 
@@ -79,10 +91,12 @@ def frozen(value: Any) -> Any:
         return tuple(map(frozen, value))
     if isinstance(value, Mapping):
         return _FrozenDict({key: frozen(entry) for key, entry in value.items()})
-    is_tensor = (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor)
-    if is_tensor or isinstance(value, np.ndarray):
-        # torch has no read-only tensors.
-        value = np.array(value.tolist()) if is_tensor else value.copy()
+    if _is_tensor(value):
+        from voxaug.transforms._frozen_tensor import FrozenTensor
+
+        return value.detach().clone().as_subclass(FrozenTensor)
+    if isinstance(value, np.ndarray):
+        value = value.copy()
         value.flags.writeable = False
         return value.view(_FrozenArray) if type(value) is np.ndarray else value
     return value
