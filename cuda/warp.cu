@@ -58,17 +58,20 @@ __device__ __forceinline__ void take_warped(Line& line, const WarpJob& job, cons
   Point step = job.steps[cut.axis - 1];
   for (std::int64_t& along : step) along *= cut.skip;
   auto displace = displacer<kField>(job, line);
-  const auto next = [&](int n) {
+  const auto next = [&](int n, Boundary boundary) {
     Point moved = point;
     displace(moved, n);
-    const Sample sample = read(moved, fill);
+    const Sample sample = read(moved, fill, boundary);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) point[axis] += step[axis];
     return sample;
   };
-  if (kField == Field::kNone && is_short && job.reader.boundary == Boundary::kConstant)
-    return line.take<std::is_integral_v<Sample> ? Line::kLength : 4>(next);
-  line.take<kField != Field::kNone && std::is_integral_v<Sample> ? 4 : 1>(next);
+  if (kField == Field::kNone && is_short && job.reader.boundary == Boundary::kConstant) {
+    return line.take<std::is_integral_v<Sample> ? Line::kLength : 4>(
+        [&](int n) { return next(n, Boundary::kConstant); });
+  }
+  line.take<kField != Field::kNone && std::is_integral_v<Sample> ? 4 : 1>(
+      [&](int n) { return next(n, job.reader.boundary); });
 }
 
 template <Field kField, int kCapacity = kBatchJobs>

@@ -108,6 +108,8 @@ struct Lattice {
   std::array<int, 3> sizes;
   Boundary boundary;
 
+  VOXAUG_HD Lattice with(Boundary other) const { return {voxels, strides, sizes, other}; }
+
   VOXAUG_HD T nearest(const Point& point, T fill, bool ties_to_even) const {
     Position voxel{};
     VOXAUG_UNROLL
@@ -206,6 +208,7 @@ struct Lattice {
  private:
   /// One reflection, which takes no division, is enough for nearly every voxel.
   VOXAUG_HD Position brought_inside(const Position& voxel) const {
+    if (boundary == Boundary::kWrap) return folded(voxel, sizes, boundary);
     const int gap = boundary == Boundary::kSymmetric ? 1 : 0;
     Position near{};
     VOXAUG_UNROLL
@@ -215,7 +218,7 @@ struct Lattice {
       const int mirror = boundary == Boundary::kEdge ? i : std::clamp(i, edge - gap, edge + gap);
       near[axis] = static_cast<int>(std::int64_t{edge} + mirror - i);
     }
-    return boundary != Boundary::kWrap && contains(near) ? near : folded(voxel, sizes, boundary);
+    return contains(near) ? near : folded(voxel, sizes, boundary);
   }
 
   VOXAUG_HD bool contains(const Position& voxel) const {

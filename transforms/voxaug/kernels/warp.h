@@ -200,8 +200,8 @@ struct WarpJob {
   }
 
   /// For nearest, vote and linear interpolation, calls `visitor(fill, read, is_short)`.
-  /// `read(point, fill)` gives a float or the bits of an element. `is_short` says whether `read`
-  /// takes few instructions.
+  /// `read(point, fill, boundary)` gives a float or the bits of an element, and is compiled for one
+  /// boundary alone if that is a constant. `is_short` says whether it takes few instructions.
   template <class Offset, class Visitor>
   VOXAUG_HD void visit_cell_reader(int channel, const Visitor& visitor) const {
     if (reader.blend == Blend::kLinear) {
@@ -209,7 +209,9 @@ struct WarpJob {
         const auto voxels = lattice<T, Offset>(channel);
         visitor(
             static_cast<float>(reader.fill),
-            [&](const Point& point, float fill) { return voxels.linear(point, fill); },
+            [&](const Point& point, float fill, Boundary boundary) {
+              return voxels.with(boundary).linear(point, fill);
+            },
             std::is_same<T, float>{});
       });
       return;
@@ -220,12 +222,16 @@ struct WarpJob {
       if (reader.blend == Blend::kNearest) {
         visitor(
             static_cast<Bits>(fill_bits),
-            [&](const Point& point, Bits fill) { return voxels.nearest(point, fill, to_even); },
+            [&](const Point& point, Bits fill, Boundary boundary) {
+              return voxels.with(boundary).nearest(point, fill, to_even);
+            },
             std::true_type{});
       } else {
         visitor(
             static_cast<Bits>(fill_bits),
-            [&](const Point& point, Bits fill) { return voxels.vote(point, fill); },
+            [&](const Point& point, Bits fill, Boundary boundary) {
+              return voxels.with(boundary).vote(point, fill);
+            },
             std::false_type{});
       }
     });
@@ -237,15 +243,16 @@ struct WarpJob {
     const auto reading = [&](auto fill, const auto& read, bool /*is_short*/ = false) {
       visitor([&](const Position& position) {
         Point point = straight_point(position);
-        return is_straight() || bend(point, position) ? read(point, fill) : fill;
+        return is_straight() || bend(point, position) ? read(point, fill, reader.boundary) : fill;
       });
     };
     if (reader.blend <= Blend::kLinear) return visit_cell_reader<std::int64_t>(channel, reading);
     // Cubic and spline interpolation read only float32.
-    reading(static_cast<float>(reader.fill), [&](const Point& point, float fill) {
-      return lattice<float>(channel).weighted_sum(
-          {support(0, point), support(1, point), support(2, point)}, fill);
-    });
+    reading(static_cast<float>(reader.fill),
+            [&](const Point& point, float fill, Boundary /*boundary*/) {
+              return lattice<float>(channel).weighted_sum(
+                  {support(0, point), support(1, point), support(2, point)}, fill);
+            });
   }
 
  private:
