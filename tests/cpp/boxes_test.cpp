@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <filesystem>
 #include <numbers>
 
@@ -152,7 +154,7 @@ TEST_P(Boxes, AnInverseTakesThemBack) {
 
 TEST_P(Boxes, TheLuna16FilesRun) {
   const std::filesystem::path data = "data";
-  const std::string file = testing::TempDir() + "luna16.nii";
+  const std::string file = detail::concat(testing::TempDir(), "luna16_", getpid(), ".nii");
   const Tensor scan = Tensor::empty({192, 192, 80}, DType::kUInt8);
   std::ranges::fill(std::span(scan.data<std::uint8_t>(), scan.size()), 0);
   save(file, Image(scan));

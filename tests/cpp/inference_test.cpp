@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "backend_test.h"
@@ -104,7 +106,8 @@ TEST_P(InferenceTest, ASavedRecordServesAnotherChainWithTheSameSteps) {
     return values<float>(invert(sample, context()).front().image("pred").tensor());
   };
   const std::vector<float> expected = restored(chain);
-  const std::filesystem::path file = testing::TempDir() + (device().is_host() ? "cpu" : "cuda");
+  const std::filesystem::path file =
+      detail::concat(testing::TempDir(), "voxaug_inference_", getpid());
   save_record(file.string() + "-record.json", sample.image("image"));
   sample.set("image", load_record(file.string() + "-record.json"));
   std::filesystem::remove(file.string() + "-record.json");
