@@ -32,7 +32,7 @@ class ConfigTest : public BackendTest {
 VOXAUG_ON_BOTH_BACKENDS(ConfigTest);
 
 TEST_P(ConfigTest, RandomChainsComeBackFromTheirText) {
-  for (std::uint32_t seed = 0; seed < 300; ++seed) {
+  for (std::uint32_t seed = 0; seed < chain_count(300); ++seed) {
     Generator generator(seed);
     const Sample sample = generator.sample(on_device(generator.volume()));
     Compose chain = generator.chain();

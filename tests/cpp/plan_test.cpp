@@ -58,7 +58,7 @@ VOXAUG_ON_BOTH_BACKENDS(PlanTest);
 TEST_P(PlanTest, APlannedRunEqualsAFlushAfterEveryStepOnEitherBackend) {
   std::int64_t planned_launches = 0;
   std::int64_t flushed_launches = 0;
-  for (std::uint32_t seed = 0; seed < 2000; ++seed) {
+  for (std::uint32_t seed = 0; seed < chain_count(2000); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Generator generate(seed);
     const Tensor host = generate.volume();

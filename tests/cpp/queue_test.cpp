@@ -157,7 +157,7 @@ TEST_P(QueueTest, AStepThatStaysOnTheDeviceLeavesItsOwnInputWaiting) {
 }
 
 TEST_P(QueueTest, AReadAfterARandomChainLaunchesAllThatItNeeds) {
-  for (std::uint32_t seed = 0; seed < 300; ++seed) {
+  for (std::uint32_t seed = 0; seed < chain_count(300); ++seed) {
     Generator generate(seed);
     const Tensor volume = on_device(generate.volume());
     Compose chain = generate.chain();

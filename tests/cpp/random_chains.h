@@ -1,10 +1,18 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdlib>
 #include <string>
 
 #include "voxaug/pipeline/compose.h"
 
 namespace voxaug {
+
+/// How many random chains a test tries. VOXAUG_TEST_CHAINS lowers it, for slow tools.
+inline std::uint32_t chain_count(std::uint32_t usual) {
+  const char* most = std::getenv("VOXAUG_TEST_CHAINS");  // NOLINT(*-mt-unsafe): nothing sets it.
+  return most != nullptr ? std::min<std::uint32_t>(usual, std::stoul(most)) : usual;
+}
 
 /// Makes random chains over the key "image", and inputs for them.
 class Generator {

@@ -105,7 +105,7 @@ VOXAUG_ON_BOTH_BACKENDS(SourceTest);
 
 TEST_P(SourceTest, RandomChainsGiveWhatMemoryGives) {
   int partial_reads = 0;
-  for (std::uint32_t seed = 0; seed < 1000; ++seed) {
+  for (std::uint32_t seed = 0; seed < chain_count(1000); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Generator generate(seed);
     const Tensor volume = generate.volume();
@@ -116,7 +116,7 @@ TEST_P(SourceTest, RandomChainsGiveWhatMemoryGives) {
     ASSERT_FALSE(HasFailure()) << chain.explain(sample);
     partial_reads += std::ranges::count(source->shapes, volume.shape()) == 0 ? 1 : 0;
   }
-  EXPECT_GT(partial_reads, 100);
+  EXPECT_GT(partial_reads, chain_count(1000) / 10);
 }
 
 TEST_P(SourceTest, EachPatchReadsItselfAlone) {
@@ -189,7 +189,7 @@ TEST_P(SourceTest, AStatisticReadsAllThatIsLeftOnce) {
 }
 
 TEST_P(SourceTest, AnErrorOfTheSourceNamesTheKey) {
-  for (std::uint32_t seed = 0; seed < 300; ++seed) {
+  for (std::uint32_t seed = 0; seed < chain_count(300); ++seed) {
     Generator generate(seed);
     const Tensor volume = generate.volume();
     Compose chain = generate.chain();

@@ -286,7 +286,8 @@ TEST_P(Roi, GivesTheBinsOfRoiAlignAndRoiPool) {
   filter->SetBoxes({Box::Of(region), fractional_box()});
   filter->UpdateOutputInformation();
   EXPECT_FALSE(upstream_has_run());
-  const Tensor features = on_device(from_itk(image).tensor()).unsqueeze(0);
+  // Contiguous, as the filter makes it: on a GPU the last bits depend on the layout.
+  const Tensor features = on_device(on_host(from_itk(image).tensor())).unsqueeze(0);
   std::array corners{1.75, 1.75, 1.25, 9.5, 8.75, 5.75};
   const Rois rois = Rois::per_image({on_device(Tensor::wrap(corners.data(), {1, 6}))});
   const auto bins = [&] {

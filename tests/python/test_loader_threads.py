@@ -124,8 +124,9 @@ def test_memory_is_flat_over_ten_thousand_batches(cases, device):
     for _ in range(110):
         assert sum(1 for _ in batches) == 100
         levels.append(memory())
-    # One patch left behind in each batch would add 20 MB.
-    assert levels[-1] - levels[9] < 4 << 20
+    # One patch left behind in each batch would add 2 MB in every ten epochs. An allocator's pool
+    # may take a step at any time, as when other processes delay the GPU, and that is no leak.
+    assert np.median(np.diff(levels[9::10])) < (4 << 20) / 10
 
 
 @pytest.mark.gpu

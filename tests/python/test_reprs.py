@@ -104,10 +104,9 @@ def test_images_show_their_geometry_and_no_voxel(tmp_path):
 
 
 @pytest.mark.gpu
-def test_a_device_array():
+def test_an_image_on_a_gpu():
     on_gpu = T.ToDevice("cuda")(voxaug.Image(np.zeros((1, 4), "f4")))
     assert repr(on_gpu) == "<Image of shape (1, 4), float32, on cuda:0>"
-    assert repr(on_gpu.array).endswith(" of shape (1, 4), float32, on cuda:0>")
 
 
 def test_loaders_prepare_no_case():

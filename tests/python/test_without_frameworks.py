@@ -32,6 +32,9 @@ def test_numpy_alone_is_enough_for_the_main_job(phantom_files, device):
         batch = make({device!r}).batch({phantom_files!r})
         assert isinstance(batch["image"], voxaug.Image)
         assert batch["image"].affine.shape == (8, 4, 4)
+        if {device!r} == "cuda":
+            shown = "<DeviceArray of shape (8, 1, 8, 8, 8), float32, on cuda:0>"
+            assert repr(batch["image"].array) == shown
         assert np.asarray(batch["label"]).reshape(8, -1).any(axis=1).all()
         assert np.array_equal(batch["image"], make("cpu").batch({phantom_files!r})["image"])
 
