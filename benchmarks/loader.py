@@ -31,12 +31,16 @@ TIERS = {
 }
 
 
-def batch_ms(batches: Iterable[Any], epochs: int, device: str) -> float:
+def has_metadata(batch: Any) -> bool:
+    return all(batch[key].meta and batch[key].applied_operations for key in KEYS)
+
+
+def batch_ms(batches: Iterable[Any], epochs: int, device: str, *, reads: bool) -> float:
     """The mean of an epoch, its start included, as the median over the epochs after the first."""
     means = []
     for _ in range(1 + epochs):
         began = time.perf_counter()
-        count = sum(1 for _ in batches)
+        count = sum(not reads or has_metadata(batch) for batch in batches)
         if device != "cpu":
             torch.cuda.synchronize()
         means.append(1e3 * (time.perf_counter() - began) / count)
@@ -48,31 +52,37 @@ def tiers(files: dict[str, str], settings: harness.Settings) -> None:
     case = OURS.CastToTyped("label", torch.uint8)(prepare(OURS, "cpu")(files))
     with_headers = [case | {key: case[key].clone() for key in KEYS} for _ in range(DISTINCT_CASES)]
     plain = [one | {key: one[key].as_tensor() for key in KEYS} for one in with_headers]
-    columns = [(False, plain), (True, plain), (True, with_headers)]
+    columns = {
+        "metadata off": (plain, False, False),
+        "on": (plain, True, False),
+        "on, with the files' headers": (with_headers, True, False),
+        "the same, and read by the loop": (with_headers, True, True),
+    }
 
-    print_row(["btcv, ms a batch", "metadata off", "on", "on, with the files' headers"])
-    print_row(["---"] * 4)
+    print_row(["btcv, ms a batch", *columns])
+    print_row(["---"] * (1 + len(columns)))
     for tier, budgets in TIERS.items():
         if device == "cpu" and tier in ("GPU", "host, not pinned"):
             continue
         # The copy stands for loading: the Loader pins only the arrays that its steps have made.
         loading = [] if tier == "host, not pinned" else [OURS.ToDeviced(KEYS, "cpu", copy=True)]
         times = []
-        for tracking, cases in columns:
+        for cases, tracking, reads in columns.values():
             set_track_meta(tracking)
             steps = [*loading, *btcv(OURS)]
             loader = voxaug.Loader(cases * LISTINGS, steps, BATCH_SIZE, device, **budgets)
-            times.append(batch_ms(loader, epochs, device))
+            times.append(batch_ms(loader, epochs, device, reads=reads))
         print_row([tier, *map(rounded, times)])
 
     times = []
     positions = {key: np.asarray(case[key]) for key in ("label_fg", "label_bg")}
-    for tracking, cases in columns:
+    for cases, tracking, reads in columns.values():
         set_track_meta(tracking)
         moved = [MONAI.ToDeviced(KEYS, device)(one) | positions for one in cases]
         chain = MONAI.Compose(btcv(MONAI))
         dataset = CacheDataset(moved * LISTINGS, chain, copy_cache=False, progress=False)
-        times.append(batch_ms(ThreadDataLoader(dataset, batch_size=BATCH_SIZE), 2, device))
+        theirs = ThreadDataLoader(dataset, batch_size=BATCH_SIZE)
+        times.append(batch_ms(theirs, 2, device, reads=reads))
     print_row([f"MONAI's ThreadDataLoader, volumes on {device}", *map(rounded, times)])
     set_track_meta(True)
     print(flush=True)

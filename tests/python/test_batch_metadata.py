@@ -41,6 +41,16 @@ def test_any_first_use_finds_it_whole(use, device):
     assert_same(result, use(read))
 
 
+def test_that_of_plain_tensors_is_what_collating_their_patches_gives(device):
+    samples = [{"image": torch.rand(1, 5, 6, device=device)} for _ in range(2)]
+    CHAIN.set_random_state(0)
+    expected = monai.data.list_data_collate([CHAIN(sample) for sample in samples])["image"]
+    batch = batch_of(samples)
+    assert not isinstance(vars(batch)["_meta"], dict)
+    assert_same(batch, expected)
+    assert (batch.is_batch, batch.spatial_ndim) == (expected.is_batch, expected.spatial_ndim)
+
+
 def test_each_image_has_records_of_its_own(device):
     sample = T.Flipd("image", 1)(moved(pair((5, 6)), device))
     first, second = batch_of([sample]).applied_operations

@@ -231,8 +231,15 @@ py::tuple changes_of(std::span<const Metadata> all, int rank) {
 py::object later_changes_of(std::vector<Metadata>& all, int rank) {
   const auto can_wait = [&](const Metadata& meta) {
     const Origin* origin = origin_in(meta);
+    if (meta.described_as != nullptr || meta.squeezed_axes > 0) return false;
+    // The batch's other attributes are then known at once: those of its first input, or the
+    // defaults.
+    if (all.front().origin == nullptr) {
+      return origin == nullptr && meta.header == nullptr &&
+             std::ranges::count(meta.notes, "spatial_shape", &Value::Dict::value_type::first) == 0;
+    }
     return origin != nullptr && origin->is_meta_tensor && origin->has_4x4_affine &&
-           origin->rank == rank && meta.described_as == nullptr && meta.squeezed_axes == 0;
+           origin->rank == rank;
   };
   if (!std::ranges::all_of(all, can_wait)) return {};
   // The inputs may change or end before then, so their metadata is copied now.

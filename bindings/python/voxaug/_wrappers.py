@@ -76,7 +76,7 @@ def meta_tensor_batch(tensor: Any, groups: _Groups, columns: dict[str, Any]) -> 
 def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]]) -> Any:
     """As `meta_tensor_batch`, but `read` gives the metadata on first use.
 
-    `first` is a MetaTensor.
+    `first` is the first input's MetaTensor, or None if the inputs are bare arrays.
     """
     torch, _, meta_tensor_type = _framework()
     if not isinstance(tensor, torch.Tensor):
@@ -85,13 +85,19 @@ def unread_batch(tensor: Any, first: Any, read: Callable[[], tuple[_Groups, Any]
     parts = Unread(read)
     batch = tensor.as_subclass(meta_tensor_type)
     batch.__dict__.update(
-        first.__dict__,
+        _default_attributes(tensor.ndim - 1) if first is None else first.__dict__,
         _meta=Unread(lambda: _collated_meta(*parts.read())),
         _applied_operations=Unread(lambda: _histories(parts.read()[0])),
         _pending_operations=[],
         _is_batch=True,
     )
     return batch
+
+
+@cache
+def _default_attributes(rank: int) -> dict[str, Any]:
+    changes = Changes(None, None, {}, [], False, rank, None)
+    return dict(vars(_wrap(_framework()[0].empty(0), changes, {"affine": np.eye(4)}, [])))
 
 
 class Kept:
