@@ -13,8 +13,9 @@ namespace voxaug::detail {
 /// stay in the cache.
 class StreamingWriter {
  public:
-  /// The size of a whole launch's output from which this pays.
-  static constexpr std::int64_t kWorthwhileBytes = 8 << 20;
+  /// The size of a whole launch's output from which this pays. A smaller one and its input stay
+  /// in a last-level cache of 32 MiB.
+  static constexpr std::int64_t kWorthwhileBytes = 12 << 20;
   static constexpr std::int64_t kMostBytes = 4096;
 
   StreamingWriter() = default;
