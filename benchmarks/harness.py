@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 import voxaug
+from voxaug._reprs import counted
 
 Call = Callable[[], object]
 Average = Callable[[list[float]], float]
@@ -53,7 +54,7 @@ def describe_machine(device: str, threads: int, *peers: str) -> str:
     gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}, "
     packages = ", ".join(f"{name} {version(name)}" for name in ("torch", *peers))
     vectors = torch.backends.cpu.get_cpu_capability()
-    return f"{gpu}{processor()} ({vectors}), {threads} threads; {packages}"
+    return f"{gpu}{processor()} ({vectors}), {counted(threads, 'thread')}; {packages}"
 
 
 def times_ms(

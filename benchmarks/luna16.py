@@ -88,7 +88,6 @@ def benchmark(settings: harness.Settings) -> None:
     pairs = zip(cases, on_host, strict=True)
     assert sum(require_same(ours.batch([case]), theirs(same)) for case, same in pairs) > 0
     voxaug.set_exact_fields(False)
-    print(ours.explain(cases[0]).splitlines()[-1].strip(), end="\n\n")
 
     our_cases, their_cases = itertools.cycle(cases), itertools.cycle(cases)
     harness.print_header(f"volumes of {SHAPE}")
