@@ -136,7 +136,7 @@ class Plan {
   /// How to cut the result into slabs that each read little of the source, in its best order.
   detail::Sweep sweep() const;
 
-  /// Whether the plan ends in a resampling that `decide` can be fused with.
+  /// Whether the plan ends in a resampling that `decide` can be fused with, and gains by it.
   bool can_decide() const;
   /// Replaces the channels of scores by one float32 channel of class numbers. The resampled scores
   /// are never written to memory.

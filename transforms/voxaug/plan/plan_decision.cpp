@@ -34,7 +34,9 @@ bool Plan::can_decide() const {
   const auto fits_a_job = [](const Dims& shape) {
     return shape.product() > 0 && shape.without(0).product() <= kMaxAxisLength;
   };
-  return map_ != nullptr &&
+  // A decision looks at every score, which on the CPU takes longer than resampling a few of them.
+  const bool reads_few = device().is_host() && shape().product() < source_.shape().product() / 2;
+  return map_ != nullptr && !reads_few &&
          std::visit([](const auto& map) { return reads_one_cell(map); }, *map_) &&
          detail::fits_float(source_.dtype()) && axes_[0].walk.step > 0 && fits_a_job(shape()) &&
          fits_a_job(source_.shape()) && std::ranges::all_of(program_, only_rounds_or_pads) &&
