@@ -106,7 +106,7 @@ void run(const char* path, int threads) {
 
   std::cout
       << "ITK " << ITK_VERSION_MAJOR << '.' << ITK_VERSION_MINOR << ", " << threads
-      << " threads\n\n"
+      << (threads == 1 ? " thread" : " threads") << "\n\n"
       << "| To 0.473 mm, along | Voxels | voxaug, ms | ITK, ms | Ratio | Ratio of CPU times |\n"
       << "| --- | --- | --- | --- | --- | --- |\n";
   for (const bool diagonal : {true, false}) {
