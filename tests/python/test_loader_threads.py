@@ -124,9 +124,10 @@ def test_memory_is_flat_over_ten_thousand_batches(cases, device):
     for _ in range(110):
         assert sum(1 for _ in batches) == 100
         levels.append(memory())
-    # One patch left behind in each batch would add 2 MB in every ten epochs. An allocator's pool
-    # may take a step at any time, as when other processes delay the GPU, and that is no leak.
-    assert np.median(np.diff(levels[9::10])) < (4 << 20) / 10
+    # One patch left behind in each batch would add 2 MB in every ten epochs. The ten that grow most
+    # are left out, since an allocator's pool may grow once at any time.
+    growth = sorted(np.diff(levels[9::10]))[:-1]
+    assert sum(growth) < 0.9 * (4 << 20)
 
 
 @pytest.mark.gpu
