@@ -168,7 +168,7 @@ void GatherJob::run(CudaBackend& backend, std::span<const GatherJob> jobs) {
   const auto launch = [&](auto kernel) {
     launch_jobs(backend, "gather", kernel, jobs, cut_into_tiles);
   };
-  // A plain batch is launched in halves.
+  // The smaller table fits half a batch, which is what a chain of crops and flips launches at once.
   constexpr int kHalf = kBatchJobs / 2;
   if (are_plain && jobs.size() <= kHalf) return launch(gather_kernel<true, kHalf>);
   launch(are_plain ? gather_kernel<true, kBatchJobs> : gather_kernel<false, kBatchJobs>);

@@ -98,7 +98,8 @@ struct TileBoxes {
     return bits;
   }
 
-  /// The same from the boxes. It is slower, but as sharp for boxes that crowd one step of the grid.
+  /// The same from the boxes themselves. It is slower, but also tells apart boxes that lie so close
+  /// together that their sketches are alike.
   __device__ unsigned suspects_by_overlap(const Candidate<BoxT>& candidate, Real threshold) const {
     unsigned bits = 0;
 #pragma unroll 8

@@ -125,7 +125,7 @@ void WarpJob::run(CudaBackend& backend, std::span<const WarpJob> jobs) {
                   return line_job.cut.cut(job.output, LineCut::best_axis(job.output));
                 });
   };
-  // A batch of straight warps is launched in quarters.
+  // The smaller table fits a quarter of a batch, which is what an affine chain launches at once.
   if (constexpr int kQuarter = kBatchJobs / 4; jobs.size() <= kQuarter) {
     launch_lines(warp_kernel<Field::kNone, kQuarter>, Field::kNone, jobs);
   } else {

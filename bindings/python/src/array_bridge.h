@@ -62,7 +62,8 @@ class ArrayBridge {
   /// Lets the owners of the inputs change or free them once the work queued so far is done. The
   /// bridge then drops its references to them, unless `keeps_reading` is set.
   void give_back_inputs(bool keeps_reading = false);
-  /// Does so at no cost, in a call that has waited for all the work that it queued.
+  /// Drops the inputs without `give_back_inputs`, which a call that has waited for all its work on
+  /// the GPU does not need.
   void forget_inputs() { gpu_inputs_.clear(); }
 
  private:

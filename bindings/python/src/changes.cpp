@@ -232,8 +232,8 @@ py::object later_changes_of(std::vector<Metadata>& all, int rank) {
   const auto can_wait = [&](const Metadata& meta) {
     const Origin* origin = origin_in(meta);
     if (meta.described_as != nullptr || meta.squeezed_axes > 0) return false;
-    // The batch's other attributes are then known at once: those of its first input, or the
-    // defaults.
+    // A MetaTensor's spatial rank cannot wait. For bare arrays it follows from their shape, unless
+    // a header or a note gives another.
     if (all.front().origin == nullptr) {
       return origin == nullptr && meta.header == nullptr &&
              std::ranges::count(meta.notes, "spatial_shape", &Value::Dict::value_type::first) == 0;
