@@ -44,6 +44,16 @@ def test_the_array_forms_equal_monais(name, batch, device):
         assert_same(result, quietly(theirs, *arrays, randomize=randomize), [""])
 
 
+@pytest.mark.parametrize("label_keys", [None, "label"])
+def test_cutmix_mixes_a_key_that_has_no_label_key(label_keys, batch, device):
+    batch = batch | {"second": batch["image"]}
+    ours, theirs = (module.CutMixd(["image", "second"], 4, label_keys) for module in (T, M))
+    expected = quietly(MIXERS["CutMixd"](M).set_random_state(0), batch)["image"]
+    assert not torch.equal(expected, batch["image"])
+    assert_values(ours.set_random_state(0)(moved(batch, device))["second"], expected)
+    assert quietly(theirs, batch)["second"].equal(batch["image"])
+
+
 @pytest.mark.parametrize("name", MIXERS)
 def test_a_chain_mixes_across_its_batch(name, samples, device):
     def chain(module, *more):
