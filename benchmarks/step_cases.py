@@ -61,6 +61,7 @@ def inputs(size: Size, folder: Path) -> Sample:
         "channels_last": rng.normal(size=(*shape, 3)),
         "no_channel": image[0],
         "batch": np.stack([image, label]),
+        "batch_labels": np.stack([label, label[:, ::-1]]),
         "votes": np.stack([label, label[:, ::-1], label]),
         "grid": np.indices(shape) - size.volume / 2 + rng.normal(size=(3, *shape)),
         "few_scores": rng.normal(size=5),
@@ -92,7 +93,7 @@ def _changes(size: Size, folder: Path) -> dict[str, Arguments]:
     patch = n * 2 // 3
     smooth = {"spatial_size": (n,) * 3, "rand_size": (4,) * 3}
     return {
-        **{name: {"keys": "batch"} for name in ("CutMix", "CutOut", "MixUp", "MeanEnsemble")},
+        **{name: {"keys": "batch"} for name in ("CutOut", "MixUp", "MeanEnsemble")},
         **{name: {"patch_size": (n // 4,) * 3} for name in ("GridPatch", "RandGridPatch")},
         **dict.fromkeys(
             ["RandSmoothDeform", "RandSmoothFieldAdjustContrast", "RandSmoothFieldAdjustIntensity"],
@@ -102,6 +103,7 @@ def _changes(size: Size, folder: Path) -> dict[str, Arguments]:
         "AsDiscrete": {"keys": "scores", "argmax": False},
         "BoxToMask": {"box_mask_keys": "box_mask"},
         "CenterSpatialCrop": {"roi_size": patch},
+        "CutMix": {"keys": "batch", "label_keys": "batch_labels"},  # MONAI's needs one to mix.
         "DivisiblePad": {"keys": "short", "k": 16},
         "EnsureChannelFirst": {"keys": "channels_last"},
         "Lambda": {"keys": "image", "func": torch.clone},
