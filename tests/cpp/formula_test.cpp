@@ -8,6 +8,7 @@
 #include <map>
 
 #include "backend_test.h"
+#include "random_chains.h"
 #include "voxaug/config.h"
 #include "voxaug/intensity/formula.h"
 #include "voxaug/plan/formula_functions.h"
@@ -110,6 +111,8 @@ TEST_P(FormulaTest, EachFunctionTakesEachKindOfOperandInEachPlace) {
                                 {x.max(), {4, 4, 4, 4}},
                                 {x.mean(/*channel_wise=*/true), {2, 2, 3, 3}}};
   const std::array gains{1.0, 3.0};
+  const std::uint32_t stride = 2000 / chain_count(2000);  // Slow tools try a share of the cases.
+  std::uint32_t cases = 0;
   for (const DType dtype : {DType::kInt16, DType::kInt64, DType::kFloat32, DType::kFloat64}) {
     Plan image = plan_of(kinds[0].values, 2, dtype);
     Plan other = plan_of(kinds[1].values, 2, dtype);
@@ -120,6 +123,7 @@ TEST_P(FormulaTest, EachFunctionTakesEachKindOfOperandInEachPlace) {
       ASSERT_TRUE(formula_references().contains(function.name)) << function.name;
       const std::size_t count = kinds.size();
       for (std::size_t pair = 0; pair < (function.arity == 1 ? count : count * count); ++pair) {
+        if (cases++ % stride != 0) continue;
         const std::array chosen{&kinds[pair % count], &kinds[pair / count],
                                 &kinds[(pair + (pair / count)) % count]};
         std::vector<Formula> arguments;
