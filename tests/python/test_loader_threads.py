@@ -122,12 +122,14 @@ def test_memory_is_flat_over_ten_thousand_batches(cases, device):
     assert all(batches.cached_bytes[tier] for tier in ("host", "disk"))
     levels = []
     for _ in range(110):
-        assert sum(1 for _ in batches) == 100
+        for count, _ in enumerate(batches, 1):
+            # The pool of pinned buffers grows for as long as the host runs ahead of a busy GPU.
+            if device == "cuda" and count % 5 == 0:
+                torch.cuda.synchronize()
+        assert count == 100
         levels.append(memory())
-    # One patch left behind in each batch would add 2 MB in every ten epochs. The ten that grow most
-    # are left out, since an allocator's pool may grow once at any time.
-    growth = sorted(np.diff(levels[9::10]))[:-1]
-    assert sum(growth) < 0.9 * (4 << 20)
+    # One patch left behind in each batch would add 20 MB.
+    assert levels[-1] - levels[9] < 4 << 20
 
 
 @pytest.mark.gpu
