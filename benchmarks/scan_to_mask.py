@@ -139,7 +139,7 @@ def writing(scan: Path, settings: harness.Settings) -> None:
     for threads in dict.fromkeys([1, settings.threads]):
         voxaug.set_num_threads(threads)
         cost = cost_of(partial(voxaug.save, copy, voxels, affine), settings, 3)
-        print_cost(f"voxaug, {threads} threads, {copy.stat().st_size >> 20} MiB", cost)
+        print_cost(f"voxaug, threads: {threads}, {copy.stat().st_size >> 20} MiB", cost)
     assert np.array_equal(nibabel.Nifti1Image.from_filename(copy).dataobj, voxels)
     cost = cost_of(partial(nibabel.save, nibabel.Nifti1Image(voxels, affine), copy), settings)
     print_cost(f"nibabel, {copy.stat().st_size >> 20} MiB", cost)
